@@ -1,0 +1,23 @@
+import argparse
+import platform
+from importlib.metadata import version
+
+from benchmarks.cases import CASES, PUBLIC_DATA
+from benchmarks.commands import starting, whole_commands
+from benchmarks.memory import memory
+from benchmarks.speed import fitting, predicting
+from treewright.kernels.runner import thread_count
+
+TABLES = {"fit": fitting, "predict": predicting, "commands": whole_commands, "memory": memory, "start": starting}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time treewright beside its peers.")
+parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+arguments = parser.parse_args()
+
+versions = ", ".join(f"{name} {version(name)}" for name in ("numba", "scikit-learn", "ydf"))
+print(f"{platform.machine()}, {thread_count(None)} cores, Python {platform.python_version()}, {versions}")
+if "adult" not in CASES:
+    print(f"letter, shuttle and adult are left out: they are not in {PUBLIC_DATA}. Set TREEWRIGHT_DATA.")
+for table in arguments.tables:
+    TABLES[table](arguments.cases)

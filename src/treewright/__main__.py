@@ -1,0 +1,3 @@
+from treewright.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Replacements for Quinlan's programs: their flags, reports and files."""

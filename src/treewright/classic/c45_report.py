@@ -1,0 +1,78 @@
+"""The parts of Release 8's report that follow the options."""
+
+from collections.abc import Iterator
+from string import ascii_lowercase
+
+import numpy as np
+
+from treewright.classic.c45_tree_text import classic_tree_text
+from treewright.data.table import Cells
+from treewright.evaluate.confusion import Truth
+from treewright.kernels import Array, Runner
+from treewright.learn.c45.fit import C45Run, Trial
+from treewright.model.predict import send_down
+
+MOST_CLASSES_IN_MATRIX = 21
+
+_CYCLES_HEADING = """\
+Cycle   Tree    -----Cases----    -----------------Errors-----------------
+        size    window   other    window  rate   other  rate   total  rate
+-----   ----    ------  ------    ------  ----  ------  ----  ------  ----
+"""
+
+
+def trees(run: C45Run, n_rows: int, soft: bool) -> Iterator[str]:
+    uses_windows = bool(run.trials[0].cycles)
+    for number, trial in enumerate(run.trials):
+        if uses_windows:
+            yield f"\n--------\nTrial {number}\n--------\n\n{_CYCLES_HEADING}"
+            yield from _cycles(trial, n_rows)
+        yield "\n" + classic_tree_text(trial.grown)
+        if trial.was_simplified:
+            yield "\nSimplified " + classic_tree_text(trial.pruned)
+    if uses_windows:
+        yield "\n--------\n"
+    if soft:
+        yield f"Softening thresholds{f' for best tree from trial {run.best}' if uses_windows else ''}\n"
+        for node in run.final.nodes[run.softened]:
+            yield f"\nTest {run.final.schema.columns[node['column']].name} <> {node['threshold']:g}\n"
+            yield f"\tLower = {node['lower']:g}, Upper = {node['upper']:g}\n"
+        yield "\n" + classic_tree_text(run.final)
+    yield f"\nBest tree from trial {run.best} saved\n" if len(run.trials) > 1 else "\nTree saved\n"
+
+
+def _cycles(trial: Trial, n_rows: int) -> Iterator[str]:
+    for number, (n_nodes, window, inside, outside) in enumerate(trial.cycles, start=1):
+        others, errors = n_rows - window, inside + outside
+        yield (
+            f"{number:3d}  {n_nodes:7d}  {window:8d}  {others:6d}  {inside:8d}{100 * inside / window:5.1f}%"
+            f"  {outside:6d}{100 * outside / (others + 0.001):5.1f}%  {errors:6d}{100 * errors / n_rows:5.1f}%\n"
+        )
+
+
+def evaluation(run: C45Run, cells: Cells, truth: Truth, runner: Runner, with_matrix: bool) -> Iterator[str]:
+    several = len(run.trials) > 1
+    rows = np.arange(len(truth.labels))
+    yield (
+        f"\n{'Trial' if several else ''}\t Before Pruning           After Pruning\n"
+        f"{'-----' if several else ''}\t----------------   ---------------------------\n"
+        "\tSize      Errors   Size      Errors   Estimate\n\n"
+    )
+    for number, trial in enumerate(run.trials):
+        yield f"{number:4d}\t" if several else "\t"
+        for tree in (trial.grown, trial.pruned):
+            errors = truth.errors(send_down(tree, cells, rows, runner).labels())
+            yield f"{len(tree):4d}  {errors:3d}({100 * errors / truth.n_known:4.1f}%)   "
+        root = trial.pruned.nodes[0]
+        yield f" ({100 * root['estimate'] / root['weight']:4.1f}%){'   <<' if number == run.best else ''}\n"
+    if with_matrix and len(truth.classes) <= MOST_CLASSES_IN_MATRIX:
+        yield from _matrix(truth, send_down(run.final, cells, rows, runner).labels())
+
+
+def _matrix(truth: Truth, predicted: Array) -> Iterator[str]:
+    letters = ascii_lowercase[: len(truth.classes)]
+    yield f"\n\n\t{''.join(f'  ({letter})' for letter in letters)}\t<-classified as\n\t{' ----' * len(letters)}\n"
+    for letter, name, counts in zip(letters, truth.classes, truth.confusion(predicted).tolist(), strict=True):
+        cells = "".join(f"{count or '':5}" for count in counts)
+        yield f"\t{cells}\t({letter}): class {name}\n"
+    yield "\n"

@@ -1,0 +1,145 @@
+"""The commands' arguments and help. Each imports its work only when it runs, so that ``--help`` is quick."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, CycloptsError, Parameter
+
+from treewright.console import as_command
+
+USAGE_ERROR = 2
+
+app = App(
+    name="treewright",
+    help="Decision trees that people can read, check and put to work.",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+Output = Annotated[Path | None, Parameter(name=["--output", "-o"])]
+AsJson = Annotated[bool, Parameter(name="--json")]
+
+
+@app.command(sort_key=0)
+def fit(
+    data: Path,
+    /,
+    *,
+    target: str | None = None,
+    formula: str | None = None,
+    learner: str | None = None,
+    settings: Annotated[tuple[str, ...], Parameter(name="--set", show_default=False)] = (),
+    test: Path | None = None,
+    holdout: float | None = None,
+    seed: int = 0,
+    weights: str | None = None,
+    encoding: str | None = None,
+    output: Output = None,
+    as_json: AsJson = False,
+) -> None:
+    """Learn a tree from a table, and say how well it does.
+
+    Parameters
+    ----------
+    data
+        A CSV or Parquet file, or a .data file with its .names file beside it.
+    target
+        The column to predict. The default is the last one.
+    formula
+        The target and the columns to use, as in 'y ~ a + b' or 'y ~ . - id'.
+    learner
+        The algorithm: c45.
+    settings
+        One of the learner's settings, as KEY=VALUE. Repeat it for more.
+    test
+        A file of other rows to test the tree on.
+    holdout
+        The share of the rows to keep back for testing, such as 0.3.
+    seed
+        Which rows --holdout picks.
+    weights
+        A column of row weights.
+    encoding
+        The encoding of text files, if it should not be detected.
+    output
+        The file to save the model in.
+    as_json
+        Print the figures as JSON.
+    """
+    from treewright.cli.fitting import FitRequest, run_fit
+
+    run_fit(
+        FitRequest(data, target, formula, learner, settings, test, holdout, seed, weights, encoding, output, as_json)
+    )
+
+
+@app.command(sort_key=1)
+def predict(model: Path, data: Path, /, *, encoding: str | None = None, output: Output = None) -> None:
+    """Write CSV with one row for each input row: the prediction, then each class's probability.
+
+    Parameters
+    ----------
+    model
+        A saved model.
+    data
+        A table with the model's columns, in any order.
+    encoding
+        The encoding of a text file, if it should not be detected.
+    output
+        The file to write, instead of standard output.
+    """
+    from treewright.cli.using import run_predict
+
+    run_predict(model, data, encoding, output)
+
+
+@app.command(sort_key=2)
+def show(model: Path, /, *, max_depth: int | None = None) -> None:
+    """Print a saved tree.
+
+    Parameters
+    ----------
+    model
+        A saved model.
+    max_depth
+        Fold the tree below this many tests.
+    """
+    from treewright.cli.using import run_show
+
+    run_show(model, max_depth)
+
+
+@app.command(sort_key=3)
+def describe(data: Path, /, *, encoding: str | None = None, as_json: AsJson = False) -> None:
+    """List a table's columns, as treewright reads them.
+
+    Parameters
+    ----------
+    data
+        A CSV or Parquet file, or a .data file with its .names file beside it.
+    encoding
+        The encoding of a text file, if it should not be detected.
+    as_json
+        Print the list as JSON.
+    """
+    from treewright.cli.using import run_describe
+
+    run_describe(data, encoding, as_json)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    with as_command("treewright"):
+        if arguments[:1] == ["fit"] and set(app.help_flags) & set(arguments):
+            from treewright.cli.settings import settings_help
+
+            app["fit"].help_epilogue = settings_help()
+        try:
+            app(arguments, print_error=False, exit_on_error=False)
+        except CycloptsError as error:
+            print(f"treewright: {str(error).strip()} See --help.", file=sys.stderr)
+            sys.exit(USAGE_ERROR)

@@ -1,0 +1,77 @@
+"""One column's values, in a form that no longer depends on the library or the file that they came from."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from treewright.data.schema import Column, Level, level_order
+from treewright.kernels import Array
+
+UNKNOWN_CODE = -1
+
+
+@dataclass(frozen=True)
+class Values:
+    """``data`` holds numbers (NaN if unknown) or positions among the column's levels (-1 if unknown).
+
+    Levels that are ``declared`` keep their order and count even when no row holds them.
+    """
+
+    column: Column
+    data: Array
+    declared: bool = False
+
+    @property
+    def unknown(self) -> Array:
+        return self.data == UNKNOWN_CODE if self.column.has_levels else np.isnan(self.data)
+
+    def take(self, rows: Array) -> Self:
+        """The given rows, as if there had been no others."""
+        data = self.data[rows]
+        if self.declared or self.column.kind != "category":
+            return replace(self, data=data)
+        occurs = np.bincount(data[data != UNKNOWN_CODE], minlength=len(self.column.levels)) > 0
+        levels = tuple(level for level, kept in zip(self.column.levels, occurs, strict=True) if kept)
+        recoded = np.append(np.cumsum(occurs) - 1, UNKNOWN_CODE)[data]
+        return replace(self, column=replace(self.column, levels=levels), data=recoded)
+
+
+def categories(
+    name: str, codes: Array, distinct: Iterable[Any], *, declared: bool = False, ordered: bool = False
+) -> Values:
+    """A column of categories, from codes into its distinct values. Blank text is unknown."""
+    spelt = [as_level(value) for value in distinct]
+    known = dict.fromkeys(level for level in spelt if level is not None)
+    levels = list(known) if declared else sorted(known, key=level_order)
+    if levels != spelt:
+        position: dict[Level | None, int] = {level: index for index, level in enumerate(levels)}
+        codes = np.array([*(position.get(level, UNKNOWN_CODE) for level in spelt), UNKNOWN_CODE], np.int32).take(codes)
+    return Values(Column(name, "category", tuple(levels), ordered), codes, declared)
+
+
+def booleans(name: str, zero_one_or_nan: Array) -> Values:
+    codes = np.nan_to_num(zero_one_or_nan, nan=UNKNOWN_CODE).astype(np.int8)
+    return Values(Column(name, "boolean", (False, True)), codes, declared=True)
+
+
+def dates(name: str, moments: Array) -> Values:
+    return Values(Column(name, "date"), (moments - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+
+
+def durations(name: str, spans: Array) -> Values:
+    return Values(Column(name, "number"), spans / np.timedelta64(1, "s"))
+
+
+def as_level(value: Any) -> Level | None:
+    """A value as something that a model file can hold; anything exotic, such as an interval, as its text."""
+    if isinstance(value, str):
+        return str(value) if value.strip() else None
+    if isinstance(value, np.bool_ | np.number):
+        value = value.item()
+    if value is None or isinstance(value, bool | int):
+        return value
+    if isinstance(value, float) and not np.isinf(value):
+        return None if np.isnan(value) else value
+    return str(value)

@@ -1,0 +1,130 @@
+"""Encoding new rows as a fitted model expects them: columns by name, categories by value."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from treewright.data.columns import UNKNOWN_CODE, Values, as_level, dates
+from treewright.data.frames import Frame
+from treewright.data.schema import Column, Level, Schema, Target
+from treewright.data.table import rounded_to_single
+from treewright.errors import TreewrightError, counted, listing, suggestion
+from treewright.kernels import Array, Runner
+
+UNSEEN_CLASS = -2
+_KIND_IN_WORDS = {"number": "numbers", "date": "dates", "category": "categories", "boolean": "true or false"}
+_TRUTHS = {"true": True, "false": False}
+
+
+def conform(frame: Frame, schema: Schema, wanted: Sequence[int], runner: Runner) -> Array:
+    """A matrix with the schema's columns, of which only the ``wanted`` ones are sure to be filled in."""
+    positions = _positions(frame, schema)
+    all_numbers = all(schema.columns[index].kind == "number" for index in wanted)
+    matrix = frame.matrix(positions) if all_numbers else None
+    if matrix is None:
+        matrix = np.zeros((frame.n_rows, len(positions)), order="F")
+
+        def encode(index: int) -> None:
+            matrix[:, index] = _as_column(frame.values(positions[index]), schema.columns[index])
+
+        runner.map(encode, wanted, "Encoding columns")
+    matrix = np.asarray(matrix, dtype=np.float64)
+    return rounded_to_single(matrix, schema.columns) if schema.precision == "single" else matrix
+
+
+def conform_labels(values: Values, target: Target) -> Array:
+    """Positions among the target's classes; -1 where unknown, and ``UNSEEN_CLASS`` for any other class."""
+    positions = np.nan_to_num(_as_column(values, target.column), nan=UNSEEN_CLASS).astype(np.intp)
+    return np.where(values.unknown, UNKNOWN_CODE, positions)
+
+
+def level_finder(column: Column) -> Callable[[Any], int | None]:
+    """Finds a value among the levels. A file has only text, so a level also answers to its spelling."""
+    exact = {level: position for position, level in enumerate(column.levels)}
+    by_meaning: dict[Level, int] = {}
+
+    def find(value: Any) -> int | None:
+        level = as_level(value)
+        if level is None or level in exact:
+            return None if level is None else exact[level]
+        if not by_meaning:
+            by_meaning.update((_meaning(known), position) for known, position in reversed(exact.items()))
+        position = by_meaning.get(_meaning(level))
+        # Two spellings of one number, such as the codes '01' and '1', are different categories.
+        both_text = position is not None and isinstance(level, str) and isinstance(column.levels[position], str)
+        return None if both_text else position
+
+    return find
+
+
+def _meaning(level: Level) -> Level:
+    if not isinstance(level, str):
+        return level
+    try:
+        return int(level) if level.isdigit() else float(level)
+    except ValueError:
+        return _TRUTHS.get(level.lower(), level)
+
+
+def _positions(frame: Frame, schema: Schema) -> list[int]:
+    if not (frame.named and schema.named):
+        if len(frame.names) != len(schema.columns):
+            raise TreewrightError(
+                f"X has {len(frame.names)} features, but treewright is expecting {len(schema.columns)} features as "
+                f"input. Give the columns that it was fitted on: {listing(column.name for column in schema.columns)}."
+            )
+        return list(range(len(frame.names)))
+    absent = [column.name for column in schema.columns if column.name not in frame.position]
+    if absent:
+        others = sorted(set(frame.names) - {column.name for column in schema.columns} - {schema.target.name})
+        hint = f" For {absent[0]!r}: {suggestion(absent[0], others)}" if others else ""
+        raise TreewrightError(
+            f"The table lacks {counted(len(absent), 'column')} that the model was fitted on: {listing(absent)}. "
+            f"Add each, if need be as unknowns, or rename.{hint}"
+        )
+    return [frame.position[column.name] for column in schema.columns]
+
+
+def _as_column(values: Values, column: Column) -> Array:
+    given = values.column
+    if given.kind == column.kind and not column.has_levels:
+        return values.data
+    if column.has_levels and given.kind != "date":
+        levels: Any = given.levels
+        codes = values.data
+        if not given.has_levels:
+            levels, codes = np.unique(values.data, return_inverse=True)
+        find = level_finder(column)
+        return np.array([*(find(level) for level in levels), None], dtype=np.float64).take(codes)
+    if values.unknown.all():
+        return np.full(len(values.data), np.nan)
+    if given.has_levels:
+        return _parsed(values, column)
+    raise TreewrightError(
+        f"Column {column.name!r} held {_KIND_IN_WORDS[column.kind]} when the model was fitted, but now holds "
+        f"{_KIND_IN_WORDS[given.kind]}. Convert it."
+    )
+
+
+def _parsed(values: Values, column: Column) -> Array:
+    """Text or categories where the model expects numbers or dates."""
+    import pandas as pd
+
+    levels = values.column.levels
+    if column.kind == "date":
+        moments = pd.to_datetime([str(level) for level in levels], format="ISO8601", errors="coerce", utc=True)
+        parsed = dates(column.name, moments.tz_localize(None).to_numpy()).data
+    else:
+        meanings = (_meaning(level) for level in levels)
+        parsed = np.array([np.nan if isinstance(meaning, str) else meaning for meaning in meanings], dtype=np.float64)
+    converted = np.append(parsed, np.nan).take(values.data)
+    bad = np.flatnonzero(np.isnan(converted) & ~values.unknown)
+    if len(bad):
+        example = "a date such as 2024-01-31" if column.kind == "date" else "a number"
+        raise TreewrightError(
+            f"Column {column.name!r} held {_KIND_IN_WORDS[column.kind]} when the model was fitted, but row "
+            f"{bad[0] + 1:,} (counting from 1) holds {levels[values.data[bad[0]]]!r} ({counted(len(bad), 'such row')}). "
+            f"Write {example} there, or leave it empty if it is unknown."
+        )
+    return converted

@@ -1,0 +1,238 @@
+"""pandas, polars and Arrow frames and NumPy arrays, seen as named columns."""
+
+import sys
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from treewright.data.columns import UNKNOWN_CODE, Values, booleans, categories, dates, durations
+from treewright.data.schema import Column
+from treewright.errors import TreewrightError, listing
+from treewright.kernels import Array
+
+
+class Frame(ABC):
+    """A table whose columns are converted only when asked for."""
+
+    def __init__(self, labels: Sequence[Any], n_rows: int) -> None:
+        self.named = any(isinstance(label, str) for label in labels) or list(labels) != list(range(len(labels)))
+        self.names = [str(label) if self.named else f"x{label}" for label in labels]
+        self.n_rows = n_rows
+        self.position = {name: index for index, name in enumerate(self.names)}
+        if len(self.position) < len(self.names):
+            repeated = [name for name, count in Counter(self.names).items() if count > 1]
+            raise TreewrightError(f"More than one column is called {listing(repeated)}. Give each its own name.")
+
+    @abstractmethod
+    def values(self, position: int) -> Values: ...
+
+    def matrix(self, positions: Sequence[int]) -> Array | None:
+        """These columns as one array, if they are all numbers and that is cheaper than one at a time."""
+        return None
+
+
+def as_frame(data: Any) -> Frame:
+    if isinstance(data, Frame):
+        return data
+    if isinstance(data, Mapping) and not hasattr(data, "toarray"):
+        import pandas as pd
+
+        return _PandasFrame(pd.DataFrame(data))
+    if _is_pandas(data, "DataFrame"):
+        return _PandasFrame(data)
+    if (frame := _through_narwhals(data)) is not None and hasattr(frame, "columns"):
+        return _NarwhalsFrame(frame)
+    if hasattr(data, "toarray"):
+        raise TreewrightError("Sparse matrices are not supported. Pass X.toarray(), or the table before encoding.")
+    array = as_array(data)
+    if array.dtype.names:
+        return ColumnsFrame([series_values(array[name], name) for name in array.dtype.names], len(array))
+    if array.ndim != 2:
+        raise TreewrightError(
+            f"Expected a table of rows and columns, but got {type(data).__name__} with {array.ndim} dimension(s). "
+            "Reshape your data: array.reshape(-1, 1) for one column, array.reshape(1, -1) or frame.iloc[[0]] for "
+            "one row. To read a file, use treewright.read."
+        )
+    return _ArrayFrame(array)
+
+
+def series_values(series: Any, name: str) -> Values:
+    """One column, from a series of any library, an array or a list."""
+    if _is_pandas(series, "Series", "Categorical", "Index"):
+        return _pandas_values(series, name)
+    if (converted := _through_narwhals(series)) is not None:
+        return _narwhals_values(converted, name)
+    return _array_values(as_array(series), name)
+
+
+def as_array(data: Any) -> Array:
+    if isinstance(data, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(data), np.array(None), data.data)
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        raise TreewrightError("The rows differ in length. Give every row one value for each column.") from None
+    # NumPy turns a list that mixes numbers and text wholly into text.
+    return np.asarray(data, dtype=object) if array.dtype.kind == "U" and isinstance(data, list | tuple) else array
+
+
+class ColumnsFrame(Frame):
+    """Columns that are converted already, as a file reader makes them."""
+
+    def __init__(self, columns: Sequence[Values], n_rows: int) -> None:
+        super().__init__([values.column.name for values in columns], n_rows)
+        self._columns = columns
+
+    def values(self, position: int) -> Values:
+        return self._columns[position]
+
+
+class _ArrayFrame(Frame):
+    def __init__(self, array: Array) -> None:
+        super().__init__(range(array.shape[1]), len(array))
+        self._array = array
+
+    def values(self, position: int) -> Values:
+        return _array_values(self._array[:, position], self.names[position])
+
+    def matrix(self, positions: Sequence[int]) -> Array | None:
+        if self._array.dtype.kind not in "fiu":
+            return None
+        return self._array if list(positions) == list(range(len(self.names))) else self._array[:, positions]
+
+
+class _PandasFrame(Frame):
+    def __init__(self, frame: Any) -> None:
+        super().__init__(frame.columns.tolist(), len(frame))
+        self._frame = frame
+
+    def values(self, position: int) -> Values:
+        return _pandas_values(self._frame[self._frame.columns[position]], self.names[position])
+
+    def matrix(self, positions: Sequence[int]) -> Array | None:
+        dtypes = self._frame.dtypes.to_numpy()[positions]
+        if not all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes):
+            return None
+        whole = list(positions) == list(range(len(self.names)))
+        return (self._frame if whole else self._frame.iloc[:, positions]).to_numpy(dtype=np.float64)
+
+
+class _NarwhalsFrame(Frame):
+    def __init__(self, frame: Any) -> None:
+        super().__init__(frame.columns, len(frame))
+        self._frame = frame
+
+    def values(self, position: int) -> Values:
+        return _narwhals_values(self._frame[:, position], self.names[position])
+
+
+def _is_pandas(data: Any, *class_names: str) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, tuple(getattr(pandas, name) for name in class_names))
+
+
+def _through_narwhals(data: Any) -> Any:
+    if isinstance(data, np.ndarray | list | tuple):
+        return None
+    import narwhals as nw
+
+    wrapped = nw.from_native(data, pass_through=True, allow_series=True)
+    if isinstance(wrapped, nw.LazyFrame):
+        return wrapped.collect()
+    return None if wrapped is data and not isinstance(data, nw.DataFrame | nw.Series) else wrapped
+
+
+def _array_values(array: Array, name: str) -> Values:
+    match array.dtype.kind:
+        case "f" | "i" | "u":
+            return Values(Column(name, "number"), array)
+        case "b":
+            return booleans(name, array)
+        case "M":
+            return dates(name, array)
+        case "m":
+            return durations(name, array)
+        case "c":
+            raise TreewrightError(f"Complex data not supported: split column {name!r} into its two parts.")
+    return _object_values(array, name)
+
+
+def _object_values(array: Array, name: str) -> Values:
+    """A column of Python objects has whatever kind all its known values share."""
+    import pandas as pd
+
+    try:
+        codes, distinct = pd.factorize(array)
+    except TypeError:
+        codes, distinct = pd.factorize(np.where(pd.isna(array), np.array(None), [str(value) for value in array]))
+    blank = [isinstance(value, str) and not value.strip() for value in distinct]
+    distinct = np.where(blank, np.array(None), distinct)
+    match pd.api.types.infer_dtype(distinct):
+        case "integer" | "floating" | "mixed-integer-float" | "decimal":
+            return Values(Column(name, "number"), _numbers(distinct, (codes == UNKNOWN_CODE).any()).take(codes))
+        case "boolean":
+            return booleans(name, _numbers(distinct, True).take(codes))
+        case "date" | "datetime" | "datetime64":
+            moments = pd.to_datetime([*distinct, None], utc=True).tz_localize(None)
+            return dates(name, moments.to_numpy().take(codes))
+        case "timedelta" | "timedelta64":
+            return durations(name, pd.to_timedelta([*distinct, None]).to_numpy().take(codes))
+    return categories(name, codes, distinct)
+
+
+def _numbers(distinct: Array, then_unknown: bool) -> Array:
+    """Whole numbers stay whole where they can, since they may be classes."""
+    numbers = np.array([*distinct, None] if then_unknown else list(distinct))
+    return numbers.astype(np.float64) if numbers.dtype == object else numbers
+
+
+def _pandas_values(series: Any, name: str) -> Values:
+    import pandas as pd
+
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype):
+        return _array_values(series.to_numpy(), name)
+    array = getattr(series, "array", series)
+    if isinstance(dtype, pd.CategoricalDtype):
+        return categories(name, array.codes, dtype.categories.tolist(), declared=True, ordered=bool(dtype.ordered))
+    if isinstance(dtype, pd.StringDtype):
+        codes, distinct = array.factorize()
+        return categories(name, codes, distinct.to_numpy().tolist())
+    if isinstance(dtype, pd.ArrowDtype):
+        return series_values(array.__arrow_array__(), name)
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return dates(name, array.tz_convert(None).to_numpy())
+    if isinstance(dtype, pd.PeriodDtype):
+        return dates(name, array.to_timestamp().to_numpy())
+    if dtype.kind == "b":
+        return booleans(name, array.to_numpy(np.float64, na_value=np.nan))
+    if dtype.kind in "fiu":
+        return _array_values(array.to_numpy(), name)
+    return _object_values(array.to_numpy(object), name)
+
+
+def _narwhals_values(series: Any, name: str) -> Values:
+    import narwhals as nw
+
+    dtype = series.dtype
+    if dtype == nw.Boolean:
+        return booleans(name, series.cast(nw.Float64).to_numpy())
+    if dtype == nw.Decimal:
+        return _array_values(series.cast(nw.Float64).to_numpy(), name)
+    if dtype.is_numeric() or dtype in (nw.Date, nw.Datetime, nw.Duration):
+        return _array_values(series.to_numpy(), name)
+    if dtype not in (nw.String, nw.Categorical, nw.Enum):
+        return _object_values(np.fromiter(series.to_list(), object, len(series)), name)
+    if series.implementation.is_pyarrow():
+        native = series.to_native().dictionary_encode().combine_chunks()
+        codes = native.indices.cast("int64").fill_null(UNKNOWN_CODE).to_numpy()
+        is_declared = dtype != nw.String
+        return categories(name, codes, native.dictionary.to_pylist(), declared=is_declared, ordered=native.type.ordered)
+    # The order of a polars Categorical depends on what else the process has read, so only an Enum declares one.
+    is_declared = dtype == nw.Enum
+    levels = dtype.categories if is_declared else series.drop_nulls().unique().to_list()
+    codes = series.cast(nw.Enum(levels)).to_native().to_physical().cast(int).fill_null(UNKNOWN_CODE).to_numpy()
+    return categories(name, codes, levels, declared=is_declared, ordered=is_declared)

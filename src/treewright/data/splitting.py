@@ -1,0 +1,54 @@
+"""Holding rows out for testing."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from treewright.data.frames import as_frame
+from treewright.data.training import column_of
+from treewright.errors import TreewrightError, counted
+
+
+def split(
+    data: Any, test_size: float = 0.3, *, random_state: int | None = 0, stratify: str | None = None
+) -> tuple[Any, Any]:
+    """Deal a table's rows at random into ``(train, test)``. Both keep the table's type and its order of rows.
+
+    Parameters
+    ----------
+    data : frame or array
+    test_size : float, default=0.3
+        The share of the rows to hold out.
+    random_state : int or None, default=0
+        The seed. ``None`` gives another split each time.
+    stratify : str, optional
+        A column whose values should have the same shares in both parts.
+    """
+    frame = as_frame(data)
+    if not isinstance(test_size, Real) or not 0 < test_size < 1:
+        raise TreewrightError(f"Cannot hold out a share of {test_size!r}. Give a number between 0 and 1, such as 0.3.")
+    if random_state is not None and (not isinstance(random_state, Integral) or random_state < 0):
+        raise TreewrightError(f"The seed {random_state!r} is not allowed. Give a whole number from 0 up, or None.")
+    n_test = round(frame.n_rows * test_size)
+    if not 0 < n_test < frame.n_rows:
+        raise TreewrightError(
+            f"Holding out {test_size:g} of {counted(frame.n_rows, 'row')} leaves one part empty. "
+            "Give more rows, or another share."
+        )
+    order = np.random.default_rng(random_state).permutation(frame.n_rows)
+    if stratify is not None:
+        order = order[np.argsort(column_of(frame, stratify, "the strata").data[order], kind="stable")]
+    is_test = np.zeros(frame.n_rows, bool)
+    is_test[order[((np.arange(n_test) + 0.5) * frame.n_rows / n_test).astype(np.intp)]] = True
+    return _take(data, np.flatnonzero(~is_test)), _take(data, np.flatnonzero(is_test))
+
+
+def _take(data: Any, rows: Any) -> Any:
+    if isinstance(data, np.ndarray):
+        return data[rows]
+    if isinstance(data, list | tuple):
+        return [data[row] for row in rows]
+    import narwhals as nw
+
+    return nw.from_native(data, eager_only=True)[rows].to_native()

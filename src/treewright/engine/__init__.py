@@ -1,0 +1,1 @@
+"""The one grower. A learner plugs into it through a ``Rule``."""

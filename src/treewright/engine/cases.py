@@ -1,0 +1,166 @@
+"""Weighted cases, and dealing them out to a test's branches. Growing and pruning both work this way.
+
+Cases lie in one array that is used as a stack. A node's cases are a range of it, and dealing them rearranges that
+range in place: branch by branch, then the unknowns. A child that gets a share of the unknowns is put together
+further up the array only when its turn comes, so memory follows one path and not the whole tree.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treewright.data.table import Table
+from treewright.kernels import Array, kernel, signed, unsigned
+from treewright.model.nodes import exceeds, total
+
+CASE = np.dtype([("row", "u4"), ("label", "u4"), ("weight", "f8")], align=True)
+
+# A node that is waiting its turn.
+JOB_FIELDS = [
+    ("node", "i8"),
+    ("start", "i8"),
+    ("stop", "i8"),
+    ("shared_start", "i8"),  # The parent's unknowns, of which this node gets `share`.
+    ("shared_stop", "i8"),
+    ("share", "f8"),
+    ("top", "i8"),  # Where the unused part of the array begins.
+]
+
+# Why a kernel that works through a stack of jobs returned.
+FINISHED = 0
+PAUSED = 1
+NEEDS_ROOM = 2
+
+# Work between pauses, in cases times columns: about a twentieth of a second, so that Ctrl-C is prompt.
+WORK_BETWEEN_PAUSES = 10_000_000
+
+
+class Branches(NamedTuple):
+    """Scratch for dealing out one node's cases. The unknowns count as one more branch, the last."""
+
+    of_case: Array
+    starts: Array
+    cursors: Array
+    weights: Array
+    class_weights: Array
+    spare_cases: Array
+
+
+def branches_room(n_cases: int, most_branches: int, n_classes: int) -> Branches:
+    return Branches(
+        np.empty(n_cases, np.uint32),
+        np.empty(most_branches + 2, np.int64),
+        np.empty(most_branches + 2, np.int64),
+        np.empty(most_branches + 1),
+        np.empty((most_branches + 1, n_classes)),
+        np.empty(n_cases, CASE),
+    )
+
+
+def cases_of(table: Table, rows: Array, room: int) -> Array:
+    cases = np.empty(room, CASE)
+    filled = cases[: len(rows)]
+    filled["row"] = rows
+    filled["label"] = table.labels if len(rows) == table.n_rows else table.labels[rows]
+    filled["weight"] = 1.0 if table.weights is None else table.weights[rows]
+    return cases
+
+
+def enlarged(array: Array, used: int, needed: int, axis: int = 0) -> Array:
+    """``array`` if it has room along an axis, or else a larger one that starts with the same ``used`` items."""
+    if needed <= array.shape[axis]:
+        return array
+    shape = list(array.shape)
+    shape[axis] = max(needed * 3 // 2, array.shape[axis] * 2)
+    larger = np.empty(shape, array.dtype)
+    as_bytes = np.dtype((np.void, array.itemsize))
+    larger.view(as_bytes).swapaxes(0, axis)[:used] = array.view(as_bytes).swapaxes(0, axis)[:used]
+    return larger
+
+
+@kernel
+def size_of(job: Any) -> int:
+    return job["stop"] - job["start"] + job["shared_stop"] - job["shared_start"]
+
+
+@kernel
+def assemble_cases(job: Any, source: Array, destination: Array) -> None:
+    """Copy a job's own cases, then its share of the unknowns."""
+    own, shared = source[job["start"] : job["stop"]], source[job["shared_start"] : job["shared_stop"]]
+    for position in range(len(own)):
+        destination[position] = own[position]
+    for position in range(len(shared)):
+        destination[unsigned(len(own) + position)] = shared[position]
+        destination[unsigned(len(own) + position)]["weight"] *= job["share"]
+
+
+@kernel
+def weigh_branches(branches: Branches, cases: Array, n_branches: int) -> float:
+    """Count and weigh the cases of each branch, given ``branches.of_case``; return the known weight.
+
+    ``weights`` is of known cases alone. ``class_weights`` includes each branch's share of the unknowns.
+    """
+    class_weights, starts = branches.class_weights, branches.starts
+    for branch in range(n_branches + 1):
+        starts[branch + 1] = 0
+        for label in range(class_weights.shape[1]):
+            class_weights[branch, label] = 0.0
+    for position in range(len(cases)):
+        branch = branches.of_case[position]
+        starts[unsigned(branch + 1)] += 1
+        class_weights[branch, cases[position]["label"]] += cases[position]["weight"]
+    starts[0] = 0
+    known = 0.0
+    for branch in range(n_branches):
+        starts[branch + 1] += starts[branch]
+        branches.weights[branch] = total(class_weights[branch])
+        known += branches.weights[branch]
+    starts[n_branches + 1] = len(cases)
+    if 0 < starts[n_branches] < len(cases):
+        for branch in range(n_branches):
+            share = branches.weights[branch] / known
+            for label in range(class_weights.shape[1]):
+                class_weights[branch, label] += share * class_weights[n_branches, label]
+    return known
+
+
+@kernel
+def deal_cases(branches: Branches, cases: Array, n_branches: int) -> None:
+    """Sort weighed cases by branch, keeping their order within each."""
+    spare, cursors = branches.spare_cases, branches.cursors
+    if branches.starts[2] == len(cases):
+        low, high = 0, branches.starts[1]
+        for position in range(len(cases)):
+            is_high = signed(branches.of_case[position])
+            spare[unsigned(high if is_high else low)] = cases[position]
+            high += is_high
+            low += 1 - is_high
+    else:
+        for branch in range(n_branches + 1):
+            cursors[branch] = branches.starts[branch]
+        for position in range(len(cases)):
+            branch = branches.of_case[position]
+            spare[unsigned(cursors[branch])] = cases[position]
+            cursors[branch] += 1
+    for position in range(len(cases)):
+        cases[position] = spare[position]
+
+
+@kernel
+def describe_child(job: Any, branches: Branches, branch: int, n_branches: int, start: int, known: float) -> None:
+    """Point a job at one branch of the cases that were dealt out from ``start``."""
+    job["start"] = start + branches.starts[branch]
+    job["stop"] = start + branches.starts[branch + 1]
+    job["shared_start"] = start + branches.starts[n_branches]
+    job["shared_stop"] = start + branches.starts[n_branches + 1]
+    job["share"] = branches.weights[branch] / known
+
+
+@kernel
+def main_branch(branches: Branches, n_branches: int) -> int:
+    """The branch with the most known weight; the last, on a tie."""
+    main = 0
+    for branch in range(1, n_branches):
+        if not exceeds(branches.weights[main], branches.weights[branch]):
+            main = branch
+    return main

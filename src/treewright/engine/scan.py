@@ -1,0 +1,226 @@
+"""Scanning a column's runs: for the best threshold, or for one branch per value.
+
+A *cut* at position p lies between entries p - 1 and p, where their values differ. Its *cost* is the sum of the
+impurities of its two sides.
+"""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from treewright.engine.runs import Runs
+from treewright.kernels import Array, kernel, unsigned
+from treewright.model.nodes import exceeds
+
+# Shorter runs are simply walked. Longer ones are cut into blocks, most of which a bound rules out.
+LEAST_ENTRIES_FOR_BLOCKS = 96
+MOST_CORNERS = 64
+
+
+class Criterion(Protocol):
+    """The total impurity of a set of cases is ``impurity(weight, sum of term(weight of each class))``.
+
+    It must be concave in the class weights, as entropy and Gini are: the scan's bounds rely on that.
+    """
+
+    def term(self, weight: float) -> float: ...
+
+    def impurity(self, weight: float, terms: float) -> float: ...
+
+
+class Known(NamedTuple):
+    """The cases at a node whose value of one column is known. Only the classes ``present`` have any weight."""
+
+    runs: Runs
+    weight: float
+    class_weights: Array
+    present: Array
+
+
+class ScanRoom(NamedTuple):
+    """Scratch for one thread."""
+
+    sides: Array  # For each class: its weight on the low side, and its terms on the low and the high side.
+    block_ends: Array
+    block_weights: Array  # The weight of each class below each block's end.
+    corners: Array
+
+
+def scan_room(n_rows: int, n_classes: int) -> ScanRoom:
+    most_blocks = 2 * math.isqrt(n_rows) + 4
+    return ScanRoom(
+        np.zeros((n_classes, 3)),
+        np.zeros(most_blocks, np.int64),
+        np.zeros((most_blocks, n_classes)),
+        np.zeros((MOST_CORNERS, 3)),
+    )
+
+
+@kernel
+def cut_range(runs: Runs, least_side: float) -> tuple[int, int]:
+    """The first and last position with ``least_side`` of weight on both sides."""
+    first, below = 0, 0.0
+    while first < len(runs.entries) and exceeds(least_side, below):
+        below += runs.weight_at(first)
+        first += 1
+    last, above = len(runs.entries), 0.0
+    while last >= first and last > 0 and exceeds(least_side, above):
+        last -= 1
+        above += runs.weight_at(last)
+    return first, min(last, len(runs.entries) - 1)
+
+
+@kernel
+def count_cuts(runs: Runs, first: int, last: int) -> int:
+    count = 0
+    for position in range(first, last + 1):
+        count += int(runs.rank_at(position) != runs.rank_at(position - 1))
+    return count
+
+
+@kernel
+def best_cut(
+    criterion: Criterion, known: Known, first: int, last: int, ceiling: float, tolerance: float, room: ScanRoom
+) -> tuple[int, float, float]:
+    """The position, cost and low side's weight of the cheapest cut from ``first`` to ``last``.
+
+    The lowest wins among those within ``tolerance``. The position is 0 if none costs less than ``ceiling``.
+    """
+    runs, present = known.runs, known.present
+    for label in present:
+        room.block_weights[0, label] = 0.0
+    n_blocks = 1
+    room.block_ends[1] = last
+    best_cost = ceiling
+    if last >= LEAST_ENTRIES_FOR_BLOCKS and len(present) < 32 and (2 << len(present)) ** 2 < 4 * last:
+        n_blocks, least_at_ends = _mark_blocks(criterion, known, first, last, room)
+        best_cost = min(ceiling, least_at_ends + 2 * tolerance)
+
+    best, best_below = 0, 0.0
+    sides = room.sides
+    for block in range(n_blocks):
+        if n_blocks > 1 and _least_cost_within(criterion, known, block, room) >= best_cost:
+            continue
+        below = low_terms = high_terms = 0.0
+        for label in present:
+            weight = room.block_weights[block, label]
+            sides[label, 0] = weight
+            sides[label, 1] = criterion.term(weight)
+            sides[label, 2] = criterion.term(known.class_weights[label] - weight)
+            below += weight
+            low_terms += sides[label, 1]
+            high_terms += sides[label, 2]
+        for position in range(room.block_ends[block], room.block_ends[block + 1]):
+            label, weight = runs.label_at(position), runs.weight_at(position)
+            below += weight
+            weight += sides[label, 0]
+            low, high = criterion.term(weight), criterion.term(known.class_weights[label] - weight)
+            low_terms += low - sides[label, 1]
+            high_terms += high - sides[label, 2]
+            sides[label, 0], sides[label, 1], sides[label, 2] = weight, low, high
+            if runs.rank_at(position) != runs.rank_at(position + 1) and position + 1 >= first:
+                cost = criterion.impurity(below, low_terms) + criterion.impurity(known.weight - below, high_terms)
+                if cost < best_cost - tolerance:
+                    best, best_cost, best_below = position + 1, cost, below
+    return best, best_cost, best_below
+
+
+@kernel
+def _mark_blocks(criterion: Criterion, known: Known, first: int, last: int, room: ScanRoom) -> tuple[int, float]:
+    """Note the class weights at the end of each block; return how many blocks, and the least cost at their ends."""
+    runs, weights = known.runs, room.block_weights
+    length = max(int(math.sqrt(last)), 16)
+    least_cost = math.inf
+    block = start = 0
+    while start < last:
+        stop = min(runs.end_of_value(min(start + length, last) - 1), last)
+        block += 1
+        room.block_ends[block] = stop
+        for label in known.present:
+            weights[block, label] = weights[block - 1, label]
+        if runs.unit and runs.packing.label_bits == 1:
+            # Counting the set bits is a loop that the compiler turns into vector instructions.
+            ones = 0
+            for position in range(start, stop):
+                ones += (runs.entries[unsigned(position)] >> runs.packing.slot_bits) & 1
+            weights[block, 0] += stop - start - ones
+            weights[block, 1] += ones
+        else:
+            for position in range(start, stop):
+                weights[block, runs.label_at(position)] += runs.weight_at(position)
+        if first <= stop < last:
+            below = low_terms = high_terms = 0.0
+            for label in known.present:
+                below += weights[block, label]
+                low_terms += criterion.term(weights[block, label])
+                high_terms += criterion.term(known.class_weights[label] - weights[block, label])
+            cost = criterion.impurity(below, low_terms) + criterion.impurity(known.weight - below, high_terms)
+            least_cost = min(least_cost, cost)
+        start = stop
+    return block, least_cost
+
+
+@kernel
+def _least_cost_within(criterion: Criterion, known: Known, block: int, room: ScanRoom) -> float:
+    """A bound on the cost of any cut in a block.
+
+    The low side's class weights stay in a box whose corners take each class from one end of the block or the
+    other, and a concave cost is least at a corner.
+    """
+    corners = room.corners
+    count = 1
+    corners[0, 0] = corners[0, 1] = corners[0, 2] = 0.0
+    for label in known.present:
+        whole = known.class_weights[label]
+        before, after = room.block_weights[block, label], room.block_weights[block + 1, label]
+        if after > before:
+            if 2 * count > len(corners):
+                return -math.inf
+            low, high = criterion.term(after), criterion.term(whole - after)
+            for corner in range(count):
+                corners[count + corner, 0] = corners[corner, 0] + after
+                corners[count + corner, 1] = corners[corner, 1] + low
+                corners[count + corner, 2] = corners[corner, 2] + high
+        low, high = criterion.term(before), criterion.term(whole - before)
+        for corner in range(count):
+            corners[corner, 0] += before
+            corners[corner, 1] += low
+            corners[corner, 2] += high
+        if after > before:
+            count *= 2
+    least = math.inf
+    for corner in range(count):
+        below = corners[corner, 0]
+        low = criterion.impurity(below, corners[corner, 1])
+        least = min(least, low + criterion.impurity(known.weight - below, corners[corner, 2]))
+    return least
+
+
+@kernel
+def next_value(criterion: Criterion, runs: Runs, start: int, room: ScanRoom) -> tuple[int, float, float]:
+    """The end, weight and impurity of the cases that share the value at ``start``."""
+    stop = runs.end_of_value(start)
+    if stop == start + 1:
+        return stop, runs.weight_at(start), 0.0
+    sums = room.sides
+    for position in range(start, stop):
+        sums[runs.label_at(position), 0] = 0.0
+    for position in range(start, stop):
+        sums[runs.label_at(position), 0] += runs.weight_at(position)
+    weight = terms = 0.0
+    for position in range(start, stop):
+        label = runs.label_at(position)
+        weight += sums[label, 0]
+        terms += criterion.term(sums[label, 0])
+        sums[label, 0] = 0.0
+    return stop, weight, criterion.impurity(weight, terms)
+
+
+@kernel
+def impurity_of(criterion: Criterion, class_weights: Array, present: Array) -> float:
+    weight = terms = 0.0
+    for label in present:
+        weight += class_weights[label]
+        terms += criterion.term(class_weights[label])
+    return criterion.impurity(weight, terms)

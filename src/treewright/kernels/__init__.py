@@ -1,0 +1,6 @@
+"""Hot loops written once, which run in the interpreter for small jobs and through Numba for large ones."""
+
+from treewright.kernels.registry import Array, kernel, signed, trailing_zeros, unsigned
+from treewright.kernels.runner import Runner
+
+__all__ = ["Array", "Runner", "kernel", "signed", "trailing_zeros", "unsigned"]

@@ -1,0 +1,101 @@
+"""Compiling kernels. Importing this module imports Numba, so small jobs never do."""
+
+import functools
+import hashlib
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import event, types
+from numba.cpython.unsafe import numbers
+from numba.extending import overload, overload_method, register_jitable
+
+from treewright.errors import notice
+from treewright.kernels import registry
+
+# No fastmath: NaN means unknown, and both modes must give the same bits.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+# A named tuple of arrays is passed field by field, so a call that is not inlined copies hundreds of words.
+_INNER_OPTIONS = {**_OPTIONS, "forceinline": True}
+
+_lock = threading.Lock()
+_registered: set[Callable[..., Any] | str] = set()
+_entries: dict[Callable[..., Any], Any] = {}
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The compiled form of a kernel that Python calls. It is compiled, or loaded from disk, at its first call."""
+    with _lock:
+        if function not in _entries:
+            for inner in registry.KERNELS:
+                _register(inner)
+            _entries[function] = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(
+                _stamped(function)
+            )
+        return _entries[function]
+
+
+def _register(function: Callable[..., Any]) -> None:
+    is_method = "." in function.__qualname__
+    key = function.__name__ if is_method else function
+    if key in _registered:
+        return
+    _registered.add(key)
+    if not is_method:
+        register_jitable(**_INNER_OPTIONS)(function)
+        return
+
+    # The tuple's class picks the method while compiling, so a learner plugs into the engine at no cost.
+    @overload_method(types.BaseNamedTuple, function.__name__, strict=False, jit_options=_INNER_OPTIONS)
+    @functools.wraps(function)
+    def method_of_class(owner: Any, *arguments: Any) -> Any:
+        return getattr(owner.instance_class, function.__name__, None)
+
+
+def _stamped(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A copy named after all kernels' source. Numba's cache alone would miss a change in another file."""
+    copy = FunctionType(function.__code__, function.__globals__, function.__name__)
+    copy.__qualname__ = f"{function.__qualname__}_{_source_digest()}"
+    return copy
+
+
+@functools.cache
+def _source_digest() -> str:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    return hashlib.sha256(b"".join(source for source in sources if b"@kernel" in source)).hexdigest()[:12]
+
+
+@overload(registry.unsigned, jit_options=_INNER_OPTIONS, strict=False)
+def _unsigned(index: Any) -> Any:
+    return lambda index: np.uint64(index)
+
+
+@overload(registry.signed, jit_options=_INNER_OPTIONS, strict=False)
+def _signed(number: Any) -> Any:
+    return lambda number: np.int64(number)
+
+
+@overload(registry.trailing_zeros, jit_options=_INNER_OPTIONS, strict=False)
+def _trailing_zeros(word: Any) -> Any:
+    return lambda word: np.int64(numbers.trailing_zeros(word))
+
+
+class _FirstCompileNotice(event.Listener):
+    """Explains the wait, once. Numba raises this event only when its cache has nothing to offer."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"] in list(_entries.values()):
+            self.said = True
+            notice("treewright is compiling its kernels for large tables. This takes some seconds, and happens once.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompileNotice())

@@ -1,0 +1,131 @@
+"""Running one job's kernels: in which mode, and on how many threads."""
+
+import functools
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from typing import Any, ClassVar, ParamSpec, Self, TypeVar
+
+import numpy as np
+
+from treewright.errors import TreewrightError
+from treewright.kernels.progress import Progress
+
+Arguments = ParamSpec("Arguments")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Up to here the interpreter finishes in about the time that importing Numba and loading its cache would take.
+MOST_INTERPRETED_CELLS = 12_000
+# Many small jobs, as in a grid search, add up to a large one.
+MOST_INTERPRETED_SECONDS = 5.0
+# Below this, waking a thread costs more than it saves.
+LEAST_THREADED_CELLS = 50_000
+
+
+class Runner:
+    """Runs the kernels of one job, whose size is given in table cells.
+
+    The environment variable ``TREEWRIGHT_KERNELS`` (``compiled`` or ``interpreted``) overrides the choice of mode.
+    """
+
+    _interpreted_seconds: ClassVar[float] = 0.0
+    _loaded: ClassVar[dict[tuple[Any, ...], Callable[..., Any]]] = {}
+
+    def __init__(self, cells: float, n_jobs: int | None = None) -> None:
+        self._mode = os.environ.get("TREEWRIGHT_KERNELS") or None
+        if self._mode not in (None, "compiled", "interpreted"):
+            raise TreewrightError(f"TREEWRIGHT_KERNELS is {self._mode!r}. Use 'compiled', 'interpreted' or nothing.")
+        if self._mode is None and cells > MOST_INTERPRETED_CELLS:
+            self._mode = "compiled"
+        self.threads = thread_count(n_jobs) if cells >= LEAST_THREADED_CELLS else 1
+        self._progress = Progress()
+        self._cancelled = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._progress.clear()
+
+    def call(self, kernel: Callable[Arguments, Result], *args: Arguments.args, **_: Arguments.kwargs) -> Result:
+        """Call a kernel. A small job uses the compiled form too, if that is already loaded."""
+        variant = (kernel, *_classes_within(args[0]))
+        if self._mode != "interpreted" and variant in self._loaded:
+            return self._loaded[variant](*args)
+        if self._mode == "compiled" or (self._mode is None and self._interpreted_seconds > MOST_INTERPRETED_SECONDS):
+            from treewright.kernels.compiler import compiled
+
+            result = compiled(kernel)(*args)
+            self._loaded[variant] = compiled(kernel)
+            self._progress.postpone()
+            return result
+        started = time.perf_counter()
+        # Hashes wrap round on purpose, and compiled code does so silently.
+        with np.errstate(over="ignore"):
+            result = kernel(*args, **_)
+        Runner._interpreted_seconds += time.perf_counter() - started
+        return result
+
+    def report(self, stage: str, share_done: float) -> None:
+        """Show progress, and stop this thread if another has failed or was interrupted."""
+        if self._cancelled:
+            raise CancelledError
+        self._progress.show(stage, share_done)
+
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item], stage: str = "") -> list[Result]:
+        """``[work(item) for item in items]`` on all threads. The caller works too, so Ctrl-C reaches it."""
+        results: list[Any] = [None] * len(items)
+        queue = enumerate(items)
+
+        def drain() -> None:
+            try:
+                for index, item in queue:
+                    if self._cancelled:
+                        return
+                    results[index] = work(item)
+                    if stage:
+                        self.report(stage, index / len(items))
+            except CancelledError:
+                pass  # The thread that failed raises its own error.
+            except BaseException:
+                self._cancelled = True
+                raise
+
+        helpers = [_pool(os.getpid()).submit(drain) for _ in range(min(self.threads, len(items)) - 1)]
+        try:
+            drain()
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+        except BaseException:
+            self._cancelled = True
+            wait([helper for helper in helpers if not helper.cancel()])
+            raise
+        return results
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """As scikit-learn reads ``n_jobs``, except that ``None`` means all cores, or one inside a worker."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if n_jobs is not None:
+        return n_jobs if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
+    processes = sys.modules.get("multiprocessing")
+    in_worker = threading.current_thread() is not threading.main_thread() or (processes and processes.parent_process())
+    return 1 if in_worker else cores
+
+
+@functools.cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """One pool for each process, since threads do not survive a fork. Threads start only when needed."""
+    return ThreadPoolExecutor(max_workers=1024, thread_name_prefix="treewright")
+
+
+def _classes_within(value: object) -> list[type]:
+    """A kernel is compiled once for each combination of named tuples in its first argument."""
+    if not isinstance(value, tuple):
+        return []
+    return [type(value), *(type(field) for field in value if isinstance(field, tuple))]

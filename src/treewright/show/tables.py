@@ -1,0 +1,43 @@
+"""Small tables as aligned text."""
+
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+from treewright.data.schema import Level
+from treewright.kernels import Array
+from treewright.show.conditions import printable
+
+MOST_CLASSES_IN_MATRIX = 30
+
+
+def aligned(rows: Sequence[Sequence[str]], alignments: str) -> str:
+    """``alignments`` has a ``<`` or a ``>`` for each column."""
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        paddings = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
+        cells = (c + p if side == "<" else p + c for c, p, side in zip(row, paddings, alignments, strict=True))
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)
+
+
+def confusion_text(classes: Sequence[Level], counts: Array) -> str:
+    """The whole matrix, or for very many classes each one's totals."""
+    used = np.flatnonzero(counts.sum(axis=0) + counts.sum(axis=1))
+    names, counts = [printable(classes[label]) for label in used], counts[np.ix_(used, used)]
+    if len(used) > MOST_CLASSES_IN_MATRIX:
+        heading = ["class", "rows", "right", "predicted"]
+        counts = np.column_stack([counts.sum(axis=1), counts.diagonal(), counts.sum(axis=0)])
+    elif sum(map(len, names)) > 80:
+        heading = ["true \\ predicted", *(f"({number})" for number in range(1, len(names) + 1))]
+        names = [f"{key} {name}" for key, name in zip(heading[1:], names, strict=True)]
+    else:
+        heading = ["true \\ predicted", *names]
+    rows = [[name, *(f"{count:,}" for count in row)] for name, row in zip(names, counts.tolist(), strict=True)]
+    return aligned([heading, *rows], "<" + ">" * (len(heading) - 1))
+
+
+def _width(text: str) -> int:
+    return len(text) + sum(unicodedata.east_asian_width(character) in "WF" for character in text)

@@ -1,0 +1,51 @@
+"""Helpers that several test files use."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+DATA = Path(__file__).parent / "data"
+SHARED = Path(__file__).parents[2] / "shared"
+
+needs_shared = pytest.mark.skipif(
+    not SHARED.is_dir(), reason="the public data sets and the original programs' outputs are not beside this checkout"
+)
+
+
+def copy_stem(folder, stem, destination):
+    for suffix in (".names", ".data", ".test"):
+        if (folder / f"{stem}{suffix}").exists():
+            shutil.copyfile(folder / f"{stem}{suffix}", destination / f"{stem}{suffix}")
+
+
+def random_table(seed, n_rows, n_classes=3, unknown=0.0):
+    """Columns of every sort that the engine treats differently, and a noisy class ``y`` that depends on them."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "dense": rng.normal(size=n_rows),
+            "tied": rng.integers(0, max(n_rows // 3, 2), n_rows).astype(float),
+            "few": rng.integers(0, 6, n_rows) / 10,
+            "colour": rng.choice(list("rgb"), n_rows),
+            "town": rng.choice([f"t{number}" for number in range(9)], n_rows),
+            "flag": pd.array(rng.random(n_rows) < 0.4, dtype="boolean"),
+        }
+    )
+    signal = frame["dense"] + 3 * frame["few"] * (frame["colour"] == "r") + frame["town"].isin(["t1", "t4", "t7"])
+    signal += np.sin(frame["tied"] / n_rows * 20) + rng.normal(size=n_rows) * 0.6
+    classes = pd.qcut(signal.rank(), n_classes, labels=False) if n_rows >= n_classes else np.zeros(n_rows, int)
+    frame = frame.mask(rng.random(frame.shape) < unknown)
+    return frame.assign(y=[f"c{label}" for label in classes])
+
+
+def assert_same_tree(one, other):
+    assert one.schema.columns == other.schema.columns
+    assert len(one) == len(other)
+    for field in ("kind", "column", "n_branches", "threshold", "label"):
+        np.testing.assert_array_equal(one.nodes[field], other.nodes[field], err_msg=field)
+    np.testing.assert_array_equal(one.groups, other.groups)
+    np.testing.assert_allclose(one.class_weights, other.class_weights, rtol=1e-9, atol=1e-9)
+    np.testing.assert_allclose(one.nodes["estimate"], other.nodes["estimate"], rtol=1e-9, atol=1e-9)
