@@ -59,7 +59,8 @@ def xgboost_round(X: pd.DataFrame, y: pd.Series, weights: np.ndarray | None) -> 
     frame, labels = with_categories(X), pd.factorize(y)[0]
     # A row's hessian is at most a quarter, so a weight of a half is two rows.
     settings = {"max_depth": 0, "min_child_weight": 0.5, "reg_lambda": 0, "base_score": 0.5, "tree_method": "hist"}
-    booster = xgboost.XGBClassifier(n_estimators=1, enable_categorical=True, **settings)
+    # By default it keeps a histogram for every node, which takes tens of gigabytes here and is slower too.
+    booster = xgboost.XGBClassifier(n_estimators=1, enable_categorical=True, max_cached_hist_node=256, **settings)
     return lambda: booster.fit(frame, labels, sample_weight=weights)
 
 

@@ -54,6 +54,6 @@ def read_flags(arguments: Sequence[str], flags: Mapping[str, Flag]) -> Iterator[
 
 
 def usage(command: str, flags: Mapping[str, Flag]) -> str:
-    placeholders = {None: "", str: "NAME", int: "N", float: "X"}
+    placeholders: dict[type | None, str] = {None: "", str: "NAME", int: "N", float: "X"}
     lines = (f"  -{letter} {placeholders[flag.value_type]:<5} {flag.help}\n" for letter, flag in flags.items())
     return f"Usage: {command} [options]\n\n{''.join(lines)}"

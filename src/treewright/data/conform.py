@@ -23,10 +23,10 @@ def conform(frame: Frame, schema: Schema, wanted: Sequence[int], runner: Runner)
     all_numbers = all(schema.columns[index].kind == "number" for index in wanted)
     matrix = frame.matrix(positions) if all_numbers else None
     if matrix is None:
-        matrix = np.zeros((frame.n_rows, len(positions)), order="F")
+        matrix = encoded = np.zeros((frame.n_rows, len(positions)), order="F")
 
         def encode(index: int) -> None:
-            matrix[:, index] = _as_column(frame.values(positions[index]), schema.columns[index])
+            encoded[:, index] = _as_column(frame.values(positions[index]), schema.columns[index])
 
         runner.map(encode, wanted, "Encoding columns")
     matrix = np.asarray(matrix, dtype=np.float64)
@@ -124,7 +124,7 @@ def _parsed(values: Values, column: Column) -> Array:
         example = "a date such as 2024-01-31" if column.kind == "date" else "a number"
         raise TreewrightError(
             f"Column {column.name!r} held {_KIND_IN_WORDS[column.kind]} when the model was fitted, but row "
-            f"{bad[0] + 1:,} (counting from 1) holds {levels[values.data[bad[0]]]!r} ({counted(len(bad), 'such row')}). "
-            f"Write {example} there, or leave it empty if it is unknown."
+            f"{bad[0] + 1:,} (counting from 1) holds {levels[values.data[bad[0]]]!r} "
+            f"({counted(len(bad), 'such row')}). Write {example} there, or leave it empty if it is unknown."
         )
     return converted

@@ -79,7 +79,7 @@ def enlarged(array: Array, used: int, needed: int, axis: int = 0) -> Array:
 
 
 @kernel
-def size_of(job: Any) -> int:
+def size_of(job: Any) -> Any:
     return job["stop"] - job["start"] + job["shared_stop"] - job["shared_start"]
 
 

@@ -61,17 +61,8 @@ def rank(table: Table, runner: Runner) -> RankedTable:
     n_rows, n_columns = table.values.shape
     packing = _packing(table)
     most_values = min(max(n_rows // ROWS_FOR_EACH_CELL, CELLS_IN_WORD), MOST_TALLY_CELLS) >> packing.label_bits
-    numbers = np.empty((n_columns, n_rows), np.uint16)
-    numberings = runner.map(
-        lambda column: _number_values(table, column, most_values, numbers[column], runner),
-        range(n_columns),
-        "Ranking columns",
-    )
-    tallied = [column for column, numbering in enumerate(numberings) if numbering is not None]
-    listed = [column for column, numbering in enumerate(numberings) if numbering is None]
-    found = {column: numbering for column, numbering in enumerate(numberings) if numbering is not None}
-    codes = _row_major_codes(numbers, found, runner)
-    del numbers
+    found, codes = _tallied_columns(table, most_values, runner)
+    tallied, listed = list(found), [column for column in range(n_columns) if column not in found]
 
     has_unknowns = any(numbering.has_unknowns for numbering in found.values()) or (
         bool(listed) and bool(np.isnan(table.values.min()))
@@ -86,7 +77,7 @@ def rank(table: Table, runner: Runner) -> RankedTable:
     distinct.update(zip(listed, sorted_values, strict=True))
 
     n_values = np.array([len(distinct[column]) for column in range(n_columns)])
-    is_listed = np.array([numbering is None for numbering in numberings])
+    is_listed = np.array([column not in found for column in range(n_columns)])
     places = np.where(is_listed, np.cumsum(is_listed), np.cumsum(~is_listed)) - 1
     words = -(-((n_values[tallied] + 1) << packing.label_bits) // CELLS_IN_WORD)
     offsets = np.append(0, np.cumsum(words) * CELLS_IN_WORD)
@@ -115,6 +106,17 @@ class _Numbering(NamedTuple):
     distinct: Array
     rank_of_number: Array
     has_unknowns: bool
+
+
+def _tallied_columns(table: Table, most_values: int, runner: Runner) -> tuple[dict[int, _Numbering], Array]:
+    numbers = np.empty(table.values.shape[::-1], np.uint16)
+    numberings = runner.map(
+        lambda column: _number_values(table, column, most_values, numbers[column], runner),
+        range(len(numbers)),
+        "Ranking columns",
+    )
+    found = {column: numbering for column, numbering in enumerate(numberings) if numbering is not None}
+    return found, _row_major_codes(numbers, found, runner)
 
 
 def _number_values(table: Table, column: int, most: int, numbers: Array, runner: Runner) -> _Numbering | None:

@@ -36,7 +36,7 @@ class Runs(NamedTuple):
 
     entries: Array
     weights: Array
-    unit: bool
+    unit: bool | np.bool_
     packing: Packing
 
     @kernel

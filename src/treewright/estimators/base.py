@@ -120,14 +120,14 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
 
     def _keep_settings(self, arguments: dict[str, Any]) -> None:
         """Store the arguments of ``__init__`` unchecked and under their own names, as scikit-learn requires."""
-        vars(self).update((name, value) for name, value in arguments.items() if value is not self)
+        self.__dict__.update((name, value) for name, value in arguments.items() if value is not self)
 
     def _adopt(self, model: Model) -> Self:
         schema = model.schema
         self.model_ = model
         self.classes_ = schema.target.labels[schema.target.sorted_seen]
         self.n_features_in_ = len(schema.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if schema.named:
             self.feature_names_in_ = np.array([column.name for column in schema.columns], dtype=object)
         return self
@@ -145,7 +145,7 @@ def _target_values(y: Any) -> Values:
     if isinstance(y, str):
         raise TreewrightError(f"y is the text {y!r}, not a column of classes. Use formula='{y} ~ .' and leave y out.")
     y = y if hasattr(y, "shape") or hasattr(y, "type") else as_array(y)
-    shape = getattr(y, "shape", (0,))
+    shape: tuple[int, ...] = getattr(y, "shape", (0,))
     if len(shape) == 1:
         name = getattr(y, "name", None)
         return series_values(y, name if isinstance(name, str) and name else "class")

@@ -10,7 +10,8 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import event, types
+from numba.core import event
+from numba.core.types.containers import BaseNamedTuple
 from numba.cpython.unsafe import numbers
 from numba.extending import overload, overload_method, register_jitable
 
@@ -50,7 +51,7 @@ def _register(function: Callable[..., Any]) -> None:
         return
 
     # The tuple's class picks the method while compiling, so a learner plugs into the engine at no cost.
-    @overload_method(types.BaseNamedTuple, function.__name__, strict=False, jit_options=_INNER_OPTIONS)
+    @overload_method(BaseNamedTuple, function.__name__, strict=False, jit_options=_INNER_OPTIONS)
     @functools.wraps(function)
     def method_of_class(owner: Any, *arguments: Any) -> Any:
         return getattr(owner.instance_class, function.__name__, None)

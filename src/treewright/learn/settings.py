@@ -31,7 +31,8 @@ def setting(default: Default, allowed: Allowed, doc: str) -> Default:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300 and math.isfinite(value)
+    is_real = isinstance(value, Real) and not isinstance(value, bool)
+    return is_real and -1e300 < value < 1e300
 
 
 def whole_from(least: int) -> Allowed:

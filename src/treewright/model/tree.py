@@ -123,7 +123,7 @@ class Tree:
         nodes, origins = np.empty(len(self), self.nodes.dtype), np.empty(len(self), np.int32)
         count = runner.call(copy_reachable, self.nodes, nodes, origins)
         nodes, origins = nodes[:count] if count > len(self) // 2 else copied(nodes[:count]), origins[:count]
-        grouped = np.flatnonzero(nodes["kind"] == GROUPS) if len(self.groups) else []
+        grouped = np.flatnonzero(nodes["kind"] == GROUPS if len(self.groups) else [])
         tables = [self.branch_of_level(origins[index]) for index in grouped]
         nodes["groups"][grouped] = np.cumsum([0, *map(len, tables)])[:-1]
         return replace(

@@ -26,7 +26,7 @@ def aligned(rows: Sequence[Sequence[str]], alignments: str) -> str:
 def confusion_text(classes: Sequence[Level], counts: Array) -> str:
     """The whole matrix, or for very many classes each one's totals."""
     used = np.flatnonzero(counts.sum(axis=0) + counts.sum(axis=1))
-    names, counts = [printable(classes[label]) for label in used], counts[np.ix_(used, used)]
+    names, counts = [printable(classes[label]) for label in used.tolist()], counts[np.ix_(used, used)]
     if len(used) > MOST_CLASSES_IN_MATRIX:
         heading = ["class", "rows", "right", "predicted"]
         counts = np.column_stack([counts.sum(axis=1), counts.diagonal(), counts.sum(axis=0)])

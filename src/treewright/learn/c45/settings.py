@@ -29,7 +29,7 @@ class C45Settings(TreeSettings):
     window_increment: int | None = setting(
         None,
         whole_from(1).or_none(),
-        "Rows added to a window at a time, or half the mistakes if that is more. None means a fifth of the first window.",
+        "Rows added to a window at a time, or half the mistakes if that is more. None means a fifth of the first.",
     )
     random_state: int | None = setting(
         None, whole_from(0).or_none(), "The seed for windows. None and 0 both give Release 8's random numbers."
