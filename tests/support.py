@@ -7,6 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from treewright.data.formula import Selection
+from treewright.data.frames import as_frame
+from treewright.data.training import training_table
+from treewright.kernels import Runner
+
 DATA = Path(__file__).parent / "data"
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -49,3 +54,9 @@ def assert_same_tree(one, other):
     np.testing.assert_array_equal(one.groups, other.groups)
     np.testing.assert_allclose(one.class_weights, other.class_weights, rtol=1e-9, atol=1e-9)
     np.testing.assert_allclose(one.nodes["estimate"], other.nodes["estimate"], rtol=1e-9, atol=1e-9)
+
+
+def table_of(frame, weights=None):
+    """The encoded table of a frame whose target is ``y``."""
+    selection = Selection("y", tuple(name for name in frame if name != "y"))
+    return training_table(as_frame(frame), selection, Runner(0), weights=weights)

@@ -32,7 +32,6 @@ def parse_delimited(text: str, source: str, text_columns: Collection[str] = ()) 
             na_values=UNKNOWN_ANYWHERE,
             keep_default_na=False,
             skipinitialspace=True,
-            float_precision="round_trip",
             low_memory=False,
         )
     except pd.errors.ParserError:

@@ -1,0 +1,140 @@
+"""The engine's kernels, interpreted and compiled, against a few lines of NumPy."""
+
+import importlib
+import pkgutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from plain_c45 import bits
+from support import random_table, table_of
+
+import treewright
+from treewright.engine import cases, lists, runs, scan
+from treewright.engine.entropy import entropy
+from treewright.engine.ranking import rank
+from treewright.kernels.registry import KERNELS
+
+seeds = st.integers(0, 10**6)
+PACKING = runs.Packing(slot_bits=12, label_bits=2)
+
+
+def random_runs(seed, n, n_classes, n_values, unit):
+    rng = np.random.default_rng(seed)
+    ranks = np.sort(rng.integers(n_values, size=n))
+    labels = (ranks * 3 // n_values + (rng.random(n) < 0.4) * rng.integers(n_classes, size=n)) % n_classes
+    weights = np.ones(n) if unit else rng.uniform(0.1, 2, n)
+    packing = runs.Packing(12, (n_classes - 1).bit_length())
+    entries = ((ranks << packing.label_bits | labels) << packing.slot_bits) | np.arange(n)
+    return runs.Runs(entries, weights, unit, packing), ranks, labels, weights
+
+
+def ranks_of(ranked, column):
+    ranks, n_rows = ranked.ranks, ranked.table.n_rows
+    if not ranks.is_listed[column]:
+        return ranks.codes[:, ranks.places[column]]
+    entries = ranked.lists[ranks.places[column], :n_rows]
+    assert (np.diff(ranks.packing.rank_of(entries)) >= 0).all()
+    return ranks.packing.rank_of(entries)[np.argsort(ranks.packing.slot_of(entries))]
+
+
+@given(st.lists(st.floats() | st.sampled_from([0.0, -0.0, 1.0, 1 + 2**-52]), min_size=1, max_size=200))
+def test_ranks_order_any_floats_with_unknowns_last(runner, values):
+    table = table_of(random_table(0, len(values))[["y"]].assign(x=values))
+    ranked, distinct = rank(table, runner), np.unique([value for value in values if value == value])
+    np.testing.assert_array_equal(ranked.distinct[0], distinct)
+    np.testing.assert_array_equal(ranks_of(ranked, 0), distinct.searchsorted(values))
+
+
+def test_ranks_order_many_values_that_differ_only_in_their_last_bits(runner):
+    order = np.random.default_rng(0).permutation(500)
+    ranked = rank(table_of(random_table(0, 500)[["y"]].assign(x=1 + order * 2.0**-52)), runner)
+    np.testing.assert_array_equal(ranks_of(ranked, 0), order)
+
+
+@given(seeds, st.integers(1, 300))
+def test_a_tally_drains_into_the_weight_of_each_value_and_class(runner, seed, n):
+    rng = np.random.default_rng(seed)
+    codes, offsets = rng.integers(60, size=(400, 2), dtype=np.uint16), np.array([0, 256, 512])
+    some = np.zeros(n, cases.CASE)
+    some["row"], some["label"], some["weight"] = rng.permutation(400)[:n], rng.integers(3, size=n), rng.random(n)
+    tally = runs.Tally(np.zeros(512), np.zeros(8, np.uint64))
+    runner.call(runs.tally_cases, tally, some, codes, offsets, 2)
+    for column in range(2):
+        entries, weights = np.empty(n, np.int64), np.empty(n)
+        count = runner.call(runs.drain_tally, tally, offsets[column], offsets[column + 1], entries, weights, 12)
+        expected = np.bincount(codes[some["row"], column] * 4 + some["label"], some["weight"])
+        np.testing.assert_array_equal(entries[:count] >> 12, np.flatnonzero(expected))
+        np.testing.assert_allclose(weights[:count], expected[expected > 0])
+    assert not tally.cells.any()
+    assert not tally.occupied.any()
+
+
+@given(seeds, st.integers(2, 1500), st.integers(2, 4), st.integers(2, 2000), st.booleans(), st.floats(0.5, 20))
+def test_the_best_cut_is_the_least_of_all_cuts(runner, seed, n, n_classes, n_values, unit, least):
+    some, ranks, labels, weights = random_runs(seed, n, n_classes, n_values, unit)
+    below = np.cumsum(np.eye(n_classes)[labels] * weights[:, None], axis=0)
+    costs = {
+        at: bits(below[at - 1]) + bits(below[-1] - below[at - 1])
+        for at in np.flatnonzero(np.diff(ranks)) + 1
+        if least <= below[at - 1].sum() <= below[-1].sum() - least
+    }
+    first, last = runner.call(scan.cut_range, some, least)
+    assert runner.call(scan.count_cuts, some, first, last) == len(costs)
+    if costs:
+        known = scan.Known(some, weights.sum(), below[-1].copy(), np.arange(n_classes, dtype=np.uint32))
+        room = scan.scan_room(n, n_classes)
+        at, cost, weight = runner.call(scan.best_cut, entropy(n), known, first, last, np.inf, 1e-9, room)
+        assert at == next(at for at, cost in costs.items() if cost <= min(costs.values()) + 1e-9)
+        assert (cost, weight) == pytest.approx((costs[at], below[at - 1].sum()), abs=1e-8)
+
+
+@given(seeds, st.integers(1, 60))
+def test_values_and_unknowns_are_weighed_as_by_bincount(runner, seed, n):
+    some, ranks, labels, weights = random_runs(seed, n, 3, 4, False)
+    is_first = ranks == ranks[0]
+    found = runner.call(scan.next_value, entropy(n), some, 0, scan.scan_room(n, 3))
+    expected = is_first.sum(), weights[is_first].sum(), bits(np.bincount(labels, weights * is_first))
+    assert found == pytest.approx(expected, abs=1e-9)
+
+
+@given(seeds, st.integers(1, 80), st.integers(2, 5), st.booleans())
+def test_dealing_is_a_stable_sort_by_branch_with_unknowns_shared(runner, seed, n, n_branches, has_unknowns):
+    rng = np.random.default_rng(seed)
+    some, branches = np.zeros(n, cases.CASE), cases.branches_room(n, n_branches, 3)
+    some["row"], some["label"], some["weight"] = np.arange(n), rng.integers(3, size=n), rng.uniform(0.1, 2, n)
+    branches.of_case[:] = branch = np.append(0, rng.integers(n_branches + has_unknowns, size=n - 1))
+    table = np.zeros((n_branches + 1, 3))
+    np.add.at(table, (branch, some["label"]), some["weight"])
+    assert runner.call(cases.weigh_branches, branches, some, n_branches) == pytest.approx(table[:-1].sum())
+    expected = table[:-1] + np.outer(table[:-1].sum(axis=1) / table[:-1].sum(), table[-1])
+    np.testing.assert_allclose(branches.class_weights[:-1], expected)
+
+    order, entries, spare = np.argsort(branch, kind="stable"), np.arange(n), np.empty(n, np.int64)
+    runner.call(lists.deal_list, entries, branches.of_case, branches, n_branches, spare, PACKING)
+    runner.call(cases.deal_cases, branches, some, n_branches)
+    assert some["row"].tolist() == entries.tolist() == order.tolist()
+
+
+@given(st.lists(st.booleans(), min_size=1, max_size=50))
+def test_a_list_dealt_in_two_merges_back(runner, sides):
+    is_high, entries, merged = np.array(sides, np.uint8), np.arange(len(sides)), np.empty(len(sides), np.int64)
+    runner.call(lists.deal_list_in_two, entries, is_high, merged, PACKING)
+    np.testing.assert_array_equal(entries, np.argsort(is_high, kind="stable"))
+    runner.call(lists.merge_lists, entries[: sides.count(False)], entries[sides.count(False) :], merged)
+    np.testing.assert_array_equal(merged, np.arange(len(sides)))
+
+
+def test_no_field_of_a_named_tuple_has_the_name_of_a_kernel_method():
+    """Numba would look for the method first, and fail far from the cause."""
+    modules = [
+        importlib.import_module(found.name)
+        for found in pkgutil.walk_packages(treewright.__path__, "treewright.")
+        if not found.name.endswith("__main__")
+    ]
+    methods = {function.__name__ for function in KERNELS if "." in function.__qualname__}
+    compiled = [module for module in modules if hasattr(module, "kernel")]
+    fields = {name for module in compiled for item in vars(module).values() for name in getattr(item, "_fields", ())}
+    assert fields
+    assert not fields & methods
