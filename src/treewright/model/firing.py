@@ -1,0 +1,181 @@
+"""Applying a set of rules to rows."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treewright.data.table import Cells, Table
+from treewright.kernels import Array, Runner, kernel, unsigned
+from treewright.model.rules import ABOVE, AMONG, AT_MOST, IS_KNOWN, IS_MISSING, NOT_APPLICABLE, RuleSet
+from treewright.model.tree import first_best
+
+# Each rule is tried on a batch of rows that fits in the cache, with no branch that depends on a value.
+ROWS_IN_BATCH = 512
+ROWS_IN_TASK = 16_384
+
+
+class Firing(NamedTuple):
+    """Rules, the rows to try them on, and room for a batch of positions among those rows."""
+
+    rules: Array
+    conditions: Array
+    members: Array
+    cells: Cells
+    rows: Array
+    waiting: Array
+    met: Array
+
+
+@kernel
+def meets(condition: Any, members: Array, value: float) -> bool:
+    kind = condition["kind"]
+    if kind == AT_MOST:
+        return value <= condition["threshold"]
+    if kind == ABOVE:
+        return value > condition["threshold"]
+    if kind == AMONG:
+        return value == value and members[unsigned(condition["members"] + int(value))]
+    if kind == IS_MISSING:
+        return value != value
+    if kind == IS_KNOWN:
+        return value == value
+    if kind == NOT_APPLICABLE:
+        return value == -math.inf
+    return (value <= condition["threshold"]) & (value > -math.inf)
+
+
+@kernel
+def start_batch(firing: Firing, start: int) -> int:
+    count = min(len(firing.waiting), len(firing.rows) - start)
+    for slot in range(count):
+        firing.waiting[slot] = start + slot
+    return count
+
+
+@kernel
+def sift(firing: Firing, index: int, count: int) -> int:
+    """Put in ``met`` those of the first ``count`` waiting positions that meet a rule; return how many."""
+    rule, source = firing.rules[index], firing.waiting
+    for place in range(rule["first"], rule["first"] + rule["n_conditions"]):
+        condition, kept = firing.conditions[place], 0
+        for slot in range(count):
+            position = source[unsigned(slot)]
+            value = firing.cells.at(firing.rows[unsigned(position)], condition["column"])
+            firing.met[unsigned(kept)] = position
+            kept += int(meets(condition, firing.members, value))
+        source, count = firing.met, kept
+    return count
+
+
+@kernel
+def find_first_rules(firing: Firing, deciders: Array) -> None:
+    """``deciders`` starts as the default."""
+    default = len(firing.rules) - 1
+    for start in range(0, len(firing.rows), len(firing.waiting)):
+        n_waiting = start_batch(firing, start)
+        n_stale = 0
+        for index in range(default):
+            for slot in range(sift(firing, index, n_waiting)):
+                n_stale += int(deciders[firing.met[slot]] == default)
+                deciders[firing.met[slot]] = min(deciders[firing.met[slot]], index)
+            if 8 * n_stale > n_waiting:
+                kept = 0
+                for slot in range(n_waiting):
+                    firing.waiting[kept] = firing.waiting[slot]
+                    kept += int(deciders[firing.waiting[slot]] == default)
+                n_waiting, n_stale = kept, 0
+
+
+@kernel
+def cast_votes(firing: Firing, order: Array, votes: Array, speakers: Array) -> None:
+    """Add up each class's votes, and note the last rule in ``order`` that gave it one."""
+    for start in range(0, len(firing.rows), len(firing.waiting)):
+        n_waiting = start_batch(firing, start)
+        for index in order:
+            rule = firing.rules[index]
+            for slot in range(sift(firing, index, n_waiting)):
+                votes[firing.met[slot], rule["label"]] += rule["confidence"]
+                speakers[firing.met[slot], rule["label"]] = index
+
+
+@kernel
+def tally_covered(firing: Firing, labels: Array, weights: Array, tallies: Array, is_covered: Array) -> None:
+    for start in range(0, len(firing.rows), len(firing.waiting)):
+        n_waiting = start_batch(firing, start)
+        for index in range(len(firing.rules) - 1):
+            for slot in range(sift(firing, index, n_waiting)):
+                row = firing.rows[firing.met[slot]]
+                tallies[index, labels[row]] += weights[row]
+                is_covered[row] = True
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """``deciders`` has the index of the rule that decided each row. ``votes`` is ``None`` for an ordered list.
+
+    In a vote, that rule is the winning class's one that covers least, and of those the surest.
+    """
+
+    rule_set: RuleSet
+    deciders: Array
+    votes: Array | None
+
+    def labels(self) -> Array:
+        return self.rule_set.rules["label"].astype(np.intp).take(self.deciders)
+
+    def confidences(self) -> Array:
+        return self.rule_set.rules["confidence"].take(self.deciders)
+
+    def probabilities(self, classes: Array) -> Array:
+        """A column for each of the given classes. A row with no votes gets the training shares."""
+        if self.votes is None:
+            return self.rule_set.probabilities[:, classes].take(self.deciders, axis=0)
+        scores = np.where(self.votes.any(axis=1, keepdims=True), self.votes, self.rule_set.class_totals)
+        return (scores / scores.sum(axis=1, keepdims=True))[:, classes]
+
+
+def fire(rule_set: RuleSet, cells: Cells, rows: Array, runner: Runner) -> Verdicts:
+    default, n_classes = len(rule_set) - 1, len(rule_set.class_totals)
+    deciders = np.full(len(rows), default, np.intp)
+    votes = np.zeros((len(rows), n_classes)) if rule_set.voting else None
+    covered = rule_set.class_weights[:-1].sum(axis=1)
+    narrowest_last = np.lexsort((-np.arange(default), rule_set.rules["confidence"][:-1], -covered))
+
+    def fire_part(first: int) -> None:
+        part = slice(first, first + ROWS_IN_TASK)
+        firing = _firing(rule_set, cells, rows[part])
+        if votes is None:
+            runner.call(find_first_rules, firing, deciders[part])
+            return
+        speakers = np.full(votes[part].shape, default, np.int32)
+        runner.call(cast_votes, firing, narrowest_last, votes[part], speakers)
+        default_first = np.append(rule_set.default_label, np.arange(n_classes))
+        winners = default_first[first_best(votes[part][:, default_first])]
+        deciders[part] = speakers[np.arange(len(winners)), winners]
+
+    runner.map(fire_part, range(0, len(rows), ROWS_IN_TASK), "Predicting")
+    return Verdicts(rule_set, deciders, votes)
+
+
+def tallied(rule_set: RuleSet, table: Table, runner: Runner) -> RuleSet:
+    """The same rules, with the weights and counts of the table's rows."""
+    rows, shape = np.arange(table.n_rows), rule_set.class_weights.shape
+    deciders = None if rule_set.voting else fire(rule_set, table.cells, rows, runner).deciders
+
+    def tally(weights: Array) -> Array:
+        if deciders is not None:
+            return np.bincount(deciders * shape[1] + table.labels, weights, shape[0] * shape[1]).reshape(shape)
+        tallies, is_covered = np.zeros(shape), np.zeros(table.n_rows, bool)
+        runner.call(tally_covered, _firing(rule_set, table.cells, rows), table.labels, weights, tallies, is_covered)
+        tallies[-1] = np.bincount(table.labels[~is_covered], weights[~is_covered], shape[1])
+        return tallies
+
+    unweighted = None if table.weights is None else tally(np.ones(table.n_rows))
+    return replace(rule_set, class_weights=tally(table.weights_of(rows)), unweighted=unweighted)
+
+
+def _firing(rule_set: RuleSet, cells: Cells, rows: Array) -> Firing:
+    waiting, met = np.empty((2, ROWS_IN_BATCH), np.intp)
+    return Firing(rule_set.rules, rule_set.conditions, rule_set.members, cells, rows, waiting, met)

@@ -1,0 +1,126 @@
+"""A set of rules as flat arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from treewright.data.schema import Schema
+from treewright.kernels import Array
+
+# Kinds of condition. An unknown value meets none but IS_MISSING.
+AT_MOST = 0
+ABOVE = 1
+AMONG = 2  # Level v meets it if `members[condition["members"] + v]`.
+IS_MISSING = 3
+IS_KNOWN = 4
+# C5.0's "not applicable" is minus infinity in a column of numbers. Among categories it is a level like any other.
+NOT_APPLICABLE = 5
+APPLICABLE_AT_MOST = 6
+
+CONDITION = np.dtype([("threshold", "f8"), ("kind", "i4"), ("column", "i4"), ("members", "i8")], align=True)
+RULE = np.dtype([("confidence", "f8"), ("first", "i4"), ("n_conditions", "i4"), ("label", "i4")], align=True)
+
+
+class Condition(NamedTuple):
+    """``levels`` are positions among the column's levels, in ascending order."""
+
+    column: int
+    kind: int
+    threshold: float = 0.0
+    levels: tuple[int, ...] = ()
+
+
+class Rule(NamedTuple):
+    conditions: tuple[Condition, ...]
+    label: int
+    confidence: float
+
+
+@dataclass(frozen=True, eq=False)
+class RuleSet:
+    """Rules, of which the last is the default: it has no conditions, and decides the rows that meet no other.
+
+    Without ``voting``, the first rule that a row meets decides it, as in C4.5. With it, every rule that the row meets
+    adds its confidence to its class, as in C5.0.
+
+    ``class_weights`` is rules by classes: the training weight that each rule decides or, with voting, covers.
+    ``unweighted`` is the same in rows, or ``None`` if there were no weights. ``class_totals`` is the training weight
+    of each class.
+    """
+
+    schema: Schema
+    rules: Array
+    conditions: Array
+    members: Array
+    voting: bool
+    class_totals: Array
+    class_weights: Array
+    unweighted: Array | None = None
+
+    @classmethod
+    def of(cls, schema: Schema, rules: Sequence[Rule], class_totals: Array, *, voting: bool) -> Self:
+        """``rules`` ends with the default. The class weights are zero until the set is ``tallied``."""
+        conditions = [condition for rule in rules for condition in rule.conditions]
+        widths = [len(schema.columns[c.column].levels) if c.kind == AMONG else 0 for c in conditions]
+        starts = np.cumsum([0, *widths]).tolist()
+        members = np.zeros(starts.pop(), bool)
+        members[[start + level for start, c in zip(starts, conditions, strict=True) for level in c.levels]] = True
+        firsts = np.cumsum([0, *(len(rule.conditions) for rule in rules)])[:-1].tolist()
+        return cls(
+            schema,
+            np.array([(r.confidence, f, len(r.conditions), r.label) for r, f in zip(rules, firsts, strict=True)], RULE),
+            np.array([(c.threshold, c.kind, c.column, s) for c, s in zip(conditions, starts, strict=True)], CONDITION),
+            members,
+            voting,
+            class_totals,
+            np.zeros((len(rules), len(class_totals))),
+        )
+
+    def __len__(self) -> int:
+        return len(self.rules)
+
+    def rule(self, index: int) -> Rule:
+        confidence, first, n_conditions, label = self.rules[index].tolist()
+        conditions = []
+        for threshold, kind, column, start in self.conditions[first : first + n_conditions].tolist():
+            width = len(self.schema.columns[column].levels) if kind == AMONG else 0
+            levels = tuple(np.flatnonzero(self.members[start : start + width]).tolist())
+            conditions.append(Condition(column, kind, threshold, levels))
+        return Rule(tuple(conditions), label, confidence)
+
+    @property
+    def default_label(self) -> int:
+        return int(self.rules["label"][-1])
+
+    @property
+    def class_counts(self) -> Array:
+        return self.class_weights if self.unweighted is None else self.unweighted
+
+    @cached_property
+    def numbers(self) -> Array:
+        """Each rule's number as users see it: from 1, and 0 for the default."""
+        return np.arange(1, len(self) + 1) % len(self)
+
+    @cached_property
+    def tested_columns(self) -> list[int]:
+        return np.unique(self.conditions["column"]).tolist()
+
+    @cached_property
+    def probabilities(self) -> Array:
+        """In an ordered list, a rule's class gets its confidence. The others share the rest by training weight."""
+        own = (np.arange(len(self)), self.rules["label"])
+        shares = np.tile(self.class_totals, (len(self), 1))
+        shares[own] = 0.0
+        others = shares.sum(axis=1)
+        shares *= ((1 - self.rules["confidence"]) / np.where(others > 0, others, 1.0))[:, None]
+        shares[own] = np.where(others > 0, self.rules["confidence"], 1.0)
+        return shares
+
+    def usage(self) -> Array:
+        """For each column, the training weight of the rules that test it."""
+        owners = np.repeat(np.arange(len(self)), self.rules["n_conditions"])
+        pairs = np.unique(np.column_stack([owners, self.conditions["column"]]), axis=0)
+        return np.bincount(pairs[:, 1], self.class_weights.sum(axis=1)[pairs[:, 0]], len(self.schema.columns))
