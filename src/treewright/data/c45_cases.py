@@ -1,47 +1,128 @@
-"""The ``.data`` and ``.test`` files, which hold one token for each attribute and then the class."""
+"""The ``.data`` and ``.test`` files, which hold one token for each attribute, and the class."""
 
-import math
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
-from treewright.data.c45_names import Attribute, Names
-from treewright.data.c45_tokens import cleaned, fields_of, lines_of
+from treewright.data.c45_names import Names
+from treewright.data.c45_scanning import scan_cases
+from treewright.data.c45_tokens import fields_of, lines_of
+from treewright.data.c45_values import UNKNOWN, AttributeReader, BadValueError
 from treewright.data.columns import UNKNOWN_CODE, Values
 from treewright.data.frames import ColumnsFrame
 from treewright.data.schema import Column
-from treewright.errors import TreewrightError, counted, suggestion
-from treewright.kernels import Array
+from treewright.errors import TreewrightError, counted, notice
+from treewright.kernels import Array, Runner
 
-UNKNOWN = "?"
 # Tokens are converted a batch at a time, since as Python strings they take eight times the room.
 TOKENS_IN_BATCH = 200_000
+# Below this, plain Python has finished before a kernel is loaded.
+LEAST_SCANNED_CHARACTERS = 500_000
+C50_ERROR_LIMIT = 10
 
 
-def parse_cases(text: str, source: str, names: Names, *, is_training: bool = True) -> ColumnsFrame:
-    """The attributes that are not ignored, then the class. Only training cases count against ``discrete n``."""
-    attributes = (*names.attributes, names.target)
-    readers = {
-        position: _Reader(attribute, source, names.source, is_training)
-        for position, attribute in enumerate(attributes)
-        if attribute.form != "ignore"
-    }
-    n_cases = 0
-    for tokens, lines in _batches(text, source, len(attributes), names.source):
-        for position, reader in readers.items():
-            reader.add(tokens[position :: len(attributes)], lines)
-        n_cases += len(lines)
-    if not n_cases:
+class Cases(ColumnsFrame):
+    """The usable attributes, then the target. C5.0's N/A is the first level of a category, and -inf as a number.
+
+    ``labels`` identify the cases, and ``given_weights`` are those of ``case weight``, NaN if unknown or N/A.
+    """
+
+    def __init__(self, columns: dict[str, Values], names: Names, n_dropped: int) -> None:
+        target = columns[names.target.name]
+        super().__init__([*(columns[attribute.name] for attribute in names.usable), target], len(target.data))
+        self.labels = [columns[attribute.name] for attribute in names.attributes if attribute.form == "label"]
+        self.n_dropped = n_dropped
+        self.given_weights: Array | None = None
+        if names.case_weight is not None:
+            weights = columns[names.case_weight.name].data
+            self.given_weights = np.where(np.isfinite(weights), weights, np.nan)
+
+    def c50_weights(self) -> Array | None:
+        """As C5.0 reads them: relative to the mean of the positive ones, and 1 for any other."""
+        if self.given_weights is None:
+            return None
+        positive = self.given_weights > 0
+        mean = self.given_weights[positive].mean() if positive.any() else 1
+        return np.where(positive, self.given_weights / mean, 1.0)
+
+
+def parse_cases(text: str, source: str, names: Names, *, is_training: bool = True) -> Cases:
+    """Only training cases count against ``discrete n``.
+
+    In C5.0's dialect a bad value is reported and taken as unknown, until the tenth, and a case of unknown class is
+    dropped. In the others, the first bad value is an error.
+    """
+    readers = _readers(names, is_training)
+    if len(text) < LEAST_SCANNED_CHARACTERS or os.environ.get("TREEWRIGHT_KERNELS") == "interpreted":
+        _read_cases(text, source, names, readers)
+    elif not scan_cases(text, readers, names.dialect == "c45", Runner(len(text))):
+        readers = _readers(names, is_training)
+        _read_cases(text, source, names, readers)
+    if not any(len(part) for reader in readers if reader for part in reader.parts):
         raise TreewrightError(f"{source} holds no cases. Give one line for each: its values, then its class.")
-    return ColumnsFrame([reader.values() for reader in readers.values()], n_cases)
+    columns = {reader.attribute.name: reader.values() for reader in readers if reader}
+    target = columns[names.target.name]
+    if names.thresholds:
+        codes = np.where(target.unknown, UNKNOWN_CODE, np.searchsorted(names.thresholds, target.data))
+        target = Values(Column(names.target.name, "category", names.classes), codes, declared=True)
+        columns[names.target.name] = target
+    n_dropped = int(target.unknown.sum()) if names.dialect == "c50" else 0
+    if n_dropped == len(target.data):
+        raise TreewrightError(f"{source} holds no case of a known class. Give each case its class.")
+    if n_dropped:
+        notice(f"{source}: left out {counted(n_dropped, 'case')} of bad or unknown class.")
+        kept = ~target.unknown
+        columns = {name: replace(values, data=values.data[kept]) for name, values in columns.items()}
+    return Cases(columns, names, n_dropped)
 
 
-def _batches(text: str, source: str, width: int, names_source: str) -> Iterator[tuple[list[str], list[int]]]:
+def _readers(names: Names, is_training: bool) -> list[AttributeReader | None]:
+    wanted = {*names.usable, names.target, names.case_weight}
+    return [
+        AttributeReader(field, names, is_training) if field in wanted or field.form == "label" else None
+        for field in names.fields
+    ]
+
+
+def _read_cases(text: str, source: str, names: Names, readers: Sequence[AttributeReader | None]) -> None:
+    n_errors = 0
+
+    def converted(reader: AttributeReader, tokens: list[str], lines: list[int]) -> Array:
+        nonlocal n_errors
+        if reader.attribute.form == "continuous":
+            with suppress(ValueError):
+                return np.array(tokens, dtype=np.float64)
+        meanings: dict[str, float] = dict.fromkeys(tokens, reader.unknown)
+        for token in meanings:
+            try:
+                meanings[token] = reader.meaning(token)
+            except TreewrightError as error:
+                message = f"{source}, line {lines[tokens.index(token)]}: {error}"
+                if names.dialect != "c50" or not isinstance(error, BadValueError):
+                    raise TreewrightError(message) from None
+                count = tokens.count(token)
+                n_errors += count
+                if n_errors >= C50_ERROR_LIMIT:
+                    raise TreewrightError(f"{message} The file has {C50_ERROR_LIMIT} or more such errors.") from None
+                notice(f"{message} It is taken as unknown in {counted(count, 'case')}.")
+        return np.fromiter(map(meanings.__getitem__, tokens), np.float64, len(tokens))
+
+    for tokens, lines in _batches(text, source, names):
+        for position, reader in enumerate(readers):
+            if reader:
+                reader.parts.append(converted(reader, tokens[position :: len(readers)], lines))
+
+
+def _batches(text: str, source: str, names: Names) -> Iterator[tuple[list[str], list[int]]]:
     """Whole cases' tokens, and the line on which each case starts. A case may span lines, but must end with one."""
+    width = len(names.fields)
 
     def misfit(line: int, count: int) -> TreewrightError:
         return TreewrightError(
-            f"{source}, line {line}: found {counted(count, 'value')}, but {names_source} calls for {width}, the "
+            f"{source}, line {line}: found {counted(count, 'value')}, but {names.source} calls for {width}, the "
             f"class included. Write {UNKNOWN} for an unknown, and a backslash before a comma or colon in a value."
         )
 
@@ -49,7 +130,7 @@ def _batches(text: str, source: str, width: int, names_source: str) -> Iterator[
     lines: list[int] = []
     unfinished = count_on_first_line = 0
     for number, line in lines_of(text):
-        fields = fields_of(line)
+        fields = fields_of(line, names.dialect)
         if not fields:
             continue
         tokens += fields
@@ -68,62 +149,3 @@ def _batches(text: str, source: str, width: int, names_source: str) -> Iterator[
     if unfinished:
         raise misfit(lines[-1], count_on_first_line)
     yield tokens, lines
-
-
-class _Reader:
-    """Converts one attribute's tokens."""
-
-    def __init__(self, attribute: Attribute, source: str, names_source: str, is_training: bool) -> None:
-        self._attribute, self._source, self._names_source = attribute, source, names_source
-        self._most_values = attribute.most_values if is_training or attribute.form != "open" else math.inf
-        self._codes = {value: code for code, value in enumerate(attribute.values)}
-        self._parts: list[Array] = []
-
-    def add(self, tokens: list[str], lines: list[int]) -> None:
-        if self._attribute.form == "continuous":
-            try:
-                self._parts.append(np.array(tokens, dtype=np.float64))
-                return
-            except ValueError:
-                pass
-        meanings: dict[str, float] = dict.fromkeys(tokens, 0.0)
-        for token in meanings:
-            try:
-                meanings[token] = self._meaning(cleaned(token))
-            except TreewrightError as error:
-                raise TreewrightError(f"{self._source}, line {lines[tokens.index(token)]}: {error}") from None
-        dtype = np.float64 if self._attribute.form == "continuous" else np.int32
-        self._parts.append(np.fromiter(map(meanings.__getitem__, tokens), dtype, len(tokens)))
-
-    def values(self) -> Values:
-        name, data = self._attribute.name, np.concatenate(self._parts)
-        if self._attribute.form == "continuous":
-            return Values(Column(name, "number"), data)
-        return Values(Column(name, "category", tuple(self._codes)), data, declared=True)
-
-    def _meaning(self, value: str) -> float:
-        name, form = self._attribute.name, self._attribute.form
-        if value == UNKNOWN:
-            return math.nan if form == "continuous" else UNKNOWN_CODE
-        if not value:
-            raise TreewrightError(f"the value of {name!r} is empty. Write {UNKNOWN} for an unknown.")
-        if form == "continuous":
-            try:
-                return float(value)
-            except ValueError:
-                raise TreewrightError(
-                    f"{value!r} is not a number, but {name!r} is continuous. Correct it, or write {UNKNOWN}."
-                ) from None
-        if value not in self._codes:
-            if form == "listed":
-                raise TreewrightError(
-                    f"{value!r} is not declared as a value of {name!r}. {suggestion(value, self._codes)} "
-                    f"Correct it, or add it to {self._names_source}."
-                )
-            if len(self._codes) >= self._most_values:
-                raise TreewrightError(
-                    f"{name!r} has more than the {self._most_values} values that {self._names_source} allows. "
-                    "Raise that number."
-                )
-            self._codes[value] = len(self._codes)
-        return self._codes[value]

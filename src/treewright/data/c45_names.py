@@ -1,12 +1,23 @@
 """The ``.names`` file, which declares the classes and the attributes."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, pairwise
+from typing import Literal
 
-from treewright.data.c45_tokens import cleaned, lines_of, tokens_of
-from treewright.errors import TreewrightError
+from treewright.data.c45_tokens import Dialect, Token, declared_tokens
+from treewright.errors import TreewrightError, suggestion
+
+Form = Literal["continuous", "ignore", "listed", "open", "date", "time", "timestamp", "label"]
+
+CASE_WEIGHT = "case weight"
+_ORDERED = "[ordered]"
+_INCLUDED, _EXCLUDED = "attributes included", "attributes excluded"
+_C45_WORDS: dict[str, Form] = {"continuous": "continuous", "ignore": "ignore"}
+_C50_WORDS: dict[str, Form] = _C45_WORDS | {"date": "date", "time": "time", "timestamp": "timestamp", "label": "label"}
 
 
 @dataclass(frozen=True)
@@ -14,60 +25,115 @@ class Attribute:
     """An ``open`` attribute was declared ``discrete n``: it has up to ``most_values``, numbered as they appear."""
 
     name: str
-    form: Literal["continuous", "ignore", "listed", "open"]
+    form: Form
     values: tuple[str, ...] = ()
     most_values: int = 0
+    ordered: bool = False
 
 
 @dataclass(frozen=True)
 class Names:
+    """``attributes`` are all those declared, among them the target if the file names it (``target_name``).
+
+    A target that is a number is cut into ``classes`` at ``thresholds``; if there are none, it has no classes.
+    """
+
     source: str
     classes: tuple[str, ...]
     attributes: tuple[Attribute, ...]
+    dialect: Dialect = "c45"
+    target_name: str | None = None
+    thresholds: tuple[float, ...] = ()
+    included: tuple[str, ...] | None = None
+    excluded: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def target(self) -> Attribute:
+        """The target as the data spells it."""
+        by_name = {attribute.name: attribute for attribute in self.attributes}
+        if self.target_name is not None:
+            return by_name[self.target_name]
         name = "class"
-        while any(attribute.name == name for attribute in self.attributes):
+        while name in by_name:
             name += "_"
         return Attribute(name, "listed", self.classes)
 
+    @property
+    def fields(self) -> tuple[Attribute, ...]:
+        """What each case gives a value for, in order."""
+        return self.attributes if self.target_name is not None else (*self.attributes, self.target)
 
-class _Token(NamedTuple):
-    text: str
-    terminator: str
-    line: int
+    @cached_property
+    def case_weight(self) -> Attribute | None:
+        weight = Attribute(CASE_WEIGHT, "continuous")
+        return weight if self.dialect != "c45" and weight in self.attributes and weight != self.target else None
+
+    @cached_property
+    def usable(self) -> tuple[Attribute, ...]:
+        """The attributes that a test may use."""
+        allowed = {attribute.name for attribute in self.attributes} if self.included is None else set(self.included)
+        allowed -= {*self.excluded, self.target_name, self.case_weight and CASE_WEIGHT}
+        return tuple(each for each in self.attributes if each.name in allowed and each.form not in ("ignore", "label"))
 
 
-def parse_names(text: str, source: str) -> Names:
-    tokens = (
-        _Token(cleaned(token), terminator, number)
-        for number, line in lines_of(text)
-        for token, terminator in tokens_of(line)
-    )
-    classes = _list(tokens, source)
-    if not classes:
+def parse_names(text: str, source: str, dialect: Dialect = "c45") -> Names:
+    tokens = declared_tokens(text, dialect)
+    first = next(tokens, None)
+    if first is None:
         raise TreewrightError(f"{source} is empty. List the classes, then declare each attribute.")
+    is_cut = dialect != "c45" and first.terminator == ":"
+    opening = _list(tokens if is_cut else chain([first], tokens), source)
+    names = _declarations(tokens, Names(source, opening, (), dialect))
+    where = f"{source}, line {first.line}"
+    if is_cut:
+        return _with_cut_target(_with_named_target(names, first.text, where), opening, where)
+    is_declared = any(attribute.name == first.text for attribute in names.attributes)
+    if len(opening) > 1 or dialect == "c45" or (dialect == "any" and not is_declared):
+        return names
+    names = _with_named_target(names, first.text, where)
+    if names.target.form != "listed" and (names.target.form, dialect) != ("continuous", "any"):
+        raise TreewrightError(
+            f"{where}: the target {first.text!r} has no list of values. Declare its classes or, if it is continuous, "
+            f"give thresholds to cut it at, as in '{first.text}: 10, 50.'"
+        )
+    return names
+
+
+def _declarations(tokens: Iterator[Token], names: Names) -> Names:
     attributes: dict[str, Attribute] = {}
     for name in tokens:
-        where = f"{source}, line {name.line}"
-        if name.terminator != ":":
+        where = f"{names.source}, line {name.line}"
+        if name.terminator == ":=":
+            raise TreewrightError(
+                f"{where}: {name.text!r} is a defined attribute (':='), and treewright does not compute those. Add "
+                "the column to the data, and declare it like any other."
+            )
+        if name.terminator != ":" or not name.text:
             raise TreewrightError(
                 f"{where}: a colon is expected after the attribute name {name.text!r}. "
                 "Write 'name: continuous.' or 'name: value, value.'"
             )
-        if name.text in attributes:
+        values = _list(tokens, names.source)
+        if names.dialect != "c45" and name.text in (_INCLUDED, _EXCLUDED):
+            if names.included is not None or names.excluded:
+                raise TreewrightError(f"{where}: attributes are included or excluded twice. Keep one list.")
+            for value in values:
+                if value not in attributes:
+                    raise TreewrightError(f"{where}: {value!r} is not declared above. {suggestion(value, attributes)}")
+            names = replace(names, included=values) if name.text == _INCLUDED else replace(names, excluded=values)
+        elif name.text in attributes:
             raise TreewrightError(f"{where}: the attribute {name.text!r} is declared twice. Rename one.")
-        attributes[name.text] = _attribute(name.text, _list(tokens, source), where)
+        else:
+            attributes[name.text] = _attribute(name.text, values, where, names.dialect)
     if not attributes:
-        raise TreewrightError(f"{source} declares no attributes. Add a line such as 'age: continuous.' for each.")
-    return Names(source, classes, tuple(attributes.values()))
+        raise TreewrightError(f"{names.source} declares no attributes. Add a line such as 'age: continuous.' for each.")
+    return replace(names, attributes=tuple(attributes.values()))
 
 
-def _list(tokens: Iterator[_Token], source: str) -> tuple[str, ...]:
+def _list(tokens: Iterator[Token], source: str) -> tuple[str, ...]:
     items = []
     for token in tokens:
-        if not token.text or token.terminator == ":":
+        if not token.text or token.terminator.startswith(":"):
             found = f"a colon after {token.text!r}" if token.text else "an empty value"
             raise TreewrightError(
                 f"{source}, line {token.line}: found {found} in a list of values. Separate values by commas, end "
@@ -83,18 +149,49 @@ def _list(tokens: Iterator[_Token], source: str) -> tuple[str, ...]:
     return tuple(counts)
 
 
-def _attribute(name: str, values: tuple[str, ...], where: str) -> Attribute:
+def _attribute(name: str, values: tuple[str, ...], where: str, dialect: Dialect) -> Attribute:
     if len(values) > 1:
-        return Attribute(name, "listed", values)
+        if dialect == "c45" or not values[0].startswith(_ORDERED):
+            return Attribute(name, "listed", values)
+        lowest = values[0].removeprefix(_ORDERED).strip()
+        if not lowest or lowest in values:
+            raise TreewrightError(f"{where}: {name!r} needs a value of its own after {_ORDERED}. List each value once.")
+        return Attribute(name, "listed", (lowest, *values[1:]), ordered=len(values) > 2)
+    words = _C45_WORDS if dialect == "c45" else _C50_WORDS
     match values[0].split() if values else []:
-        case ["continuous"]:
-            return Attribute(name, "continuous")
-        case ["ignore"]:
-            return Attribute(name, "ignore")
+        case [word] if word in words:
+            return Attribute(name, words[word])
         case ["discrete", most] if most.isdecimal() and len(most) < 20 and int(most) >= 2:
             return Attribute(name, "open", most_values=int(most))
     found = f"only {values[0]!r}" if values else "nothing"
     raise TreewrightError(
         f"{where}: the attribute {name!r} is declared as {found}. "
-        "Write two or more values, 'continuous', 'ignore', or 'discrete n' with n from 2 up."
+        f"Write two or more values, {', '.join(map(repr, words))}, or 'discrete n' with n from 2 up."
     )
+
+
+def _with_named_target(names: Names, name: str, where: str) -> Names:
+    declared = {attribute.name: attribute for attribute in names.attributes}
+    if name not in declared:
+        raise TreewrightError(
+            f"{where}: the target {name!r} is not declared below. The first entry lists the classes, or names an "
+            f"attribute. {suggestion(name, declared)}"
+        )
+    return replace(names, target_name=name, classes=declared[name].values)
+
+
+def _with_cut_target(names: Names, cuts: tuple[str, ...], where: str) -> Names:
+    name = names.target.name
+    try:
+        thresholds = tuple(float(cut) for cut in cuts)
+    except ValueError:
+        thresholds = ()
+    rising = all(low < high for low, high in pairwise((-math.inf, *thresholds, math.inf)))
+    if not (thresholds and rising) or names.target.form != "continuous":
+        raise TreewrightError(
+            f"{where}: cannot cut the target {name!r} into classes. Declare it continuous, and follow its name here "
+            f"by increasing numbers, as in '{name}: 10, 50.'"
+        )
+    spelt = [str(threshold).removesuffix(".0") for threshold in thresholds]
+    between = (f"{low} < {name} <= {high}" for low, high in pairwise(spelt))
+    return replace(names, thresholds=thresholds, classes=(f"{name} <= {spelt[0]}", *between, f"{name} > {spelt[-1]}"))

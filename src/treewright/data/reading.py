@@ -6,14 +6,18 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from treewright.data.c45_cases import parse_cases
-from treewright.data.c45_names import parse_names
+import numpy as np
+
+from treewright.data.c45_cases import Cases, parse_cases
+from treewright.data.c45_names import CASE_WEIGHT, parse_names
+from treewright.data.columns import Values
 from treewright.data.delimited import parse_delimited
-from treewright.data.frames import Frame
 from treewright.errors import TreewrightError, suggestion
 from treewright.files import PathLike, read_bytes
 
 EXAMPLES = ("iris",)
+# A pandas date cannot be -inf, so a date that is N/A comes before all others in this way.
+YEAR_ONE = -62_135_596_800
 
 
 def read(path: PathLike, *, encoding: str | None = None, text_columns: Collection[str] = ()) -> Any:
@@ -44,7 +48,7 @@ def read(path: PathLike, *, encoding: str | None = None, text_columns: Collectio
             f"{path} needs {names_path} beside it, to declare its classes and attributes. Add that file, or give "
             "the table as a .csv file with a line of column names."
         )
-    names = parse_names(_read_text(names_path, encoding), str(names_path))
+    names = parse_names(_read_text(names_path, encoding), str(names_path), "any")
     return _to_pandas(parse_cases(text, str(path), names, is_training=suffix == ".data"))
 
 
@@ -86,15 +90,21 @@ def _read_parquet(path: Path) -> Any:
         raise TreewrightError(f"Cannot read {path} as Parquet ({error}). Write the file again.") from None
 
 
-def _to_pandas(frame: Frame) -> Any:
+def _to_pandas(cases: Cases) -> Any:
     import pandas as pd
 
-    columns = (frame.values(position) for position in range(len(frame.names)))
-    return pd.DataFrame(
-        {
-            values.column.name: pd.Categorical.from_codes(values.data, list(values.column.levels))
-            if values.column.has_levels
-            else values.data
-            for values in columns
-        }
-    )
+    def array(values: Values) -> Any:
+        column = values.column
+        if column.has_levels:
+            return pd.Categorical.from_codes(values.data, list(column.levels), column.ordered)
+        return np.maximum(values.data, YEAR_ONE).astype("datetime64[s]") if column.kind == "date" else values.data
+
+    columns = {name: array(cases.values(position)) for position, name in enumerate(cases.names)}
+    frame = pd.DataFrame(columns, copy=False)
+    if cases.given_weights is not None:
+        positive = cases.given_weights[cases.given_weights > 0]
+        weights = np.nan_to_num(cases.given_weights, nan=positive.mean() if len(positive) else 1)
+        frame.insert(len(columns) - 1, CASE_WEIGHT, weights)
+        frame.attrs["weights"] = CASE_WEIGHT
+    labels = [pd.Index(array(label), dtype="str", name=label.column.name) for label in cases.labels]
+    return frame.set_index(labels) if labels else frame
