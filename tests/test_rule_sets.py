@@ -24,7 +24,9 @@ def random_case(seed):
         kind = int(rng.integers(7))
         if kind == kinds.AMONG:
             return Condition(2, kind, levels=tuple(sorted(rng.permutation(4)[: rng.integers(1, 4)].tolist())))
-        return Condition(int(rng.integers(2)), kind, float(rng.integers(3)))
+        return Condition(
+            int(rng.integers(2)), kind, float(rng.integers(3)), (), kind != kinds.IS_KNOWN and rng.random() < 0.3
+        )
 
     rules = [
         Rule(tuple(condition() for _ in range(rng.integers(1, 4))), int(rng.integers(3)), rng.choice([0.5, 0.75]))
@@ -35,7 +37,7 @@ def random_case(seed):
 
 def covers(rule, values):
     met = np.ones(len(values), bool)
-    for column, kind, threshold, levels in rule.conditions:
+    for column, kind, threshold, levels, or_missing, _ in rule.conditions:
         x = values[:, column]
         met &= {
             kinds.AT_MOST: x <= threshold,
@@ -45,7 +47,7 @@ def covers(rule, values):
             kinds.IS_KNOWN: ~np.isnan(x),
             kinds.NOT_APPLICABLE: np.isneginf(x),
             kinds.APPLICABLE_AT_MOST: np.isfinite(x) & (x <= threshold),
-        }[kind]
+        }[kind] | (or_missing & np.isnan(x))
     return met
 
 

@@ -30,20 +30,20 @@ class Firing(NamedTuple):
 
 @kernel
 def meets(condition: Any, members: Array, value: float) -> bool:
-    kind = condition["kind"]
+    kind, excused = condition["kind"], condition["or_missing"] & (value != value)
     if kind == AT_MOST:
-        return value <= condition["threshold"]
+        return (value <= condition["threshold"]) | excused
     if kind == ABOVE:
-        return value > condition["threshold"]
+        return (value > condition["threshold"]) | excused
     if kind == AMONG:
-        return value == value and members[unsigned(condition["members"] + int(value))]
+        return members[unsigned(condition["members"] + int(value))] if value == value else excused
     if kind == IS_MISSING:
         return value != value
     if kind == IS_KNOWN:
         return value == value
     if kind == NOT_APPLICABLE:
-        return value == -math.inf
-    return (value <= condition["threshold"]) & (value > -math.inf)
+        return (value == -math.inf) | excused
+    return ((value <= condition["threshold"]) & (value > -math.inf)) | excused
 
 
 @kernel

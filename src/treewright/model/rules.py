@@ -10,7 +10,7 @@ import numpy as np
 from treewright.data.schema import Schema
 from treewright.kernels import Array
 
-# Kinds of condition. An unknown value meets none but IS_MISSING.
+# Kinds of condition. An unknown value meets none but IS_MISSING, unless the condition says `or_missing`.
 AT_MOST = 0
 ABOVE = 1
 AMONG = 2  # Level v meets it if `members[condition["members"] + v]`.
@@ -20,17 +20,25 @@ IS_KNOWN = 4
 NOT_APPLICABLE = 5
 APPLICABLE_AT_MOST = 6
 
-CONDITION = np.dtype([("threshold", "f8"), ("kind", "i4"), ("column", "i4"), ("members", "i8")], align=True)
+CONDITION = np.dtype(
+    [("column", "i4"), ("kind", "i4"), ("threshold", "f8"), ("members", "i8"), ("or_missing", "?"), ("strict", "?")],
+    align=True,
+)
 RULE = np.dtype([("confidence", "f8"), ("first", "i4"), ("n_conditions", "i4"), ("label", "i4")], align=True)
 
 
 class Condition(NamedTuple):
-    """``levels`` are positions among the column's levels, in ascending order."""
+    """``levels`` are positions among the column's levels, in ascending order.
+
+    A ``strict`` threshold is shown as ``<`` or ``>=`` the next number up, which means the same.
+    """
 
     column: int
     kind: int
     threshold: float = 0.0
     levels: tuple[int, ...] = ()
+    or_missing: bool = False
+    strict: bool = False
 
 
 class Rule(NamedTuple):
@@ -63,16 +71,12 @@ class RuleSet:
     @classmethod
     def of(cls, schema: Schema, rules: Sequence[Rule], class_totals: Array, *, voting: bool) -> Self:
         """``rules`` ends with the default. The class weights are zero until the set is ``tallied``."""
-        conditions = [condition for rule in rules for condition in rule.conditions]
-        widths = [len(schema.columns[c.column].levels) if c.kind == AMONG else 0 for c in conditions]
-        starts = np.cumsum([0, *widths]).tolist()
-        members = np.zeros(starts.pop(), bool)
-        members[[start + level for start, c in zip(starts, conditions, strict=True) for level in c.levels]] = True
+        conditions, members = packed([condition for rule in rules for condition in rule.conditions], schema)
         firsts = np.cumsum([0, *(len(rule.conditions) for rule in rules)])[:-1].tolist()
         return cls(
             schema,
             np.array([(r.confidence, f, len(r.conditions), r.label) for r, f in zip(rules, firsts, strict=True)], RULE),
-            np.array([(c.threshold, c.kind, c.column, s) for c, s in zip(conditions, starts, strict=True)], CONDITION),
+            conditions,
             members,
             voting,
             class_totals,
@@ -85,10 +89,10 @@ class RuleSet:
     def rule(self, index: int) -> Rule:
         confidence, first, n_conditions, label = self.rules[index].tolist()
         conditions = []
-        for threshold, kind, column, start in self.conditions[first : first + n_conditions].tolist():
+        for column, kind, threshold, start, *flags in self.conditions[first : first + n_conditions].tolist():
             width = len(self.schema.columns[column].levels) if kind == AMONG else 0
             levels = tuple(np.flatnonzero(self.members[start : start + width]).tolist())
-            conditions.append(Condition(column, kind, threshold, levels))
+            conditions.append(Condition(column, kind, threshold, levels, *flags))
         return Rule(tuple(conditions), label, confidence)
 
     @property
@@ -124,3 +128,14 @@ class RuleSet:
         owners = np.repeat(np.arange(len(self)), self.rules["n_conditions"])
         pairs = np.unique(np.column_stack([owners, self.conditions["column"]]), axis=0)
         return np.bincount(pairs[:, 1], self.class_weights.sum(axis=1)[pairs[:, 0]], len(self.schema.columns))
+
+
+def packed(conditions: Sequence[Condition], schema: Schema) -> tuple[Array, Array]:
+    """Conditions as kernels read them: their records, and the members of their sets of levels."""
+    widths = [len(schema.columns[c.column].levels) if c.kind == AMONG else 0 for c in conditions]
+    starts = np.cumsum([0, *widths]).tolist()
+    members = np.zeros(starts.pop(), bool)
+    placed = list(zip(conditions, starts, strict=True))
+    members[[start + level for c, start in placed for level in c.levels]] = True
+    records = [(c.column, c.kind, c.threshold, start, c.or_missing, c.strict) for c, start in placed]
+    return np.array(records, CONDITION), members

@@ -1,0 +1,98 @@
+"""The whole of C4.5's rules: generalise the paths, choose among them class by class, order them, drop the harmful."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from treewright.data.table import Table
+from treewright.errors import TreewrightError
+from treewright.kernels import Runner
+from treewright.learn.c45.windows import seeded
+from treewright.learn.c45_rules.catalog import Catalog, Draft
+from treewright.learn.c45_rules.coverage import Coverage, can_fire
+from treewright.learn.c45_rules.generalise import evidence_of, numbered, rules_from
+from treewright.learn.c45_rules.length import condition_bits, rule_bits
+from treewright.learn.c45_rules.ordering import Judged, Scorer, Scores, in_order
+from treewright.learn.c45_rules.search import chosen_rules
+from treewright.learn.c45_rules.settings import C45RulesSettings
+from treewright.model.firing import tallied
+from treewright.model.rules import Rule, RuleSet
+from treewright.model.tree import Tree
+
+# Every path is tried on every row. At this size the sets of bits take a few gigabytes.
+MOST_LEAVES_TIMES_ROWS = 10**10
+
+
+@dataclass(frozen=True)
+class RuleList:
+    """Rules in order, before any is dropped."""
+
+    rules: list[Draft]
+    default: int
+    training: Judged
+    runner: Runner
+
+    def rounds(self) -> Iterator[Scores]:
+        """The scores on the training rows: of the whole list, and again each time that a rule has been dropped."""
+        scorer = Scorer(self.rules, self.default, self.training, self.runner)
+        yield (scores := scorer.scores(self.rules))
+        while harmful := scores.harmful:
+            yield (scores := scorer.scores([rule for rule in scores.rules if rule is not harmful]))
+
+    @cached_property
+    def kept(self) -> list[Draft]:
+        for scores in self.rounds():
+            rules = scores.rules
+        return rules
+
+
+def rule_lists(catalog: Catalog, table: Table, settings: C45RulesSettings, runner: Runner) -> list[RuleList]:
+    """A list for each tree. If there are several, one more follows, chosen from all their rules."""
+    n_leaves = sum(len(paths.labels) for paths in catalog.paths)
+    if n_leaves * table.n_rows > MOST_LEAVES_TIMES_ROWS:
+        raise TreewrightError(
+            f"C4.5's rules try each of {n_leaves:,} leaves on each of {table.n_rows:,} rows, and the limit is "
+            f"{MOST_LEAVES_TIMES_ROWS:,} such pairs. Raise min_cases (-m) for a smaller tree, or use a sample."
+        )
+    coverage = Coverage(catalog.conditions, table.schema, table.values, runner)
+    evidence = evidence_of(table, catalog, coverage, settings)
+    training = Judged(coverage, table.labels, evidence.weights)
+    bits_of_conditions = condition_bits(table, catalog.entries, settings.redundancy, runner)
+    random = seeded(int(settings.random_state or 0))
+
+    def chosen(rules: list[Draft]) -> list[Draft]:
+        if not rules:
+            return []
+        bits = np.array([rule_bits(rule, bits_of_conditions) for rule in rules])
+        is_other = table.labels != rules[0].label
+        kept = chosen_rules(coverage.of(rules), bits, is_other, training.weights, random, settings.annealing, runner)
+        return [rules[place] for place in np.flatnonzero(kept)]
+
+    def list_of(rules: list[Draft]) -> RuleList:
+        by_class: list[list[Draft]] = [[] for _ in range(table.n_classes)]
+        for rule in rules:
+            by_class[rule.label].append(rule)
+        return RuleList(*in_order([chosen(own) for own in by_class], training), training, runner)
+
+    lists = [list_of(rules_from(paths, evidence, runner)) for paths in catalog.paths]
+    if len(lists) > 1:
+        lists.append(list_of(numbered(rule[1:] for own in lists for rule in own.rules)))
+    return lists
+
+
+def rule_set_from(trees: Sequence[Tree], table: Table, settings: C45RulesSettings, runner: Runner) -> RuleSet:
+    catalog = Catalog(trees)
+    final, totals = rule_lists(catalog, table, settings, runner)[-1], table.class_weights
+    rules = [
+        Rule(tuple(catalog.conditions[position] for position in rule.conditions), rule.label, 1 - rule.error)
+        for rule in final.kept
+        if can_fire(rule)
+    ]
+    rule_set = RuleSet.of(table.schema, [*rules, Rule((), final.default, 0.0)], totals, voting=False)
+    rule_set = tallied(rule_set, table, runner)
+    # The default has no error of its own. It gets its share of the rows left to it, and of one average row more.
+    left = rule_set.class_weights[-1] + totals / totals.sum()
+    rule_set.rules["confidence"][-1] = left[final.default] / left.sum()
+    return rule_set

@@ -1,0 +1,238 @@
+"""From a leaf's path to a rule, by deleting conditions one at a time.
+
+Each row has a count of the conditions that it fails, kept in binary across a few planes of bits. A row matters only
+once that count is 1 or 0, and is looked at only then, so a deletion costs a few passes over the words.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treewright.data.table import Table
+from treewright.kernels import Array, Runner, kernel, trailing_zeros, unsigned
+from treewright.learn.c45_rules.catalog import Catalog, Draft, Paths
+from treewright.learn.c45_rules.coverage import Coverage, as_words
+from treewright.learn.c45_rules.settings import C45RulesSettings
+from treewright.model.nodes import exceeds
+from treewright.prune.pessimism import Pessimism, pessimism
+
+DELETED = -1
+LEAVES_IN_TASK = 64
+
+
+class Evidence(NamedTuple):
+    """``base_errors`` has, for each class, the error that a rule must beat. A ``significance`` of 1 is no test."""
+
+    bits: Array
+    entries: Array
+    everyone: Array
+    labels: Array
+    weights: Array
+    base_errors: Array
+    pessimism: Pessimism
+    significance: float
+
+
+class Room(NamedTuple):
+    """``tallies`` has the weight and the errors of the rows that fail only each slot, and last of those covered."""
+
+    planes: Array
+    carry: Array
+    unseen: Array
+    tallies: Array
+
+
+@kernel
+def count_failures(met: Array, planes: Array, carry: Array, adding: bool) -> None:
+    """Add 1 to the count of each row that is not in ``met``, or take 1 away."""
+    flip = 0 if adding else -1
+    for word in range(len(carry)):
+        carry[word] = ~met[word]
+    for digit in range(len(planes)):
+        plane = planes[digit]
+        for word in range(len(carry)):
+            old, change = plane[word], carry[word]
+            plane[word] = old ^ change
+            carry[word] = (old ^ flip) & change
+
+
+@kernel
+def tally_rows(evidence: Evidence, word: int, bits: int, label: int, tally: Array) -> None:
+    weight = errors = 0.0
+    while bits:
+        row = unsigned(64 * word + trailing_zeros(bits))
+        bits &= bits - 1
+        weight += evidence.weights[row]
+        errors += evidence.weights[row] * (evidence.labels[row] != label)
+    tally[0] += weight
+    tally[1] += errors
+
+
+@kernel
+def tally_near_rows(evidence: Evidence, room: Room, planes: Array, path: Array, label: int) -> None:
+    """Take in the rows whose count has just come down to 1 or 0."""
+    near = room.carry
+    for word in range(len(near)):
+        near[word] = room.unseen[word]
+    for digit in range(1, len(planes)):
+        plane = planes[digit]
+        for word in range(len(near)):
+            near[word] &= ~plane[word]
+    for word in range(len(near)):
+        if near[word]:
+            room.unseen[word] ^= near[word]
+            failing = near[word] & planes[0, word]
+            tally_rows(evidence, word, near[word] ^ failing, label, room.tallies[len(path)])
+            slot = 0
+            while failing:
+                own = 0 if path[slot] == DELETED else failing & ~evidence.bits[unsigned(path[slot]), word]
+                if own:
+                    tally_rows(evidence, word, own, label, room.tallies[slot])
+                    failing ^= own
+                slot += 1
+
+
+@kernel
+def error_rates(evidence: Evidence, label: int, weight: float, errors: float) -> tuple[float, float]:
+    """The observed rate and the pessimistic one."""
+    if weight <= 0.0:
+        return 0.0, evidence.base_errors[label]
+    return errors / weight, evidence.pessimism.expected_errors(weight, errors) / weight
+
+
+@kernel
+def _log_choose(count: float, chosen: float) -> float:
+    return math.lgamma(count + 1) - math.lgamma(chosen + 1) - math.lgamma(count - chosen + 1)
+
+
+@kernel
+def fisher_probability(covered: Array, excluded: Array) -> float:
+    """The one-sided exact test of two tallies, rounded to whole cases, in the direction in which they differ."""
+    a, b = np.rint(covered[1]), np.rint(excluded[1])
+    c, d = np.rint(covered[0] - covered[1]), np.rint(excluded[0] - excluded[1])
+    if a * d <= b * c:
+        a, b, c, d = b, a, d, c
+    term = math.exp(_log_choose(a + b, a) + _log_choose(c + d, c) - _log_choose(a + b + c + d, a + c))
+    probability = 0.0
+    while term > 1e-15 * probability:
+        probability += term
+        term *= b * c / ((a + 1) * (d + 1))
+        a, b, c, d = a + 1, b - 1, c - 1, d + 1
+    return probability
+
+
+@kernel
+def slot_to_delete(evidence: Evidence, tallies: Array, path: Array, label: int) -> int:
+    """The condition without which the rule is best, if any condition calls for a deletion; or else ``DELETED``."""
+    covered = tallies[len(path)]
+    observed, pessimistic = error_rates(evidence, label, covered[0], covered[1])
+    best, least, is_called_for = DELETED, math.inf, False
+    for slot in range(len(path)):
+        if path[slot] == DELETED:
+            continue
+        rates = error_rates(evidence, label, covered[0] + tallies[slot, 0], covered[1] + tallies[slot, 1])
+        if not exceeds(rates[1], least):
+            best, least = slot, rates[1]
+        is_called_for = is_called_for or not exceeds(rates[0], observed) or not exceeds(rates[1], pessimistic)
+        if not is_called_for and evidence.significance < 1:
+            is_called_for = exceeds(fisher_probability(covered, tallies[slot]), evidence.significance)
+    return best if is_called_for else DELETED
+
+
+@kernel
+def _displaces(entry: Any, held: Any) -> bool:
+    if entry["column"] < held["column"] or entry["form"] < held["form"]:
+        return True
+    return entry["column"] == held["column"] and entry["threshold"] < held["threshold"]
+
+
+@kernel
+def arrange(entries: Array, path: Array) -> int:
+    """Bring the conditions to the front in Release 8's order, which is no consistent one; return how many."""
+    for place in range(len(path)):
+        held = DELETED
+        for slot in range(place, len(path)):
+            if path[slot] != DELETED and (held == DELETED or _displaces(entries[path[slot]], entries[path[held]])):
+                held = slot
+        if held == DELETED:
+            return place
+        path[place], path[held] = path[held], path[place]
+    return len(path)
+
+
+@kernel
+def generalise(evidence: Evidence, room: Room, path: Array, label: int) -> tuple[int, float]:
+    """The number of conditions left, which is 0 if the rule is of no use, and its error."""
+    n_digits = 1
+    while len(path) >> n_digits:
+        n_digits += 1
+    planes, tallies = room.planes[:n_digits], room.tallies
+    planes[:] = 0
+    tallies[: len(path) + 1] = 0.0
+    for word in range(len(room.unseen)):
+        room.unseen[word] = evidence.everyone[word]
+    for slot in range(len(path)):
+        count_failures(evidence.bits[path[slot]], planes, room.carry, True)
+    covered, n_left = tallies[len(path)], len(path)
+    while n_left:
+        tally_near_rows(evidence, room, planes, path, label)
+        slot = slot_to_delete(evidence, tallies, path, label)
+        if slot == DELETED:
+            break
+        count_failures(evidence.bits[path[slot]], planes, room.carry, False)
+        covered[0] += tallies[slot, 0]
+        covered[1] += tallies[slot, 1]
+        path[slot] = DELETED
+        n_left -= 1
+        if n_left and not n_left >> (len(planes) - 1):
+            planes = planes[:-1]
+    error = error_rates(evidence, label, covered[0], covered[1])[1]
+    return arrange(evidence.entries, path) if exceeds(evidence.base_errors[label], error) else 0, error
+
+
+@kernel
+def generalise_leaves(
+    evidence: Evidence, room: Room, paths: Paths, first: int, stop: int, lengths: Array, errors: Array
+) -> None:
+    for leaf in range(first, stop):
+        path = paths.slots[paths.starts[leaf] : paths.starts[leaf + 1]]
+        lengths[leaf], errors[leaf] = generalise(evidence, room, path, paths.labels[leaf])
+
+
+def evidence_of(table: Table, catalog: Catalog, coverage: Coverage, settings: C45RulesSettings) -> Evidence:
+    totals = table.class_weights
+    return Evidence(
+        coverage.bits,
+        catalog.entries,
+        as_words(np.ones(table.n_rows, bool)),
+        table.labels,
+        table.weights_of(np.arange(table.n_rows)),
+        1 - (totals + 1) / (totals.sum() + 2),
+        pessimism(settings.confidence),
+        float(settings.significance or 1),
+    )
+
+
+def rules_from(paths: Paths, evidence: Evidence, runner: Runner) -> list[Draft]:
+    paths, n_leaves, n_words = paths._replace(slots=paths.slots.copy()), len(paths.labels), len(evidence.everyone)
+    lengths, errors = np.empty(n_leaves, np.intp), np.empty(n_leaves)
+    depth = int(np.diff(paths.starts).max(initial=0))
+
+    def generalise_part(first: int) -> None:
+        words = np.empty((depth.bit_length() + 2, n_words), np.int64)
+        room = Room(words[2:], words[0], words[1], np.empty((depth + 1, 2)))
+        stop = min(first + LEAVES_IN_TASK, n_leaves)
+        runner.call(generalise_leaves, evidence, room, paths, first, stop, lengths, errors)
+
+    runner.map(generalise_part, range(0, n_leaves, LEAVES_IN_TASK), "Shortening rules")
+    slots = paths.slots.tolist()
+    leaves = zip(paths.starts[:-1].tolist(), lengths.tolist(), paths.labels.tolist(), errors.tolist(), strict=True)
+    return numbered((tuple(slots[start : start + n]), label, error) for start, n, label, error in leaves if n)
+
+
+def numbered(rules: Iterable[tuple[tuple[int, ...], int, float]]) -> list[Draft]:
+    """Rules from their conditions, classes and errors, without repeats, which have the same error anyway."""
+    errors = {(conditions, label): error for conditions, label, error in rules}
+    return [Draft(number, *key, error) for number, (key, error) in enumerate(errors.items(), start=1)]
