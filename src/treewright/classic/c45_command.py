@@ -1,25 +1,17 @@
 """The ``c4.5`` command."""
 
-import io
-import sys
-import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from treewright.classic import c45_report
 from treewright.classic.c45_files import tree_bytes
-from treewright.classic.flags import Flag, FlagError, read_flags, usage
-from treewright.console import as_command
-from treewright.data.c45_cases import parse_cases
-from treewright.data.c45_names import Names, parse_names
-from treewright.data.conform import conform
-from treewright.data.formula import Selection
-from treewright.data.frames import Frame
+from treewright.classic.c45_stem import DEFAULT_STEM, encoded_test, read_cases, read_names, table_of
+from treewright.classic.flags import Flag
+from treewright.classic.running import banner, echoed_options, run_command
+from treewright.data.c45_names import Names
 from treewright.data.table import Table, cells_of
-from treewright.data.training import training_table
-from treewright.errors import TreewrightError
-from treewright.evaluate.confusion import Truth, truth_of
-from treewright.files import read_bytes, replacing
+from treewright.evaluate.confusion import Truth
+from treewright.files import replacing
 from treewright.kernels import Runner
 from treewright.learn.c45.fit import DEFAULT_WINDOW_TRIALS, C45Run, run_c45
 from treewright.learn.c45.replay import candidates_by_node
@@ -44,41 +36,22 @@ FLAGS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Names pass through as the bytes that they were, whatever their encoding.
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-    with as_command("c4.5"):
-        if list(arguments) in (["-h"], ["--help"]):
-            print(usage("c4.5", FLAGS), end="")
-            return
-        try:
-            sys.stdout.writelines(_report(arguments))
-        except FlagError as error:
-            print(error.classic, end="", flush=True)
-            raise
+    run_command("c4.5", FLAGS, _report, arguments)
 
 
 def _report(arguments: Sequence[str]) -> Iterator[str]:
-    yield f"\nC4.5 [release 8] decision tree generator\t{time.ctime()}\n{'-' * 40}\n"
-    if arguments:
-        yield "\n    Options:\n"
+    yield banner("decision tree generator")
     given: dict[str, Any] = {}
-    for letter, value, echo in read_flags(arguments, FLAGS):
-        yield echo
-        given[letter] = value
-        if letter in "btwi":
-            given["windows"] = letter != "b"
-    stem, settings = given.get("f", "DF"), _settings(given)
+    yield from echoed_options(arguments, FLAGS, given)
+    stem, settings = given.get("f", DEFAULT_STEM), _settings(given)
 
-    names = parse_names(_text(f"{stem}.names"), f"{stem}.names")
-    training = _cases(f"{stem}.data", names, is_training=True)
-    test = _cases(f"{stem}.test", names, is_training=False) if "u" in given else None
+    names = read_names(stem)
+    training = read_cases(f"{stem}.data", names, is_training=True)
+    test = read_cases(f"{stem}.test", names, is_training=False) if "u" in given else None
     yield f"\nRead {training.n_rows} cases ({len(names.attributes)} attributes) from {stem}.data\n"
 
     with Runner(training.n_rows * len(training.names)) as runner:
-        selection = Selection(training.names[-1], tuple(training.names[:-1]))
-        table = training_table(training, selection, runner).in_precision("single")
+        table = table_of(training, runner)
         run = run_c45(table, settings, runner)
         _save(run, names, stem)
         if given.get("v", 0) > 0:
@@ -89,13 +62,12 @@ def _report(arguments: Sequence[str]) -> Iterator[str]:
         yield from c45_report.evaluation(run, table.cells, truth, runner, with_matrix=False)
         if test is not None:
             yield f"\nEvaluation on test data ({test.n_rows} items):\n"
-            values = conform(test, table.schema, range(len(table.schema.columns)), runner)
-            truth = truth_of(test.values(len(test.names) - 1), table.schema.target)
+            values, truth = encoded_test(test, table.schema, runner)
             yield from c45_report.evaluation(run, cells_of(values), truth, runner, with_matrix=True)
 
 
 def _settings(given: dict[str, Any]) -> C45Settings:
-    windows = given.get("windows", False)
+    windows = next((letter != "b" for letter in reversed(given) if letter in "btwi"), False)
     return C45Settings(
         confidence=given.get("c", 25) / 100,
         min_cases=given.get("m", 2),
@@ -107,18 +79,6 @@ def _settings(given: dict[str, Any]) -> C45Settings:
         window_increment=given.get("i") if windows else None,
         precision="single",
     )
-
-
-def _text(path: str) -> str:
-    return read_bytes(path).decode("utf-8-sig", errors="surrogateescape")
-
-
-def _cases(path: str, names: Names, is_training: bool) -> Frame:
-    cases = parse_cases(_text(path), path, names, is_training=is_training)
-    unknown = cases.values(len(cases.names) - 1).unknown
-    if unknown.any():
-        raise TreewrightError(f"{path}, case {unknown.argmax() + 1}: the class is unknown. Give it, or drop the case.")
-    return cases
 
 
 def _save(run: C45Run, names: Names, stem: str) -> None:

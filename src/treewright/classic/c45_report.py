@@ -65,11 +65,13 @@ def evaluation(run: C45Run, cells: Cells, truth: Truth, runner: Runner, with_mat
             yield f"{len(tree):4d}  {errors:3d}({100 * errors / truth.n_known:4.1f}%)   "
         root = trial.pruned.nodes[0]
         yield f" ({100 * root['estimate'] / root['weight']:4.1f}%){'   <<' if number == run.best else ''}\n"
-    if with_matrix and len(truth.classes) <= MOST_CLASSES_IN_MATRIX:
-        yield from _matrix(truth, send_down(run.final, cells, rows, runner).labels())
+    if with_matrix:
+        yield from matrix(truth, send_down(run.final, cells, rows, runner).labels())
 
 
-def _matrix(truth: Truth, predicted: Array) -> Iterator[str]:
+def matrix(truth: Truth, predicted: Array) -> Iterator[str]:
+    if len(truth.classes) > MOST_CLASSES_IN_MATRIX:
+        return
     letters = ascii_lowercase[: len(truth.classes)]
     yield f"\n\n\t{''.join(f'  ({letter})' for letter in letters)}\t<-classified as\n\t{' ----' * len(letters)}\n"
     for letter, name, counts in zip(letters, truth.classes, truth.confusion(predicted).tolist(), strict=True):

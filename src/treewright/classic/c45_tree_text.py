@@ -13,8 +13,8 @@ INDENT = "|   "
 MOST_SUBTREES = 99
 
 
-def classic_tree_text(tree: Tree) -> str:
-    return "".join(_Printer(tree).pieces())
+def classic_tree_text(tree: Tree, root: int = 0) -> str:
+    return "".join(_Printer(tree).pieces(root))
 
 
 def byte_length(text: str) -> int:
@@ -26,9 +26,9 @@ class _Printer:
         self.tree, self.nodes = tree, tree.nodes
         self.deferred: list[int] = []
 
-    def pieces(self) -> Iterator[str]:
+    def pieces(self, root: int) -> Iterator[str]:
         yield "Decision Tree:\n"
-        yield from self._body(0)
+        yield from self._body(root)
         yield "\n"
         for number, index in enumerate(self.deferred, start=1):
             yield f"\n\nSubtree [S{number}]\n"

@@ -8,7 +8,7 @@ import numpy as np
 from treewright.kernels import Array
 from treewright.model.nodes import GROUPS, THRESHOLD, TOLERANCE
 from treewright.model.paths import branch_conditions
-from treewright.model.rules import IS_MISSING, Condition
+from treewright.model.rules import IS_MISSING, Condition, Rule
 from treewright.model.tree import Tree
 
 # The forms of a condition, in the order in which a rule lists them.
@@ -42,6 +42,9 @@ class Catalog:
         self.paths = [_paths(tree, self._entered(tree)) for tree in trees]
         self.conditions = [condition for condition, _ in self._positions]
         self.entries = np.array([(c.threshold, c.column, form) for c, form in self._positions], ENTRY)
+
+    def spelt_out(self, rule: Draft) -> Rule:
+        return Rule(tuple(self.conditions[position] for position in rule.conditions), rule.label, 1 - rule.error)
 
     def _entered(self, tree: Tree) -> Array:
         """The position of the condition that leads to each node that is heavy enough to give a rule."""

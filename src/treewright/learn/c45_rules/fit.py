@@ -27,8 +27,9 @@ MOST_LEAVES_TIMES_ROWS = 10**10
 
 @dataclass(frozen=True)
 class RuleList:
-    """Rules in order, before any is dropped."""
+    """The rules chosen from some candidates, in order, before any is dropped."""
 
+    candidates: list[Draft]
     rules: list[Draft]
     default: int
     training: Judged
@@ -74,7 +75,7 @@ def rule_lists(catalog: Catalog, table: Table, settings: C45RulesSettings, runne
         by_class: list[list[Draft]] = [[] for _ in range(table.n_classes)]
         for rule in rules:
             by_class[rule.label].append(rule)
-        return RuleList(*in_order([chosen(own) for own in by_class], training), training, runner)
+        return RuleList(rules, *in_order([chosen(own) for own in by_class], training), training, runner)
 
     lists = [list_of(rules_from(paths, evidence, runner)) for paths in catalog.paths]
     if len(lists) > 1:
@@ -85,11 +86,7 @@ def rule_lists(catalog: Catalog, table: Table, settings: C45RulesSettings, runne
 def rule_set_from(trees: Sequence[Tree], table: Table, settings: C45RulesSettings, runner: Runner) -> RuleSet:
     catalog = Catalog(trees)
     final, totals = rule_lists(catalog, table, settings, runner)[-1], table.class_weights
-    rules = [
-        Rule(tuple(catalog.conditions[position] for position in rule.conditions), rule.label, 1 - rule.error)
-        for rule in final.kept
-        if can_fire(rule)
-    ]
+    rules = [catalog.spelt_out(rule) for rule in final.kept if can_fire(rule)]
     rule_set = RuleSet.of(table.schema, [*rules, Rule((), final.default, 0.0)], totals, voting=False)
     rule_set = tallied(rule_set, table, runner)
     # The default has no error of its own. It gets its share of the rows left to it, and of one average row more.

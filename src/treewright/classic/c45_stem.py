@@ -1,0 +1,42 @@
+"""The text files of a stem, as Release 8's programs read them."""
+
+from treewright.data.c45_cases import parse_cases
+from treewright.data.c45_names import Names, parse_names
+from treewright.data.conform import conform
+from treewright.data.formula import Selection
+from treewright.data.frames import Frame
+from treewright.data.schema import Schema
+from treewright.data.table import Table
+from treewright.data.training import training_table
+from treewright.errors import TreewrightError
+from treewright.evaluate.confusion import Truth, truth_of
+from treewright.files import read_bytes
+from treewright.kernels import Array, Runner
+
+DEFAULT_STEM = "DF"
+
+
+def read_names(stem: str) -> Names:
+    return parse_names(text_of(f"{stem}.names"), f"{stem}.names")
+
+
+def text_of(path: str) -> str:
+    return read_bytes(path).decode("utf-8-sig", errors="surrogateescape")
+
+
+def read_cases(path: str, names: Names, is_training: bool) -> Frame:
+    cases = parse_cases(text_of(path), path, names, is_training=is_training)
+    unknown = cases.values(len(cases.names) - 1).unknown
+    if unknown.any():
+        raise TreewrightError(f"{path}, case {unknown.argmax() + 1}: the class is unknown. Give it, or drop the case.")
+    return cases
+
+
+def table_of(cases: Frame, runner: Runner) -> Table:
+    selection = Selection(cases.names[-1], tuple(cases.names[:-1]))
+    return training_table(cases, selection, runner).in_precision("single")
+
+
+def encoded_test(cases: Frame, schema: Schema, runner: Runner) -> tuple[Array, Truth]:
+    values = conform(cases, schema, range(len(schema.columns)), runner)
+    return values, truth_of(cases.values(len(cases.names) - 1), schema.target)
