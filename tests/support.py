@@ -11,9 +11,14 @@ from treewright.data.formula import Selection
 from treewright.data.frames import as_frame
 from treewright.data.training import training_table
 from treewright.kernels import Runner
+from treewright.learn.registry import LEARNERS
+from treewright.learn.settings import TreeSettings
 
 DATA = Path(__file__).parent / "data"
 SHARED = Path(__file__).parents[2] / "shared"
+
+TREE_LEARNERS = [name for name, learner in LEARNERS.items() if issubclass(learner.for_classes, TreeSettings)]
+QUICK = {"forest": {"n_estimators": 8}}
 
 needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="the public data sets and the original programs' outputs are not beside this checkout"
@@ -46,13 +51,18 @@ def random_table(seed, n_rows, n_classes=3, unknown=0.0):
     return frame.assign(y=[f"c{label}" for label in classes])
 
 
+def with_numeric_target(frame):
+    return frame.assign(y=frame["y"].str[1:].astype(int) + np.random.default_rng(0).normal(size=len(frame)) / 3)
+
+
 def assert_same_tree(one, other):
     assert one.schema.columns == other.schema.columns
     assert len(one) == len(other)
-    for field in ("kind", "column", "n_branches", "threshold", "label"):
+    for field in ("kind", "column", "n_branches", "threshold", "label", "unknown", "mirrored", "n_surrogates"):
         np.testing.assert_array_equal(one.nodes[field], other.nodes[field], err_msg=field)
     np.testing.assert_array_equal(one.groups, other.groups)
     np.testing.assert_allclose(one.class_weights, other.class_weights, rtol=1e-9, atol=1e-9)
+    np.testing.assert_allclose(one.nodes["mean"], other.nodes["mean"], rtol=1e-9, atol=1e-9)
     np.testing.assert_allclose(one.nodes["estimate"], other.nodes["estimate"], rtol=1e-9, atol=1e-9)
 
 

@@ -11,7 +11,7 @@ from plain_c45 import bits
 from support import random_table, table_of
 
 import treewright
-from treewright.engine import cases, lists, runs, scan
+from treewright.engine import cases, levels, lists, runs, scan, tally
 from treewright.engine.entropy import entropy
 from treewright.engine.ranking import rank
 from treewright.kernels.registry import KERNELS
@@ -27,7 +27,7 @@ def random_runs(seed, n, n_classes, n_values, unit):
     weights = np.ones(n) if unit else rng.uniform(0.1, 2, n)
     packing = runs.Packing(12, (n_classes - 1).bit_length())
     entries = ((ranks << packing.label_bits | labels) << packing.slot_bits) | np.arange(n)
-    return runs.Runs(entries, weights, unit, packing), ranks, labels, weights
+    return runs.Runs(entries, weights, weights, np.empty((0, 2)), unit, True, False, packing), ranks, labels, weights
 
 
 def ranks_of(ranked, column):
@@ -43,32 +43,56 @@ def ranks_of(ranked, column):
 def test_ranks_order_any_floats_with_unknowns_last(runner, values):
     table = table_of(random_table(0, len(values))[["y"]].assign(x=values))
     ranked, distinct = rank(table, runner), np.unique([value for value in values if value == value])
-    np.testing.assert_array_equal(ranked.distinct[0], distinct)
+    np.testing.assert_array_equal(ranked.distinct(0), distinct)
     np.testing.assert_array_equal(ranks_of(ranked, 0), distinct.searchsorted(values))
 
 
-def test_ranks_order_many_values_that_differ_only_in_their_last_bits(runner):
-    order = np.random.default_rng(0).permutation(500)
-    ranked = rank(table_of(random_table(0, 500)[["y"]].assign(x=1 + order * 2.0**-52)), runner)
-    np.testing.assert_array_equal(ranks_of(ranked, 0), order)
+@pytest.mark.parametrize(
+    "spread",
+    [
+        lambda x: x,
+        lambda x: np.exp(300 * x.clip(-2, 2)) * np.sign(x),
+        lambda x: 1 + (x * 1000).round() * 2.0**-52,
+        lambda x: np.where(x > 2, 1e300, 1 + x * 1e-12),
+        lambda x: np.select([x < -2, x < -1, x < 0, x > 2], [-np.inf, np.nan, -0.0, np.inf], x),
+        lambda x: np.where(x < 2.5, np.nan, x),
+    ],
+)
+def test_the_radix_sort_ranks_values_however_they_are_spread(runner, spread):
+    values = spread(np.random.default_rng(0).normal(size=3000))
+    ranked = rank(table_of(random_table(0, 3000)[["y"]].assign(x=values)), runner)
+    np.testing.assert_array_equal(ranks_of(ranked, 0), np.unique(values).searchsorted(values))
 
 
-@given(seeds, st.integers(1, 300))
-def test_a_tally_drains_into_the_weight_of_each_value_and_class(runner, seed, n):
+@given(seeds, st.integers(1, 300), st.booleans())
+def test_a_tally_drains_into_the_sums_of_each_value_and_class(runner, seed, n, is_detailed):
     rng = np.random.default_rng(seed)
-    codes, offsets = rng.integers(60, size=(400, 2), dtype=np.uint16), np.array([0, 256, 512])
+    codes, offsets, targets = rng.integers(60, size=(400, 2), dtype=np.uint16), np.array([0, 256, 512]), rng.random(400)
     some = np.zeros(n, cases.CASE)
     some["row"], some["label"], some["weight"] = rng.permutation(400)[:n], rng.integers(3, size=n), rng.random(n)
-    tally = runs.Tally(np.zeros(512), np.zeros(8, np.uint64))
-    runner.call(runs.tally_cases, tally, some, codes, offsets, 2)
+    room, coded = tally.tally_room(512, n, is_detailed), tally.Coded(codes, np.arange(2), offsets, 2)
+    is_marked = runner.call(tally.tally_cases, room, some, coded, targets, 0.5)
     for column in range(2):
-        entries, weights = np.empty(n, np.int64), np.empty(n)
-        count = runner.call(runs.drain_tally, tally, offsets[column], offsets[column + 1], entries, weights, 12)
-        expected = np.bincount(codes[some["row"], column] * 4 + some["label"], some["weight"])
-        np.testing.assert_array_equal(entries[:count] >> 12, np.flatnonzero(expected))
-        np.testing.assert_allclose(weights[:count], expected[expected > 0])
-    assert not tally.cells.any()
-    assert not tally.occupied.any()
+        entries, cells = np.empty(n, np.int64), codes[some["row"], column] * 4 + some["label"]
+        count = runner.call(tally.drain_tally, room, offsets[column], offsets[column + 1], is_marked, entries, 12)
+        np.testing.assert_array_equal(entries[:count] >> 12, np.unique(cells))
+        deviations, weights = targets[some["row"]] - 0.5, some["weight"]
+        found = [room.entry_weights, room.entry_amounts, *room.entry_details.T][: 1 + 3 * is_detailed]
+        for sums, terms in zip(found, [weights, weights * deviations, None, weights * deviations**2], strict=False):
+            np.testing.assert_allclose(sums[:count], np.bincount(cells, terms)[np.unique(cells)])
+    assert not any(array.any() for array in room[:3])
+
+
+@given(seeds, st.integers(1, 40))
+def test_levels_are_tabulated_and_ordered_stably(runner, seed, n_levels):
+    some, ranks, labels, weights = random_runs(seed, 100, 3, n_levels, False)
+    table, known = levels.level_table(n_levels, 3), scan.Known(some, 0.0, np.zeros(3), np.arange(3), 0.0, 0.0)
+    count = runner.call(levels.tabulate, table, known)
+    expected = np.bincount(ranks * 3 + labels, weights, 3 * n_levels).reshape(-1, 3)[np.unique(ranks)]
+    np.testing.assert_allclose(table.totals[:count], expected)
+    table.keys[:count] = keys = np.random.default_rng(seed).integers(5, size=count) / 3
+    runner.call(levels.order_by_keys, table, count)
+    np.testing.assert_array_equal(table.order[:count], np.argsort(keys, kind="stable"))
 
 
 @given(seeds, st.integers(2, 1500), st.integers(2, 4), st.integers(2, 2000), st.booleans(), st.floats(0.5, 20))
@@ -80,10 +104,10 @@ def test_the_best_cut_is_the_least_of_all_cuts(runner, seed, n, n_classes, n_val
         for at in np.flatnonzero(np.diff(ranks)) + 1
         if least <= below[at - 1].sum() <= below[-1].sum() - least
     }
-    first, last = runner.call(scan.cut_range, some, least)
+    first, last = runner.call(scan.cut_range, some, least, 0.0)
     assert runner.call(scan.count_cuts, some, first, last) == len(costs)
     if costs:
-        known = scan.Known(some, weights.sum(), below[-1].copy(), np.arange(n_classes, dtype=np.uint32))
+        known = scan.Known(some, weights.sum(), below[-1].copy(), np.arange(n_classes, dtype=np.uint32), 0.0, 0.0)
         room = scan.scan_room(n, n_classes)
         at, cost, weight = runner.call(scan.best_cut, entropy(n), known, first, last, np.inf, 1e-9, room)
         assert at == next(at for at, cost in costs.items() if cost <= min(costs.values()) + 1e-9)
@@ -108,6 +132,7 @@ def test_dealing_is_a_stable_sort_by_branch_with_unknowns_shared(runner, seed, n
     table = np.zeros((n_branches + 1, 3))
     np.add.at(table, (branch, some["label"]), some["weight"])
     assert runner.call(cases.weigh_branches, branches, some, n_branches) == pytest.approx(table[:-1].sum())
+    runner.call(cases.share_unknowns, branches, n_branches, table[:-1].sum())
     expected = table[:-1] + np.outer(table[:-1].sum(axis=1) / table[:-1].sum(), table[-1])
     np.testing.assert_allclose(branches.class_weights[:-1], expected)
 
@@ -137,4 +162,4 @@ def test_no_field_of_a_named_tuple_has_the_name_of_a_kernel_method():
     compiled = [module for module in modules if hasattr(module, "kernel")]
     fields = {name for module in compiled for item in vars(module).values() for name in getattr(item, "_fields", ())}
     assert fields
-    assert not fields & methods
+    assert fields & methods == set()

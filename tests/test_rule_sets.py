@@ -68,7 +68,7 @@ def test_in_an_ordered_list_the_first_rule_that_a_row_meets_decides(seed):
     assert rule_set.class_weights.sum(axis=1) == pytest.approx(np.bincount(first, table.weights, len(rules)))
     probabilities = verdicts.probabilities(np.arange(3))
     assert probabilities.sum(axis=1) == pytest.approx(1)
-    assert probabilities[np.arange(700), verdicts.labels()].tolist() == [rules[index].confidence for index in first]
+    assert probabilities[np.arange(700), verdicts.answers()].tolist() == [rules[index].confidence for index in first]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -79,7 +79,7 @@ def test_in_a_vote_the_narrowest_rule_of_the_winning_class_speaks(seed):
     met = np.array([covers(rule, table.values) for rule in rules[:-1]])
     covered = met @ table.weights
     assert rule_set.class_weights.sum(axis=1) == pytest.approx([*covered, table.weights[~met.any(axis=0)].sum()])
-    for row, (label, confidence) in enumerate(zip(verdicts.labels(), verdicts.confidences(), strict=True)):
+    for row, (label, confidence) in enumerate(zip(verdicts.answers(), verdicts.confidences(), strict=True)):
         own = [[index for index in np.flatnonzero(met[:, row]) if rules[index].label == c] for c in range(3)]
         winner = max([1, 0, 2], key=lambda c: sum(rules[index].confidence for index in own[c]))
         speaker = min(own[winner], key=lambda index: (covered[index], -rules[index].confidence), default=-1)

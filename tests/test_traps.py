@@ -6,12 +6,12 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from support import TREE_LEARNERS
 
 import treewright as tw
-from treewright.learn.registry import LEARNERS
 
 
-@pytest.fixture(params=LEARNERS)
+@pytest.fixture(params=TREE_LEARNERS)
 def fit(request, tmp_path):
     """Fits on repeated rows, and returns the model after a save and a load."""
 

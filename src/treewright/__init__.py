@@ -8,14 +8,38 @@ if TYPE_CHECKING:
     from treewright.data.reading import example, read
     from treewright.data.splitting import split
     from treewright.errors import TreewrightError
-    from treewright.estimators.c45 import C45Classifier
     from treewright.estimators.functions import fit, load
+    from treewright.estimators.learners import (
+        C45Classifier,
+        CARTClassifier,
+        CARTRegressor,
+        CTreeClassifier,
+        CTreeRegressor,
+        ForestClassifier,
+        ForestRegressor,
+        ID3Classifier,
+    )
 
-__all__ = ["C45Classifier", "TreewrightError", "describe", "example", "fit", "load", "read", "split"]
+__all__ = [
+    "C45Classifier",
+    "CARTClassifier",
+    "CARTRegressor",
+    "CTreeClassifier",
+    "CTreeRegressor",
+    "ForestClassifier",
+    "ForestRegressor",
+    "ID3Classifier",
+    "TreewrightError",
+    "describe",
+    "example",
+    "fit",
+    "load",
+    "read",
+    "split",
+]
 
-# Names load on first use, so that the commands start without scikit-learn or pandas.
+# Names load on first use, so that the commands start without scikit-learn or pandas. The rest are estimators.
 _HOMES = {
-    "C45Classifier": "estimators.c45",
     "TreewrightError": "errors",
     "describe": "data.describing",
     "example": "data.reading",
@@ -29,9 +53,9 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'estimators.learners')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -61,12 +61,12 @@ def evaluation(run: C45Run, cells: Cells, truth: Truth, runner: Runner, with_mat
     for number, trial in enumerate(run.trials):
         yield f"{number:4d}\t" if several else "\t"
         for tree in (trial.grown, trial.pruned):
-            errors = truth.errors(send_down(tree, cells, rows, runner).labels())
+            errors = truth.errors(send_down(tree, cells, rows, runner).answers())
             yield f"{len(tree):4d}  {errors:3d}({100 * errors / truth.n_known:4.1f}%)   "
         root = trial.pruned.nodes[0]
         yield f" ({100 * root['estimate'] / root['weight']:4.1f}%){'   <<' if number == run.best else ''}\n"
     if with_matrix:
-        yield from matrix(truth, send_down(run.final, cells, rows, runner).labels())
+        yield from matrix(truth, send_down(run.final, cells, rows, runner).answers())
 
 
 def matrix(truth: Truth, predicted: Array) -> Iterator[str]:

@@ -2,13 +2,14 @@
 
 import json
 import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from treewright.cli.settings import parse_settings
+from treewright.cli.settings import parse_costs, parse_settings
 from treewright.cli.using import read_for
 from treewright.data.frames import as_frame
 from treewright.data.reading import read
@@ -19,16 +20,15 @@ from treewright.errors import TreewrightError, counted, notice
 from treewright.evaluate.confusion import truth_of
 from treewright.files import refuse_overwriting
 from treewright.kernels import Runner
-from treewright.learn.registry import DEFAULT_LEARNER, Fit, fit_frame, learner_named, selection_for
-from treewright.model.model import CELLS_FOR_EACH_PREDICTION, outcome_on
-from treewright.model.predict import send_down
+from treewright.learn.registry import Fit, fit_frame, learner_and_task, selection_for
+from treewright.learn.reviewing import Labelled
+from treewright.model.model import Body, answers_for, outcome_on
 from treewright.model.storage import save_model
-from treewright.model.tree import Tree
 from treewright.show.conditions import printable
-from treewright.show.tables import aligned, confusion_text
-from treewright.show.text import tree_text
+from treewright.show.models import brief_text, size_of
+from treewright.show.tables import aligned, confusion_text, records_text
+from treewright.show.text import rounded
 
-MOST_TREE_LINES = 40
 MOST_NAMES = 20
 
 
@@ -38,7 +38,9 @@ class FitRequest:
     target: str | None
     formula: str | None
     learner: str | None
+    task: str | None
     settings: tuple[str, ...]
+    costs: tuple[str, ...]
     test: Path | None
     holdout: float | None
     seed: int
@@ -57,13 +59,16 @@ def run_fit(request: FitRequest) -> None:
     if request.test is not None and request.holdout is not None:
         raise TreewrightError("--test and --holdout both give rows to test on. Give only one.")
     refuse_overwriting(request.output, request.data, request.data.parent / f"{request.data.stem}.names", request.test)
-    learner = learner_named(request.learner or DEFAULT_LEARNER)
-    settings = learner.settings.of(values)
 
     train, test = read(request.data, encoding=request.encoding), None
     n_read, whole = len(train), as_frame(train)
     last_name = next((name for name in reversed(whole.names) if name != request.weights), "")
-    selection = selection_for(whole, settings, request.target or last_name, request.weights)
+    selection = selection_for(whole, values.get("formula"), request.target or last_name, request.weights)
+    target = column_of(whole, selection.target, "the target")
+    if request.costs:
+        values["costs"] = parse_costs(request.costs, target)
+    learner, task = learner_and_task(request.learner, request.task, target)
+    settings = learner.settings(task, values)
     if request.holdout is not None:
         train, test = split(train, request.holdout, random_state=request.seed, stratify=selection.target)
     fit = fit_frame(learner, settings, as_frame(train), selection, weights=request.weights)
@@ -77,7 +82,9 @@ def run_fit(request: FitRequest) -> None:
         print(json.dumps(figures, indent=2))
     else:
         guessed = request.target is None and settings.formula is None
-        print(_introduction(figures, fit.table.schema, guessed), _tree(fit.model.tree), _results(figures), sep="\n\n")
+        may_differ = request.task is None and target.column.kind == "number"
+        introduction = _introduction(figures, fit.table.schema, guessed, may_differ)
+        print(introduction, brief_text(fit.model), *_results(figures, fit.model.figures), sep="\n\n")
     if request.output is not None:
         notice(f"Saved the model in {request.output}.")
 
@@ -87,34 +94,46 @@ def _figures(fit: Fit, test: Any, n_jobs: int | None) -> dict[str, Any]:
     figures: dict[str, Any] = {
         "learner": fit.model.learner,
         "target": schema.target.name,
+        "task": schema.target.task,
         "columns": {column.name: column.kind for column in schema.columns},
         "training_rows": table.n_rows,
     }
-    trees = {"grown": fit.grown, "pruned": fit.model.tree}
-    with Runner(table.n_rows * CELLS_FOR_EACH_PREDICTION, n_jobs) as runner:
-        for name, tree in trees.items():
-            wrong = send_down(tree, table.cells, np.arange(table.n_rows), runner).labels() != table.labels
-            figures[name] = {"nodes": len(tree), "leaves": tree.n_leaves, "training_errors": int(wrong.sum())}
-    if test is not None:
+    bodies: dict[str, Body] = {"grown": fit.grown, "final": fit.model.body} if fit.grown else {"final": fit.model.body}
+    with Runner(0, n_jobs) as runner:
+        tables = {"training": table}
+        if test is not None and schema.target.is_numeric:
+            tables["test"] = Labelled(as_frame(test)).as_read_by(fit.model, runner)
+            figures["test_rows"] = tables["test"].n_rows
+        for name, body in bodies.items():
+            figures[name] = size_of(body)
+            for part, rows in tables.items():
+                loss = rows.mean_loss(answers_for(body, rows, runner), None)
+                figures[name] |= (
+                    {f"{part}_rmse": loss**0.5}
+                    if schema.target.is_numeric
+                    else {f"{part}_errors": round(loss * rows.n_rows)}
+                )
+    if test is not None and not schema.target.is_numeric:
         frame = as_frame(test)
         truth = truth_of(column_of(frame, schema.target.name, "the target of the test rows"), schema.target)
-        for name, tree in trees.items():
-            predicted = outcome_on(tree, frame, n_jobs).labels()
+        for name, body in bodies.items():
+            predicted = outcome_on(body, frame, n_jobs).answers()
             figures[name]["test_errors"] = truth.errors(predicted)
         figures["test_rows"] = truth.n_known
         figures["test_error_rate"] = truth.errors(predicted) / truth.n_known
         figures["confusion"] = {"classes": truth.classes, "counts": truth.confusion(predicted).tolist()}
-    return figures
+    return figures | fit.model.figures
 
 
-def _introduction(figures: dict[str, Any], schema: Schema, guessed_target: bool) -> str:
+def _introduction(figures: dict[str, Any], schema: Schema, guessed_target: bool, guessed_task: bool) -> str:
     target = schema.target
     classes = [level for level, seen in zip(target.classes, target.seen, strict=True) if seen]
     guess = " (the last column; --target names another)" if guessed_target else ""
+    taken = "numbers" if target.is_numeric else f"{counted(len(classes), 'class', 'classes')}: {_some(classes)}"
+    other = f" (--task {'classes' if target.is_numeric else 'numbers'} overrides that)" if guessed_task else ""
     lines = [
         f"Read {counted(figures['rows_read'], 'row')} from {figures['data']}.",
-        f"Target: {printable(target.name)}{guess}, taken as {counted(len(classes), 'class', 'classes')}: "
-        + _some(classes),
+        f"Target: {printable(target.name)}{guess}, taken as {taken}{other}",
     ]
     for kind, heading in {
         "number": "Numbers",
@@ -133,23 +152,22 @@ def _some(items: list[Any]) -> str:
     return ", ".join(map(printable, items[:MOST_NAMES])) + rest
 
 
-def _tree(tree: Tree) -> str:
-    text = tree_text(tree, max_lines=MOST_TREE_LINES)
-    n_shown = text.count("\n") + 1
-    folded = f"\n({n_shown} of {len(tree):,} nodes; `treewright show` prints a saved tree whole)"
-    return text + (folded if n_shown < len(tree) else "")
+def _results(figures: dict[str, Any], learners_own: dict[str, Any]) -> Iterator[str]:
+    if "xerror" in learners_own.get("cp_table", [{}])[0]:
+        yield records_text(learners_own["cp_table"])
+    headings = {"grown": "Before pruning", "final": "After pruning"} if "grown" in figures else {"final": ""}
+    rows = [["", *(name.replace("_", " ").replace("rmse", "RMSE") for name in figures["final"])]]
+    rows += [
+        [heading, *(_cell(name, value, figures) for name, value in figures[key].items())]
+        for key, heading in headings.items()
+    ]
+    yield aligned(rows, "<" + ">" * (len(rows[0]) - 1))
+    if "confusion" in figures:
+        confusion = confusion_text(figures["confusion"]["classes"], np.array(figures["confusion"]["counts"]))
+        yield f"On {counted(figures['test_rows'], 'test row')}:\n{confusion}"
 
 
-def _results(figures: dict[str, Any]) -> str:
-    parts = [part for part in ("training", "test") if f"{part}_rows" in figures]
-    rows = [["", "nodes", "leaves", *(f"{part} errors" for part in parts)]]
-    for heading, tree in (("Before pruning", figures["grown"]), ("After pruning", figures["pruned"])):
-        errors = [
-            f"{tree[f'{part}_errors']:,} ({tree[f'{part}_errors'] / figures[f'{part}_rows']:.1%})" for part in parts
-        ]
-        rows.append([heading, f"{tree['nodes']:,}", f"{tree['leaves']:,}", *errors])
-    text = aligned(rows, "<" + ">" * (len(rows[0]) - 1))
-    if "confusion" not in figures:
-        return text
-    confusion = confusion_text(figures["confusion"]["classes"], np.array(figures["confusion"]["counts"]))
-    return f"{text}\n\nOn {counted(figures['test_rows'], 'test row')}:\n{confusion}"
+def _cell(name: str, value: Any, figures: dict[str, Any]) -> str:
+    if name.endswith("_errors"):
+        return f"{value:,} ({value / figures[name.replace('errors', 'rows')]:.1%})"
+    return rounded(value) if name.endswith("_rmse") else f"{value:,}"

@@ -19,6 +19,7 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 Output = Annotated[Path | None, Parameter(name=["--output", "-o"])]
+Pairs = Annotated[tuple[str, ...], Parameter(name="--set", show_default=False)]
 AsJson = Annotated[bool, Parameter(name="--json")]
 
 
@@ -30,7 +31,9 @@ def fit(
     target: str | None = None,
     formula: str | None = None,
     learner: str | None = None,
-    settings: Annotated[tuple[str, ...], Parameter(name="--set", show_default=False)] = (),
+    task: str | None = None,
+    settings: Pairs = (),
+    costs: Annotated[tuple[str, ...], Parameter(name="--cost", show_default=False)] = (),
     test: Path | None = None,
     holdout: float | None = None,
     seed: int = 0,
@@ -50,9 +53,13 @@ def fit(
     formula
         The target and the columns to use, as in 'y ~ a + b' or 'y ~ . - id'.
     learner
-        The algorithm: c45.
+        The algorithm. `treewright learners` lists them, with their settings.
+    task
+        Take the target as 'classes' or as 'numbers', if that should not be guessed.
     settings
         One of the learner's settings, as KEY=VALUE. Repeat it for more.
+    costs
+        What one kind of error costs, as TRUE:PREDICTED=N. Repeat it for more; any other error costs 1.
     test
         A file of other rows to test the tree on.
     holdout
@@ -71,7 +78,22 @@ def fit(
     from treewright.cli.fitting import FitRequest, run_fit
 
     run_fit(
-        FitRequest(data, target, formula, learner, settings, test, holdout, seed, weights, encoding, output, as_json)
+        FitRequest(
+            data,
+            target,
+            formula,
+            learner,
+            task,
+            settings,
+            costs,
+            test,
+            holdout,
+            seed,
+            weights,
+            encoding,
+            output,
+            as_json,
+        )
     )
 
 
@@ -97,7 +119,7 @@ def predict(model: Path, data: Path, /, *, encoding: str | None = None, output: 
 
 @app.command(sort_key=2)
 def show(model: Path, /, *, max_depth: int | None = None) -> None:
-    """Print a saved tree.
+    """Print a saved model.
 
     Parameters
     ----------
@@ -129,15 +151,83 @@ def describe(data: Path, /, *, encoding: str | None = None, as_json: AsJson = Fa
     run_describe(data, encoding, as_json)
 
 
+@app.command(sort_key=4)
+def prune(
+    model: Path,
+    data: Path | None = None,
+    /,
+    *,
+    method: str = "ccp",
+    options: Pairs = (),
+    path: bool = False,
+    weights: str | None = None,
+    encoding: str | None = None,
+    output: Output = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a saved tree smaller, and say what changed.
+
+    The methods, with their options:
+
+    - `rep`: reduced-error, on validation rows.
+    - `pep`: pessimistic; `z=1`.
+    - `mep`: minimum-error; `m`, `priors`.
+    - `ccp`: cost-complexity, by `alpha` or `cp`, on validation rows, or on the training rows with `cv=10`;
+      `rule=1se` or `min`.
+    - `error-based`: C4.5's, on the training rows; `confidence=0.25`.
+    - `support`: `min_support`, in rows or as a share.
+    - `depth`: `max_depth`.
+    - `leaves`: `max_leaf_nodes`.
+    - `nodes`: `nodes=[4,9]`, numbered as `show` does.
+    - `merge`: sibling leaves that give the same answer.
+
+    Parameters
+    ----------
+    model
+        A saved tree.
+    data
+        Labelled rows, for a method that needs them.
+    method
+        How to prune.
+    options
+        One of the method's options, as KEY=VALUE. Repeat it for more.
+    path
+        List the trees of the cost-complexity path instead, with their errors on the rows if there are any.
+    weights
+        A column of row weights.
+    encoding
+        The encoding of a text file, if it should not be detected.
+    output
+        The file to save the smaller model in.
+    as_json
+        Print the figures as JSON.
+    """
+    from treewright.cli.pruning import PruneRequest, run_prune
+
+    run_prune(PruneRequest(model, data, method, options, path, weights, encoding, output, as_json))
+
+
+@app.command(sort_key=5)
+def learners(name: str | None = None, /, *, as_json: AsJson = False) -> None:
+    """List the learners, with their settings.
+
+    Parameters
+    ----------
+    name
+        One learner, to explain each of its settings.
+    as_json
+        Print the list as JSON.
+    """
+    from treewright.cli.learners import run_learners
+
+    run_learners(name, as_json)
+
+
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with as_command("treewright"):
-        if arguments[:1] == ["fit"] and set(app.help_flags) & set(arguments):
-            from treewright.cli.settings import settings_help
-
-            app["fit"].help_epilogue = settings_help()
         try:
             app(arguments, print_error=False, exit_on_error=False)
         except CycloptsError as error:

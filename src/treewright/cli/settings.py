@@ -4,8 +4,9 @@ import ast
 from collections.abc import Sequence
 from typing import Any
 
+from treewright.data.columns import Values
+from treewright.data.conform import level_finder
 from treewright.errors import TreewrightError
-from treewright.learn.registry import LEARNERS
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
@@ -30,13 +31,15 @@ def _value(text: str) -> Any:
         return text
 
 
-def settings_help() -> str:
-    """As Markdown."""
-    return "\n\n".join(
-        f"Settings of {learner.name}, with their defaults:\n\n"
-        + "\n".join(
-            f"- `{field.name}={field.default}` {field.metadata['doc']} Takes {field.metadata['allowed'].words}."
-            for field in learner.settings.fields()
-        )
-        for learner in LEARNERS.values()
-    )
+def parse_costs(entries: Sequence[str], target: Values) -> dict[tuple[Any, Any], Any]:
+    """A class's name may itself hold a colon or an equals sign, so each colon is tried."""
+    is_number, find = not target.column.has_levels, level_finder(target.column)
+    costs = {}
+    for entry in entries:
+        pair, _, cost = entry.rpartition("=")
+        splits = [(pair[:at].strip(), pair[at + 1 :].strip()) for at, mark in enumerate(pair) if mark == ":"]
+        if not splits:
+            raise TreewrightError(f"Cannot read --cost {entry}. Write TRUE:PREDICTED=N, as in --cost bad:good=5.")
+        known = [names for names in splits if is_number or None not in map(find, names)]
+        costs[(known or splits)[0]] = _value(cost.strip())
+    return costs

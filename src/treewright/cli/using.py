@@ -12,15 +12,14 @@ import numpy as np
 
 from treewright.data.describing import describe
 from treewright.data.reading import read
-from treewright.data.schema import Level, Schema, spell_level
+from treewright.data.schema import Level, Schema, Target, spell_level
 from treewright.errors import counted, notice
 from treewright.files import refuse_overwriting, replacing
-from treewright.learn.registry import learner_named, load_checked
-from treewright.model.model import outcome_on
-from treewright.model.predict import Outcome
+from treewright.learn.registry import load_checked
+from treewright.model.model import Answers, outcome_on
 from treewright.show.conditions import printable
+from treewright.show.models import headline, model_text
 from treewright.show.tables import aligned
-from treewright.show.text import tree_text
 
 ROWS_IN_WRITE = 65_536
 # What a spreadsheet would run. A plain number, or a lone sign, is harmless.
@@ -30,13 +29,14 @@ _FORMULA = re.compile(r"(?![+-]?[\d.]*$)\s*[=+\-@]|[\t\r]")
 def run_predict(model_path: Path, data: Path, encoding: str | None, output: Path | None) -> None:
     refuse_overwriting(output, model_path, data)
     model = load_checked(model_path)
-    outcome = outcome_on(model.tree, read_for(model.schema, data, encoding))
+    rows = read_for(model.schema, data, encoding)
+    outcome = outcome_on(model.body, rows)
     if output is None:
-        _write_answers(outcome, sys.stdout.buffer)
+        _write_answers(outcome, model.schema.target, sys.stdout.buffer)
         return
     with replacing(output) as stream:
-        _write_answers(outcome, stream)
-    notice(f"Wrote {counted(len(outcome.leaves), 'prediction')} to {output}.")
+        _write_answers(outcome, model.schema.target, stream)
+    notice(f"Wrote {counted(len(rows), 'prediction')} to {output}.")
 
 
 def read_for(schema: Schema, path: Path, encoding: str | None) -> Any:
@@ -46,17 +46,22 @@ def read_for(schema: Schema, path: Path, encoding: str | None) -> Any:
     return read(path, encoding=encoding, text_columns=as_text)
 
 
-def _write_answers(outcome: Outcome, stream: BinaryIO) -> None:
-    target = outcome.tree.schema.target
+def _write_answers(outcome: Answers, target: Target, stream: BinaryIO) -> None:
+    import pandas as pd
+
     stream.write(_line(["prediction", *(f"p_{spell_level(target.classes[label])}" for label in target.sorted_seen)]))
-    # Rows that end at one leaf share their line, so each is worded once.
-    keys = outcome.leaves.copy()
-    keys[outcome.blended] = len(outcome.tree) + np.arange(len(outcome.blended))
-    _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
-    answers = zip(outcome.labels()[firsts], outcome.probabilities(target.sorted_seen)[firsts].tolist(), strict=True)
-    lines = np.array([_line([_as_text(target.classes[label]), *shares]) for label, shares in answers], dtype=object)
-    for start in range(0, len(which), ROWS_IN_WRITE):
-        stream.write(b"".join(lines[which[start : start + ROWS_IN_WRITE]]))
+    answers = outcome.answers()
+    shares = np.empty((len(answers), 0)) if target.is_numeric else outcome.probabilities(target.sorted_seen)
+    for start in range(0, len(answers), ROWS_IN_WRITE):
+        rows = slice(start, start + ROWS_IN_WRITE)
+        part = np.ascontiguousarray(np.column_stack([answers[rows], shares[rows]]))
+        # Many rows share their answer, so each is worded once.
+        which, distinct = pd.factorize(part.view((np.void, part.strides[0])).ravel().astype(object))
+        lines = [
+            _line([answer if target.is_numeric else _as_text(target.classes[int(answer)]), *rest])
+            for answer, *rest in np.frombuffer(b"".join(distinct)).reshape(len(distinct), -1).tolist()
+        ]
+        stream.write(b"".join(np.array(lines, dtype=object)[which]))
 
 
 def _as_text(level: Level) -> str:
@@ -72,9 +77,8 @@ def _line(cells: list[Any]) -> bytes:
 
 def run_show(model_path: Path, max_depth: int | None) -> None:
     model = load_checked(model_path)
-    tree, text = model.tree, tree_text(model.tree, max_depth)
-    size = f"{counted(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.depth}"
-    print(f"{learner_named(model.learner).title} tree for {printable(model.schema.target.name)}: {size}\n\n{text}")
+    text = model_text(model, max_depth)
+    print(f"{headline(model)}\n\n{text}")
 
 
 def run_describe(data: Path, encoding: str | None, as_json: bool) -> None:

@@ -11,6 +11,7 @@ from treewright.kernels import Array
 
 Kind = Literal["number", "date", "category", "boolean"]
 Precision = Literal["double", "single"]
+Task = Literal["classification", "regression"]
 Level = str | bool | int | float
 
 EPOCH = datetime(1970, 1, 1)
@@ -38,16 +39,33 @@ class Column:
 
 @dataclass(frozen=True)
 class Target:
-    """The classes, in the order that settles ties. A declared class need not be among those ``seen``."""
+    """The classes, in the order that settles ties. A declared class need not be among those ``seen``.
+
+    A numeric target has no classes.
+    """
 
     name: str
     classes: tuple[Level, ...]
     seen: tuple[bool, ...]
     dtype: str = "object"
+    ordered: bool = False
+
+    @property
+    def is_numeric(self) -> bool:
+        return not self.classes
+
+    @property
+    def task(self) -> Task:
+        return "regression" if self.is_numeric else "classification"
+
+    @property
+    def n_classes(self) -> int:
+        """For a numeric target, all rows count as one class."""
+        return len(self.classes) or 1
 
     @property
     def column(self) -> Column:
-        return Column(self.name, "category", self.classes)
+        return Column(self.name, "number" if self.is_numeric else "category", self.classes)
 
     @cached_property
     def labels(self) -> Array:
@@ -58,7 +76,7 @@ class Target:
     def sorted_seen(self) -> Array:
         """The positions of the classes that occur, sorted by value: the order of the probabilities."""
         seen = [position for position, occurs in enumerate(self.seen) if occurs]
-        return np.array(sorted(seen, key=lambda position: level_order(self.classes[position])))
+        return np.array(sorted(seen, key=lambda position: level_order(self.classes[position])), np.intp)
 
 
 @dataclass(frozen=True)
@@ -69,6 +87,10 @@ class Schema:
     target: Target
     named: bool = True
     precision: Precision = "double"
+
+    @cached_property
+    def n_levels(self) -> Array:
+        return np.array([len(column.levels) for column in self.columns])
 
     def with_levels_of(self, positions: set[int]) -> Self:
         """Forget the levels of all other columns. They may be people's names, and the model has no use for them."""

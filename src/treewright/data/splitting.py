@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from treewright.data.folds import dealing_order, held_out
 from treewright.data.frames import as_frame
 from treewright.data.training import column_of
 from treewright.errors import TreewrightError, counted
@@ -36,11 +37,8 @@ def split(
             f"Holding out {test_size:g} of {counted(frame.n_rows, 'row')} leaves one part empty. "
             "Give more rows, or another share."
         )
-    order = np.random.default_rng(random_state).permutation(frame.n_rows)
-    if stratify is not None:
-        order = order[np.argsort(column_of(frame, stratify, "the strata").data[order], kind="stable")]
-    is_test = np.zeros(frame.n_rows, bool)
-    is_test[order[((np.arange(n_test) + 0.5) * frame.n_rows / n_test).astype(np.intp)]] = True
+    strata = None if stratify is None else column_of(frame, stratify, "the strata").data
+    is_test = held_out(dealing_order(frame.n_rows, random_state, strata), n_test)
     return _take(data, np.flatnonzero(~is_test)), _take(data, np.flatnonzero(is_test))
 
 

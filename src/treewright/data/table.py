@@ -1,8 +1,9 @@
 """The encoded table that learners and models work on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -31,15 +32,19 @@ def cells_of(values: Array) -> Cells:
 
 @dataclass(frozen=True)
 class Table:
-    """Training rows. ``values`` is rows by columns in 64-bit floats, NaN where unknown, and is never written to.
+    """Labelled rows. ``values`` is rows by columns in 64-bit floats, NaN where unknown, and is never written to.
 
     ``labels`` are positions among the schema's classes. ``weights`` are positive, or ``None`` if all are 1.
+    A numeric target is in ``targets``, and its labels are all 0. If rows of the user's table were left out,
+    ``origins`` has the positions there of those that are here.
     """
 
     schema: Schema
     values: Array
     labels: Array
     weights: Array | None = None
+    targets: Array | None = None
+    origins: Array | None = None
 
     @property
     def n_rows(self) -> int:
@@ -47,7 +52,26 @@ class Table:
 
     @property
     def n_classes(self) -> int:
-        return len(self.schema.target.classes)
+        return self.schema.target.n_classes
+
+    def mean_loss(self, answers: Any, weights: Array | None) -> float:
+        """The share of wrong classes, or the mean squared error."""
+        losses = answers != self.labels if self.targets is None else (answers - self.targets) ** 2
+        return float(np.average(losses, weights=weights))
+
+    def score_of(self, answers: Array, weights: Array | None) -> float:
+        """The share of right classes, or R squared."""
+        loss = self.mean_loss(answers, weights)
+        whole = 1.0 if self.targets is None else self.mean_loss(np.average(self.targets, weights=weights), weights)
+        return 1 - loss / whole if whole else float(loss == 0)
+
+    def shuffled_columns(self, rng: np.random.Generator) -> Iterator[Array]:
+        """The values with each column in turn shuffled. One array is used for all."""
+        values = self.values.copy()
+        for column in range(values.shape[1]):
+            values[:, column] = rng.permutation(self.values[:, column])
+            yield values
+            values[:, column] = self.values[:, column]
 
     @cached_property
     def cells(self) -> Cells:
@@ -59,6 +83,13 @@ class Table:
 
     def weights_of(self, rows: Array) -> Array:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]
+
+    def take(self, rows: Array) -> Self:
+        """Some of the rows, under the same schema."""
+        weights, targets = (None if array is None else array[rows] for array in (self.weights, self.targets))
+        origins = rows if self.origins is None else self.origins[rows]
+        values = self.values.T.take(rows, axis=1).T if self.values.flags.f_contiguous else self.values[rows]
+        return replace(self, values=values, labels=self.labels[rows], weights=weights, targets=targets, origins=origins)
 
     def in_precision(self, precision: Precision) -> Self:
         if precision == self.schema.precision:

@@ -6,15 +6,20 @@ from typing import Any
 import numpy as np
 
 from treewright.data.columns import UNKNOWN_CODE, Values, categories
-from treewright.data.conform import level_finder
+from treewright.data.conform import UNSEEN_CLASS, conform, conform_labels, level_finder
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame, as_array
-from treewright.data.schema import Column, Schema, Target
+from treewright.data.schema import Column, Schema, Target, Task
 from treewright.data.table import Table
 from treewright.errors import TreewrightError, counted, listing, notice, suggestion
 from treewright.kernels import Array, Runner
 
 ClassWeight = Mapping[Any, float] | str | None
+
+# A target of whole numbers is guessed to hold classes if it has no more distinct values than this.
+MOST_GUESSED_CLASSES = 10
+# Cross-validation adds up the fourth powers of errors.
+LARGEST_TARGET = 1e70
 
 
 def column_of(frame: Frame, name: str, purpose: str) -> Values:
@@ -31,6 +36,7 @@ def training_table(
     target: Values | None = None,
     weights: Any = None,
     class_weight: ClassWeight = None,
+    task: Task = "classification",
 ) -> Table:
     """Encode the selected columns. The target is a column of the frame, unless it is given."""
     if not frame.n_rows:
@@ -40,20 +46,94 @@ def training_table(
             f"The table has 0 feature(s) (shape=({frame.n_rows}, 0)) while a minimum of 1 is required. "
             "Give at least one column besides the target."
         )
-    classes, labels = _classes(selection.target, _checked_target(frame, selection, target))
-    row_weights = _weighted_by_class(checked_weights(weights, frame), classes, labels, class_weight)
+    target = _checked_target(frame, selection, target)
+    numbers = _numbers(target) if task == "regression" else None
+    if numbers is None:
+        described, labels = _classes(selection.target, target)
+    else:
+        described, labels = Target(selection.target, (), ()), np.where(target.unknown, UNKNOWN_CODE, 0)
+    row_weights = _weighted_by_class(checked_weights(weights, frame), described, labels, class_weight)
+    rows = _kept_rows(labels, row_weights)
+    columns, values = _features(frame, [frame.position[name] for name in selection.features], rows, runner)
+    return _table(Schema(columns, described, frame.named), values, labels, row_weights, numbers, rows)
+
+
+def labelled_table(
+    frame: Frame,
+    schema: Schema,
+    runner: Runner,
+    *,
+    target: Values | None = None,
+    weights: Any = None,
+    class_weight: ClassWeight = None,
+) -> Table:
+    """Labelled rows as a fitted model reads them. Rows of a class that it never saw are left out, with a notice."""
+    if not frame.n_rows:
+        raise TreewrightError("The table has no rows. Give at least one labelled row.")
+    target = _checked_target(frame, Selection(schema.target.name, ()), target)
+    numbers = _numbers(target) if schema.target.is_numeric else None
+    labels = conform_labels(target, schema.target) if numbers is None else np.where(target.unknown, UNKNOWN_CODE, 0)
+    is_unseen = labels == UNSEEN_CLASS
+    if is_unseen.any():
+        if not (labels >= 0).any():
+            classes = listing(schema.target.classes)
+            raise TreewrightError(f"No row has one of the model's classes, {classes}. Check the target.")
+        notice(f"Left out {counted(int(is_unseen.sum()), 'row')} of classes that the model never saw.")
+        labels[is_unseen] = UNKNOWN_CODE
+    row_weights = _weighted_by_class(checked_weights(weights, frame), schema.target, labels, class_weight)
+    rows = _kept_rows(labels, row_weights)
+    # The levels of a column that the model never tests are forgotten.
+    wanted = [index for index, column in enumerate(schema.columns) if column.levels or not column.has_levels]
+    values = conform(frame, schema, wanted, runner)
+    return _table(schema, values if rows is None else values[rows], labels, row_weights, numbers, rows)
+
+
+def guessed_task(target: Values) -> Task:
+    """Numbers are classes only if they are whole, few, and repeat."""
+    if target.column.kind != "number":
+        return "classification"
+    known = target.data[~target.unknown]
+    if (known != np.trunc(known)).any():
+        return "regression"
+    most = min(MOST_GUESSED_CLASSES, max(len(known) // 2, 2))
+    return "classification" if len(np.unique(known)) <= most else "regression"
+
+
+def _kept_rows(labels: Array, weights: Array | None) -> Array | None:
     kept = labels != UNKNOWN_CODE
-    if row_weights is not None:
-        kept &= row_weights > 0
+    if weights is not None:
+        kept &= weights > 0
     if not kept.any():
         raise TreewrightError("All weights are zero, so no row is left to learn from. Give some row a positive weight.")
-    rows = None if kept.all() else np.flatnonzero(kept)
-    columns, values = _features(frame, [frame.position[name] for name in selection.features], rows, runner)
-    if rows is not None:
-        labels, row_weights = labels[rows], None if row_weights is None else row_weights[rows]
-    if row_weights is not None and (row_weights == 1).all():
-        row_weights = None
-    return Table(Schema(columns, classes, frame.named), values, labels.astype(np.int32), row_weights)
+    return None if kept.all() else np.flatnonzero(kept)
+
+
+def _table(
+    schema: Schema, values: Array, labels: Array, weights: Array | None, targets: Array | None, rows: Array | None
+) -> Table:
+    """Only ``values`` is already limited to the rows."""
+    kept = slice(None) if rows is None else rows
+    weights = None if weights is None or (weights[kept] == 1).all() else weights[kept]
+    return Table(
+        schema, values, labels[kept].astype(np.int32), weights, None if targets is None else targets[kept], rows
+    )
+
+
+def _numbers(target: Values) -> Array:
+    name = target.column.name
+    if target.column.kind not in ("number", "boolean"):
+        raise TreewrightError(
+            f"The target {name!r} holds {'dates' if target.column.kind == 'date' else 'categories'}, not numbers. "
+            "Choose another target, convert this one, or take it as classes."
+        )
+    numbers = target.data.astype(np.float64)
+    huge = np.flatnonzero(np.abs(numbers) > LARGEST_TARGET)
+    if len(huge):
+        raise TreewrightError(
+            f"The target {name!r} contains infinity or a value too large: {numbers[huge[0]]:g} in row {huge[0] + 1:,} "
+            f"(counting from 1). Correct it, or rescale the target to stay within {LARGEST_TARGET:g}."
+        )
+    return numbers
 
 
 def _features(
@@ -79,7 +159,7 @@ def _checked_target(frame: Frame, selection: Selection, given: Values | None) ->
     target = column_of(frame, selection.target, "the target") if given is None else given
     if len(target.data) != frame.n_rows:
         raise TreewrightError(
-            f"X has {counted(frame.n_rows, 'row')} but y has {len(target.data):,}. Give one class for each row."
+            f"X has {counted(frame.n_rows, 'row')} but y has {len(target.data):,}. Give one target for each row."
         )
     unknown = np.flatnonzero(target.unknown)
     if len(unknown) and given is not None:
@@ -105,7 +185,7 @@ def _classes(name: str, target: Values) -> tuple[Target, Array]:
         dtype = np.array(target.column.levels).dtype if len(kinds) == 1 and str not in kinds else np.dtype(object)
     levels = target.column.levels
     seen = np.bincount(target.data.astype(np.intp) + 1, minlength=len(levels) + 1)[1:] > 0
-    return Target(name, levels, tuple(seen.tolist()), dtype.name), target.data
+    return Target(name, levels, tuple(seen.tolist()), dtype.name, target.column.ordered), target.data
 
 
 def _numbers_as_classes(target: Values) -> Values:
@@ -116,7 +196,7 @@ def _numbers_as_classes(target: Values) -> Values:
         if len(fractions):
             raise TreewrightError(
                 f"Unknown label type: the target {target.column.name!r} holds continuous numbers such as "
-                f"{fractions[0]}, not classes. Choose another target, or cut this one into named ranges."
+                f"{fractions[0]}, not classes. Predict it as a number with 'cart', or cut it into named ranges."
             )
     return categories(target.column.name, codes, distinct)
 

@@ -43,6 +43,7 @@ class Branches(NamedTuple):
     cursors: Array
     weights: Array
     class_weights: Array
+    moments: Array  # For a numeric target: each branch's mean, and its squares about that.
     spare_cases: Array
 
 
@@ -53,16 +54,17 @@ def branches_room(n_cases: int, most_branches: int, n_classes: int) -> Branches:
         np.empty(most_branches + 2, np.int64),
         np.empty(most_branches + 1),
         np.empty((most_branches + 1, n_classes)),
+        np.empty((most_branches + 1, 3)),
         np.empty(n_cases, CASE),
     )
 
 
-def cases_of(table: Table, rows: Array, room: int) -> Array:
+def cases_of(table: Table, rows: Array, weights: Array | None, room: int) -> Array:
     cases = np.empty(room, CASE)
     filled = cases[: len(rows)]
     filled["row"] = rows
     filled["label"] = table.labels if len(rows) == table.n_rows else table.labels[rows]
-    filled["weight"] = 1.0 if table.weights is None else table.weights[rows]
+    filled["weight"] = 1.0 if weights is None else weights
     return cases
 
 
@@ -96,10 +98,7 @@ def assemble_cases(job: Any, source: Array, destination: Array) -> None:
 
 @kernel
 def weigh_branches(branches: Branches, cases: Array, n_branches: int) -> float:
-    """Count and weigh the cases of each branch, given ``branches.of_case``; return the known weight.
-
-    ``weights`` is of known cases alone. ``class_weights`` includes each branch's share of the unknowns.
-    """
+    """Count and weigh the cases of each branch, given ``branches.of_case``; return the known weight."""
     class_weights, starts = branches.class_weights, branches.starts
     for branch in range(n_branches + 1):
         starts[branch + 1] = 0
@@ -116,12 +115,38 @@ def weigh_branches(branches: Branches, cases: Array, n_branches: int) -> float:
         branches.weights[branch] = total(class_weights[branch])
         known += branches.weights[branch]
     starts[n_branches + 1] = len(cases)
-    if 0 < starts[n_branches] < len(cases):
+    return known
+
+
+@kernel
+def share_unknowns(branches: Branches, n_branches: int, known: float) -> None:
+    """Add to each weighed branch's ``class_weights``, but not to its weight, its share of the unknowns."""
+    class_weights = branches.class_weights
+    if 0 < branches.starts[n_branches] < branches.starts[n_branches + 1]:
         for branch in range(n_branches):
             share = branches.weights[branch] / known
             for label in range(class_weights.shape[1]):
                 class_weights[branch, label] += share * class_weights[n_branches, label]
-    return known
+
+
+@kernel
+def measure_branches(branches: Branches, cases: Array, n_branches: int, targets: Array) -> None:
+    """Find each weighed branch's moments. Measured from one of its own values, a constant comes out exact."""
+    moments = branches.moments
+    for branch in range(n_branches + 1):
+        moments[branch, 0], moments[branch, 1], moments[branch, 2] = 0.0, 0.0, np.nan
+    for position in range(len(cases)):
+        branch, target = branches.of_case[position], targets[cases[position]["row"]]
+        if moments[branch, 2] != moments[branch, 2]:
+            moments[branch, 2] = target
+        deviation = target - moments[branch, 2]
+        moments[branch, 0] += cases[position]["weight"] * deviation
+        moments[branch, 1] += cases[position]["weight"] * deviation * deviation
+    for branch in range(n_branches):
+        if branches.weights[branch] > 0:
+            shift = moments[branch, 0] / branches.weights[branch]
+            moments[branch, 1] = max(moments[branch, 1] - shift * moments[branch, 0], 0.0)
+            moments[branch, 0] = moments[branch, 2] + shift
 
 
 @kernel

@@ -1,32 +1,23 @@
 """Growing a whole tree: threads work depth first, and one that has jobs to spare hands one to any that is idle."""
 
+import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from treewright.engine.cases import CASE, FINISHED, NEEDS_ROOM, branches_room, cases_of, enlarged, size_of
 from treewright.engine.ranking import ROOM_WITH_UNKNOWNS, RankedTable
-from treewright.engine.runs import CELLS_IN_WORD, Tally
 from treewright.engine.scan import scan_room
-from treewright.engine.split import (
-    JOB,
-    N_GROUPS,
-    N_JOBS,
-    N_NODES,
-    Growth,
-    Room,
-    Rule,
-    Sharing,
-    Store,
-    assemble_elsewhere,
-    grow_depth_first,
-    start_as_leaf,
-)
+from treewright.engine.site import N_GROUPS, N_JOBS, N_NODES, N_SURROGATES, Growth, Room
+from treewright.engine.split import JOB, Bounds, Rule, Sharing, Store, assemble_elsewhere, grow_depth_first, weigh_leaf
+from treewright.engine.tally import tally_room
+from treewright.engine.thresholds import SNAPPED, place_thresholds
 from treewright.errors import TreewrightError
 from treewright.kernels import Array, Runner
-from treewright.model.nodes import NODE
+from treewright.model.nodes import NO_BRANCH, NODE, THRESHOLD
 from treewright.model.tree import Tree
 
 # A smaller job, in cases times columns, is over before another thread has woken up.
@@ -45,19 +36,61 @@ class _Subtree:
     weight_left: float = 0.0
 
 
-def grow(ranked: RankedTable, make_rule: Callable[[], Rule], runner: Runner) -> Tree:
-    """The tree that a rule grows on the ranked rows. Its thresholds are still ranks, and it is not compacted."""
-    return _Grower(ranked, make_rule, runner).run()
+@dataclass(frozen=True)
+class Plan:
+    """What the engine needs to know besides the rule. The first three are the user's, and the rest the learner's.
+
+    ``first_test`` is a tree whose root's test is forced on the root.
+    """
+
+    max_depth: int | None = None
+    branches_unknowns: bool = False
+    first_test: Tree | None = None
+    thresholds: int = SNAPPED
+    shares_unknowns: bool = True
+    counts_cases: bool = False
+    least_leaf_cases: float = 0
+    least_leaf_weight: float = 0
+    most_surrogates: int = 0
+    seed: int = 0
+
+
+class Grown(NamedTuple):
+    """The tree is not compacted. ``dealt`` are the cases in the order of its leaves, unless some were shared out."""
+
+    tree: Tree
+    dealt: Array | None
+
+
+def grow(ranked: RankedTable, make_rule: Callable[[], Rule], plan: Plan, runner: Runner) -> Grown:
+    """Grow a tree on the ranked rows. Each thread makes a rule of its own."""
+    tree, dealt = _Grower(ranked, make_rule, plan, runner).run()
+    schema = tree.schema
+    is_single = np.zeros(len(schema.columns), bool)
+    if schema.precision == "single":
+        is_single[:] = [column.kind == "number" for column in schema.columns]
+    for tests in (tree.nodes, tree.surrogates):
+        runner.call(place_thresholds, tests, ranked.ranks, plan.thresholds, is_single)
+    if plan.first_test is not None and tree.nodes[0]["is_forced"]:
+        for name in ("threshold", "lower", "upper", "strict"):
+            tree.nodes[0][name] = plan.first_test.nodes[0][name]
+    return Grown(tree, dealt)
 
 
 class _Grower:
-    def __init__(self, ranked: RankedTable, make_rule: Callable[[], Rule], runner: Runner) -> None:
-        self.ranked, self.make_rule, self.runner = ranked, make_rule, runner
-        ranks = ranked.ranks
-        self.most_branches = int(ranks.n_values[ranks.has_levels].max(initial=2))
-        n_cases = len(ranked.rows)
-        # With unknowns a job is copied to be handed over, so the larger half stays where it is.
-        most_size = n_cases * 2 // 3 if ranked.has_unknowns else n_cases
+    def __init__(self, ranked: RankedTable, make_rule: Callable[[], Rule], plan: Plan, runner: Runner) -> None:
+        self.ranked, self.make_rule, self.plan, self.runner = ranked, make_rule, plan, runner
+        ranks, n_cases = ranked.ranks, len(ranked.rows)
+        self.most_branches = int(ranks.n_values[ranks.has_levels].max(initial=2)) + 1
+        self.bounds = Bounds(
+            2**62 if plan.max_depth is None else int(plan.max_depth),
+            float(plan.least_leaf_cases) if plan.branches_unknowns else math.inf,
+            float(plan.least_leaf_weight),
+            int(plan.most_surrogates),
+        )
+        self.shares = ranked.has_unknowns and plan.shares_unknowns and not plan.branches_unknowns
+        # With shared cases a job is copied to be handed over, so the larger half stays where it is.
+        most_size = n_cases * 2 // 3 if self.shares else n_cases
         self.sharing = Sharing(np.zeros(1, np.int64), LEAST_WORK_TO_HAND_OVER // len(ranks.places) + 1, most_size)
         self.subtrees: list[_Subtree] = []
         self.waiting: list[int] = []
@@ -65,22 +98,39 @@ class _Grower:
         self.failed = False
         self.changed = threading.Condition()
 
-    def run(self) -> Tree:
-        table, rows = self.ranked.table, self.ranked.rows
-        store = Store(cases_of(table, rows, self.ranked.lists.shape[1]), self.ranked.lists)
+    def run(self) -> Grown:
+        table, rows, weights = self.ranked.table, self.ranked.rows, self.ranked.weights
+        store = Store(cases_of(table, rows, weights, self.ranked.lists.shape[1]), self.ranked.lists)
         growth = self._new_growth(len(rows))
-        if len(rows) == table.n_rows:
-            growth.class_weights[0] = table.class_weights
-        else:
-            growth.class_weights[0] = np.bincount(table.labels[rows], table.weights_of(rows), table.n_classes)
-        start_as_leaf(growth.nodes[0], growth.class_weights[0], 0)
+        growth.nodes[:1], root = _blank_node(), growth.nodes[0]
+        is_whole = len(rows) == table.n_rows and weights is table.weights
+        class_weights = table.class_weights if is_whole else np.bincount(table.labels[rows], weights, table.n_classes)
+        growth.class_weights[0], root["n_cases"] = class_weights, len(rows)
+        weigh_leaf(root, growth.class_weights[0], 0)
+        if table.targets is not None:
+            targets = table.targets[rows]
+            root["mean"] = targets[0] + np.average(targets - targets[0], weights=weights)
+            root["squares"] = np.average((targets - root["mean"]) ** 2, weights=weights) * root["weight"]
         job = growth.jobs[0]
         job["stop"] = job["top"] = len(rows)
-        job["unit"] = table.weights is None
-        growth.counts[N_JOBS] = not self.make_rule().stops(growth.class_weights[0], 0)
+        job["unit"], job["seed"] = weights is None, self.plan.seed
+        if self.plan.first_test is not None and self.bounds.max_depth:
+            self._force(growth, self.plan.first_test)
+        goes_on = root["is_forced"] or not self.make_rule().stops(root, growth.class_weights[0])
+        growth.counts[N_JOBS] = goes_on and self.bounds.max_depth > 0
         self._offer(_Subtree(store, growth))
         self.runner.map(self._work, range(self.runner.threads))
-        return self._joined()
+        return Grown(self._joined(), None if self.shares else store.cases[: len(rows)])
+
+    def _force(self, growth: Growth, stump: Tree) -> None:
+        root, test = growth.nodes[0], stump.nodes[0]
+        for name in ("kind", "column", "n_branches", "score"):
+            root[name] = test[name]
+        if test["kind"] == THRESHOLD:
+            below = self.ranked.distinct(test["column"]).searchsorted(test["threshold"], "right") - 1
+            root["threshold"] = root["upper"] = below
+        root["is_forced"], growth.counts[N_GROUPS] = True, len(stump.groups)
+        growth.groups[: len(stump.groups)] = stump.groups
 
     def _work(self, _: int) -> None:
         try:
@@ -117,7 +167,9 @@ class _Grower:
         subtree, ranks = self.subtrees[number], self.ranked.ranks
         while not self.failed and subtree.store is not None:
             store, growth = subtree.store, subtree.growth
-            status, spare = self.runner.call(grow_depth_first, rule, ranks, store, growth, room, self.sharing)
+            status, spare = self.runner.call(
+                grow_depth_first, rule, ranks, store, growth, room, self.bounds, self.sharing
+            )
             if status == FINISHED:
                 subtree.store, subtree.weight_left = None, 0.0
             elif status == NEEDS_ROOM:
@@ -139,8 +191,8 @@ class _Grower:
         growth.counts[N_JOBS] -= 1
         jobs = growth.jobs.view((np.void, JOB.itemsize))
         jobs[spare : growth.counts[N_JOBS]] = jobs[spare + 1 : growth.counts[N_JOBS] + 1]
-        if self.ranked.has_unknowns:
-            # Without unknowns, ranges never overlap or move, and threads can share one store.
+        if self.shares:
+            # Without shared cases, ranges never overlap or move, and threads can share one store.
             room = size * ROOM_WITH_UNKNOWNS
             source, store = store, Store(np.empty(room, CASE), np.empty((len(store.lists), room), np.int64))
             gift.jobs[0]["top"], gift.jobs[0]["home"] = 0, -1
@@ -148,14 +200,15 @@ class _Grower:
         self._offer(_Subtree(store, gift, number, index))
 
     def _make_room(self, subtree: _Subtree, store: Store) -> None:
-        nodes, class_weights, groups, jobs, counts = subtree.growth
-        n_jobs, n_nodes, n_groups = counts.tolist()
+        nodes, class_weights, groups, surrogates, jobs, counts = subtree.growth
+        n_jobs, n_nodes, n_groups, n_surrogates = counts.tolist()
         self._refuse_a_huge_tree()
         more = self.most_branches + 1
         subtree.growth = Growth(
             enlarged(nodes, n_nodes, n_nodes + more),
             enlarged(class_weights, n_nodes, n_nodes + more),
-            enlarged(groups, n_groups, n_groups + more),
+            enlarged(groups, n_groups, n_groups + more * (1 + self.bounds.most_surrogates)),
+            enlarged(surrogates, n_surrogates, n_surrogates + self.bounds.most_surrogates),
             enlarged(jobs, n_jobs, n_jobs + more),
             counts,
         )
@@ -167,7 +220,8 @@ class _Grower:
     def _refuse_a_huge_tree(self) -> None:
         table = self.ranked.table
         n_nodes = sum(int(subtree.growth.counts[N_NODES]) for subtree in self.subtrees)
-        if n_nodes * (NODE.itemsize + 8 * table.n_classes) > MOST_TREE_BYTES:
+        n_groups = sum(int(subtree.growth.counts[N_GROUPS]) for subtree in self.subtrees)
+        if n_nodes * (NODE.itemsize + 8 * table.n_classes) + 4 * n_groups > MOST_TREE_BYTES:
             widest = max(table.schema.columns, key=lambda column: len(column.levels))
             advice = f"leave out {widest.name!r}, which has {len(widest.levels):,} levels, " if widest.levels else ""
             raise TreewrightError(
@@ -177,44 +231,64 @@ class _Grower:
 
     def _new_growth(self, n_cases: int) -> Growth:
         more = self.most_branches + 1
-        n_nodes = min(n_cases // 2, 16_384) + 2 * more
+        n_nodes = min(n_cases, 16_384) + 2 * more
         return Growth(
-            np.zeros(n_nodes, NODE),
+            np.empty(n_nodes, NODE),
             np.empty((n_nodes, self.ranked.table.n_classes)),
-            np.empty(2 * more, np.int32),
+            np.empty(n_nodes + more * self.bounds.most_surrogates, np.int32),
+            np.empty(64 * self.bounds.most_surrogates, NODE),
             np.zeros(64 + 2 * more, JOB),
-            np.array([1, 1, 0], np.int64),
+            np.array([1, 1, 0, 0], np.int64),
         )
 
     def _new_room(self) -> Room:
-        table, n_cases, n_cells = self.ranked.table, len(self.ranked.rows), int(self.ranked.ranks.offsets[-1])
+        table, ranks, n_cases = self.ranked.table, self.ranked.ranks, len(self.ranked.rows)
         rows_listed = table.n_rows if len(self.ranked.lists) else 0
+        is_detailed = table.targets is not None or (self.plan.counts_cases and self.ranked.weights is not None)
+        n_labels = 1 << ranks.packing.label_bits
         return Room(
-            Tally(np.zeros(n_cells), np.zeros(n_cells // CELLS_IN_WORD, np.uint64)),
-            scan_room(n_cases, table.n_classes),
+            tally_room(int(ranks.offsets[-1]), n_cases, is_detailed),
+            scan_room(n_cases, max(table.n_classes, 2)),
             branches_room(n_cases, self.most_branches, table.n_classes),
             entries=np.empty(n_cases, np.int64),
-            entry_weights=np.empty(min(n_cases, n_cells)),
             weight_of_row=np.empty(rows_listed),
+            amount_of_row=np.empty(0 if table.targets is None else rows_listed),
             is_high=np.empty(rows_listed, np.uint8),
             branch_of_row=np.empty(rows_listed, np.uint32),
-            known_class_weights=np.empty(table.n_classes),
-            present=np.empty(table.n_classes + 1, np.uint32),
+            totals=np.empty(n_labels),
+            present=np.empty(n_labels + 1, np.uint32),
+            places=np.empty(len(ranks.places), np.uint64),
+            offsets=np.empty(len(ranks.places), np.int64),
+            blank=_blank_node(),
         )
 
     def _joined(self) -> Tree:
         parts = [subtree.growth for subtree in self.subtrees]
-        n_nodes, n_groups = ([int(part.counts[which]) for part in parts] for which in (N_NODES, N_GROUPS))
-        roots = np.cumsum([0, *n_nodes])[:-1]
-        nodes = _end_to_end([part.nodes.view((np.void, NODE.itemsize)) for part in parts], n_nodes).view(NODE)
-        nodes["first_child"] += np.repeat(roots, n_nodes)
-        nodes["groups"] += np.repeat(np.cumsum([0, *n_groups])[:-1], n_nodes)
-        for subtree, root in reversed(list(zip(self.subtrees, roots, strict=True))[1:]):
-            nodes[roots[subtree.parent] + subtree.index] = nodes[root]
+        n_nodes, n_groups, n_surrogates = (
+            [int(part.counts[which]) for part in parts] for which in (N_NODES, N_GROUPS, N_SURROGATES)
+        )
+        nodes = _end_to_end([part.nodes for part in parts], n_nodes)
+        surrogates = _end_to_end([part.surrogates for part in parts], n_surrogates)
+        if len(parts) > 1:
+            roots, tables, stand_ins = (np.cumsum([0, *counts])[:-1] for counts in (n_nodes, n_groups, n_surrogates))
+            for name, starts in (("first_child", roots), ("groups", tables), ("surrogates", stand_ins)):
+                nodes[name] += np.repeat(starts, n_nodes)
+            surrogates["groups"] += np.repeat(tables, n_surrogates)
+            for subtree, root in reversed(list(zip(self.subtrees, roots, strict=True))[1:]):
+                nodes[roots[subtree.parent] + subtree.index] = nodes[root]
         class_weights = _end_to_end([part.class_weights for part in parts], n_nodes)
         groups = _end_to_end([part.groups for part in parts], n_groups)
-        return Tree(self.ranked.table.schema, nodes, class_weights, groups)
+        return Tree(self.ranked.table.schema, nodes, class_weights, groups, surrogates)
+
+
+def _blank_node() -> Array:
+    blank = np.zeros(1, NODE)
+    blank["unknown"] = NO_BRANCH
+    return blank
 
 
 def _end_to_end(arrays: list[Array], lengths: list[int]) -> Array:
-    return np.concatenate([array[:length] for array, length in zip(arrays, lengths, strict=True)])
+    if len(arrays) == 1:
+        return arrays[0][: lengths[0]]
+    used = [array[:length].view(np.uint8) for array, length in zip(arrays, lengths, strict=True)]
+    return np.concatenate(used).view(arrays[0].dtype)

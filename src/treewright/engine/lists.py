@@ -48,6 +48,17 @@ def merge_lists(first: Array, second: Array, merged: Array) -> None:
 
 
 @kernel
+def keep_entries(lists: Array, length: int, is_kept: Array, kept: Array, packing: Packing) -> None:
+    """Each list of ``kept`` needs one spare place, since every entry is written and only some are counted."""
+    for place in range(len(lists)):
+        count = 0
+        for position in range(length):
+            entry = lists[place, position]
+            kept[place, unsigned(count)] = entry
+            count += signed(is_kept[packing.slot_of(entry)])
+
+
+@kernel
 def copy_entries(source: Array, destination: Array) -> None:
     for position in range(len(source)):
         destination[position] = source[position]

@@ -6,7 +6,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.engine.runs import CELLS_IN_WORD, Packing
+from treewright.engine.lists import keep_entries
+from treewright.engine.runs import Packing
+from treewright.engine.sorting import sort_column
+from treewright.engine.tally import CELLS_IN_WORD
 from treewright.errors import TreewrightError
 from treewright.kernels import Array, Runner, kernel, signed, unsigned
 
@@ -15,7 +18,6 @@ MOST_TALLY_CELLS = 8192
 ROWS_FOR_EACH_CELL = 4
 HASH_MULTIPLIER = 0x9E3779B97F4A7C15
 ROWS_IN_TASK = 65_536
-LARGEST_KEY = 2**63 - 1
 # With unknowns, a child is put together beyond the end of its parent.
 ROOM_WITH_UNKNOWNS = 3
 
@@ -25,6 +27,7 @@ class Ranks(NamedTuple):
 
     A column with few values is *tallied*: ``codes[row, places[column]]`` is its rank. Any other is *listed*:
     ``places[column]`` is its sorted list. An unknown has the rank ``n_values[column]``, after all others.
+    ``values[value_starts[column] + rank]`` is the value of a rank. ``targets`` is empty unless they are numbers.
     """
 
     n_values: Array
@@ -34,65 +37,82 @@ class Ranks(NamedTuple):
     codes: Array
     offsets: Array  # Where each tallied column's cells start, and where the last one's end.
     packing: Packing
+    values: Array
+    value_starts: Array
+    targets: Array
 
 
 @dataclass(frozen=True)
 class RankedTable:
-    """``distinct[column]`` is a numeric column's known values, in order. Growing a tree uses up the ``lists``."""
+    """Growing a tree uses up the ``lists``. ``weights`` are those of the ``rows``, or ``None`` if all are 1."""
 
     table: Table
     ranks: Ranks
-    distinct: list[Array]
     lists: Array
     rows: Array
+    weights: Array | None
     has_unknowns: bool
 
-    def subset(self, rows: Array) -> Self:
-        """The same ranks for some of the rows, with lists of their own."""
-        is_kept = np.zeros(self.table.n_rows, bool)
-        is_kept[rows] = True
-        lists = np.empty((len(self.lists), _room(len(rows), self.has_unknowns)), np.int64)
-        for kept, entries in zip(lists, self.lists[:, : len(self.rows)], strict=True):
-            kept[: len(rows)] = entries[is_kept[entries & ((1 << self.ranks.packing.slot_bits) - 1)]]
-        return replace(self, lists=lists, rows=np.flatnonzero(is_kept))
+    def distinct(self, column: int) -> Array:
+        """A column's known values, in order."""
+        start = self.ranks.value_starts[column]
+        return self.ranks.values[start : start + self.ranks.n_values[column]]
+
+    def subset(self, rows: Array, runner: Runner, repeats: Array | None = None) -> Self:
+        """The same ranks for some of the table's rows, in rising order, with lists of their own."""
+        is_kept = np.zeros(self.table.n_rows, np.uint8)
+        is_kept[rows] = 1
+        lists = np.empty((len(self.lists), _room(len(rows), self.has_unknowns) + 1), np.int64)
+        if len(lists):
+            runner.call(keep_entries, self.lists, len(self.rows), is_kept, lists, self.ranks.packing)
+        weights = None if self.table.weights is None else self.table.weights[rows]
+        if repeats is not None:
+            weights = repeats if weights is None else repeats * weights
+        return replace(self, lists=lists, rows=rows, weights=weights)
 
 
-def rank(table: Table, runner: Runner) -> RankedTable:
+def rank(table: Table, runner: Runner, least_labels: int = 1) -> RankedTable:
+    """``least_labels`` leaves room in each entry for that many labels, even if there are fewer classes."""
     n_rows, n_columns = table.values.shape
-    packing = _packing(table)
+    packing = _packing(table, max(table.n_classes, least_labels))
     most_values = min(max(n_rows // ROWS_FOR_EACH_CELL, CELLS_IN_WORD), MOST_TALLY_CELLS) >> packing.label_bits
     found, codes = _tallied_columns(table, most_values, runner)
     tallied, listed = list(found), [column for column in range(n_columns) if column not in found]
+    is_listed = np.array([column not in found for column in range(n_columns)])
+    has_levels = np.array([column.has_levels for column in table.schema.columns])
 
+    n_values = np.maximum(table.schema.n_levels, n_rows)
+    n_values[tallied] = [len(numbering.distinct) for numbering in found.values()]
+    value_starts, values = np.cumsum(n_values) - n_values, np.empty(n_values.sum())
+    for column, numbering in found.items():
+        values[value_starts[column] :][: n_values[column]] = numbering.distinct
     has_unknowns = any(numbering.has_unknowns for numbering in found.values()) or (
         bool(listed) and bool(np.isnan(table.values.min()))
     )
     lists = np.empty((len(listed), _room(n_rows, has_unknowns)), np.int64)
-    distinct = {column: numbering.distinct for column, numbering in found.items()}
-    sorted_values = runner.map(
-        lambda place: _sort_column(table, listed[place], packing, lists[place, :n_rows], runner),
-        range(len(listed)),
-        "Sorting columns",
-    )
-    distinct.update(zip(listed, sorted_values, strict=True))
 
-    n_values = np.array([len(distinct[column]) for column in range(n_columns)])
-    is_listed = np.array([column not in found for column in range(n_columns)])
+    def sort(place: int) -> int:
+        column = listed[place]
+        n_levels = len(table.schema.columns[column].levels) if has_levels[column] else -1
+        own = _read_only(table.values[:, column])
+        distinct = values[value_starts[column] :]
+        return sort_column(own, table.labels, n_levels, packing, lists[place, :n_rows], distinct, runner)
+
+    n_values[listed] = runner.map(sort, range(len(listed)), "Sorting columns")
     places = np.where(is_listed, np.cumsum(is_listed), np.cumsum(~is_listed)) - 1
     words = -(-((n_values[tallied] + 1) << packing.label_bits) // CELLS_IN_WORD)
     offsets = np.append(0, np.cumsum(words) * CELLS_IN_WORD)
-    has_levels = np.array([column.has_levels for column in table.schema.columns])
-    ranks = Ranks(n_values, has_levels, is_listed, places, codes, offsets, packing)
-    in_order = [distinct[column] for column in range(n_columns)]
-    return RankedTable(table, ranks, in_order, lists, np.arange(n_rows), has_unknowns)
+    targets = np.empty(0) if table.targets is None else table.targets
+    ranks = Ranks(n_values, has_levels, is_listed, places, codes, offsets, packing, values, value_starts, targets)
+    return RankedTable(table, ranks, lists, np.arange(n_rows), table.weights, has_unknowns)
 
 
 def _room(n_rows: int, has_unknowns: bool) -> int:
     return n_rows * ROOM_WITH_UNKNOWNS if has_unknowns else n_rows
 
 
-def _packing(table: Table) -> Packing:
-    packing = Packing(table.n_rows.bit_length(), (table.n_classes - 1).bit_length())
+def _packing(table: Table, n_labels: int) -> Packing:
+    packing = Packing(table.n_rows.bit_length(), (n_labels - 1).bit_length())
     most_values = max(table.n_rows, *(len(column.levels) for column in table.schema.columns))
     if most_values.bit_length() + packing.slot_bits + packing.label_bits > 63:
         raise TreewrightError(
@@ -152,24 +172,6 @@ def _row_major_codes(numbers: Array, numberings: dict[int, _Numbering], runner: 
     return codes
 
 
-def _sort_column(table: Table, column: int, packing: Packing, entries: Array, runner: Runner) -> Array:
-    """Fill ``entries`` with the column's sorted list; return its distinct values."""
-    values = _read_only(table.values[:, column])
-    # NumPy sorts integers several times faster than it finds an order, so each row rides in its key's low bits.
-    runner.call(sort_keys, values.view(np.int64), entries, packing.slot_bits)
-    entries.sort()
-    ordered = np.empty(len(values))
-    if not runner.call(settle_order, values, entries, ordered, packing):
-        entries[:] = np.argsort(values)
-        ordered[:] = values[entries]
-    described = table.schema.columns[column]
-    n_levels = len(described.levels) if described.has_levels else -1
-    count = runner.call(pack_entries, entries, ordered, table.labels, n_levels, packing)
-    if described.has_levels:
-        return np.arange(float(n_levels))
-    return ordered[:count] if 2 * count > len(ordered) else ordered[:count].copy()
-
-
 def _read_only(column: Array) -> Array:
     """Contiguous and read-only whatever its source, so that a kernel is compiled for one type."""
     view = np.ascontiguousarray(column).view()
@@ -208,60 +210,3 @@ def interleave(numbers: Array, columns: Array, ranks: Array, starts: Array, code
             source, table = numbers[columns[place], first_row:], ranks[starts[place] :]
             for row in range(block, min(block + 256, len(codes))):
                 codes[unsigned(row), place] = table[source[unsigned(row)]]
-
-
-@kernel
-def sort_keys(bits: Array, keys: Array, row_bits: int) -> None:
-    """Integers that sort as the floats with these bits do, unknowns last, with the low bits given to the row."""
-    for row in range(len(bits)):
-        magnitude = bits[row] & LARGEST_KEY
-        key = -magnitude if bits[row] < 0 else magnitude
-        if magnitude > 0x7FF0000000000000:
-            key = LARGEST_KEY
-        keys[row] = (key >> row_bits << row_bits) | row
-
-
-@kernel
-def settle_order(values: Array, keys: Array, ordered: Array, packing: Packing) -> bool:
-    """Turn sorted keys into rows, and mend the order of values that differ only in the bits that the keys lack.
-
-    Gives up, returning false, if so many do that an insertion sort would be slow.
-    """
-    for position in range(len(keys)):
-        row = packing.slot_of(keys[position])
-        keys[position] = row
-        ordered[position] = values[row]
-    moves = 0
-    for position in range(1, len(keys)):
-        value = ordered[position]
-        if value < ordered[position - 1]:
-            moved, place = keys[position], position
-            while place and value < ordered[place - 1]:
-                ordered[place], keys[place] = ordered[place - 1], keys[place - 1]
-                place -= 1
-            ordered[place], keys[place] = value, moved
-            moves += position - place
-            if moves > 8 * len(keys):
-                return False
-    return True
-
-
-@kernel
-def pack_entries(entries: Array, ordered: Array, labels: Array, n_levels: int, packing: Packing) -> int:
-    """Turn rows into entries, and move the distinct values to the front of ``ordered``; return how many.
-
-    A level is its own rank. ``n_levels`` is -1 for a column of numbers.
-    """
-    count = 0
-    previous = np.nan
-    for position in range(len(entries)):
-        value, row = ordered[position], entries[position]
-        if value != value:
-            rank = count if n_levels < 0 else n_levels
-        else:
-            count += int(value != previous)
-            ordered[unsigned(count - 1)] = value + 0.0
-            rank = count - 1 if n_levels < 0 else int(value)
-            previous = value
-        entries[position] = (((rank << packing.label_bits) | signed(labels[unsigned(row)])) << packing.slot_bits) | row
-    return count

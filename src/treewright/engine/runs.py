@@ -4,9 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.kernels import Array, kernel, signed, trailing_zeros, unsigned
-
-CELLS_IN_WORD = 64
+from treewright.kernels import Array, kernel, signed, unsigned
 
 
 class Packing(NamedTuple):
@@ -31,13 +29,50 @@ class Packing(NamedTuple):
 class Runs(NamedTuple):
     """Entries in order of rank. One from a sorted list is a case; one from a tally is all cases of a value and class.
 
-    If ``unit`` is set, every entry weighs 1 and ``weights`` is not read.
+    If ``unit`` is set, every entry weighs 1 and ``weights`` is not read. If ``single`` is, every entry is one case.
+    If ``numeric`` is, ``amounts`` are the weighted deviations of the target from the node's mean.
     """
 
     entries: Array
     weights: Array
+    amounts: Array
+    details: Array  # For a tally: each entry's cases, and its weighted squared deviations.
     unit: bool | np.bool_
+    single: bool | np.bool_
+    numeric: bool | np.bool_
     packing: Packing
+
+    @kernel
+    def with_entries(self, entries: Array) -> "Runs":
+        return Runs(
+            entries, self.weights, self.amounts, self.details, self.unit, self.single, self.numeric, self.packing
+        )
+
+    @kernel
+    def slot_at(self, position: int) -> int:
+        return self.packing.slot_of(self.entries[unsigned(position)])
+
+    @kernel
+    def cases_at(self, position: int) -> float:
+        """Only a detailed tally counts cases. Otherwise they are taken to weigh 1 each."""
+        if self.single:
+            return 1.0
+        return self.details[self.slot_at(position), 0] if len(self.details) else self.weight_at(position)
+
+    @kernel
+    def amount_at(self, position: int) -> float:
+        """What an entry adds to the total of its ``component_at``: its weight, or its weighted deviation."""
+        return self.amounts[self.slot_at(position)] if self.numeric else self.weight_at(position)
+
+    @kernel
+    def component_at(self, position: int) -> int:
+        return 0 if self.numeric else signed(self.label_at(position))
+
+    @kernel
+    def squares_at(self, position: int) -> float:
+        if self.single:
+            return self.amount_at(position) ** 2 / self.weight_at(position)
+        return self.details[self.slot_at(position), 1]
 
     @kernel
     def rank_at(self, position: int) -> int:
@@ -49,7 +84,7 @@ class Runs(NamedTuple):
 
     @kernel
     def weight_at(self, position: int) -> float:
-        return 1.0 if self.unit else self.weights[self.packing.slot_of(self.entries[unsigned(position)])]
+        return 1.0 if self.unit else self.weights[self.slot_at(position)]
 
     @kernel
     def end_of_value(self, position: int) -> int:
@@ -60,63 +95,18 @@ class Runs(NamedTuple):
         return position
 
 
-class Tally(NamedTuple):
-    """The weight of each (column, value, class), with a bit for each cell in use. Both are zero between nodes."""
-
-    cells: Array
-    occupied: Array
-
-
 @kernel
-def tally_cases(tally: Tally, cases: Array, codes: Array, offsets: Array, label_bits: int) -> None:
-    """Add up the cases for all tallied columns at once, since one row's codes share a cache line."""
-    cells, occupied = tally.cells, tally.occupied
-    n_columns = codes.shape[1]
-    few = 4 * len(cases) * n_columns < len(cells)
-    for position in range(len(cases)):
-        case = cases[position]
-        row, label, weight = case["row"], signed(case["label"]), case["weight"]
-        for column in range(n_columns):
-            cell = offsets[column] + (signed(codes[row, column]) << label_bits) + label
-            cells[unsigned(cell)] += weight
-            if few:
-                occupied[unsigned(cell >> 6)] |= np.uint64(1) << np.uint64(cell & 63)
-    if not few:
-        for word in range(len(occupied)):
-            bits = np.uint64(0)
-            for bit in range(CELLS_IN_WORD):
-                bits |= np.uint64(cells[unsigned(word * CELLS_IN_WORD + bit)] > 0) << np.uint64(bit)
-            occupied[word] = bits
-
-
-@kernel
-def drain_tally(tally: Tally, start: int, stop: int, entries: Array, weights: Array, slot_bits: int) -> int:
-    """Turn one column's cells into entries, and empty them; return how many."""
-    count = 0
-    for word in range(start >> 6, stop >> 6):
-        bits = tally.occupied[unsigned(word)]
-        tally.occupied[unsigned(word)] = 0
-        while bits:
-            cell = word * CELLS_IN_WORD + trailing_zeros(bits)
-            bits &= bits - np.uint64(1)
-            entries[unsigned(count)] = ((cell - start) << slot_bits) | count
-            weights[unsigned(count)] = tally.cells[unsigned(cell)]
-            tally.cells[unsigned(cell)] = 0.0
-            count += 1
-    return count
-
-
-@kernel
-def without_unknowns(runs: Runs, unknown_rank: int, class_weights: Array) -> tuple[Runs, float]:
-    """The runs of known value, and the weight of the rest, which is also taken off ``class_weights``."""
+def without_unknowns(runs: Runs, unknown_rank: int, totals: Array) -> tuple[Runs, float, float]:
+    """The runs of known value, and the weight and squares of the rest, whose amounts are taken off ``totals``."""
     count = len(runs.entries)
-    unknown = 0.0
+    weight = squares = 0.0
     while count and runs.rank_at(count - 1) == unknown_rank:
         count -= 1
-        weight = runs.weight_at(count)
-        class_weights[runs.label_at(count)] -= weight
-        unknown += weight
-    return Runs(runs.entries[:count], runs.weights, runs.unit, runs.packing), unknown
+        totals[runs.component_at(count)] -= runs.amount_at(count)
+        weight += runs.weight_at(count)
+        if runs.numeric:
+            squares += runs.squares_at(count)
+    return runs.with_entries(runs.entries[:count]), weight, squares
 
 
 @kernel
@@ -130,4 +120,4 @@ def with_close_values_joined(runs: Runs, distinct: Array, least_gap: float, join
             rank = own
         previous = own
         joined[position] = runs.entries[position] - ((own - rank) << shift)
-    return Runs(joined[: len(runs.entries)], runs.weights, runs.unit, runs.packing)
+    return runs.with_entries(joined[: len(runs.entries)])

@@ -30,12 +30,25 @@ class Criterion(Protocol):
 
 
 class Known(NamedTuple):
-    """The cases at a node whose value of one column is known. Only the classes ``present`` have any weight."""
+    """The cases at a node whose value of one column is known. Only the classes ``present`` have any weight.
+
+    For a numeric target there is one class, whose total is the weighted deviation from the node's mean.
+    """
 
     runs: Runs
     weight: float
-    class_weights: Array
+    totals: Array
     present: Array
+    squares: float  # About the node's mean.
+    unknown_weight: float
+
+    @kernel
+    def is_constant(self) -> bool:
+        return len(self.runs.entries) < 2 or self.runs.rank_at(0) == self.runs.rank_at(len(self.runs.entries) - 1)
+
+    @kernel
+    def with_runs(self, runs: Runs) -> "Known":
+        return Known(runs, self.weight, self.totals, self.present, self.squares, self.unknown_weight)
 
 
 class ScanRoom(NamedTuple):
@@ -58,17 +71,19 @@ def scan_room(n_rows: int, n_classes: int) -> ScanRoom:
 
 
 @kernel
-def cut_range(runs: Runs, least_side: float) -> tuple[int, int]:
-    """The first and last position with ``least_side`` of weight on both sides."""
-    first, below = 0, 0.0
-    while first < len(runs.entries) and exceeds(least_side, below):
-        below += runs.weight_at(first)
+def cut_range(runs: Runs, least_weight: float, least_cases: float) -> tuple[int, int]:
+    """The first and last position with enough weight and enough cases on both sides."""
+    first, weight, cases = 0, 0.0, 0.0
+    while first < len(runs.entries) and (exceeds(least_weight, weight) or cases < least_cases):
+        weight += runs.weight_at(first)
+        cases += runs.cases_at(first)
         first += 1
-    last, above = len(runs.entries), 0.0
-    while last >= first and last > 0 and exceeds(least_side, above):
+    last, weight, cases = len(runs.entries), 0.0, 0.0
+    while last >= first and last > 0 and (exceeds(least_weight, weight) or cases < least_cases):
         last -= 1
-        above += runs.weight_at(last)
-    return first, min(last, len(runs.entries) - 1)
+        weight += runs.weight_at(last)
+        cases += runs.cases_at(last)
+    return max(first, 1), min(last, len(runs.entries) - 1)
 
 
 @kernel
@@ -107,7 +122,7 @@ def best_cut(
             weight = room.block_weights[block, label]
             sides[label, 0] = weight
             sides[label, 1] = criterion.term(weight)
-            sides[label, 2] = criterion.term(known.class_weights[label] - weight)
+            sides[label, 2] = criterion.term(known.totals[label] - weight)
             below += weight
             low_terms += sides[label, 1]
             high_terms += sides[label, 2]
@@ -115,7 +130,7 @@ def best_cut(
             label, weight = runs.label_at(position), runs.weight_at(position)
             below += weight
             weight += sides[label, 0]
-            low, high = criterion.term(weight), criterion.term(known.class_weights[label] - weight)
+            low, high = criterion.term(weight), criterion.term(known.totals[label] - weight)
             low_terms += low - sides[label, 1]
             high_terms += high - sides[label, 2]
             sides[label, 0], sides[label, 1], sides[label, 2] = weight, low, high
@@ -139,7 +154,7 @@ def _mark_blocks(criterion: Criterion, known: Known, first: int, last: int, room
         room.block_ends[block] = stop
         for label in known.present:
             weights[block, label] = weights[block - 1, label]
-        if runs.unit and runs.packing.label_bits == 1:
+        if runs.unit and len(known.present) == 2 and known.present[1] == 1:
             # Counting the set bits is a loop that the compiler turns into vector instructions.
             ones = 0
             for position in range(start, stop):
@@ -154,7 +169,7 @@ def _mark_blocks(criterion: Criterion, known: Known, first: int, last: int, room
             for label in known.present:
                 below += weights[block, label]
                 low_terms += criterion.term(weights[block, label])
-                high_terms += criterion.term(known.class_weights[label] - weights[block, label])
+                high_terms += criterion.term(known.totals[label] - weights[block, label])
             cost = criterion.impurity(below, low_terms) + criterion.impurity(known.weight - below, high_terms)
             least_cost = min(least_cost, cost)
         start = stop
@@ -172,7 +187,7 @@ def _least_cost_within(criterion: Criterion, known: Known, block: int, room: Sca
     count = 1
     corners[0, 0] = corners[0, 1] = corners[0, 2] = 0.0
     for label in known.present:
-        whole = known.class_weights[label]
+        whole = known.totals[label]
         before, after = room.block_weights[block, label], room.block_weights[block + 1, label]
         if after > before:
             if 2 * count > len(corners):

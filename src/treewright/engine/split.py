@@ -10,33 +10,32 @@ from treewright.engine.cases import (
     NEEDS_ROOM,
     PAUSED,
     WORK_BETWEEN_PAUSES,
-    Branches,
     assemble_cases,
     deal_cases,
     describe_child,
     main_branch,
+    measure_branches,
+    share_unknowns,
     size_of,
     weigh_branches,
 )
+from treewright.engine.chance import scrambled
 from treewright.engine.lists import copy_entries, deal_list, deal_list_in_two, merge_lists
 from treewright.engine.ranking import Ranks
-from treewright.engine.runs import Runs, Tally, drain_tally, tally_cases, without_unknowns
-from treewright.engine.scan import Known, ScanRoom
+from treewright.engine.site import N_GROUPS, N_JOBS, N_NODES, N_SURROGATES, Growth, Room, Site
 from treewright.kernels import Array, kernel, signed
-from treewright.model.nodes import GROUPS, NO_BRANCH, branch_of, heaviest, make_leaf, total
+from treewright.model.nodes import NO_BRANCH, heaviest, total
 
 JOB = np.dtype(
     [
         *JOB_FIELDS,
         ("depth", "i8"),
         ("home", "i8"),  # For a parent's last child: the parent's place, which it may take over. Otherwise -1.
+        ("seed", "u8"),
         ("unit", "?"),  # Every case weighs 1.
     ],
     align=True,
 )
-
-# Positions in `Growth.counts`.
-N_JOBS, N_NODES, N_GROUPS = range(3)
 
 # Only the oldest jobs, which are the largest, are worth handing to another thread.
 JOBS_TO_CONSIDER = 32
@@ -45,17 +44,23 @@ JOBS_TO_CONSIDER = 32
 class Rule(Protocol):
     """What a learner tells the engine. It is a named tuple whose methods are kernels; each thread has its own."""
 
-    def stops(self, class_weights: Array, depth: int) -> bool:
+    def stops(self, node: Any, class_weights: Array) -> bool:
         """Whether a node stays a leaf without a look at its columns."""
 
-    def score(self, column: int, known: Known, unknown_weight: float, room: ScanRoom) -> None:
-        """Find and remember the best test of one column at the current node."""
+    def find_test(self, site: Site) -> bool:
+        """Score the site's columns, and write the winning test into its node; false for no test."""
 
-    def choose(self, node: Any, groups: Array) -> bool:
-        """Write the winning test into ``node``, and its table into ``groups`` if it has one; false for no test.
+    def route_unknowns(self, site: Site) -> None:
+        """Once the known cases are routed and weighed, set the node's ``unknown`` and surrogates, unless it shares."""
 
-        Values are ranks here. A threshold is the rank below the cut, and ``upper`` the next rank at the node.
-        """
+
+class Bounds(NamedTuple):
+    """A test's unknowns get a branch of their own if they have this many cases and this much weight."""
+
+    max_depth: int
+    least_unknown_cases: float
+    least_unknown_weight: float
+    most_surrogates: int
 
 
 class Store(NamedTuple):
@@ -63,31 +68,6 @@ class Store(NamedTuple):
 
     cases: Array
     lists: Array
-
-
-class Growth(NamedTuple):
-    """A subtree as it grows: its nodes so far, and a stack of those still to be split."""
-
-    nodes: Array
-    class_weights: Array
-    groups: Array
-    jobs: Array
-    counts: Array
-
-
-class Room(NamedTuple):
-    """One thread's scratch."""
-
-    tally: Tally
-    scan: ScanRoom
-    branches: Branches
-    entries: Array
-    entry_weights: Array
-    weight_of_row: Array
-    is_high: Array
-    branch_of_row: Array
-    known_class_weights: Array
-    present: Array
 
 
 class Sharing(NamedTuple):
@@ -100,7 +80,7 @@ class Sharing(NamedTuple):
 
 @kernel
 def grow_depth_first(
-    rule: Rule, ranks: Ranks, store: Store, growth: Growth, room: Room, sharing: Sharing
+    rule: Rule, ranks: Ranks, store: Store, growth: Growth, room: Room, bounds: Bounds, sharing: Sharing
 ) -> tuple[int, int]:
     """Split nodes until none is left or Python must step in; return why, and a job to hand over or -1."""
     jobs, counts = growth.jobs, growth.counts
@@ -118,7 +98,8 @@ def grow_depth_first(
         if (
             counts[N_JOBS] + most_branches > len(jobs)
             or counts[N_NODES] + most_branches > len(growth.nodes)
-            or counts[N_GROUPS] + most_branches > len(growth.groups)
+            or counts[N_GROUPS] + most_branches * (1 + bounds.most_surrogates) > len(growth.groups)
+            or counts[N_SURROGATES] + bounds.most_surrogates > len(growth.surrogates)
             or (is_shared and job["top"] + size_of(job) > len(store.cases))
         ):
             return NEEDS_ROOM, -1
@@ -126,13 +107,23 @@ def grow_depth_first(
         if is_shared:
             assemble(job, store, store)
         counts[N_JOBS] -= 1
-        node = growth.nodes[job["node"]]
-        _score_columns(rule, ranks, store, job, growth.class_weights[job["node"]], room)
-        if rule.choose(node, growth.groups[counts[N_GROUPS] :]):
-            if node["kind"] == GROUPS:
-                node["groups"] = counts[N_GROUPS]
-                counts[N_GROUPS] += ranks.n_values[node["column"]]
-            _make_children(rule, ranks, store, job, growth, room)
+        node, class_weights = growth.nodes[job["node"]], growth.class_weights[job["node"]]
+        cases, start = store.cases[job["start"] : job["stop"]], job["start"]
+        site = Site(
+            job["node"],
+            class_weights,
+            cases,
+            store.lists,
+            start,
+            job["unit"],
+            np.False_,
+            job["seed"],
+            ranks,
+            growth,
+            room,
+        )
+        if node["is_forced"] or rule.find_test(site):
+            _make_children(rule, site, job, bounds, _route_and_weigh(rule, site, bounds))
     return FINISHED, -1
 
 
@@ -170,62 +161,47 @@ def assemble_elsewhere(source: Store, destination: Store, jobs: Array) -> None:
 
 
 @kernel
-def _score_columns(rule: Rule, ranks: Ranks, store: Store, job: Any, class_weights: Array, room: Room) -> None:
-    start, stop = job["start"], job["stop"]
-    cases = store.cases[start:stop]
-    n_present = 0
-    for label in range(len(class_weights)):
-        room.present[n_present] = label
-        n_present += int(class_weights[label] > 0)
-        room.known_class_weights[label] = class_weights[label]
-    present, weight = room.present[:n_present], total(class_weights)
-    tally_cases(room.tally, cases, ranks.codes, ranks.offsets, ranks.packing.label_bits)
-    if len(store.lists) and not job["unit"]:
-        for position in range(len(cases)):
-            room.weight_of_row[cases[position]["row"]] = cases[position]["weight"]
-
-    for column in range(len(ranks.places)):
-        place = ranks.places[column]
-        if ranks.is_listed[column]:
-            runs = Runs(store.lists[place][start:stop], room.weight_of_row, job["unit"], ranks.packing)
-        else:
-            first_cell, end_cell = ranks.offsets[place], ranks.offsets[place + 1]
-            slot_bits = ranks.packing.slot_bits
-            count = drain_tally(room.tally, first_cell, end_cell, room.entries, room.entry_weights, slot_bits)
-            runs = Runs(room.entries[:count], room.entry_weights, np.False_, ranks.packing)
-        runs, unknown = without_unknowns(runs, ranks.n_values[column], room.known_class_weights)
-        rule.score(column, Known(runs, weight - unknown, room.known_class_weights, present), unknown, room.scan)
-        if unknown > 0:
-            for label in present:
-                room.known_class_weights[label] = class_weights[label]
+def _route_and_weigh(rule: Rule, site: Site, bounds: Bounds) -> float:
+    """Give every case its branch at the node's new test, and weigh the branches; return the weight so placed."""
+    node, branches, cases = site.growth.nodes[site.node], site.room.branches, site.cases
+    site.route_cases(node, False)
+    known = _weigh(site)
+    rule.route_unknowns(site)
+    unplaced = signed(node["n_branches"])
+    n_unknown = len(cases) - branches.starts[unplaced]
+    if n_unknown and (node["unknown"] != NO_BRANCH or n_unknown >= bounds.least_unknown_cases):
+        weight = total(branches.class_weights[unplaced])
+        if n_unknown >= bounds.least_unknown_cases and weight >= bounds.least_unknown_weight:
+            node["n_branches"] += 1
+            node["unknown"], node["names_unknown"], node["n_surrogates"] = unplaced, True, 0
+        for surrogate in range(node["surrogates"], node["surrogates"] + node["n_surrogates"]):
+            site.route_cases(site.growth.surrogates[surrogate], True)
+        if node["unknown"] >= 0:
+            for position in range(len(cases)):
+                if branches.of_case[position] == unplaced:
+                    branches.of_case[position] = node["unknown"]
+        known = _weigh(site)
+    if node["unknown"] == NO_BRANCH:
+        share_unknowns(branches, unplaced, known)
+    return known
 
 
 @kernel
-def _route_cases(ranks: Ranks, store: Store, job: Any, node: Any, groups: Array, room: Room) -> None:
-    """Fill in each case's branch."""
-    cases = store.cases[job["start"] : job["stop"]]
-    place, unknown_rank = ranks.places[node["column"]], ranks.n_values[node["column"]]
-    is_listed = ranks.is_listed[node["column"]]
-    if is_listed:
-        for entry in store.lists[place][job["start"] : job["stop"]]:
-            room.branch_of_row[ranks.packing.slot_of(entry)] = ranks.packing.rank_of(entry)
-    for position in range(len(cases)):
-        row = cases[position]["row"]
-        rank = signed(room.branch_of_row[row]) if is_listed else signed(ranks.codes[row, place])
-        branch = NO_BRANCH if rank == unknown_rank else branch_of(node, groups, float(rank))
-        room.branches.of_case[position] = node["n_branches"] if branch == NO_BRANCH else branch
+def _weigh(site: Site) -> float:
+    n_branches = signed(site.growth.nodes[site.node]["n_branches"])
+    known = weigh_branches(site.room.branches, site.cases, n_branches)
+    if len(site.ranks.targets):
+        measure_branches(site.room.branches, site.cases, n_branches, site.ranks.targets)
+    return known
 
 
 @kernel
-def _make_children(rule: Rule, ranks: Ranks, store: Store, job: Any, growth: Growth, room: Room) -> None:
-    """Give a node with a test its children, and stack those that may be split in turn."""
-    node, branches, counts = growth.nodes[job["node"]], room.branches, growth.counts
+def _make_children(rule: Rule, site: Site, job: Any, bounds: Bounds, known: float) -> None:
+    """Give a node with weighed branches its children, and stack those that may be split in turn."""
+    node, growth, branches, counts = site.growth.nodes[site.node], site.growth, site.room.branches, site.growth.counts
     # The first child's job is about to overwrite this one.
-    start, stop, top, depth = job["start"], job["stop"], job["top"], job["depth"] + 1
-    n_branches, cases = signed(node["n_branches"]), store.cases[start:stop]
-    _route_cases(ranks, store, job, node, growth.groups, room)
-    known = weigh_branches(branches, cases, n_branches)
-    unit = job["unit"] and branches.starts[n_branches] == len(cases)
+    top, depth, n_branches = job["top"], job["depth"] + 1, signed(node["n_branches"])
+    n_shared = len(site.cases) - branches.starts[n_branches] if node["unknown"] == NO_BRANCH else 0
     first_child, first_job = counts[N_NODES], counts[N_JOBS]
     node["first_child"] = first_child
     counts[N_NODES] += n_branches
@@ -234,45 +210,51 @@ def _make_children(rule: Rule, ranks: Ranks, store: Store, job: Any, growth: Gro
     main = main_branch(branches, n_branches)
     for turn in range(n_branches):
         branch = main if turn == 0 else turn - int(turn <= main)
+        growth.nodes[first_child + branch] = site.room.blank[0]
         child, class_weights = growth.nodes[first_child + branch], growth.class_weights[first_child + branch]
         for label in range(len(class_weights)):
             class_weights[label] = branches.class_weights[branch, label]
-        is_empty = branches.starts[branch] == branches.starts[branch + 1]
-        start_as_leaf(child, class_weights, signed(node["label"]) if is_empty else 0)
-        if is_empty or rule.stops(class_weights, depth):
+        n_cases = branches.starts[branch + 1] - branches.starts[branch]
+        weigh_leaf(child, class_weights, 0 if n_cases else signed(node["label"]))
+        child["n_cases"] = n_cases + n_shared if n_cases else 0
+        if len(site.ranks.targets):
+            child["mean"] = branches.moments[branch, 0] if n_cases else node["mean"]
+            child["squares"] = branches.moments[branch, 1]
+        if not n_cases or depth >= bounds.max_depth or rule.stops(child, class_weights):
             continue
         waiting = growth.jobs[counts[N_JOBS]]
-        describe_child(waiting, branches, branch, n_branches, start, known)
-        waiting["node"], waiting["top"], waiting["depth"], waiting["unit"] = first_child + branch, top, depth, unit
-        waiting["home"] = start if counts[N_JOBS] == first_job else -1
+        describe_child(waiting, branches, branch, n_branches, site.start, known)
+        waiting["shared_stop"] = waiting["shared_start"] + n_shared
+        waiting["node"], waiting["top"], waiting["depth"] = first_child + branch, top, depth
+        waiting["unit"], waiting["seed"] = site.unit and not n_shared, scrambled(~site.seed, branch)
+        waiting["home"] = site.start if counts[N_JOBS] == first_job else -1
         counts[N_JOBS] += 1
 
     if counts[N_JOBS] > first_job:
-        if len(store.lists):
-            _deal_lists(store, start, stop, n_branches, ranks, room)
-        deal_cases(branches, cases, n_branches)
+        if len(site.lists):
+            _deal_lists(site, n_branches)
+        deal_cases(branches, site.cases, n_branches)
 
 
 @kernel
-def _deal_lists(store: Store, start: int, stop: int, n_branches: int, ranks: Ranks, room: Room) -> None:
-    cases, branches = store.cases[start:stop], room.branches
+def _deal_lists(site: Site, n_branches: int) -> None:
+    cases, room, branches, packing = site.cases, site.room, site.room.branches, site.ranks.packing
+    start, stop = site.start, site.start + len(cases)
     # A byte for each row stays in the cache where four would not.
     if branches.starts[2] == len(cases):
         for position in range(len(cases)):
             room.is_high[cases[position]["row"]] = branches.of_case[position]
-        for place in range(len(store.lists)):
-            deal_list_in_two(store.lists[place][start:stop], room.is_high, room.entries, ranks.packing)
+        for place in range(len(site.lists)):
+            deal_list_in_two(site.lists[place][start:stop], room.is_high, room.entries, packing)
     else:
         for position in range(len(cases)):
             room.branch_of_row[cases[position]["row"]] = branches.of_case[position]
-        for place in range(len(store.lists)):
-            entries = store.lists[place][start:stop]
-            deal_list(entries, room.branch_of_row, branches, n_branches, room.entries, ranks.packing)
+        for place in range(len(site.lists)):
+            deal_list(site.lists[place][start:stop], room.branch_of_row, branches, n_branches, room.entries, packing)
 
 
 @kernel
-def start_as_leaf(node: Any, class_weights: Array, favourite: int) -> None:
-    make_leaf(node)
+def weigh_leaf(node: Any, class_weights: Array, favourite: int) -> None:
     node["label"] = heaviest(class_weights, favourite)
     node["weight"] = total(class_weights)
     node["estimate"] = node["weight"] - class_weights[node["label"]]

@@ -6,38 +6,45 @@ import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
+from treewright.allowed import whole_from
 from treewright.data.columns import UNKNOWN_CODE, Values
 from treewright.data.formula import Selection
 from treewright.data.frames import as_array, as_frame, series_values
+from treewright.data.schema import Task
 from treewright.data.training import checked_weights, column_of
 from treewright.errors import TreewrightError, counted
 from treewright.evaluate.confusion import truth_of
 from treewright.files import PathLike
 from treewright.kernels import Array
 from treewright.learn.registry import fit_frame, learner_named, selection_for
-from treewright.model.model import Model, outcome_on
-from treewright.model.predict import Outcome
+from treewright.learn.reviewing import Labelled, permutation_importances, runner_for
+from treewright.learn.settings import fields_of
+from treewright.model.model import Answers, Model, answers_for, outcome_on
 from treewright.model.storage import save_model
-from treewright.show.text import tree_text
+from treewright.show.models import model_text
+
+ESTIMATORS: dict[tuple[str, Task], type["Estimator"]] = {}
 
 
-class TreeClassifier(ClassifierMixin, BaseEstimator):
-    """A subclass names its learner and lists that learner's settings in ``__init__``."""
+class Estimator(BaseEstimator):
+    """A subclass names its learner, and inherits that learner's settings, which gives it its ``__init__``."""
 
     _learner: ClassVar[str]
+    _task: ClassVar[Task]
     model_: Model
     n_jobs: int | None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if "_learner" in vars(cls):
+            ESTIMATORS[cls._learner, cls._task] = cls
             parameters = "\n".join(
                 f"{field.name} : {field.metadata['allowed'].words}, default={field.default!r}\n"
                 + textwrap.indent(textwrap.fill(field.metadata["doc"], 100), "    ")
-                for field in learner_named(cls._learner).settings.fields()
+                for field in fields_of(learner_named(cls._learner).tasks[cls._task])
             )
             cls.__doc__ = f"{inspect.cleandoc(cls.__doc__ or '')}\n\nParameters\n----------\n{parameters}\n"
 
@@ -48,68 +55,53 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         ----------
         X : pandas, polars or Arrow frame, or array
         y : series or array, optional
-            The classes. With a ``formula``, leave it out to take the target from ``X``.
+            The target. With a ``formula``, leave it out to take the target from ``X``.
         sample_weight : array, or the name of a column, optional
-            A row of weight 2 counts as two rows, and one of weight 0 is left out.
+            A row of weight 0 is left out.
         """
+        self._refuse_undoing_a_pruning()
         learner = learner_named(self._learner)
-        settings = learner.settings(**self.get_params(deep=False))
+        settings = learner.settings(self._task, self.get_params(deep=False))
         frame = as_frame(X)
         if y is None and settings.formula is None:
             raise TreewrightError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None. "
-                "Pass the classes as y, or name their column in a formula, such as formula='class ~ .'."
+                "Pass the target as y, or name its column in a formula, such as formula='class ~ .'."
             )
-        target = None if y is None else _target_values(y)
+        target = None if y is None else _target_values(y, "class" if self._task == "classification" else "y")
         weight_column = sample_weight if isinstance(sample_weight, str) else None
         if target is None or settings.formula is not None:
-            selection = selection_for(frame, settings, "", weight_column)
+            selection = selection_for(frame, settings.formula, "", weight_column)
         else:
             selection = Selection(target.column.name, tuple(name for name in frame.names if name != weight_column))
         return self._adopt(fit_frame(learner, settings, frame, selection, target, sample_weight).model)
 
     def predict(self, X: Any) -> Array:
-        """The most probable class of each row. Columns are matched by name, and categories by value."""
-        return self._model.schema.target.labels.take(self._outcome(X).labels())
+        """Each row's class or number. Columns are matched by name, and categories by value."""
+        target, answers = self._model.schema.target, self._outcome(X).answers()
+        return answers if target.is_numeric else target.labels.take(answers)
 
-    def predict_proba(self, X: Any) -> Array:
-        """Each row's probabilities, in the order of ``classes_``."""
-        return self._outcome(X).probabilities(self._model.schema.target.sorted_seen)
+    def permutation_importances(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, n_repeats: int = 5, random_state: int | None = 0
+    ) -> Any:
+        """The rise in the error when each column is shuffled, as a pandas series. Give rows held out of training."""
+        import pandas as pd
 
-    def apply(self, X: Any) -> Array:
-        """The number of each row's leaf, as in ``to_text``. A row that is shared out gets that of its largest share."""
-        return self._model.tree.numbers.take(self._outcome(X).leaves)
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The share of rows that are predicted rightly. Leave ``y`` out to take the target from ``X``."""
-        frame, target = as_frame(X), self._model.schema.target
-        values = column_of(frame, target.name, "the target") if y is None else _target_values(y)
-        if len(values.data) != frame.n_rows:
-            raise TreewrightError(f"X has {counted(frame.n_rows, 'row')} but y has {len(values.data):,}. Match them.")
-        labels, weights = truth_of(values, target).labels, checked_weights(sample_weight, frame)
-        known = labels != UNKNOWN_CODE
-        is_right = self._outcome(frame).labels() == labels
-        return float(np.average(is_right[known], weights=None if weights is None else weights[known]))
+        whole_from(1).require("n_repeats", n_repeats)
+        rises = permutation_importances(self._model, self._labelled(X, y, sample_weight), n_repeats, random_state)
+        return pd.Series(rises, [column.name for column in self._model.schema.columns], name="importance")
 
     def to_text(self, max_depth: int | None = None) -> str:
-        """The tree as text, folded below ``max_depth`` if that is given."""
-        return tree_text(self._model.tree, max_depth)
+        """The model as text. A tree is folded below ``max_depth``, if that is given."""
+        return model_text(self._model, max_depth)
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, for ``treewright.load``. The file holds no training rows."""
         save_model(self._model, path)
 
-    def get_n_leaves(self) -> int:
-        """The number of leaves, those that no training row reached included."""
-        return self._model.tree.n_leaves
-
-    def get_depth(self) -> int:
-        """The most tests on any path from the root to a leaf."""
-        return self._model.tree.depth
-
     @property
     def feature_importances_(self) -> Array:
-        """Each column's share of the weighted decrease in entropy; all zero for a single leaf."""
+        """Each column's share of the model's worth; all zero for a single leaf."""
         return self._model.importances()
 
     @property
@@ -118,22 +110,39 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self.model_
 
-    def _keep_settings(self, arguments: dict[str, Any]) -> None:
-        """Store the arguments of ``__init__`` unchecked and under their own names, as scikit-learn requires."""
-        self.__dict__.update((name, value) for name, value in arguments.items() if value is not self)
+    def _figure(self, name: str, lacking: str) -> Any:
+        if name not in self._model.figures:
+            raise AttributeError(lacking)
+        return self._model.figures[name]
 
     def _adopt(self, model: Model) -> Self:
         schema = model.schema
         self.model_ = model
-        self.classes_ = schema.target.labels[schema.target.sorted_seen]
+        if not schema.target.is_numeric:
+            self.classes_ = schema.target.labels[schema.target.sorted_seen]
         self.n_features_in_ = len(schema.columns)
         self.__dict__.pop("feature_names_in_", None)
         if schema.named:
             self.feature_names_in_ = np.array([column.name for column in schema.columns], dtype=object)
         return self
 
-    def _outcome(self, X: Any) -> Outcome:
-        return outcome_on(self._model.tree, X, self.n_jobs)
+    def _outcome(self, X: Any) -> Answers:
+        return outcome_on(self._model.body, X, self.n_jobs)
+
+    def _labelled(self, X: Any, y: Any, sample_weight: Any) -> Labelled:
+        name = self._model.schema.target.name
+        return Labelled(as_frame(X), None if y is None else _target_values(y, name), sample_weight)
+
+    def _refuse_undoing_a_pruning(self) -> None:
+        if hasattr(self, "model_") and "pruning" in self.model_.figures:
+            raise TreewrightError(
+                "This estimator came from prune(), and fitting it again would undo that. To cross-validate a way of "
+                "pruning, set pruning= on a new estimator; to judge this tree, evaluate or score it on new rows."
+            )
+
+    def __sklearn_clone__(self) -> Self:
+        self._refuse_undoing_a_pruning()
+        return super().__sklearn_clone__()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -141,16 +150,46 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _target_values(y: Any) -> Values:
+class Classifier(ClassifierMixin, Estimator):
+    _task = "classification"
+
+    def predict_proba(self, X: Any) -> Array:
+        """Each row's probabilities, in the order of ``classes_``."""
+        return self._outcome(X).probabilities(self._model.schema.target.sorted_seen)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The share of rows that are predicted rightly. Leave ``y`` out to take the target from ``X``."""
+        frame, target = as_frame(X), self._model.schema.target
+        values = column_of(frame, target.name, "the target") if y is None else _target_values(y, target.name)
+        if len(values.data) != frame.n_rows:
+            raise TreewrightError(f"X has {counted(frame.n_rows, 'row')} but y has {len(values.data):,}. Match them.")
+        labels, weights = truth_of(values, target).labels, checked_weights(sample_weight, frame)
+        known = labels != UNKNOWN_CODE
+        is_right = self._outcome(frame).answers() == labels
+        return float(np.average(is_right[known], weights=None if weights is None else weights[known]))
+
+
+class Regressor(RegressorMixin, Estimator):
+    _task = "regression"
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """R squared. Leave ``y`` out to take the target from ``X``."""
+        rows = self._labelled(X, y, sample_weight)
+        with runner_for(self._model, rows) as runner:
+            table = rows.as_read_by(self._model, runner)
+            return table.score_of(answers_for(self._model.body, table, runner), table.weights)
+
+
+def _target_values(y: Any, default_name: str) -> Values:
     if isinstance(y, str):
-        raise TreewrightError(f"y is the text {y!r}, not a column of classes. Use formula='{y} ~ .' and leave y out.")
+        raise TreewrightError(f"y is the text {y!r}, not a column. Use formula='{y} ~ .' and leave y out.")
     y = y if hasattr(y, "shape") or hasattr(y, "type") else as_array(y)
     shape: tuple[int, ...] = getattr(y, "shape", (0,))
     if len(shape) == 1:
         name = getattr(y, "name", None)
-        return series_values(y, name if isinstance(name, str) and name else "class")
+        return series_values(y, name if isinstance(name, str) and name else default_name)
     if len(shape) != 2 or shape[1] != 1:
-        raise TreewrightError(f"y should be a 1d array, with one class for each row, but has shape {shape}.")
+        raise TreewrightError(f"y should be a 1d array, with one target for each row, but has shape {shape}.")
     message = "A column-vector y was passed when a 1d array was expected. Pass one column, such as y.ravel()."
     warnings.warn(message, DataConversionWarning, stacklevel=3)
     return as_frame(y).values(0)

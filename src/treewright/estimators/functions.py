@@ -2,18 +2,24 @@
 
 from typing import Any
 
-from treewright.errors import TreewrightError
-from treewright.estimators.base import TreeClassifier
-from treewright.estimators.c45 import C45Classifier
+from treewright.data.frames import as_frame
+from treewright.data.training import column_of
+from treewright.errors import TreewrightError, notice
+from treewright.estimators.base import Estimator
+from treewright.estimators.learners import ESTIMATORS
 from treewright.files import PathLike
-from treewright.learn.registry import DEFAULT_LEARNER, learner_named, load_checked
-
-ESTIMATORS: dict[str, type[TreeClassifier]] = {"c45": C45Classifier}
+from treewright.learn.registry import learner_and_task, load_checked, selection_for
 
 
 def fit(
-    formula: str, data: Any, learner: str = DEFAULT_LEARNER, *, sample_weight: Any = None, **settings: Any
-) -> TreeClassifier:
+    formula: str,
+    data: Any,
+    learner: str | None = None,
+    *,
+    task: str | None = None,
+    sample_weight: Any = None,
+    **settings: Any,
+) -> Any:
     """Fit a learner to a table, and return its estimator.
 
     Parameters
@@ -22,7 +28,10 @@ def fit(
         The target and the columns, as in ``"Species ~ Sepal.Length + Petal.Width"`` or ``"y ~ . - id"``.
     data : pandas, polars or Arrow frame
         Rows whose target is unknown are left out, with a notice.
-    learner : str, default="c45"
+    learner : str, optional
+        One of those that ``treewright learners`` lists. There is a default for classes, and one for numbers.
+    task : {"classification", "regression"}, optional
+        By default a numeric target is taken as classes only if it has at most ten values, whole and repeated.
     sample_weight : array, or the name of a column, optional
         A column of weights is not learned from.
     **settings
@@ -30,12 +39,20 @@ def fit(
     """
     if not isinstance(formula, str):
         raise TreewrightError(f"fit takes a formula first, not {type(formula).__name__}. Call fit('class ~ .', data).")
+    frame = as_frame(data)
+    target = column_of(frame, selection_for(frame, formula, "").target, "the target")
+    chosen, chosen_task = learner_and_task(learner, task, target)
+    is_guess = task is None and target.column.kind == "number" and (learner is None or chosen.for_numbers)
+    if is_guess and chosen_task == "classification":
+        notice(
+            f"Took the few whole numbers in {target.column.name!r} as classes. task='regression' takes them as numbers."
+        )
     settings["formula"] = formula
-    learner_named(learner).settings.of(settings)
-    return ESTIMATORS[learner](**settings).fit(data, sample_weight=sample_weight)
+    chosen.settings(chosen_task, settings)
+    return ESTIMATORS[chosen.name, chosen_task](**settings).fit(frame, sample_weight=sample_weight)
 
 
-def load(path: PathLike) -> TreeClassifier:
+def load(path: PathLike) -> Estimator:
     """Read a saved model, as its learner's estimator: fitted, and with its settings."""
     model = load_checked(path)
-    return ESTIMATORS[model.learner](**model.settings)._adopt(model)
+    return ESTIMATORS[model.learner, model.schema.target.task](**model.settings)._adopt(model)

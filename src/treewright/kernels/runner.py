@@ -1,5 +1,6 @@
 """Running one job's kernels: in which mode, and on how many threads."""
 
+import copy
 import functools
 import os
 import sys
@@ -39,17 +40,30 @@ class Runner:
         self._mode = os.environ.get("TREEWRIGHT_KERNELS") or None
         if self._mode not in (None, "compiled", "interpreted"):
             raise TreewrightError(f"TREEWRIGHT_KERNELS is {self._mode!r}. Use 'compiled', 'interpreted' or nothing.")
-        if self._mode is None and cells > MOST_INTERPRETED_CELLS:
-            self._mode = "compiled"
-        self.threads = thread_count(n_jobs) if cells >= LEAST_THREADED_CELLS else 1
+        self._n_jobs, self.threads = n_jobs, 1
         self._progress = Progress()
-        self._cancelled = False
+        self._is_part = False
+        self._cancelled = threading.Event()
+        self.expect(cells)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._progress.clear()
+
+    def expect(self, cells: float) -> None:
+        """Learn that the job is at least this large."""
+        if self._mode is None and cells > MOST_INTERPRETED_CELLS:
+            self._mode = "compiled"
+        if cells >= LEAST_THREADED_CELLS and not self._is_part:
+            self.threads = thread_count(self._n_jobs)
+
+    def part(self) -> Self:
+        """A runner for one of many parts of the job that run side by side: one thread, and no progress of its own."""
+        part = copy.copy(self)
+        part.threads, part._is_part = 1, True
+        return part
 
     def call(self, kernel: Callable[Arguments, Result], *args: Arguments.args, **_: Arguments.kwargs) -> Result:
         """Call a kernel. A small job uses the compiled form too, if that is already loaded."""
@@ -72,9 +86,10 @@ class Runner:
 
     def report(self, stage: str, share_done: float) -> None:
         """Show progress, and stop this thread if another has failed or was interrupted."""
-        if self._cancelled:
+        if self._cancelled.is_set():
             raise CancelledError
-        self._progress.show(stage, share_done)
+        if not self._is_part:
+            self._progress.show(stage, share_done)
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item], stage: str = "") -> list[Result]:
         """``[work(item) for item in items]`` on all threads. The caller works too, so Ctrl-C reaches it."""
@@ -84,7 +99,7 @@ class Runner:
         def drain() -> None:
             try:
                 for index, item in queue:
-                    if self._cancelled:
+                    if self._cancelled.is_set():
                         return
                     results[index] = work(item)
                     if stage:
@@ -92,7 +107,7 @@ class Runner:
             except CancelledError:
                 pass  # The thread that failed raises its own error.
             except BaseException:
-                self._cancelled = True
+                self._cancelled.set()
                 raise
 
         helpers = [_pool(os.getpid()).submit(drain) for _ in range(min(self.threads, len(items)) - 1)]
@@ -102,7 +117,7 @@ class Runner:
                 if not helper.cancel():
                     helper.result()
         except BaseException:
-            self._cancelled = True
+            self._cancelled.set()
             wait([helper for helper in helpers if not helper.cancel()])
             raise
         return results
@@ -128,4 +143,4 @@ def _classes_within(value: object) -> list[type]:
     """A kernel is compiled once for each combination of named tuples in its first argument."""
     if not isinstance(value, tuple):
         return []
-    return [type(value), *(type(field) for field in value if isinstance(field, tuple))]
+    return [type(value), *(inner for field in value if isinstance(field, tuple) for inner in _classes_within(field))]

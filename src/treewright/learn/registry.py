@@ -1,20 +1,29 @@
 """The learners by name, and the one path from a frame to a fitted model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from treewright.data.columns import Values
 from treewright.data.formula import Selection, select
 from treewright.data.frames import Frame
+from treewright.data.schema import Task
 from treewright.data.table import Table
-from treewright.data.training import training_table
-from treewright.errors import TreewrightError, suggestion
+from treewright.data.training import guessed_task, training_table
+from treewright.errors import TreewrightError, listing, suggestion
 from treewright.files import PathLike
 from treewright.kernels import Runner
 from treewright.learn.c45.fit import fit_c45
 from treewright.learn.c45.settings import C45Settings
-from treewright.learn.settings import Settings
+from treewright.learn.cart.fit import fit_cart
+from treewright.learn.cart.settings import CartClassSettings, CartSettings
+from treewright.learn.ctree.fit import fit_ctree
+from treewright.learn.ctree.settings import CTreeClassSettings, CTreeSettings
+from treewright.learn.fitted import Fitted
+from treewright.learn.forest import ForestClassSettings, ForestSettings, fit_forest
+from treewright.learn.id3 import ID3Settings, fit_id3
+from treewright.learn.settings import ClassSettings, Settings, as_dict, checked, fields_of
+from treewright.learn.single import SingleTree
 from treewright.model.model import Model
 from treewright.model.storage import damaged, load_model
 from treewright.model.tree import Tree
@@ -22,23 +31,74 @@ from treewright.model.tree import Tree
 
 @dataclass(frozen=True)
 class Learner:
-    """``fit`` returns the tree as grown, and the final one."""
-
     name: str
     title: str
-    settings: type[Settings]
-    fit: Callable[[Table, Any, Runner], tuple[Tree, Tree]]
+    summary: str
+    fit: Callable[[Table, Any, Runner], Fitted]
+    for_classes: type[Settings]
+    for_numbers: type[Settings] | None = None
+
+    @property
+    def tasks(self) -> dict[Task, type[Settings]]:
+        return {"classification": self.for_classes, **({"regression": self.for_numbers} if self.for_numbers else {})}
+
+    def settings(self, task: Task, values: Mapping[str, Any]) -> Settings:
+        if task not in self.tasks:
+            able = listing(name for name, learner in LEARNERS.items() if task in learner.tasks)
+            raise TreewrightError(f"{self.name} predicts classes, not numbers. Use one of {able}.")
+        for name in values.keys() - {field.name for field in fields_of(self.tasks[task])}:
+            owners = [other.name for other in LEARNERS.values() if hasattr(other.for_classes, name)]
+            if owners and not name.startswith("_"):
+                what = f"{self.name} for numbers" if self.name in owners else self.name
+                raise TreewrightError(f"{what} has no setting {name!r}. For classes, these do: {listing(owners)}.")
+        return checked(self.tasks[task], values)
 
 
 @dataclass(frozen=True)
 class Fit:
     model: Model
-    grown: Tree
+    grown: Tree | None
     table: Table
 
 
-LEARNERS = {learner.name: learner for learner in [Learner("c45", "C4.5", C45Settings, fit_c45)]}
-DEFAULT_LEARNER = "c45"
+LEARNERS = {
+    learner.name: learner
+    for learner in [
+        Learner("id3", "ID3", "Quinlan's first learner: the most gain, unpruned.", SingleTree(fit_id3), ID3Settings),
+        Learner("c45", "C4.5", "Gain ratio, and error-based pruning.", SingleTree(fit_c45), C45Settings),
+        Learner(
+            "cart",
+            "CART",
+            "Two-way tests, surrogates, and pruning by cp, as in rpart.",
+            SingleTree(fit_cart),
+            CartClassSettings,
+            CartSettings,
+        ),
+        Learner(
+            "ctree",
+            "Conditional inference",
+            "Two-way tests that must be significant, as in party.",
+            SingleTree(fit_ctree),
+            CTreeClassSettings,
+            CTreeSettings,
+        ),
+        Learner(
+            "forest",
+            "Random",
+            "Many CART trees: accurate, but not to be read.",
+            fit_forest,
+            ForestClassSettings,
+            ForestSettings,
+        ),
+    ]
+}
+DEFAULT_LEARNERS: dict[Task, str] = {"classification": "c45", "regression": "cart"}
+TASK_NAMES: dict[str, Task] = {
+    "classes": "classification",
+    "classification": "classification",
+    "numbers": "regression",
+    "regression": "regression",
+}
 
 
 def learner_named(name: str) -> Learner:
@@ -47,12 +107,34 @@ def learner_named(name: str) -> Learner:
     return LEARNERS[name]
 
 
-def selection_for(frame: Frame, settings: Settings, target_name: str, left_out: str | None = None) -> Selection:
+def learner_and_task(name: str | None, task: str | None, target: Values) -> tuple[Learner, Task]:
+    """Whichever of the two is not given follows from the other and from the target."""
+    if task is not None and task not in TASK_NAMES:
+        raise TreewrightError(f"There is no task called {task!r}. {suggestion(str(task), TASK_NAMES)}")
+    if name is not None and learner_named(name).for_numbers is None:
+        task = task or "classification"
+    chosen = guessed_task(target) if task is None else TASK_NAMES[task]
+    return learner_named(name or DEFAULT_LEARNERS[chosen]), chosen
+
+
+def selection_for(frame: Frame, formula: str | None, target_name: str, left_out: str | None = None) -> Selection:
     """The formula's columns, or else all but the target. ``left_out`` is a column of weights."""
     names = [name for name in frame.names if name != left_out]
-    if settings.formula is not None:
-        return select(settings.formula, names)
+    if formula is not None:
+        return select(formula, names)
     return Selection(target_name, tuple(name for name in names if name != target_name))
+
+
+def table_for(
+    settings: Settings, frame: Frame, selection: Selection, runner: Runner, target: Values | None, weights: Any
+) -> Table:
+    """The table that a learner with these settings learns from."""
+    class_weight = settings.class_weight if isinstance(settings, ClassSettings) else None
+    task: Task = "classification" if isinstance(settings, ClassSettings) else "regression"
+    table = training_table(
+        frame, selection, runner, target=target, weights=weights, class_weight=class_weight, task=task
+    )
+    return table.in_precision(getattr(settings, "precision", "double"))
 
 
 def fit_frame(
@@ -64,19 +146,20 @@ def fit_frame(
     weights: Any = None,
 ) -> Fit:
     with Runner(frame.n_rows * len(selection.features), settings.n_jobs) as runner:
-        table = training_table(
-            frame, selection, runner, target=target, weights=weights, class_weight=settings.class_weight
-        )
-        table = table.in_precision(getattr(settings, "precision", "double"))
-        grown, tree = learner.fit(table, settings, runner)
-        return Fit(Model.fitted(learner.name, settings.as_dict(), tree, table, runner), grown, table)
+        table = table_for(settings, frame, selection, runner, target, weights)
+        fitted = learner.fit(table, settings, runner)
+        return Fit(Model.of(learner.name, as_dict(settings), fitted.body, fitted.figures), fitted.grown, table)
+
+
+def settings_of(model: Model) -> Settings:
+    return learner_named(model.learner).settings(model.schema.target.task, model.settings)
 
 
 def load_checked(path: PathLike) -> Model:
     """A saved model, with its learner and settings checked too."""
     model = load_model(path)
     try:
-        learner_named(model.learner).settings.of(model.settings)
+        settings_of(model)
     except TreewrightError as error:
         raise damaged(path, str(error)) from None
     return model

@@ -1,76 +1,51 @@
-"""Declaring a learner's settings once: each with its default, its documentation and its check."""
+"""Declaring a learner's settings once: each with its default, its documentation and its check.
+
+An estimator inherits from its learner's settings, so they are its signature, and their methods are all private.
+"""
 
 import dataclasses
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Any, NamedTuple, Self, TypeVar
+import inspect
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeVar, dataclass_transform
 
 import numpy as np
 
+from treewright.allowed import (
+    CLASS_WEIGHTS,
+    N_JOBS,
+    OPTIONS,
+    TEXT,
+    THRESHOLDS,
+    Allowed,
+    is_sequence,
+    one_of,
+    whole_from,
+)
 from treewright.data.columns import as_level
 from treewright.data.training import ClassWeight
-from treewright.errors import TreewrightError, listing, suggestion
+from treewright.errors import TreewrightError, suggestion
+from treewright.prune.methods import METHODS_AS_SETTINGS, check_method
 
 Default = TypeVar("Default")
-
-
-class Allowed(NamedTuple):
-    """The values that a setting takes: in words, and as a test."""
-
-    words: str
-    accepts: Callable[[Any], bool]
-
-    def or_none(self) -> "Allowed":
-        return Allowed(f"{self.words}, or None", lambda value: value is None or self.accepts(value))
+Declared = TypeVar("Declared", bound="Settings")
+Costs = Mapping[tuple[Any, Any], float] | None
 
 
 def setting(default: Default, allowed: Allowed, doc: str) -> Default:
     return dataclasses.field(default=default, metadata={"allowed": allowed, "doc": doc})
 
 
-def _is_number(value: Any) -> bool:
-    is_real = isinstance(value, Real) and not isinstance(value, bool)
-    return is_real and -1e300 < value < 1e300
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def settings_class(declared: type[Declared]) -> type[Declared]:
+    return dataclasses.dataclass(kw_only=True, repr=False, eq=False)(declared)
 
 
-def whole_from(least: int) -> Allowed:
-    return Allowed(
-        f"a whole number from {least} up",
-        lambda value: _is_number(value) and isinstance(value, Integral) and least <= int(value) < 2**63,
-    )
-
-
-def number_above(low: float, most: float = math.inf) -> Allowed:
-    words = f"a number above {low}" + (f" and at most {most}" if most < math.inf else "")
-    return Allowed(words, lambda value: _is_number(value) and low < value <= most)
-
-
-def one_of(*choices: str | None) -> Allowed:
-    return Allowed(f"one of {listing(choices)}", lambda value: isinstance(value, str | None) and value in choices)
-
-
-def _is_class_weight(value: Any) -> bool:
-    if isinstance(value, Mapping):
-        return all(_is_number(weight) and weight >= 0 for weight in value.values())
-    return isinstance(value, str) and value == "balanced"
-
-
-TRUE_OR_FALSE = Allowed("True or False", lambda value: isinstance(value, bool | np.bool_))
-TEXT = Allowed("text", lambda value: isinstance(value, str))
-CLASS_WEIGHTS = Allowed("'balanced', a mapping from class to a weight of zero or more", _is_class_weight)
-N_JOBS = Allowed("a whole number other than 0", lambda value: whole_from(-(2**31)).accepts(value) and value != 0)
-
-
-@dataclass(frozen=True, kw_only=True)
+@settings_class
 class Settings:
     """What every learner takes."""
 
-    class_weight: ClassWeight = setting(
-        None,
-        CLASS_WEIGHTS.or_none(),
-        "A factor for the weight of each class's rows. 'balanced' gives every class the same total weight.",
+    random_state: int | None = setting(
+        None, whole_from(0).or_none(), "The seed for whatever is left to chance. None is the same as 0."
     )
     formula: str | None = setting(
         None, TEXT.or_none(), "The target and the columns to use, as in 'y ~ a + b' or 'y ~ . - id'."
@@ -81,50 +56,105 @@ class Settings:
         "Threads to use. None means all cores, or one inside a worker thread or process. It never changes the model.",
     )
 
-    def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            value, allowed = getattr(self, field.name), field.metadata["allowed"]
-            if not allowed.accepts(value):
-                raise TreewrightError(f"The setting {field.name}={value!r} is not allowed. Give {allowed.words}.")
-
-    @classmethod
-    def of(cls, values: Mapping[str, Any]) -> Self:
-        names = [field.name for field in cls.fields()]
-        for name in values:
-            if name not in names:
-                raise TreewrightError(f"This learner has no setting {name!r}. {suggestion(name, names)}")
-        return cls(**values)
-
-    @classmethod
-    def fields(cls) -> list[dataclasses.Field[Any]]:
-        """The learner's own settings first, then those that it shares with others."""
-        by_name = {field.name: field for field in dataclasses.fields(cls)}
-        names = (name for owner in cls.__mro__ for name in getattr(owner, "__annotations__", {}) if name in by_name)
-        return [by_name[name] for name in dict.fromkeys(names)]
-
-    def as_dict(self) -> dict[str, Any]:
-        """In plain Python values, as a model holds them."""
-        return {field.name: _plain(getattr(self, field.name)) for field in self.fields()}
+    def _check_together(self) -> None:
+        """Refuse settings that are each allowed, but not with one another."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@settings_class
+class ClassSettings(Settings):
+    """What every learner of classes takes."""
+
+    class_weight: ClassWeight = setting(
+        None,
+        CLASS_WEIGHTS.or_none(),
+        "A factor for the weight of each class's rows. 'balanced' gives every class the same total weight.",
+    )
+
+
+class Form(NamedTuple):
+    """The sort of test that a learner makes, for finding a column's best one outside of growing."""
+
+    is_binary: bool = False
+    criterion: str = "entropy"
+    least_branch: float = 0
+
+
+def depth_setting(default: int | None) -> int | None:
+    return setting(default, whole_from(0).or_none(), "The most tests on any path from the root to a leaf.")
+
+
+@settings_class
 class TreeSettings(Settings):
     """What every learner of one tree takes."""
 
-    max_depth: int | None = setting(
-        None, whole_from(0).or_none(), "The most tests on any path from the root to a leaf."
-    )
+    max_depth: int | None = depth_setting(None)
     max_leaf_nodes: int | None = setting(
         None,
         whole_from(1).or_none(),
         "The most leaves, empty ones included. The tests that gain most are kept; pruning may then remove more.",
     )
     pruning: str | None = setting(
-        "auto", one_of("auto", "error-based", None), "'auto' is the learner's own pruning. None keeps the grown tree."
+        "auto",
+        one_of("auto", None, *METHODS_AS_SETTINGS),
+        "'auto' is the learner's own pruning, and None keeps the grown tree. Any other method replaces the learner's.",
     )
+    pruning_options: Mapping[str, Any] | None = setting(
+        None, OPTIONS.or_none(), "Options of the pruning method, as `prune` takes them: {'alpha': 0.01}, say."
+    )
+    unknowns: str = setting(
+        "auto",
+        one_of("auto", "branch"),
+        "'auto' is the learner's own way with unknown values. 'branch' makes unknown a value, with its own branch.",
+    )
+    first_split: str | None = setting(None, TEXT.or_none(), "A column that the root must test.")
+    first_threshold: float | str | None = setting(
+        None, THRESHOLDS.or_none(), "Where to cut that column, as `<=`. None finds the best place."
+    )
+
+    def _check_together(self) -> None:
+        super()._check_together()
+        if self.first_threshold is not None and self.first_split is None:
+            raise TreewrightError("first_threshold is set, but no column for it. Name one in first_split.")
+        if self.pruning not in ("auto", None):
+            check_method(str(self.pruning), self.pruning_options or {}, is_numeric=not isinstance(self, ClassSettings))
+        elif self.pruning_options:
+            raise TreewrightError("pruning_options is set, but no method for them. Name one, as in pruning='ccp'.")
+
+    def _form(self) -> Form:
+        return Form()
+
+
+def fields_of(declared: type[Settings]) -> list[dataclasses.Field[Any]]:
+    """The learner's own settings first, then those that it shares with others."""
+    by_name = {field.name: field for field in dataclasses.fields(declared)}  # type: ignore[arg-type,unused-ignore]
+    names = (name for owner in declared.__mro__ for name in inspect.get_annotations(owner) if name in by_name)
+    return [by_name[name] for name in dict.fromkeys(names)]
+
+
+def checked(declared: type[Declared], values: Mapping[str, Any]) -> Declared:
+    fields = {field.name: field for field in fields_of(declared)}
+    for name, value in values.items():
+        if name not in fields:
+            raise TreewrightError(f"This learner has no setting {name!r}. {suggestion(name, fields)}")
+        fields[name].metadata["allowed"].require(f"The setting {name}", value)
+    settings = declared(**values)
+    settings._check_together()
+    return settings
+
+
+def as_dict(settings: Settings) -> dict[str, Any]:
+    """In plain Python values, as a model holds them."""
+    return {field.name: _plain(getattr(settings, field.name)) for field in fields_of(type(settings))}
+
+
+def changed(settings: Declared, **values: Any) -> Declared:
+    return type(settings)(**(vars(settings) | values))
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {as_level(key): _plain(item) for key, item in value.items()}
+        keys = (tuple(map(as_level, key)) if isinstance(key, tuple) else as_level(key) for key in value)
+        return dict(zip(keys, map(_plain, value.values()), strict=True))
+    if is_sequence(value):
+        return [_plain(item) for item in value]
     return value.item() if isinstance(value, np.generic) else value

@@ -9,7 +9,7 @@ import numpy as np
 from treewright.data.table import Cells, Table
 from treewright.kernels import Array, Runner, kernel, unsigned
 from treewright.model.rules import ABOVE, AMONG, AT_MOST, IS_KNOWN, IS_MISSING, NOT_APPLICABLE, RuleSet
-from treewright.model.tree import first_best
+from treewright.model.stakes import first_best
 
 # Each rule is tried on a batch of rows that fits in the cache, with no branch that depends on a value.
 ROWS_IN_BATCH = 512
@@ -122,7 +122,7 @@ class Verdicts:
     deciders: Array
     votes: Array | None
 
-    def labels(self) -> Array:
+    def answers(self) -> Array:
         return self.rule_set.rules["label"].astype(np.intp).take(self.deciders)
 
     def confidences(self) -> Array:

@@ -1,50 +1,90 @@
-"""A fitted model: a tree, with the learner and the settings that made it."""
+"""A fitted model: what answers, with the learner and the settings that made it."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from treewright.data.conform import conform
 from treewright.data.frames import as_frame
 from treewright.data.schema import Schema
-from treewright.data.table import Table, cells_of
+from treewright.data.table import Cells, Table, cells_of
+from treewright.errors import TreewrightError
 from treewright.kernels import Array, Runner
-from treewright.model.predict import Outcome, send_down, unweighted_counts
+from treewright.model.forest import Forest
+from treewright.model.predict import send_down
 from treewright.model.tree import Tree
 
 # Sending a row down a tree is about as much work as fitting on this many cells.
 CELLS_FOR_EACH_PREDICTION = 2
 
+# Each has `schema`, `tested_columns`, `with_schema` and `worth_of_columns`; all but a tree have `outcome`.
+Body = Tree | Forest
+
+
+class Answers(Protocol):
+    """What a model says of some rows."""
+
+    def answers(self) -> Array:
+        """Positions among the classes, or numbers."""
+
+    def probabilities(self, classes: Array) -> Array:
+        """A column for each of the classes at the given positions."""
+
+    def numbers(self) -> Array:
+        """The number of the leaf or the rule that answered."""
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """``figures`` are what the learner found besides, such as an out-of-bag error, in plain Python values."""
+
     learner: str
     settings: dict[str, Any]
-    tree: Tree
+    body: Body
+    figures: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def fitted(cls, learner: str, settings: dict[str, Any], tree: Tree, table: Table, runner: Runner) -> Self:
-        """Finish a tree that was learned from ``table``."""
-        unweighted = None if table.weights is None else unweighted_counts(tree, table, runner)
-        schema = tree.schema.with_levels_of(set(tree.tested_columns))
-        return cls(learner, settings, replace(tree, schema=schema, unweighted=unweighted))
+    def of(cls, learner: str, settings: dict[str, Any], body: Body, figures: dict[str, Any]) -> Self:
+        """A model that has forgotten the levels of the columns that it never tests."""
+        return cls(learner, settings, body.with_schema(body.schema.with_levels_of(set(body.tested_columns))), figures)
 
     @property
     def schema(self) -> Schema:
-        return self.tree.schema
+        return self.body.schema
+
+    @property
+    def tree(self) -> Tree:
+        if not isinstance(self.body, Tree):
+            raise TreewrightError(
+                f"This needs a single tree, and this {self.learner!r} model is not one. Fit one, such as 'cart'."
+            )
+        return self.body
 
     def importances(self) -> Array:
-        """Each column's share of the weighted decrease in entropy; all zero for a single leaf."""
-        tree = self.tree
-        tests = ~tree.is_leaf
-        sums = np.bincount(tree.nodes["column"][tests], tree.bits_saved()[tests], len(self.schema.columns))
-        return sums / (sums.sum() or 1.0)
+        """Each column's share of the whole; all zero if none is used."""
+        rises = self.figures.get("permutation_importances")
+        worth = self.body.worth_of_columns() if rises is None else np.clip(rises, 0, None)
+        return worth / (worth.sum() or 1.0)
 
 
-def outcome_on(tree: Tree, data: Any, n_jobs: int | None = None) -> Outcome:
-    """Send the rows of any frame or array down a tree."""
+def prediction_cells(body: Body, n_rows: int) -> int:
+    """The size of a job of predicting, for a ``Runner``."""
+    return n_rows * CELLS_FOR_EACH_PREDICTION * len(getattr(body, "trees", [body]))
+
+
+def outcome_of(body: Body, cells: Cells, rows: Array, runner: Runner) -> Answers:
+    return send_down(body, cells, rows, runner) if isinstance(body, Tree) else body.outcome(cells, rows, runner)
+
+
+def answers_for(body: Body, table: Table, runner: Runner) -> Array:
+    runner.expect(prediction_cells(body, table.n_rows))
+    return outcome_of(body, table.cells, np.arange(table.n_rows), runner).answers()
+
+
+def outcome_on(body: Body, data: Any, n_jobs: int | None = None) -> Answers:
+    """Answer the rows of any frame or array."""
     frame = as_frame(data)
-    with Runner(frame.n_rows * CELLS_FOR_EACH_PREDICTION, n_jobs) as runner:
-        values = conform(frame, tree.schema, tree.tested_columns, runner)
-        return send_down(tree, cells_of(values), np.arange(frame.n_rows), runner)
+    with Runner(prediction_cells(body, frame.n_rows), n_jobs) as runner:
+        values = conform(frame, body.schema, body.tested_columns, runner)
+        return outcome_of(body, cells_of(values), np.arange(frame.n_rows), runner)

@@ -1,14 +1,14 @@
 """Sending rows down a tree."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from treewright.data.table import Cells, Table
 from treewright.kernels import Array, Runner, kernel, signed, unsigned
-from treewright.model.nodes import LEAF, NO_BRANCH, branch_of, exceeds
-from treewright.model.tree import Tree, first_best
+from treewright.model.nodes import LEAF, NO_BRANCH, STAYS, branch_of, exceeds
+from treewright.model.tree import Tree
 
 ROWS_IN_STEP = 256
 ROWS_IN_TASK = 32_768
@@ -19,12 +19,30 @@ class Routes(NamedTuple):
 
     nodes: Array
     groups: Array
+    surrogates: Array
     cells: Cells
+
+    @kernel
+    def route(self, node: Any, row: int) -> int:
+        """A row's branch at a test: by the test, a surrogate or the node's route. Or ``NO_BRANCH`` or ``STAYS``."""
+        branch = branch_of(node, self.groups, self.cells.at(row, signed(node["column"])))
+        if branch != NO_BRANCH:
+            return branch
+        for index in range(node["surrogates"], node["surrogates"] + node["n_surrogates"]):
+            surrogate = self.surrogates[index]
+            branch = branch_of(surrogate, self.groups, self.cells.at(row, signed(surrogate["column"])))
+            if branch != NO_BRANCH:
+                return branch
+        return signed(node["unknown"])
+
+
+def routes_of(tree: Tree, cells: Cells) -> Routes:
+    return Routes(tree.nodes, tree.groups, tree.surrogates, cells)
 
 
 @kernel
 def descend(routes: Routes, rows: Array, ends: Array, moving: Array) -> None:
-    """Move each row on from ``ends[i]`` until it meets a leaf, or a test at which its value is unknown.
+    """Move each row on from ``ends[i]`` until it meets a leaf, or a test at which it takes no one branch.
 
     A batch of rows moves a step at a time, so that the processor overlaps their waits for memory.
     """
@@ -39,8 +57,8 @@ def descend(routes: Routes, rows: Array, ends: Array, moving: Array) -> None:
             for slot in range(n_moving):
                 position = unsigned(moving[unsigned(slot)])
                 node = nodes[unsigned(ends[position])]
-                branch = branch_of(node, routes.groups, routes.cells.at(rows[position], node["column"]))
-                if branch != NO_BRANCH:
+                branch = routes.route(node, rows[position])
+                if branch >= 0:
                     child = node["first_child"] + branch
                     ends[position] = child
                     moving[unsigned(still_moving)] = position
@@ -48,84 +66,92 @@ def descend(routes: Routes, rows: Array, ends: Array, moving: Array) -> None:
             n_moving = still_moving
 
 
-@kernel
-def share_out(routes: Routes, row: int, start: int, reached: Array, shares: Array) -> int:
-    """List the nodes that a row reaches from ``start``, with its share in each; return how many.
+class Visits(NamedTuple):
+    """The nodes that one row reaches, its share in each, and whether it ends there."""
 
-    Where its value is unknown, a row follows every branch in proportion to the training weight there.
-    """
-    nodes = routes.nodes
+    reached: Array
+    shares: Array
+    is_end: Array
+
+
+def visits_room(tree: Tree) -> Visits:
+    return Visits(np.empty(len(tree), np.intp), np.empty(len(tree)), np.empty(len(tree), bool))
+
+
+@kernel
+def share_out(routes: Routes, row: int, start: int, visits: Visits) -> int:
+    """List a row's visits from ``start``; return how many. It is shared in proportion to the training weights."""
+    nodes, reached, shares = routes.nodes, visits.reached, visits.shares
     reached[0] = start
     shares[0] = 1.0
     count = 1
-    visited = 0
-    while visited < count:
-        node = nodes[reached[visited]]
-        share = shares[visited]
-        visited += 1
-        if node["kind"] == LEAF:
-            continue
-        branch = branch_of(node, routes.groups, routes.cells.at(row, node["column"]))
-        if branch != NO_BRANCH:
+    visit = 0
+    while visit < count:
+        node = nodes[reached[visit]]
+        branch = STAYS if node["kind"] == LEAF else routes.route(node, row)
+        visits.is_end[visit] = branch == STAYS
+        if branch >= 0:
             reached[count] = node["first_child"] + branch
-            shares[count] = share
+            shares[count] = shares[visit]
             count += 1
-            continue
-        for child in range(node["first_child"], node["first_child"] + node["n_branches"]):
-            if nodes[child]["weight"] > 0:
-                reached[count] = child
-                shares[count] = share * nodes[child]["weight"] / node["weight"]
-                count += 1
+        elif branch == NO_BRANCH:
+            for child in range(node["first_child"], node["first_child"] + node["n_branches"]):
+                if nodes[child]["weight"] > 0:
+                    reached[count] = child
+                    shares[count] = shares[visit] * nodes[child]["weight"] / node["weight"]
+                    count += 1
+        visit += 1
     return count
 
 
 @kernel
-def blend(
-    routes: Routes, probabilities: Array, rows: Array, ends: Array, votes: Array, reached: Array, shares: Array
-) -> None:
-    """Finish rows that stopped at an unknown: add up their leaves' votes, and end each at its main leaf."""
+def blend(routes: Routes, outputs: Array, rows: Array, ends: Array, votes: Array, visits: Visits) -> None:
+    """Finish rows that stopped at a test: add up the outputs where they end, and note the end of largest share."""
     for position in range(len(rows)):
         largest_share = 0.0
-        for visit in range(share_out(routes, rows[position], signed(ends[position]), reached, shares)):
-            index = reached[visit]
-            if routes.nodes[index]["kind"] == LEAF:
+        for visit in range(share_out(routes, rows[position], signed(ends[position]), visits)):
+            if visits.is_end[visit]:
+                index, share = visits.reached[visit], visits.shares[visit]
                 for label in range(votes.shape[1]):
-                    votes[position, label] += shares[visit] * probabilities[index, label]
-                if exceeds(shares[visit], largest_share):
-                    largest_share = shares[visit]
+                    votes[position, label] += share * outputs[index, label]
+                if exceeds(share, largest_share):
+                    largest_share = share
                     ends[position] = index
 
 
 @kernel
-def count_visits(routes: Routes, labels: Array, counts: Array, reached: Array, shares: Array) -> None:
+def count_visits(routes: Routes, labels: Array, counts: Array, visits: Visits) -> None:
     for row in range(len(labels)):
-        for visit in range(share_out(routes, row, 0, reached, shares)):
-            counts[reached[visit], labels[row]] += shares[visit]
+        for visit in range(share_out(routes, row, 0, visits)):
+            counts[visits.reached[visit], labels[row]] += visits.shares[visit]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Where rows ended. Those at the positions ``blended`` reached several leaves, and have their own ``votes``."""
+    """Where rows ended. Those at the positions ``blended`` reached no one leaf, and have their own ``votes``."""
 
     tree: Tree
     leaves: Array
     blended: Array
     votes: Array
 
-    def labels(self) -> Array:
-        labels = self.tree.answers.take(self.leaves)
-        labels[self.blended] = first_best(self.votes)
-        return labels
+    def answers(self) -> Array:
+        answers = self.tree.answers.take(self.leaves)
+        is_numeric = self.tree.schema.target.is_numeric
+        answers[self.blended] = self.votes[:, 0] if is_numeric else self.tree.stakes.answers(self.votes)
+        return answers
 
     def probabilities(self, classes: Array) -> Array:
-        """A column for each of the given classes."""
         probabilities = self.tree.probabilities[:, classes].take(self.leaves, axis=0)
         probabilities[self.blended] = (self.votes / self.votes.sum(axis=1, keepdims=True))[:, classes]
         return probabilities
 
+    def numbers(self) -> Array:
+        return self.tree.numbers.take(self.leaves)
+
 
 def send_down(tree: Tree, cells: Cells, rows: Array, runner: Runner, start: int = 0) -> Outcome:
-    routes = Routes(tree.nodes, tree.groups, cells)
+    routes = routes_of(tree, cells)
     leaves = np.full(len(rows), start, np.intp)
 
     def send_part(first: int) -> tuple[Array, Array]:
@@ -135,7 +161,7 @@ def send_down(tree: Tree, cells: Cells, rows: Array, runner: Runner, start: int 
         votes = np.zeros((len(stopped), tree.class_weights.shape[1]))
         if len(stopped):
             main_leaves = ends[stopped]
-            runner.call(blend, routes, tree.probabilities, part[stopped], main_leaves, votes, *_room_for_visits(tree))
+            runner.call(blend, routes, tree.outputs, part[stopped], main_leaves, votes, visits_room(tree))
             ends[stopped] = main_leaves
         return first + stopped, votes
 
@@ -146,25 +172,25 @@ def send_down(tree: Tree, cells: Cells, rows: Array, runner: Runner, start: int 
 def unweighted_counts(tree: Tree, table: Table, runner: Runner) -> Array:
     """How many of the table's rows of each class reach each node."""
     counts = np.zeros_like(tree.class_weights)
-    routes = Routes(tree.nodes, tree.groups, table.cells)
-    runner.call(count_visits, routes, table.labels, counts, *_room_for_visits(tree))
+    runner.call(count_visits, routes_of(tree, table.cells), table.labels, counts, visits_room(tree))
     return counts
-
-
-def _room_for_visits(tree: Tree) -> tuple[Array, Array]:
-    return np.empty(len(tree), np.intp), np.empty(len(tree))
 
 
 @kernel
 def find_branches(routes: Routes, index: int, rows: Array, branches: Array) -> None:
-    node = routes.nodes[index]
     for position in range(len(rows)):
-        branches[position] = branch_of(node, routes.groups, routes.cells.at(rows[position], node["column"]))
+        branches[position] = routes.route(routes.nodes[index], rows[position])
+
+
+def branches_at(tree: Tree, index: int, cells: Cells, rows: Array, runner: Runner) -> Array:
+    """Each row's route at one test."""
+    branches = np.empty(len(rows), np.intp)
+    runner.call(find_branches, routes_of(tree, cells), index, rows, branches)
+    return branches
 
 
 def rows_by_branch(tree: Tree, index: int, cells: Cells, rows: Array, runner: Runner) -> list[Array]:
-    """The rows that each branch of one test gets. Those whose value is unknown there are left out."""
-    branches = np.empty(len(rows), np.intp)
-    runner.call(find_branches, Routes(tree.nodes, tree.groups, cells), index, rows, branches)
+    """The rows that each branch of one test gets. Those that take no one branch are left out."""
+    branches = branches_at(tree, index, cells, rows, runner).clip(min=NO_BRANCH)
     ends = np.cumsum(np.bincount(branches + 1, minlength=len(tree.children(index)) + 1))
     return np.split(rows[np.argsort(branches, kind="stable")], ends[:-1])[1:]

@@ -1,15 +1,16 @@
 """A tree as flat arrays."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from treewright.data.schema import Schema
 from treewright.kernels import Array, Runner
-from treewright.model.nodes import GROUPS, LEAF, TOLERANCE, copy_reachable
+from treewright.model.nodes import LEAF, NODE, Tests, copy_reachable
+from treewright.model.stakes import Stakes
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,13 +19,17 @@ class Tree:
 
     ``class_weights`` is nodes by classes. ``unweighted`` is the same without row and class weights, or ``None``
     if there were none. Both hold fractions where rows with unknown values were shared out.
+    ``score_name`` says what the tests' scores are: CART's "improvement", ctree's "statistic", or nothing.
     """
 
     schema: Schema
     nodes: Array
     class_weights: Array
     groups: Array
+    surrogates: Array = field(default_factory=lambda: np.zeros(0, NODE))
     unweighted: Array | None = None
+    stakes: Stakes = field(default_factory=Stakes)
+    score_name: str = ""
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -47,7 +52,8 @@ class Tree:
 
     @cached_property
     def tested_columns(self) -> list[int]:
-        return np.flatnonzero(np.bincount(self.nodes["column"][~self.is_leaf])).tolist()
+        columns = np.append(self.nodes["column"][~self.is_leaf], self.surrogates["column"])
+        return np.flatnonzero(np.bincount(columns)).tolist()
 
     @cached_property
     def parents(self) -> Array:
@@ -77,22 +83,46 @@ class Tree:
     @cached_property
     def probabilities(self) -> Array:
         """Each node's class shares. One that no training row reached is sure of its label."""
-        totals = self.class_weights.sum(axis=1, keepdims=True)
-        shares = self.class_weights / np.where(totals > 0, totals, 1.0)
+        adjusted = self.stakes.adjusted(self.class_weights)
+        totals = adjusted.sum(axis=1, keepdims=True)
+        shares = adjusted / np.where(totals > 0, totals, 1.0)
         empty = np.flatnonzero(totals == 0)
         shares[empty, self.nodes["label"][empty]] = 1.0
         return shares
 
     @cached_property
-    def answers(self) -> Array:
-        """The class predicted for a row that ends at each node."""
-        return first_best(self.probabilities)
+    def outputs(self) -> Array:
+        """What is averaged for a row that is shared out: the probabilities, or a column of means."""
+        return self.answers[:, None].copy() if self.schema.target.is_numeric else self.probabilities
 
-    def bits_saved(self) -> Array:
-        """At each test, the fall in entropy times weight from the node to its children."""
-        logs = np.log2(self.probabilities, out=np.zeros_like(self.probabilities), where=self.probabilities > 0)
-        bits = -(self.class_weights * logs).sum(axis=1)
-        return np.where(self.is_leaf, 0.0, bits - np.bincount(self.parents[1:], bits[1:], len(self))).clip(min=0)
+    @cached_property
+    def answers(self) -> Array:
+        """The position of the class, or the number, predicted for a row that ends at each node."""
+        return self.nodes["mean"].copy() if self.schema.target.is_numeric else self.stakes.answers(self.probabilities)
+
+    @cached_property
+    def losses(self) -> Array:
+        """Each node's training loss as a leaf: the weight or the cost of its errors, or its sum of squares."""
+        if self.schema.target.is_numeric:
+            return self.nodes["squares"].copy()
+        return self.stakes.losses(self.class_weights, self.answers)
+
+    def gains(self) -> Array:
+        """What each test is worth: its improvement, or else the fall in squares or in entropy times weight."""
+        if self.score_name == "improvement":
+            return np.where(self.is_leaf, 0.0, self.nodes["score"])
+        impurities = self.nodes["squares"] if self.schema.target.is_numeric else total_bits(self.class_weights)
+        return np.where(self.is_leaf, 0.0, impurities - self.summed_over_children(impurities)).clip(min=0)
+
+    def worth_of_columns(self) -> Array:
+        """The gains of each column's tests. A surrogate earns its test's gain times its adjusted agreement."""
+        gains, n_columns = self.gains(), len(self.schema.columns)
+        earned = np.repeat(gains, self.nodes["n_surrogates"]) * self.surrogates["score"]
+        by_tests = np.bincount(self.nodes["column"], gains, n_columns)
+        return by_tests + np.bincount(self.surrogates["column"], earned, n_columns)
+
+    def with_schema(self, schema: Schema) -> Self:
+        return replace(self, schema=schema)
 
     def children(self, index: int) -> range:
         first = int(self.nodes["first_child"][index])
@@ -100,11 +130,20 @@ class Tree:
 
     def branch_of_level(self, index: int) -> Array:
         """The table of a test on groups, as a view."""
-        node = self.nodes[index]
-        return self.groups[node["groups"] : node["groups"] + len(self.schema.columns[node["column"]].levels)]
+        return self.table_of(self.nodes[index])
+
+    def table_of(self, test: Any) -> Array:
+        return self.groups[test["groups"] : test["groups"] + len(self.schema.columns[test["column"]].levels)]
+
+    def surrogates_of(self, index: int) -> Array:
+        first = int(self.nodes["surrogates"][index])
+        return self.surrogates[first : first + int(self.nodes["n_surrogates"][index])]
 
     def preorder(self) -> Iterator[int]:
         return iter(np.argsort(self.numbers).tolist())
+
+    def summed_over_children(self, figures: Array) -> Array:
+        return np.bincount(self.parents[1:], figures[1:], len(self))
 
     def summed_over_subtrees(self, figures: Array) -> Array:
         sums = figures.copy()
@@ -115,24 +154,40 @@ class Tree:
     def copy(self) -> Self:
         """A tree whose arrays may be changed. Once nodes have been cut off or moved, it must be ``compacted``."""
         return replace(
-            self, nodes=copied(self.nodes), class_weights=self.class_weights.copy(), groups=self.groups.copy()
+            self,
+            nodes=copied(self.nodes),
+            class_weights=self.class_weights.copy(),
+            groups=self.groups.copy(),
+            surrogates=copied(self.surrogates),
+            unweighted=None if self.unweighted is None else self.unweighted.copy(),
         )
 
     def compacted(self, runner: Runner) -> Self:
         """Only what the root can reach, in the standard order."""
-        nodes, origins = np.empty(len(self), self.nodes.dtype), np.empty(len(self), np.int32)
-        count = runner.call(copy_reachable, self.nodes, nodes, origins)
-        nodes, origins = nodes[:count] if count > len(self) // 2 else copied(nodes[:count]), origins[:count]
-        grouped = np.flatnonzero(nodes["kind"] == GROUPS if len(self.groups) else [])
-        tables = [self.branch_of_level(origins[index]) for index in grouped]
-        nodes["groups"][grouped] = np.cumsum([0, *map(len, tables)])[:-1]
+        source, origins = Tests(self.nodes, self.groups, self.surrogates), np.empty(len(self), np.int32)
+        copies = Tests(*map(np.empty_like, source))
+        counts = runner.call(copy_reachable, source, copies, self.schema.n_levels, origins)
+        nodes, groups, surrogates = (
+            array[:count] if 2 * count >= len(array) else copied(array[:count])
+            for array, count in zip(copies, counts, strict=True)
+        )
+        origins = origins[: len(nodes)]
         return replace(
             self,
             nodes=nodes,
             class_weights=self.class_weights.take(origins, axis=0),
-            groups=np.concatenate([self.groups[:0], *tables]),
+            groups=groups,
+            surrogates=surrogates,
             unweighted=None if self.unweighted is None else self.unweighted.take(origins, axis=0),
         )
+
+    def cut(self, is_cut: Array, runner: Runner) -> Self:
+        """The tree in which the marked nodes are leaves."""
+        nodes = copied(self.nodes)
+        cut = np.flatnonzero(is_cut & ~self.is_leaf)
+        nodes["kind"][cut], nodes["n_branches"][cut] = LEAF, 0
+        nodes["estimate"][cut] = nodes["weight"][cut] - self.class_weights[cut, nodes["label"][cut]]
+        return replace(self, nodes=nodes).compacted(runner)
 
 
 def copied(records: Array) -> Array:
@@ -140,6 +195,13 @@ def copied(records: Array) -> Array:
     return records.view(np.uint8).copy().view(records.dtype)
 
 
-def first_best(scores: Array) -> Array:
-    """In each row, the position of the first score that ties with the highest."""
-    return (scores >= scores.max(axis=1, keepdims=True) * (1 - TOLERANCE)).argmax(axis=1)
+def shown_thresholds(tests: Any) -> Any:
+    """The number that follows ``<`` if a test is strict, and ``<=`` if not."""
+    with np.errstate(over="ignore"):
+        return np.where(tests["strict"], np.nextafter(tests["threshold"], np.inf), tests["threshold"])
+
+
+def total_bits(weights: Array) -> Array:
+    """For each row of weights, its entropy times its sum."""
+    totals = weights.sum(axis=-1, keepdims=True)
+    return (weights * np.log2(np.divide(totals, weights, out=np.ones_like(weights), where=weights > 0))).sum(axis=-1)

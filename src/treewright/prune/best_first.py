@@ -4,18 +4,18 @@ import heapq
 
 import numpy as np
 
-from treewright.kernels import Array, Runner
-from treewright.model.nodes import LEAF
+from treewright.kernels import Runner
 from treewright.model.tree import Tree
 
 
-def keep_best_first(tree: Tree, worth: Array, most_leaves: int, runner: Runner) -> Tree:
-    """From the root, keep the waiting test of most ``worth`` for as long as the leaves number ``most_leaves`` or fewer.
+def keep_best_first(tree: Tree, most_leaves: int | None, runner: Runner) -> Tree:
+    """From the root, keep the waiting test of most gain for as long as the leaves number ``most_leaves`` or fewer.
 
     A node's test does not depend on the order in which nodes are split, so this can follow depth-first growth.
     """
-    if tree.n_leaves <= most_leaves:
+    if most_leaves is None or tree.n_leaves <= most_leaves:
         return tree
+    worth = tree.gains()
     # Rounded, so that the lower node number settles a tie and rounding noise does not.
     priorities = -np.round(worth / (worth.max() or 1.0), 9)
     is_kept = np.zeros(len(tree), bool)
@@ -28,9 +28,4 @@ def keep_best_first(tree: Tree, worth: Array, most_leaves: int, runner: Runner) 
             n_leaves += len(children) - 1
             for child in children:
                 heapq.heappush(waiting, (priorities[child], tree.numbers[child], child))
-    smaller = tree.copy()
-    cut = np.flatnonzero(~is_kept & ~tree.is_leaf)
-    nodes = smaller.nodes
-    nodes["kind"][cut], nodes["n_branches"][cut] = LEAF, 0
-    nodes["estimate"][cut] = nodes["weight"][cut] - tree.class_weights[cut, nodes["label"][cut]]
-    return smaller.compacted(runner)
+    return tree.cut(~is_kept, runner)

@@ -20,5 +20,8 @@ def collapse_nodes(nodes: Array, class_weights: Array, least_saving: float) -> N
             for child in range(node["first_child"], node["first_child"] + node["n_branches"]):
                 errors_below += nodes[child]["estimate"]
             node["estimate"] = errors_below
-            if errors_below >= node["weight"] - class_weights[index, node["label"]] - least_saving:
+            if (
+                errors_below >= node["weight"] - class_weights[index, node["label"]] - least_saving
+                and not node["is_forced"]
+            ):
                 make_leaf(node)

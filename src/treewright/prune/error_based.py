@@ -8,7 +8,7 @@ from treewright.data.table import Table
 from treewright.engine.cases import FINISHED, NEEDS_ROOM, branches_room, cases_of, enlarged, size_of
 from treewright.kernels import Array, Runner
 from treewright.model.nodes import LEAF, heaviest
-from treewright.model.predict import Routes
+from treewright.model.predict import routes_of
 from treewright.model.tree import Tree
 from treewright.prune.pessimism import pessimism
 from treewright.prune.raising import (
@@ -32,21 +32,28 @@ class Pruned(NamedTuple):
     changed: bool
 
 
-def prune_by_estimated_error(grown: Tree, table: Table, confidence: float, runner: Runner) -> Pruned:
-    """Prune with the table's rows. Every node takes its figures from them, and its estimate from ``confidence``."""
+def prune_by_estimated_error(
+    grown: Tree, table: Table, confidence: float, runner: Runner, dealt: Array | None = None
+) -> Pruned:
+    """Prune with the table's rows. Every node takes its figures from them, and its estimate from ``confidence``.
+
+    ``dealt`` are the table's cases in the order of the leaves, if growing left them so.
+    """
     tree = grown.copy()
     root, estimator = tree.nodes[0], pessimism(confidence)
     tree.class_weights[0] = table.class_weights
     root["weight"], root["label"] = table.class_weights.sum(), heaviest(table.class_weights, int(root["label"]))
     if root["kind"] == LEAF:
-        root["estimate"] = estimator.as_leaf(table.class_weights)
+        root["estimate"] = estimator.leaf_estimate(table.class_weights)
         return Pruned(tree, False)
 
     notes = np.zeros(len(tree), NOTE)
-    notes["n_cases"] = -1
-    routes = Routes(tree.nodes, tree.groups, table.cells)
+    notes["n_cases"], notes["is_dealt"] = -1, dealt is not None
+    routes = routes_of(tree, table.cells)
     pruner = _Pruner(Pruning(routes, tree.class_weights, notes, np.empty_like(tree.class_weights), estimator), runner)
-    n_changes = pruner.prune(cases_of(table, np.arange(table.n_rows), table.n_rows))
+    n_changes = pruner.prune(
+        cases_of(table, np.arange(table.n_rows), table.weights, table.n_rows) if dealt is None else dealt
+    )
     return Pruned(tree.compacted(runner), n_changes > 0)
 
 

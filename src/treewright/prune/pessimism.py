@@ -35,7 +35,7 @@ class Pessimism(NamedTuple):
         return errors + for_none + (errors * (extra - for_none) if errors >= 1e-6 else 0.0)
 
     @kernel
-    def as_leaf(self, class_weights: Array) -> float:
+    def leaf_estimate(self, class_weights: Array) -> float:
         weight = most = 0.0
         for class_weight in class_weights:
             weight += class_weight

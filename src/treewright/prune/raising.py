@@ -19,11 +19,12 @@ from treewright.engine.cases import (
     deal_cases,
     describe_child,
     main_branch,
+    share_unknowns,
     size_of,
     weigh_branches,
 )
 from treewright.kernels import Array, kernel, signed, unsigned
-from treewright.model.nodes import LEAF, NO_BRANCH, TOLERANCE, branch_of, heaviest, make_leaf, total
+from treewright.model.nodes import LEAF, TOLERANCE, heaviest, make_leaf, total
 from treewright.model.predict import Routes, descend
 from treewright.prune.pessimism import Pessimism
 
@@ -43,6 +44,7 @@ NOTE = np.dtype(
     [
         ("n_cases", "i8"),  # How many cases it was last pruned with.
         ("is_shared", "?"),  # Some of them are shared out among branches, here or below.
+        ("is_dealt", "?"),  # Its cases still lie as growing left them, branch by branch.
         ("trial", "i1"),  # How a leaf's `tried_estimate` stands to the cases that a trial has added to it.
         ("tried_estimate", "f8"),
     ],
@@ -129,10 +131,15 @@ def _send_to_children(pruning: Pruning, stack: Stack, job: Any, branches: Branch
     routes, counts = pruning.routes, stack.counts
     node, task, start, top = routes.nodes[job["node"]], job["task"], job["start"], job["top"]
     cases, n_branches = stack.cases[start : job["stop"]], signed(node["n_branches"])
-    for position in range(len(cases)):
-        branch = branch_of(node, routes.groups, routes.cells.at(signed(cases[position]["row"]), signed(node["column"])))
-        branches.of_case[position] = n_branches if branch == NO_BRANCH else branch
-    known = weigh_branches(branches, cases, n_branches)
+    is_dealt, pruning.notes[job["node"]]["is_dealt"] = pruning.notes[job["node"]]["is_dealt"], False
+    if is_dealt:
+        known = _recall_branches(pruning, node, branches)
+    else:
+        for position in range(len(cases)):
+            branch = routes.route(node, signed(cases[position]["row"]))
+            branches.of_case[position] = n_branches if branch < 0 else branch
+        known = weigh_branches(branches, cases, n_branches)
+        share_unknowns(branches, n_branches, known)
     n_unknown = len(cases) - branches.starts[n_branches]
 
     must_deal = False
@@ -151,13 +158,14 @@ def _send_to_children(pruning: Pruning, stack: Stack, job: Any, branches: Branch
         is_settled = note["n_cases"] == n_known + n_unknown and abs(weight - child["weight"]) <= 1e-12 * weight
         if task == PRUNE and not is_settled:
             note["n_cases"], child["weight"] = n_known + n_unknown, weight
+            child["n_cases"] = n_known + n_unknown if n_known else 0
             child["label"] = heaviest(class_weights, signed(child["label"]))
             for label in range(len(class_weights)):
                 pruning.class_weights[index, label] = class_weights[label]
             if not n_known:
                 make_leaf(child)
         if is_settled or child["kind"] == LEAF or not n_known:
-            estimate = child["estimate"] if is_settled else pruning.pessimism.as_leaf(class_weights)
+            estimate = child["estimate"] if is_settled else pruning.pessimism.leaf_estimate(class_weights)
             if task == PRUNE:
                 child["estimate"] = estimate
             else:
@@ -168,8 +176,22 @@ def _send_to_children(pruning: Pruning, stack: Stack, job: Any, branches: Branch
             waiting["node"], waiting["task"], waiting["top"] = index, task, top
             counts[N_JOBS] += 1
             must_deal = True
-    if must_deal:
+    if must_deal and not is_dealt:
         deal_cases(branches, cases, n_branches)
+
+
+@kernel
+def _recall_branches(pruning: Pruning, node: Any, branches: Branches) -> float:
+    """What weighing the branches would find, from the figures of the grown tree."""
+    branches.starts[0] = 0
+    for branch in range(node["n_branches"]):
+        index = node["first_child"] + branch
+        branches.starts[branch + 1] = branches.starts[branch] + pruning.routes.nodes[index]["n_cases"]
+        branches.weights[branch] = pruning.routes.nodes[index]["weight"]
+        for label in range(pruning.class_weights.shape[1]):
+            branches.class_weights[branch, label] = pruning.class_weights[index, label]
+    branches.starts[node["n_branches"] + 1] = branches.starts[node["n_branches"]]
+    return node["weight"]
 
 
 @kernel
@@ -184,7 +206,7 @@ def _start_deciding(pruning: Pruning, stack: Stack, job: Any, branches: Branches
     job["task"] = CONCLUDE
     stack.measured[1] = node["estimate"] + SLACK
     if nodes[job["main"]]["kind"] == LEAF:
-        stack.measured[0] = pruning.pessimism.as_leaf(pruning.class_weights[job["node"]])
+        stack.measured[0] = pruning.pessimism.leaf_estimate(pruning.class_weights[job["node"]])
     elif job["is_shared"] or pruning.notes[job["main"]]["is_shared"] or not _add_others(pruning, stack, job, branches):
         stack.measured[0] = 0.0
         stack.jobs[stack.counts[N_JOBS]] = job
@@ -226,7 +248,10 @@ def _add_others(pruning: Pruning, stack: Stack, job: Any, branches: Branches) ->
             note = notes[unsigned(ends[turn])]
             if note["trial"] == STALE:
                 estimate -= note["tried_estimate"]
-                note["trial"], note["tried_estimate"] = TRIED, pruning.pessimism.as_leaf(tried[unsigned(ends[turn])])
+                note["trial"], note["tried_estimate"] = (
+                    TRIED,
+                    pruning.pessimism.leaf_estimate(tried[unsigned(ends[turn])]),
+                )
                 estimate += note["tried_estimate"]
         done += count
         batch_size = min(max(batch_size, (done - job["start"]) // 4), stack.batch.shape[1])
@@ -240,8 +265,10 @@ def _add_others(pruning: Pruning, stack: Stack, job: Any, branches: Branches) ->
 def _conclude(pruning: Pruning, stack: Stack, job: Any) -> None:
     nodes, class_weights = pruning.routes.nodes, pruning.class_weights[job["node"]]
     node = nodes[job["node"]]
-    as_leaf, as_tree, as_main = pruning.pessimism.as_leaf(class_weights), node["estimate"], stack.measured[0]
-    if as_leaf <= min(as_tree, as_main) + SLACK:
+    as_leaf, as_tree, as_main = pruning.pessimism.leaf_estimate(class_weights), node["estimate"], stack.measured[0]
+    if node["is_forced"]:
+        pass
+    elif as_leaf <= min(as_tree, as_main) + SLACK:
         make_leaf(node)
         node["estimate"] = as_leaf
         stack.counts[N_CHANGES] += 1
@@ -249,6 +276,7 @@ def _conclude(pruning: Pruning, stack: Stack, job: Any) -> None:
         weight = node["weight"]
         nodes[job["node"]] = nodes[job["main"]]
         node["weight"], node["label"] = weight, heaviest(class_weights, signed(node["label"]))
+        node["n_cases"] = job["stop"] - job["start"]
         stack.counts[N_CHANGES] += 1
         job["task"] = PRUNE
         return

@@ -1,7 +1,8 @@
 """Small tables as aligned text."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,15 @@ def aligned(rows: Sequence[Sequence[str]], alignments: str) -> str:
         cells = (c + p if side == "<" else p + c for c, p, side in zip(row, paddings, alignments, strict=True))
         lines.append("  ".join(cells).rstrip())
     return "\n".join(lines)
+
+
+def records_text(records: Sequence[Mapping[str, Any]]) -> str:
+    """Rows of figures under their names."""
+    names = list(records[0])
+    rows = [
+        [f"{row[name]:.5g}" if isinstance(row[name], float) else str(row[name]) for name in names] for row in records
+    ]
+    return aligned([names, *rows], ">" * len(names))
 
 
 def confusion_text(classes: Sequence[Level], counts: Array) -> str:

@@ -1,6 +1,7 @@
 """A tree as indented text."""
 
 import heapq
+import math
 
 import numpy as np
 
@@ -13,7 +14,8 @@ INDENT = "|   "
 
 
 def tree_text(tree: Tree, max_depth: int | None = None, max_lines: int | None = None) -> str:
-    """One line for each node, under its number. A leaf gives its class, its rows, and how many of them it gets wrong.
+    """One line for each node, under its number. A leaf gives its class, its rows, and how many of them it gets wrong;
+    or its mean, its rows and their standard deviation.
 
     A test that is folded to keep within the limits reads as a leaf, and says how many leaves it hides.
     """
@@ -22,22 +24,48 @@ def tree_text(tree: Tree, max_depth: int | None = None, max_lines: int | None = 
     is_open = _opened(tree, max_depth, max_lines)
     leaves_below = tree.summed_over_subtrees(tree.is_leaf.astype(np.int64))
     rows = tree.class_counts.sum(axis=1)
-    wrong = rows - tree.class_counts[np.arange(len(tree)), tree.answers]
     lines = []
     waiting = [(0, 0)]
     while waiting:
         index, depth = waiting.pop()
         line = f"{INDENT * depth}{tree.numbers[index]}) {condition(tree, index) if index else 'all rows'}"
         if is_open[index]:
-            line += f" ({_amount(rows[index])})"
+            line += f" ({_amount(rows[index])}){_significance(tree, index)}"
             waiting.extend((child, depth + 1) for child in reversed(tree.children(index)))
         else:
-            mistakes = f", {_amount(wrong[index])} wrong" if wrong[index] >= 0.05 else ""
-            line += f": {printable(tree.schema.target.classes[tree.answers[index]])} ({_amount(rows[index])}{mistakes})"
+            line += f": {_as_leaf(tree, index, rows[index])}"
             if tree.children(index):
                 line += f" ... {counted(int(leaves_below[index]), 'leaf', 'leaves')} folded"
         lines.append(line)
     return "\n".join(lines)
+
+
+def _as_leaf(tree: Tree, index: int, rows: float) -> str:
+    node, answer = tree.nodes[index], tree.answers[index]
+    if tree.schema.target.is_numeric:
+        return (
+            f"{rounded(answer)} ({_amount(rows)}, sd {rounded(math.sqrt(node['squares'] / (node['weight'] or 1)), 3)})"
+        )
+    wrong = rows - tree.class_counts[index, answer]
+    mistakes = f", {_amount(wrong)} wrong" if wrong >= 0.05 else ""
+    return f"{printable(tree.schema.target.classes[answer])} ({_amount(rows)}{mistakes})"
+
+
+def _significance(tree: Tree, index: int) -> str:
+    node = tree.nodes[index]
+    if tree.score_name != "statistic" or node["is_forced"]:
+        return ""
+    figure = f"statistic {node['score']:.4g}" if node["p_value"] == 1 else p_value_text(node["p_value"])
+    return f" splits on {printable(tree.schema.columns[node['column']].name)}, {figure}"
+
+
+def p_value_text(p_value: float) -> str:
+    return "p < 1e-16" if p_value < 1e-16 else f"p = {p_value:.3g}"
+
+
+def rounded(number: float, digits: int = 5) -> str:
+    """To so many significant digits, but a large number is written out whole."""
+    return f"{number:.0f}" if 10 ** (digits - 1) <= abs(number) < 1e15 else f"{number:.{digits}g}"
 
 
 def _opened(tree: Tree, max_depth: int | None, max_lines: int | None) -> Array:

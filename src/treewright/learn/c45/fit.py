@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from treewright.data.table import Table
+from treewright.engine.grow import Plan
 from treewright.engine.ranking import rank
 from treewright.errors import notice
 from treewright.kernels import Array, Runner
@@ -14,7 +15,9 @@ from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45.soft import soften
 from treewright.learn.c45.subsets import tidy_remainders
 from treewright.learn.c45.windows import Cycle, Grown, Windows
-from treewright.model.tree import Tree, first_best
+from treewright.learn.fitted import Fitted
+from treewright.model.stakes import first_best
+from treewright.model.tree import Tree
 from treewright.prune.error_based import prune_by_estimated_error
 
 DEFAULT_WINDOW_TRIALS = 10
@@ -39,18 +42,18 @@ class C45Run:
     softened: list[int]
 
 
-def fit_c45(table: Table, settings: C45Settings, runner: Runner) -> tuple[Tree, Tree]:
-    run = run_c45(table, settings, runner)
-    return run.trials[run.best].grown, run.final
+def fit_c45(table: Table, settings: C45Settings, plan: Plan, runner: Runner) -> Fitted:
+    run = run_c45(table, settings, runner, plan)
+    return Fitted(run.final, run.trials[run.best].grown)
 
 
-def run_c45(table: Table, settings: C45Settings, runner: Runner) -> C45Run:
+def run_c45(table: Table, settings: C45Settings, runner: Runner, plan: Plan | None = None) -> C45Run:
     if table.class_weights.sum() < 2 * settings.min_cases <= table.n_rows:
         notice(
             f"The weights add up to {table.class_weights.sum():g}, and C4.5 reads them as numbers of cases, so it "
             "cannot split. Scale them to an average of 1."
         )
-    trials = [_pruned(grown, table, settings, runner) for grown in _grown(table, settings, runner)]
+    trials = [_pruned(grown, table, settings, runner) for grown in _grown(table, settings, plan or Plan(), runner)]
     estimates = np.array([[trial.pruned.nodes["estimate"][0] for trial in trials]])
     best = int(first_best(1 / (1 + estimates))[0])
     final, softened = (
@@ -59,14 +62,17 @@ def run_c45(table: Table, settings: C45Settings, runner: Runner) -> C45Run:
     return C45Run(trials, best, final, softened)
 
 
-def _grown(table: Table, settings: C45Settings, runner: Runner) -> list[Grown]:
+def _grown(table: Table, settings: C45Settings, plan: Plan, runner: Runner) -> list[Grown]:
     ranked = rank(table, runner)
     make_rule = rule_maker(ranked, settings)
-    if not settings.uses_windows:
-        return [Grown(grow_c45(ranked, make_rule, settings, runner), ranked.rows, [])]
+    if (settings.window_trials, settings.window_size, settings.window_increment) == (None, None, None):
+        tree, dealt = grow_c45(ranked, make_rule, settings, plan, runner)
+        return [Grown(tree, ranked.rows, [], dealt)]
     windows = Windows(table, settings, runner)
     return [
-        windows.trial(lambda rows: grow_c45(ranked.subset(rows), make_rule, settings, runner))
+        windows.trial(
+            lambda rows: grow_c45(ranked.subset(np.sort(rows), runner), make_rule, settings, plan, runner).tree
+        )
         for _ in range(settings.window_trials or DEFAULT_WINDOW_TRIALS)
     ]
 
@@ -74,6 +80,6 @@ def _grown(table: Table, settings: C45Settings, runner: Runner) -> list[Grown]:
 def _pruned(grown: Grown, table: Table, settings: C45Settings, runner: Runner) -> Trial:
     pruned, was_simplified = grown.tree, False
     if settings.pruning is not None:
-        pruned, was_simplified = prune_by_estimated_error(grown.tree, table, settings.confidence, runner)
+        pruned, was_simplified = prune_by_estimated_error(grown.tree, table, settings.confidence, runner, grown.dealt)
         pruned = tidy_remainders(pruned, runner) if settings.subsets else pruned
     return Trial(grown.tree, pruned, was_simplified, grown.rows, grown.cycles)

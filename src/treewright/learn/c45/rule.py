@@ -10,12 +10,13 @@ from treewright.engine.entropy import Entropy, entropy
 from treewright.engine.ranking import RankedTable
 from treewright.engine.runs import with_close_values_joined
 from treewright.engine.scan import Known, ScanRoom, best_cut, count_cuts, cut_range, impurity_of
+from treewright.engine.site import Site
 from treewright.kernels import Array, kernel
 from treewright.learn.c45.candidates import CANDIDATE, EPSILON, Scoring
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45.subsets import ValueSubsets, value_subsets
 from treewright.learn.c45.values import EachValue
-from treewright.model.nodes import GROUPS, THRESHOLD, TOLERANCE, exceeds, total
+from treewright.model.nodes import GROUPS, THRESHOLD, TOLERANCE, exceeds
 
 # In single precision, values this close are not told apart.
 LEAST_GAP = 1e-5
@@ -37,65 +38,66 @@ class C45Rule(NamedTuple):
     scoring: Scoring
     levels: EachValue | ValueSubsets
     close: CloseValues
+    columns: Array
     n_levels: Array  # -1 for a column of numbers.
     is_averaged: Array
     n_classes: int
-    max_depth: int
     max_branches: int
     candidates: Array
 
     @kernel
-    def stops(self, class_weights: Array, depth: int) -> bool:
-        weight, most = total(class_weights), 0.0
-        for class_weight in class_weights:
-            most = max(most, class_weight)
-        return weight - most <= TOLERANCE or exceeds(2 * self.scoring.min_cases, weight) or depth >= self.max_depth
+    def stops(self, node: Any, class_weights: Array) -> bool:
+        return node["estimate"] <= TOLERANCE or exceeds(2 * self.scoring.min_cases, node["weight"])
 
     @kernel
-    def score(self, column: int, known: Known, unknown_weight: float, room: ScanRoom) -> None:
+    def score(self, column: int, known: Known, room: ScanRoom) -> None:
         candidate = self.candidates[column]
         candidate["n_branches"] = 0
-        runs = known.runs
-        if len(runs.entries) < 2 or runs.rank_at(0) == runs.rank_at(len(runs.entries) - 1):
+        if known.is_constant():
             return
         if self.n_levels[column] < 0:
-            _score_threshold(self, column, known, unknown_weight, room)
+            _score_threshold(self, column, known, room)
         else:
-            self.levels.score_levels(self.entropy, self.scoring, candidate, column, known, unknown_weight, room)
+            self.levels.score_levels(self.entropy, self.scoring, candidate, column, known, known.unknown_weight, room)
 
     @kernel
-    def choose(self, node: Any, groups: Array) -> bool:
+    def find_test(self, site: Site) -> bool:
+        site.score_columns(self, self.columns)
         column = best_column(self.candidates, self.is_averaged, self.scoring.by_ratio, self.max_branches)
         if column < 0:
             return False
-        winner = self.candidates[column]
+        node, winner = site.growth.nodes[site.node], self.candidates[column]
         node["kind"], node["column"], node["n_branches"] = winner["kind"], column, winner["n_branches"]
         node["threshold"], node["upper"] = winner["below"], winner["above"]
         if winner["kind"] == GROUPS:
-            self.levels.write_groups(column, groups)
+            self.levels.write_groups(site, node)
         return True
+
+    @kernel
+    def route_unknowns(self, site: Site) -> None:
+        """They are shared among all branches."""
 
 
 @kernel
-def _score_threshold(rule: C45Rule, column: int, known: Known, unknown_weight: float, room: ScanRoom) -> None:
+def _score_threshold(rule: C45Rule, column: int, known: Known, room: ScanRoom) -> None:
     """The cut of most gain, once that is charged for the number of cuts that there were to choose from."""
-    runs, min_cases = known.runs, rule.scoring.min_cases
+    runs, min_cases, unknown_weight = known.runs, rule.scoring.min_cases, known.unknown_weight
     if exceeds(2 * min_cases, known.weight):
         return
     close = rule.close
     if close.starts[column] >= 0:
         joined = with_close_values_joined(runs, close.distinct[close.starts[column] :], LEAST_GAP, close.joined)
-        known = Known(joined, known.weight, known.class_weights, known.present)
+        known = known.with_runs(joined)
     tenth_of_a_class = 0.1 * known.weight / rule.n_classes
     least_side = min(tenth_of_a_class, 25.0) if exceeds(tenth_of_a_class, min_cases) else min_cases
-    first, last = cut_range(known.runs, least_side)
+    first, last = cut_range(known.runs, least_side, 0.0)
     n_cuts = count_cuts(known.runs, first, last)
     if not n_cuts:
         return
     if least_side < min_cases:
-        first, last = cut_range(known.runs, min_cases)
+        first, last = cut_range(known.runs, min_cases, 0.0)
     weight = known.weight + unknown_weight
-    break_even = impurity_of(rule.entropy, known.class_weights, known.present) - math.log2(n_cuts)
+    break_even = impurity_of(rule.entropy, known.totals, known.present) - math.log2(n_cuts)
     if break_even <= 0 or last < first:
         return
     position, cost, below = best_cut(rule.entropy, known, first, last, break_even, TOLERANCE * weight, room)
@@ -144,7 +146,6 @@ def rule_maker(ranked: RankedTable, settings: C45Settings) -> Callable[[], C45Ru
     bits, scoring = entropy(table.n_rows), Scoring(float(settings.min_cases), settings.criterion == "gain_ratio")
     starts, distinct = _close_values(ranked)
     max_leaves = int(settings.max_leaf_nodes or NO_LIMIT)
-    max_depth = NO_LIMIT if settings.max_depth is None else int(settings.max_depth)
 
     def make_rule() -> C45Rule:
         return C45Rule(
@@ -152,10 +153,10 @@ def rule_maker(ranked: RankedTable, settings: C45Settings) -> Callable[[], C45Ru
             scoring,
             value_subsets(n_levels, table.n_classes) if settings.subsets else EachValue(n_levels),
             CloseValues(starts, distinct, np.empty(table.n_rows if len(distinct) else 0, np.int64)),
+            np.arange(len(n_levels)),
             n_levels,
             is_averaged,
             table.n_classes,
-            max_depth,
             max_leaves,
             np.zeros(len(n_levels), CANDIDATE),
         )
@@ -164,10 +165,11 @@ def rule_maker(ranked: RankedTable, settings: C45Settings) -> Callable[[], C45Ru
 
 
 def _close_values(ranked: RankedTable) -> tuple[Array, Array]:
-    starts = np.full(len(ranked.distinct), -1)
+    starts = np.full(len(ranked.ranks.places), -1)
     kept, n_kept = [np.empty(0)], 0
     if ranked.table.schema.precision == "single":
-        for column, values in enumerate(ranked.distinct):
+        for column in range(len(starts)):
+            values = ranked.distinct(column)
             if not (values[:-1] < values[1:] - LEAST_GAP).all():
                 starts[column] = n_kept
                 kept.append(values)

@@ -1,10 +1,9 @@
-from dataclasses import dataclass
+from treewright.allowed import TRUE_OR_FALSE, number_above, one_of, whole_from
+from treewright.learn.settings import ClassSettings, Form, TreeSettings, setting, settings_class
 
-from treewright.learn.settings import TRUE_OR_FALSE, TreeSettings, number_above, one_of, setting, whole_from
 
-
-@dataclass(frozen=True, kw_only=True)
-class C45Settings(TreeSettings):
+@settings_class
+class C45Settings(TreeSettings, ClassSettings):
     """C4.5's settings. The defaults are Release 8's."""
 
     confidence: float = setting(0.25, number_above(0, most=1), "The confidence level of pruning. Lower prunes more.")
@@ -40,6 +39,5 @@ class C45Settings(TreeSettings):
         "'single' rounds numbers to 32 bits and makes no cut in a gap of 0.00001 or less, as Release 8 does.",
     )
 
-    @property
-    def uses_windows(self) -> bool:
-        return (self.window_trials, self.window_size, self.window_increment) != (None, None, None)
+    def _form(self) -> Form:
+        return Form(self.subsets, least_branch=self.min_cases)

@@ -40,7 +40,7 @@ def _bounds(tree: Tree, table: Table, index: int, rows: Array, runner: Runner) -
     node = tree.nodes[index]
     threshold, weights = float(node["threshold"]), table.weights_of(rows)
     if_low, if_high = (
-        weights * (send_down(tree, table.cells, rows, runner, start=child).labels() != table.labels[rows])
+        weights * (send_down(tree, table.cells, rows, runner, start=child).answers() != table.labels[rows])
         for child in tree.children(index)
     )
     values, ranks = np.unique(table.values[rows, node["column"]], return_inverse=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from treewright.engine.entropy import Entropy
 from treewright.engine.scan import Known, ScanRoom, impurity_of
+from treewright.engine.site import Site
 from treewright.kernels import Array, Runner, kernel, unsigned
 from treewright.learn.c45.candidates import EPSILON, Scoring
 from treewright.learn.c45.values import EachValue
@@ -63,9 +64,8 @@ class ValueSubsets(NamedTuple):
             _search(self.state, bits, scoring, candidate, known, unknown, table)
 
     @kernel
-    def write_groups(self, column: int, groups: Array) -> None:
-        for level in range(self.each_value.n_levels[column]):
-            groups[level] = self.branch_of_level[self.starts[column] + level]
+    def write_groups(self, site: Site, node: Any) -> None:
+        site.set_groups(node, self.branch_of_level[self.starts[node["column"]] :])
 
 
 def value_subsets(n_levels: Array, n_classes: int) -> ValueSubsets:
@@ -87,7 +87,7 @@ def _search(
     state: Groups, bits: Entropy, scoring: Scoring, candidate: Any, known: Known, unknown: float, table: Array
 ) -> None:
     weight = known.weight + unknown
-    impurity = impurity_of(bits, known.class_weights, known.present)
+    impurity = impurity_of(bits, known.totals, known.present)
     count, of_all_levels, grouped_weight = _one_group_for_each_level(state, bits, known, len(table))
     base = Base(weight, impurity, bits.term(unknown), scoring.by_ratio)
     gain, information, merit = _figures(base, bits.term(weight), of_all_levels)
@@ -316,7 +316,7 @@ def tidy_remainders(tree: Tree, runner: Runner) -> Tree:
         index, possible = waiting.pop()
         column, last = int(nodes["column"][index]), nodes["n_branches"][index] - 1
         table = tidied.branch_of_level(index) if nodes["kind"][index] == GROUPS else None
-        if table is not None and column in possible:
+        if table is not None and column in possible and not nodes["names_unknown"][index]:
             table[(table == last) & ~possible[column]] = NO_BRANCH
             nodes["n_branches"][index] -= last not in table
         for branch, child in enumerate(tidied.children(index)):

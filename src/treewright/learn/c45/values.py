@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from treewright.engine.entropy import Entropy
 from treewright.engine.scan import Known, ScanRoom, impurity_of, next_value
+from treewright.engine.site import Site
 from treewright.kernels import Array, kernel
 from treewright.learn.c45.candidates import Scoring
 from treewright.model.nodes import VALUES, exceeds
@@ -27,9 +28,9 @@ class EachValue(NamedTuple):
         if n_large >= 2:
             weight = known.weight + unknown
             candidate["kind"], candidate["n_branches"] = VALUES, self.n_levels[column]
-            candidate["gain"] = (impurity_of(bits, known.class_weights, known.present) - cost) / weight
+            candidate["gain"] = (impurity_of(bits, known.totals, known.present) - cost) / weight
             candidate["information"] = bits.impurity(weight, sizes) / weight
 
     @kernel
-    def write_groups(self, column: int, groups: Array) -> None:
+    def write_groups(self, site: Site, node: Any) -> None:
         """This test has none."""

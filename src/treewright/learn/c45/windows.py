@@ -28,6 +28,7 @@ class Grown(NamedTuple):
     tree: Tree
     rows: Array
     cycles: list[Cycle]
+    dealt: Array | None = None
 
 
 class Windows:
@@ -50,7 +51,7 @@ class Windows:
         best, fewest_errors = None, math.inf
         while True:
             tree, others = grow_on(order[:size]), order[size:]
-            wrong = send_down(tree, table.cells, others, runner).labels() != table.labels[others]
+            wrong = send_down(tree, table.cells, others, runner).answers() != table.labels[others]
             n_wrong = runner.call(bring_forward, others, wrong, len(others))
             window_errors = int(tree.nodes["estimate"][0] + 0.5)
             cycles.append(Cycle(len(tree), size, window_errors, n_wrong))

@@ -1,10 +1,9 @@
-from dataclasses import dataclass
-
+from treewright.allowed import TRUE_OR_FALSE, number_above
 from treewright.learn.c45.settings import C45Settings
-from treewright.learn.settings import TRUE_OR_FALSE, number_above, setting
+from treewright.learn.settings import setting, settings_class
 
 
-@dataclass(frozen=True, kw_only=True)
+@settings_class
 class C45RulesSettings(C45Settings):
     """The settings of the tree, and those of Release 8's ``c4.5rules``."""
 

@@ -1,0 +1,47 @@
+"""Costs and priors, which the user gives by class name, as arrays."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from treewright.data.conform import level_finder
+from treewright.data.schema import Target
+from treewright.errors import TreewrightError, listing
+from treewright.kernels import Array
+
+
+def cost_matrix(costs: Mapping[tuple[Any, Any], float] | None, target: Target) -> Array | None:
+    """True classes by predicted ones; any other error costs 1. ``None`` if nothing differs from that."""
+    plain = 1 - np.eye(target.n_classes)
+    matrix = plain.copy()
+    for pair, cost in (costs or {}).items():
+        true, predicted = _positions(pair, target, "costs")
+        if true == predicted and cost:
+            raise TreewrightError(f"costs charges {cost} for {pair!r}, a right answer. Give costs only for errors.")
+        matrix[true, predicted] = cost
+    return None if (matrix == plain).all() else matrix
+
+
+def prior_shares(priors: Any, target: Target) -> Array:
+    """A share for each class that occurs, scaled to sum to 1."""
+    seen = target.sorted_seen.tolist()
+    is_named = isinstance(priors, Mapping)
+    positions = _positions(priors, target, "priors") if is_named else seen
+    if len(positions) != len(priors) or not set(seen) <= set(positions):
+        names = listing(target.classes[position] for position in seen)
+        raise TreewrightError(f"priors must give a share for each of the classes {names}. Give one for each.")
+    shares = np.zeros(target.n_classes)
+    shares[positions] = list(priors.values() if is_named else priors)
+    return shares * target.seen / shares[seen].sum()
+
+
+def _positions(names: Any, target: Target, setting: str) -> list[int]:
+    find, positions = level_finder(target.column), []
+    for name in names:
+        if (position := find(name)) is None:
+            raise TreewrightError(
+                f"{setting} names {name!r}, but the classes are {listing(target.classes)}. Use those."
+            )
+        positions.append(position)
+    return positions

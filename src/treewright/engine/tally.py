@@ -1,0 +1,100 @@
+"""Adding up a node's cases by value and class, for the columns that have few values."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from treewright.kernels import Array, kernel, signed, trailing_zeros, unsigned
+
+CELLS_IN_WORD = 64
+
+
+class Tally(NamedTuple):
+    """The weight of each (column, value, class), with a bit for each cell in use. All is zero between nodes.
+
+    ``details`` is empty, or has for each cell its cases, its weighted squared deviations and its weighted deviations.
+    The last three arrays receive one column's cells.
+    """
+
+    cells: Array
+    occupied: Array
+    details: Array
+    entry_weights: Array
+    entry_amounts: Array
+    entry_details: Array
+
+
+def tally_room(n_cells: int, n_cases: int, is_detailed: bool) -> Tally:
+    n_entries = min(n_cases, n_cells)
+    return Tally(
+        np.zeros(n_cells),
+        np.zeros(n_cells // CELLS_IN_WORD, np.uint64),
+        np.zeros((n_cells * is_detailed, 3)),
+        np.empty(n_entries),
+        np.empty(n_entries * is_detailed),
+        np.empty((n_entries * is_detailed, 2)),
+    )
+
+
+class Coded(NamedTuple):
+    """The columns to tally: their places in ``codes``, and where their cells start."""
+
+    codes: Array
+    places: Array
+    offsets: Array
+    label_bits: int
+
+
+@kernel
+def tally_cases(tally: Tally, cases: Array, coded: Coded, targets: Array, mean: float) -> bool:
+    """Add up several columns at once, since one row's codes share a cache line; return whether cells were marked."""
+    cells, occupied, details = tally.cells, tally.occupied, tally.details
+    codes, places, offsets = coded.codes, coded.places, coded.offsets
+    marks = 4 * len(cases) * codes.shape[1] < len(cells)
+    if not len(places):
+        return marks
+    for position in range(len(cases)):
+        case = cases[position]
+        row, label, weight = case["row"], signed(case["label"]), case["weight"]
+        if marks or len(details):
+            deviation = targets[row] - mean if len(targets) else 0.0
+            for turn in range(len(places)):
+                cell = offsets[turn] + (signed(codes[row, places[turn]]) << coded.label_bits) + label
+                cells[unsigned(cell)] += weight
+                if marks:
+                    occupied[unsigned(cell >> 6)] |= np.uint64(1) << np.uint64(cell & 63)
+                if len(details):
+                    details[unsigned(cell), 0] += 1.0
+                    details[unsigned(cell), 1] += weight * deviation * deviation
+                    details[unsigned(cell), 2] += weight * deviation
+        else:
+            for turn in range(len(places)):
+                cells[unsigned(offsets[turn] + (signed(codes[row, places[turn]]) << coded.label_bits) + label)] += (
+                    weight
+                )
+    return marks
+
+
+@kernel
+def drain_tally(tally: Tally, start: int, stop: int, is_marked: bool, entries: Array, slot_bits: int) -> int:
+    """Turn one column's cells into entries, and empty them; return how many."""
+    cells, details = tally.cells, tally.details
+    count = 0
+    for word in range(start >> 6, stop >> 6):
+        bits = tally.occupied[unsigned(word)]
+        tally.occupied[unsigned(word)] = 0
+        if not is_marked:
+            for bit in range(CELLS_IN_WORD):
+                bits |= np.uint64(cells[unsigned(word * CELLS_IN_WORD + bit)] > 0) << np.uint64(bit)
+        while bits:
+            cell = word * CELLS_IN_WORD + trailing_zeros(bits)
+            bits &= bits - np.uint64(1)
+            slot, place = unsigned(count), unsigned(cell)
+            entries[slot] = ((cell - start) << slot_bits) | count
+            tally.entry_weights[slot], cells[place] = cells[place], 0.0
+            if len(details):
+                tally.entry_details[slot, 0], tally.entry_details[slot, 1] = details[place, 0], details[place, 1]
+                tally.entry_amounts[slot] = details[place, 2]
+                details[place, 0] = details[place, 1] = details[place, 2] = 0.0
+            count += 1
+    return count

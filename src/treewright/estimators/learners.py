@@ -1,0 +1,93 @@
+"""One estimator for each learner and task."""
+
+from typing import Any
+
+import numpy as np
+
+from treewright.estimators.base import ESTIMATORS as ESTIMATORS
+from treewright.estimators.base import Classifier, Estimator, Regressor
+from treewright.estimators.trees import TreeEstimator
+from treewright.kernels import Array
+from treewright.learn.c45.settings import C45Settings
+from treewright.learn.cart.settings import CartClassSettings, CartSettings
+from treewright.learn.ctree.settings import CTreeClassSettings, CTreeSettings
+from treewright.learn.forest import ForestClassSettings, ForestSettings
+from treewright.learn.id3 import ID3Settings
+
+
+class ID3Classifier(ID3Settings, Classifier, TreeEstimator):
+    """Quinlan's ID3: the test of most gain, until the leaves are pure.
+
+    Beyond the 1986 paper, numbers are cut at their threshold of most gain, and unknowns are shared out as in C4.5.
+    """
+
+    _learner = "id3"
+
+
+class C45Classifier(C45Settings, Classifier, TreeEstimator):
+    """Quinlan's C4.5, Release 8: gain-ratio splits, fractional cases for unknowns, and error-based pruning."""
+
+    _learner = "c45"
+
+
+class _Cart(TreeEstimator):
+    @property
+    def cp_table_(self) -> Any:
+        """rpart's table of the smaller trees, in a pandas frame. ``xerror`` and ``xstd`` are NaN without ``cv``."""
+        import pandas as pd
+
+        rows = self._figure("cp_table", "There is a cp_table_ only if the tree was pruned by cp.")
+        return pd.DataFrame(rows, columns=["cp", "nsplit", "rel_error", "xerror", "xstd"])
+
+
+class CARTClassifier(CartClassSettings, Classifier, _Cart):
+    """CART for classes, as in rpart: two-way tests, surrogates for unknowns, priors, costs, and pruning by ``cp``."""
+
+    _learner = "cart"
+
+
+class CARTRegressor(CartSettings, Regressor, _Cart):
+    """CART for numbers, as in rpart: two-way tests, surrogates for unknowns, and pruning by ``cp``."""
+
+    _learner = "cart"
+
+
+class CTreeClassifier(CTreeClassSettings, Classifier, TreeEstimator):
+    """A conditional inference tree for classes, as in party: it splits only where a permutation test is significant."""
+
+    _learner = "ctree"
+
+
+class CTreeRegressor(CTreeSettings, Regressor, TreeEstimator):
+    """A conditional inference tree for numbers, as in party: it splits only where a permutation test is significant."""
+
+    _learner = "ctree"
+
+
+class _Forest(Estimator):
+    @property
+    def oob_error_(self) -> float:
+        """The share of wrong classes, or the mean squared error, when only the trees that never saw a row answer it."""
+        return self._figure("oob_error", "No row was left out of any tree, so there is no out-of-bag error.")
+
+    @property
+    def oob_score_(self) -> float:
+        """The same as accuracy, or as R squared."""
+        return self._figure("oob_score", "No row was left out of any tree, so there is no out-of-bag score.")
+
+    @property
+    def permutation_importances_(self) -> Array:
+        """The rise in the out-of-bag error when each column is shuffled."""
+        return np.array(self._figure("permutation_importances", "Fit with importance='permutation' to get these."))
+
+
+class ForestClassifier(ForestClassSettings, Classifier, _Forest):
+    """A random forest for classes: the mean of the probabilities of many unpruned CART trees."""
+
+    _learner = "forest"
+
+
+class ForestRegressor(ForestSettings, Regressor, _Forest):
+    """A random forest for numbers: the mean of many unpruned CART trees."""
+
+    _learner = "forest"

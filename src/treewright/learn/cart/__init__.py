@@ -1,0 +1,1 @@
+"""CART (Breiman, Friedman, Olshen and Stone 1984), as the R package rpart grows and prunes it."""

@@ -1,0 +1,161 @@
+"""Putting a column's levels into two groups."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treewright.engine.chance import uniform
+from treewright.engine.levels import LevelTable, level_table, order_by_keys, tabulate
+from treewright.engine.scan import Known
+from treewright.kernels import Array, kernel, trailing_zeros
+from treewright.learn.cart.objectives import Objective
+from treewright.model.nodes import exceeds
+
+POWER_ITERATIONS = 20
+
+
+class Limits(NamedTuple):
+    least_cases: float
+    least_weight: float
+    is_random: bool
+    has_one_order: bool  # For numbers or two classes, the best grouping is a cut in one order of the levels.
+    most_exhaustive: int
+
+
+class Groupings(NamedTuple):
+    """Scratch for a search. After one that succeeds, ``is_first`` says which rows of the table form the first group."""
+
+    table: LevelTable
+    sides: Array  # The totals of each group, and two more rows for finding the principal component.
+    is_first: Array
+
+
+def groupings_room(most_levels: int, n_classes: int) -> Groupings:
+    return Groupings(level_table(most_levels, n_classes), np.empty((4, n_classes)), np.empty(most_levels, bool))
+
+
+class Search(NamedTuple):
+    objective: Objective
+    limits: Limits
+    room: Groupings
+    known: Known
+    n_levels: int
+    n_cases: float
+    tolerance: float
+
+
+@kernel
+def best_grouping(
+    objective: Objective, limits: Limits, room: Groupings, known: Known, ceiling: float, best: Any, column: int
+) -> tuple[int, float]:
+    """The number of levels present, and the cost of their best grouping; or ``ceiling`` if none is cheaper."""
+    table = room.table
+    count, n_cases = tabulate(table, known), 0.0
+    for row in range(count):
+        n_cases += table.cases[row]
+    search = Search(objective, limits, room, known, count, n_cases, best["tolerance"])
+    if not (limits.is_random or limits.has_one_order) and count <= limits.most_exhaustive:
+        return count, _try_all(search, ceiling)
+
+    first, last, n_orders = 1, count - 1, 1
+    if limits.is_random:
+        first = last = 1 + int(uniform(best["seed"], 2 * column + 1) * last)
+    elif not limits.has_one_order and len(known.present) > 2:
+        n_orders = len(known.present) + 1
+    # Means are measured in standard deviations, since keys are rounded.
+    unit = math.sqrt(known.squares / known.weight) if known.squares > 0 else 1.0
+    for turn in range(n_orders):
+        if turn == len(known.present):
+            _principal_keys(search)
+        else:
+            for row in range(count):
+                table.keys[row] = table.totals[row, known.present[turn]] / table.weights[row] / unit
+                if limits.is_random:
+                    table.keys[row] = uniform(best["seed"], (column + 1 << 32) + row)
+        order_by_keys(table, count)
+        ceiling = _try_prefixes(search, first, last, ceiling)
+    return count, ceiling
+
+
+@kernel
+def _start_empty(search: Search) -> None:
+    for label in search.known.present:
+        search.room.sides[0, label] = 0.0
+
+
+@kernel
+def _cost_after_moving(search: Search, row: int, sign: float, weight: float, cases: float) -> float:
+    """Move a level into the first group or out of it, which leaves that group with the given weight and cases."""
+    known, sides, limits = search.known, search.room.sides, search.limits
+    for label in known.present:
+        sides[0, label] += sign * search.room.table.totals[row, label]
+        sides[1, label] = known.totals[label] - sides[0, label]
+    if min(cases, search.n_cases - cases) < limits.least_cases or (
+        limits.least_weight and exceeds(limits.least_weight, min(weight, known.weight - weight))
+    ):
+        return math.inf
+    cost = search.objective.cost_of(weight, sides[0], known.present)
+    return cost + search.objective.cost_of(known.weight - weight, sides[1], known.present)
+
+
+@kernel
+def _try_prefixes(search: Search, first: int, last: int, ceiling: float) -> float:
+    table, best_length = search.room.table, 0
+    _start_empty(search)
+    weight = cases = 0.0
+    for length in range(1, last + 1):
+        row = table.order[length - 1]
+        weight += table.weights[row]
+        cases += table.cases[row]
+        cost = _cost_after_moving(search, row, 1.0, weight, cases)
+        if cost < ceiling - search.tolerance and length >= first:
+            best_length, ceiling = length, cost
+    if best_length:
+        for position in range(search.n_levels):
+            search.room.is_first[table.order[position]] = position < best_length
+    return ceiling
+
+
+@kernel
+def _try_all(search: Search, ceiling: float) -> float:
+    """Each step of a Gray code moves one level. The last level stays in the second group."""
+    table, best_code = search.room.table, 0
+    _start_empty(search)
+    weight = cases = 0.0
+    for step in range(1, 1 << (search.n_levels - 1)):
+        row, code = trailing_zeros(step), step ^ (step >> 1)
+        sign = 1.0 if code >> row & 1 else -1.0
+        weight += sign * table.weights[row]
+        cases += sign * table.cases[row]
+        cost = _cost_after_moving(search, row, sign, weight, cases)
+        if cost < ceiling - search.tolerance:
+            best_code, ceiling = code, cost
+    if best_code:
+        for row in range(search.n_levels):
+            search.room.is_first[row] = best_code >> row & 1
+    return ceiling
+
+
+@kernel
+def _principal_keys(search: Search) -> None:
+    """Each level's place on the first principal component of the class shares (Coppersmith, Hong and Hosking 1999)."""
+    table, known, direction, image = search.room.table, search.known, search.room.sides[2], search.room.sides[3]
+    for label in known.present:
+        image[label] = math.sin(label + 1.0)
+    for _ in range(POWER_ITERATIONS):
+        largest = 1e-300
+        for label in known.present:
+            largest = max(largest, abs(image[label]))
+        for label in known.present:
+            direction[label], image[label] = image[label] / largest, 0.0
+        centre = 0.0
+        for label in known.present:
+            centre += direction[label] * known.totals[label] / known.weight
+        for row in range(search.n_levels):
+            along = 0.0
+            for label in known.present:
+                along += direction[label] * table.totals[row, label]
+            table.keys[row] = along / table.weights[row] - centre
+            for label in known.present:
+                image[label] += table.keys[row] * table.totals[row, label]

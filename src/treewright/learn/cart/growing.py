@@ -1,0 +1,131 @@
+"""Growing CART trees on one table, under one set of settings."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from treewright.data.table import Table
+from treewright.engine.entropy import entropy
+from treewright.engine.grow import Plan, grow
+from treewright.engine.ranking import RankedTable, rank
+from treewright.engine.thresholds import MIDPOINT
+from treewright.errors import TreewrightError
+from treewright.kernels import Array, Runner
+from treewright.learn.cart.groupings import Limits, groupings_room
+from treewright.learn.cart.objectives import Gini, Impurity, Objective, SquaredError
+from treewright.learn.cart.rule import BEST, CartRule, Columns, Stopping, Unknowns
+from treewright.learn.cart.settings import GrowingSettings
+from treewright.learn.cart.surrogates import surrogates_room
+from treewright.model.nodes import STAYS
+from treewright.model.stakes import Stakes
+from treewright.model.tree import Tree
+
+# Without a count of cases, a tally's weights stand in for it, and any weight at all is then one case.
+ANY_CASE = 5e-324
+
+
+class CartGrower:
+    """Priors and costs act through the cases' weights, which are scaled by class while a tree grows."""
+
+    def __init__(
+        self,
+        table: Table,
+        settings: GrowingSettings,
+        plan: Plan,
+        runner: Runner,
+        stakes: Stakes | None = None,
+        unplaced: str = "majority",
+    ) -> None:
+        self.table, self.settings, self.stakes = table, settings, stakes or Stakes()
+        self.divisors = _altered_priors(table, self.stakes)
+        self.unknowns = Unknowns(self.divisors, unplaced != "stay", STAYS if unplaced == "majority" else 0)
+        self.is_grouped = np.array([column.has_levels and not column.ordered for column in table.schema.columns])
+        self.n_drawn = _columns_to_draw(settings.max_features, len(self.is_grouped))
+        least_cases = _rows(settings.min_samples_leaf, table)
+        self.least_split = max(_rows(settings.min_samples_split, table), 2 * least_cases)
+        self.total_weight = float(table.class_weights @ self.divisors)
+        self.limits = Limits(
+            float(least_cases) if least_cases > 1 else ANY_CASE,
+            settings.min_weight_fraction_leaf * self.total_weight,
+            settings.splitter == "random",
+            not table.class_weights[2:].any(),
+            int(getattr(settings, "max_exhaustive_levels", 0)),
+        )
+        self.most_levels = int(table.schema.n_levels[self.is_grouped].max(initial=0))
+        if not self.limits.has_one_order:
+            runner.expect(2 ** min(self.most_levels, self.limits.most_exhaustive) * 8)
+        self.plan = replace(
+            plan,
+            thresholds=MIDPOINT,
+            shares_unknowns=False,
+            counts_cases=least_cases > 1 or plan.most_surrogates > 0,
+            least_leaf_cases=least_cases,
+            least_leaf_weight=self.limits.least_weight,
+        )
+        self.objective = self._objective()
+        if not self.stakes.are_plain:
+            table = replace(table, weights=table.weights_of(np.arange(table.n_rows)) * self.divisors[table.labels])
+        self.ranked = rank(table, runner, least_labels=3 if plan.most_surrogates else 1)
+
+    def grow(self, ranked: RankedTable, runner: Runner, price: float = -1.0, **changes: int) -> Tree:
+        """A tree on ``self.ranked`` or a subset of it. ``changes`` are to the plan."""
+        schema, ranks, plan = self.table.schema, ranked.ranks, replace(self.plan, **changes)  # type: ignore[arg-type]
+        stopping = Stopping(self.least_split, self.settings.min_impurity_decrease * self.total_weight, float(price))
+
+        def make_rule() -> CartRule:
+            order = np.arange(len(self.is_grouped))
+            return CartRule(
+                self.objective,
+                stopping,
+                self.limits,
+                self.unknowns,
+                Columns(order, self.n_drawn, self.is_grouped, schema.n_levels, ranks.values, ranks.value_starts),
+                groupings_room(self.most_levels, self.table.n_classes),
+                surrogates_room(int(plan.most_surrogates), self.is_grouped, schema.n_levels),
+                np.zeros(1, BEST),
+                np.empty(self.most_levels, np.int32),
+            )
+
+        tree = grow(ranked, make_rule, plan, runner).tree.compacted(runner)
+        tree = replace(tree, stakes=self.stakes, score_name="improvement")
+        if not self.stakes.are_plain:
+            tree.class_weights[:] /= self.divisors
+            nodes = tree.nodes
+            nodes["weight"], nodes["label"] = tree.class_weights.sum(axis=1), tree.answers
+            nodes["estimate"] = nodes["weight"] - tree.class_weights[np.arange(len(tree)), tree.answers]
+        return tree
+
+    def _objective(self) -> Objective:
+        if self.table.targets is not None:
+            return SquaredError()
+        losses = np.empty((0, 0))
+        if not self.stakes.are_plain:
+            costs = 1 - np.eye(self.table.n_classes) if self.stakes.costs is None else self.stakes.costs
+            losses = costs * self.stakes.adjusted(1 / self.divisors)[:, None]
+        return Impurity(Gini() if self.settings.criterion == "gini" else entropy(self.table.n_rows), losses)
+
+
+def _altered_priors(table: Table, stakes: Stakes) -> Array:
+    """Each class's factor: its prior over its share, times the cost of getting it wrong, scaled to keep the total."""
+    factors = stakes.adjusted(np.ones(table.n_classes)) * (1 if stakes.costs is None else stakes.costs.sum(axis=1))
+    occurs = table.class_weights > 0
+    if not factors[occurs].all():
+        name = table.schema.target.classes[int(np.flatnonzero(occurs & (factors == 0))[0])]
+        raise TreewrightError(f"costs makes every error on the class {name!r} free. Give one of them a cost above 0.")
+    if stakes.are_plain:
+        return factors
+    return np.where(occurs, factors * table.class_weights.sum() / (factors @ table.class_weights), 1.0)
+
+
+def _rows(setting: float, table: Table) -> int:
+    return math.ceil(setting * table.n_rows) if setting < 1 else int(setting)
+
+
+def _columns_to_draw(max_features: float | str | None, n_columns: int) -> int:
+    if max_features is None:
+        return n_columns
+    if isinstance(max_features, str):
+        return max(int(math.sqrt(n_columns) if max_features == "sqrt" else math.log2(n_columns)), 1)
+    is_share = isinstance(max_features, float | np.floating)
+    return min(max(int(max_features * n_columns + 1e-9 if is_share else max_features), 1), n_columns)

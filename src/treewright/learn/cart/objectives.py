@@ -1,0 +1,113 @@
+"""What a CART test minimises: an impurity for classes, and squared error for numbers."""
+
+from typing import Any, NamedTuple
+
+from treewright.engine.cases import Branches
+from treewright.engine.scan import Criterion, Known, ScanRoom, best_cut, impurity_of
+from treewright.kernels import Array, kernel
+
+
+class Gini(NamedTuple):
+    unused: int = 0  # Numba cannot tell named tuples without fields apart.
+
+    @kernel
+    def term(self, weight: float) -> float:
+        return weight * weight
+
+    @kernel
+    def impurity(self, weight: float, terms: float) -> float:
+        return weight - terms / weight if weight > 0.0 else 0.0
+
+
+class Impurity(NamedTuple):
+    """``losses`` is what a unit of each class's weight loses by each answer, or empty if any error loses 1."""
+
+    criterion: Criterion
+    losses: Array
+
+    @kernel
+    def cost_of(self, weight: float, totals: Array, present: Array) -> float:
+        return impurity_of(self.criterion, totals, present)
+
+    @kernel
+    def cheapest_cut(
+        self, known: Known, first: int, last: int, ceiling: float, tolerance: float, room: ScanRoom
+    ) -> tuple[int, float]:
+        return best_cut(self.criterion, known, first, last, ceiling, tolerance, room)[:2]
+
+    @kernel
+    def scale_of(self, node: Any) -> float:
+        """About the largest that a cost at this node can be."""
+        return node["weight"]
+
+    @kernel
+    def risk_of(self, node: Any, class_weights: Array) -> float:
+        least = node["estimate"]
+        for answer in range(len(self.losses)):
+            loss = 0.0
+            for label in range(len(class_weights)):
+                loss += class_weights[label] * self.losses[label, answer]
+            least = min(least, loss) if answer else loss
+        return least
+
+    @kernel
+    def is_pure(self, node: Any) -> bool:
+        return node["estimate"] <= 1e-12 * node["weight"]
+
+    @kernel
+    def mean_of(self, branches: Branches, branch: int) -> float:
+        """The mean of the classes' positions."""
+        result = 0.0
+        for label in range(branches.class_weights.shape[1]):
+            result += label * branches.class_weights[branch, label]
+        return result / branches.weights[branch]
+
+
+class SquaredError(NamedTuple):
+    """A cost leaves out the sum of squared deviations, which no test changes."""
+
+    unused: int = 0
+
+    @kernel
+    def cost_of(self, weight: float, totals: Array, present: Array) -> float:
+        return -totals[0] * totals[0] / weight if weight > 0.0 else 0.0
+
+    @kernel
+    def cheapest_cut(
+        self, known: Known, first: int, last: int, ceiling: float, tolerance: float, room: ScanRoom
+    ) -> tuple[int, float]:
+        runs, mean = known.runs, known.totals[0] / known.weight
+        unsplit = -mean * known.totals[0]
+        best, best_gain = 0, unsplit - ceiling
+        below = amount = 0.0
+        for position in range(last):
+            below += runs.weight_at(position)
+            amount += runs.amount_at(position)
+            excess, spread = amount - mean * below, below * (known.weight - below)
+            # Multiplied out, since few cuts are good enough to be worth a division.
+            if (
+                excess * excess * known.weight > (best_gain + tolerance) * spread > 0
+                and runs.rank_at(position) != runs.rank_at(position + 1)
+                and position + 1 >= first
+            ):
+                best, best_gain = position + 1, excess * excess * known.weight / spread
+        return best, unsplit - best_gain
+
+    @kernel
+    def scale_of(self, node: Any) -> float:
+        return node["squares"]
+
+    @kernel
+    def risk_of(self, node: Any, class_weights: Array) -> float:
+        return node["squares"]
+
+    @kernel
+    def is_pure(self, node: Any) -> bool:
+        return node["squares"] <= 0.0
+
+    @kernel
+    def mean_of(self, branches: Branches, branch: int) -> float:
+        return branches.moments[branch, 0]
+
+
+Objective = Impurity | SquaredError

@@ -1,0 +1,99 @@
+"""The permutation test of whether a column is independent of the target, in closed form.
+
+The target has *components*: an indicator for each class, or the one number.
+"""
+
+import math
+import sys
+from typing import NamedTuple
+
+import numpy as np
+
+from treewright.engine.levels import LevelTable, tabulate
+from treewright.engine.scan import Known, ScanRoom
+from treewright.kernels import Array, kernel
+from treewright.model.nodes import TOLERANCE, exceeds
+
+RESULT = np.dtype(
+    [("statistic", "f8"), ("degrees", "f8"), ("p_value", "f8"), ("criterion", "f8"), ("is_tested", "?")], align=True
+)
+LARGEST, SMALLEST = sys.float_info.max, sys.float_info.min
+
+
+@kernel
+def variance_of(known: Known, component: int) -> float:
+    """0 if the component does not vary among these cases."""
+    mean = known.totals[component] / known.weight
+    if known.runs.numeric:
+        variance = known.squares / known.weight - mean * mean
+        return variance if variance > TOLERANCE * known.squares / known.weight else 0.0
+    return mean * (1 - mean) if 1e-12 < mean < 1 - 1e-12 else 0.0
+
+
+class Association(NamedTuple):
+    least_weight: float
+    by_maximum: bool
+    is_grouped: Array
+    values: Array
+    value_starts: Array
+    table: LevelTable
+    sums: Array
+    results: Array
+
+    @kernel
+    def score(self, column: int, known: Known, room: ScanRoom) -> None:
+        result = self.results[column]
+        result["statistic"] = result["degrees"] = 0.0
+        result["is_tested"] = not exceeds(self.least_weight, known.weight)
+        if not result["is_tested"] or known.is_constant() or known.weight <= 1:
+            return
+        n_rows, squares = 1, 0.0
+        if self.is_grouped[column]:
+            n_rows = tabulate(self.table, known)
+        else:
+            squares = _covary(self.values[self.value_starts[column] :], known, self.sums)
+            if squares <= 0:
+                return
+        quadratic, largest, n_varying = 0.0, 0.0, 0
+        for component in known.present:
+            variance, mean = variance_of(known, component), known.totals[component] / known.weight
+            n_varying += int(variance > 0)
+            for row in range(n_rows if variance > 0 else 0):
+                excess, size, spread = self.sums[component], squares, squares
+                if self.is_grouped[column]:
+                    size = self.table.weights[row]
+                    excess, spread = self.table.totals[row, component] - size * mean, size * (1 - size / known.weight)
+                quadratic += excess * excess / (size * (variance if known.runs.numeric else mean))
+                if self.by_maximum:
+                    largest = max(largest, excess * excess / (spread * variance))
+        correction = (known.weight - 1) / known.weight
+        result["statistic"] = math.sqrt(largest * correction) if self.by_maximum else quadratic * correction
+        result["degrees"] = max(n_rows - 1, 1) * (n_varying if known.runs.numeric else max(n_varying - 1, 0))
+
+
+@kernel
+def _covary(values: Array, known: Known, sums: Array) -> float:
+    """The column's sum of squares; and in ``sums``, its sum of products with each component. All about the means.
+
+    Values are measured from a middling one, in units of their range, so that no scale overflows or cancels.
+    """
+    runs, count = known.runs, len(known.runs.entries)
+    half_middle = _half(values[runs.rank_at(count // 2)])
+    half_range = _half(values[runs.rank_at(count - 1)]) - _half(values[runs.rank_at(0)])
+    scale = 1 / max(half_range, SMALLEST)
+    for component in known.present:
+        sums[component] = 0.0
+    amount = squares = 0.0
+    for position in range(count):
+        value = (_half(values[runs.rank_at(position)]) - half_middle) * scale
+        amount += runs.weight_at(position) * value
+        squares += runs.weight_at(position) * value * value
+        sums[runs.component_at(position)] += runs.amount_at(position) * value
+    for component in known.present:
+        sums[component] -= known.totals[component] * amount / known.weight
+    return squares - amount * amount / known.weight
+
+
+@kernel
+def _half(value: float) -> float:
+    return min(max(value, -LARGEST), LARGEST) / 2

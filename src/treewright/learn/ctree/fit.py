@@ -1,0 +1,135 @@
+"""Test every column; stop if none is significant; otherwise split the most significant."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treewright.data.table import Table
+from treewright.engine.grow import Plan, grow
+from treewright.engine.levels import level_table
+from treewright.engine.ranking import rank
+from treewright.engine.site import Site
+from treewright.engine.thresholds import LOWER
+from treewright.kernels import Array, Runner, kernel
+from treewright.learn.ctree.association import RESULT, Association
+from treewright.learn.ctree.chi_squared import upper_tail
+from treewright.learn.ctree.separation import SPLIT, Separation
+from treewright.learn.ctree.settings import CTreeSettings
+from treewright.learn.fitted import Fitted
+from treewright.model.nodes import exceeds
+from treewright.prune.best_first import keep_best_first
+
+BONFERRONI, UNIVARIATE, STATISTIC = range(3)
+COLUMNS_TO_TRY = 2
+
+
+class CTreeRule(NamedTuple):
+    association: Association
+    separation: Separation
+    columns: Array
+    test_type: int
+    least_criterion: float
+
+    @kernel
+    def stops(self, node: Any, class_weights: Array) -> bool:
+        is_pure = node["estimate"] <= 0 and node["squares"] <= 0
+        return is_pure or exceeds(self.association.least_weight, node["weight"])
+
+    @kernel
+    def find_test(self, site: Site) -> bool:
+        node, results, separation = site.growth.nodes[site.node], self.association.results, self.separation
+        site.score_columns(self.association, self.columns)
+        _judge(results, self.test_type)
+        for _ in range(COLUMNS_TO_TRY):
+            column = _most_significant(results)
+            if results[column]["criterion"] <= self.least_criterion:
+                return False
+            site.score_columns(separation, self.columns[column : column + 1])
+            if separation.has_split():
+                node["column"], node["n_branches"] = column, 2
+                node["score"], node["p_value"] = results[column]["statistic"], results[column]["p_value"]
+                if separation.is_grouped[column]:
+                    site.set_groups(node, separation.branch_of_level)
+                else:
+                    best = separation.best[0]
+                    site.set_cut(node, best["below"], best["above"], best["below"])
+                return True
+            results[column]["criterion"] = -1.0
+        return False
+
+    @kernel
+    def route_unknowns(self, site: Site) -> None:
+        weights = site.room.branches.weights
+        site.growth.nodes[site.node]["unknown"] = 0 if exceeds(weights[0], weights[1]) else 1
+
+
+@kernel
+def _judge(results: Array, test_type: int) -> None:
+    """As in party, a criterion rounds to 1 for any p-value below about 1e-16, and then the statistic decides."""
+    n_tested = 0
+    for column in range(len(results)):
+        n_tested += int(results[column]["is_tested"])
+    power = float(n_tested) if test_type == BONFERRONI else 1.0
+    for column in range(len(results)):
+        result = results[column]
+        result["criterion"], result["p_value"] = result["statistic"], 1.0
+        if test_type != STATISTIC:
+            own = upper_tail(result["statistic"], result["degrees"])
+            result["criterion"] = (1 - own) ** power if own < 1 else 0.0
+            result["p_value"] = -math.expm1(power * math.log1p(-own)) if own < 1 else 1.0
+
+
+@kernel
+def _most_significant(results: Array) -> int:
+    best = 0
+    for column in range(1, len(results)):
+        one, other = results[column], results[best]
+        is_like = not (exceeds(one["statistic"], other["statistic"]) or exceeds(other["statistic"], one["statistic"]))
+        is_tied = is_like and abs(one["criterion"] - other["criterion"]) <= 1e-10 * max(other["criterion"], 1.0)
+        if not is_tied and (one["criterion"], one["statistic"]) > (other["criterion"], other["statistic"]):
+            best = column
+    return best
+
+
+def fit_ctree(table: Table, settings: CTreeSettings, plan: Plan, runner: Runner) -> Fitted:
+    schema, columns = table.schema, np.arange(len(table.schema.columns))
+    if schema.target.ordered:
+        table = replace(table, targets=table.labels.astype(np.float64))
+    ranked = rank(table, runner)
+    is_grouped = np.array([column.has_levels and not column.ordered for column in schema.columns])
+    most_levels, test_type = (
+        int(schema.n_levels.max()),
+        ("bonferroni", "univariate", "statistic").index(settings.test_type),
+    )
+
+    def make_rule() -> CTreeRule:
+        levels = level_table(most_levels, table.n_classes)
+        association = Association(
+            float(settings.min_samples_split),
+            settings.statistic == "max",
+            is_grouped,
+            ranked.ranks.values,
+            ranked.ranks.value_starts,
+            levels,
+            np.zeros(table.n_classes),
+            np.zeros(len(columns), RESULT),
+        )
+        separation = Separation(
+            float(settings.min_samples_leaf),
+            is_grouped,
+            schema.n_levels,
+            levels,
+            np.empty((table.n_classes, 3)),
+            np.zeros(1, SPLIT),
+            np.empty(most_levels, np.int32),
+        )
+        least = settings.min_statistic if test_type == STATISTIC else 1 - settings.alpha
+        return CTreeRule(association, separation, columns, test_type, float(least))
+
+    plan = replace(plan, thresholds=LOWER, shares_unknowns=False, least_leaf_weight=settings.min_samples_leaf)
+    tree = replace(grow(ranked, make_rule, plan, runner).tree, score_name="statistic").compacted(runner)
+    if plan.first_test is not None:
+        tree.nodes["score"][0], tree.nodes["p_value"][0] = 0.0, 1.0
+    return Fitted(keep_best_first(tree, settings.max_leaf_nodes, runner))

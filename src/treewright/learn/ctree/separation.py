@@ -1,0 +1,94 @@
+"""The two-way split of one column that sets some component of the target furthest from its expectation."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from treewright.engine.levels import LevelTable, order_by_keys, tabulate
+from treewright.engine.scan import Known, ScanRoom
+from treewright.kernels import Array, kernel
+from treewright.learn.ctree.association import variance_of
+from treewright.model.nodes import TOLERANCE, exceeds
+
+SPLIT = np.dtype([("score", "f8"), ("below", "i8"), ("above", "i8")], align=True)
+# Each side needs more than this share of the weight.
+LEAST_SHARE = 0.01
+
+
+class Separation(NamedTuple):
+    """A score is the largest squared standardised excess of the low side, but for a factor that all share."""
+
+    least_weight: float
+    is_grouped: Array
+    n_levels: Array
+    table: LevelTable
+    components: Array  # For each: its total on the low side, its mean, and the inverse of its variance.
+    best: Array
+    branch_of_level: Array
+
+    @kernel
+    def score(self, column: int, known: Known, room: ScanRoom) -> None:
+        components, best, runs = self.components, self.best[0], known.runs
+        best["score"] = TOLERANCE**2
+        for component in known.present:
+            variance = variance_of(known, component)
+            components[component, 0], components[component, 1] = 0.0, known.totals[component] / known.weight
+            components[component, 2] = 1 / variance if variance else 0.0
+        if self.is_grouped[column]:
+            count = tabulate(self.table, known)
+            for component in known.present:
+                if components[component, 2]:
+                    _split_levels(self, known, count, component, self.branch_of_level[: self.n_levels[column]])
+            return
+        below = 0.0
+        for position in range(len(runs.entries) - 1):
+            below += runs.weight_at(position)
+            components[runs.component_at(position), 0] += runs.amount_at(position)
+            if runs.rank_at(position) != runs.rank_at(position + 1) and _beats_best(self, known, below):
+                best["below"], best["above"] = runs.rank_at(position), runs.rank_at(position + 1)
+
+    @kernel
+    def has_split(self) -> bool:
+        return self.best[0]["score"] > TOLERANCE**2
+
+
+@kernel
+def _beats_best(search: Separation, known: Known, below: float) -> bool:
+    if exceeds(max(search.least_weight, LEAST_SHARE * known.weight + 1), min(below, known.weight - below)):
+        return False
+    largest = 0.0
+    for component in known.present:
+        excess = search.components[component, 0] - below * search.components[component, 1]
+        largest = max(largest, excess * excess * search.components[component, 2])
+    score = largest * known.weight / (below * (known.weight - below))
+    if not exceeds(score, search.best[0]["score"]):
+        return False
+    search.best[0]["score"] = score
+    return True
+
+
+@kernel
+def _split_levels(search: Separation, known: Known, count: int, component: int, branch_of_level: Array) -> None:
+    """Cut the levels in order of one component's standardised excess. That of an absent level is 0."""
+    table, components = search.table, search.components
+    for row in range(count):
+        size = table.weights[row]
+        excess = table.totals[row, component] - size * components[component, 1]
+        table.keys[row] = excess * math.sqrt(components[component, 2] / (size * max(known.weight - size, 1e-300)))
+    order_by_keys(table, count)
+    for other in known.present:
+        components[other, 0] = 0.0
+    below, last_low = 0.0, math.nan
+    for position in range(count - 1):
+        row = table.order[position]
+        below += table.weights[row]
+        for other in known.present:
+            components[other, 0] += table.totals[row, other]
+        if table.keys[row] < table.keys[table.order[position + 1]] and _beats_best(search, known, below):
+            last_low = table.keys[row]
+    if last_low == last_low:
+        for level in range(len(branch_of_level)):
+            branch_of_level[level] = last_low >= 0
+        for row in range(count):
+            branch_of_level[table.levels[row]] = table.keys[row] <= last_low

@@ -1,0 +1,103 @@
+"""Random forests (Breiman 2001): CART trees, each on a bootstrap sample, with columns drawn at each node."""
+
+from typing import Any
+
+import numpy as np
+
+from treewright.allowed import SHARE, TRUE_OR_FALSE, one_of, whole_from
+from treewright.data.table import Table, cells_of
+from treewright.engine.grow import Plan
+from treewright.errors import TreewrightError
+from treewright.kernels import Array, Runner
+from treewright.learn.cart.growing import CartGrower
+from treewright.learn.cart.settings import (
+    GrowingSettings,
+    criterion_setting,
+    features_setting,
+    leaf_setting,
+    levels_setting,
+    split_setting,
+)
+from treewright.learn.fitted import Fitted
+from treewright.learn.settings import ClassSettings, depth_setting, setting, settings_class
+from treewright.model.forest import Forest
+from treewright.model.tree import Tree
+from treewright.prune.best_first import keep_best_first
+
+
+@settings_class
+class ForestSettings(GrowingSettings):
+    """A forest's settings for numbers."""
+
+    n_estimators: int = setting(100, whole_from(1, 100_000), "The number of trees.")
+    max_features: float | str | None = features_setting(1 / 3)
+    min_samples_split: float = split_setting(5)
+    min_samples_leaf: float = leaf_setting(1)
+    max_depth: int | None = depth_setting(None)
+    max_leaf_nodes: int | None = setting(None, whole_from(1).or_none(), "The most leaves in each tree.")
+    bootstrap: bool = setting(True, TRUE_OR_FALSE, "Grow each tree on rows drawn with replacement, instead of on all.")
+    max_samples: float | None = setting(
+        None, (whole_from(1) | SHARE).or_none(), "How many rows to draw for each tree. None means as many as there are."
+    )
+    importance: str = setting(
+        "impurity",
+        one_of("impurity", "permutation"),
+        "What importances measure: the fall in impurity, or the rise in out-of-bag error when a column is shuffled.",
+    )
+
+    def _check_together(self) -> None:
+        if not self.bootstrap and (self.max_samples is not None or self.importance == "permutation"):
+            raise TreewrightError("max_samples and importance='permutation' need a bootstrap. Set bootstrap=True.")
+
+
+@settings_class
+class ForestClassSettings(ForestSettings, ClassSettings):
+    """A forest's settings for classes."""
+
+    criterion: str = criterion_setting()
+    max_features: float | str | None = features_setting("sqrt")
+    min_samples_split: float = split_setting(2)
+    max_exhaustive_levels: int = levels_setting(6)
+
+
+def fit_forest(table: Table, settings: ForestSettings, runner: Runner) -> Fitted:
+    runner.expect(table.values.size * settings.n_estimators / 4)
+    grower = CartGrower(table, settings, Plan(settings.max_depth), runner, unplaced="heavier")
+    share = settings.max_samples or table.n_rows
+    n_drawn = max(round(share * table.n_rows), 1) if share < 1 else int(share)
+    left_out = np.zeros((settings.n_estimators, -(-table.n_rows // 8)), np.uint8)
+
+    def grow_tree(number: int) -> Tree:
+        part, rng = runner.part(), np.random.default_rng([settings.random_state or 0, number])
+        rows, repeats = grower.ranked.rows, None
+        if settings.bootstrap:
+            counts = np.bincount(rng.integers(table.n_rows, size=n_drawn), minlength=table.n_rows)
+            left_out[number] = np.packbits(counts == 0, bitorder="little")
+            rows = np.flatnonzero(counts != 0)
+            repeats = counts.take(rows).astype(np.float64)
+        tree = grower.grow(grower.ranked.subset(rows, part, repeats), part, seed=int(rng.integers(2**63)))
+        return keep_best_first(tree, settings.max_leaf_nodes, part)
+
+    forest = Forest(table.schema, tuple(runner.map(grow_tree, range(settings.n_estimators), "Growing the forest")))
+    return Fitted(forest, None, _out_of_bag(forest, table, left_out, settings, runner) if left_out.any() else {})
+
+
+def _out_of_bag(
+    forest: Forest, table: Table, left_out: Array, settings: ForestSettings, runner: Runner
+) -> dict[str, Any]:
+    """Each row is answered by the trees that were grown without it."""
+    rows = np.arange(table.n_rows)
+    weights = table.weights_of(rows) * np.unpackbits(np.bitwise_or.reduce(left_out), count=len(rows), bitorder="little")
+
+    def answers_on(values: Array) -> Array:
+        return forest.outcome(cells_of(values), rows, runner, left_out).answers()
+
+    answers = answers_on(table.values)
+    error = table.mean_loss(answers, weights)
+    figures: dict[str, Any] = {"oob_error": error, "oob_score": table.score_of(answers, weights)}
+    if settings.importance == "permutation":
+        shuffled = table.shuffled_columns(np.random.default_rng(settings.random_state or 0))
+        figures["permutation_importances"] = [
+            table.mean_loss(answers_on(values), weights) - error for values in shuffled
+        ]
+    return figures

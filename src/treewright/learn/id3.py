@@ -1,0 +1,96 @@
+"""ID3 (Quinlan 1986): the test of most gain, until the leaves are pure.
+
+Beyond the paper, a column of numbers is cut at its threshold of most gain, and unknowns are shared out as in C4.5.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treewright.data.table import Table
+from treewright.engine.entropy import Entropy, entropy
+from treewright.engine.grow import Plan, grow
+from treewright.engine.ranking import rank
+from treewright.engine.scan import Known, ScanRoom, best_cut, cut_range, impurity_of, next_value
+from treewright.engine.site import Site
+from treewright.kernels import Array, Runner, kernel
+from treewright.learn.fitted import Fitted
+from treewright.learn.settings import ClassSettings, TreeSettings, settings_class
+from treewright.model.nodes import THRESHOLD, TOLERANCE, VALUES, exceeds
+from treewright.model.tree import Tree
+from treewright.prune.best_first import keep_best_first
+
+BEST = np.dtype([("gain", "f8"), ("column", "i8"), ("below", "i8"), ("above", "i8")], align=True)
+
+
+@settings_class
+class ID3Settings(TreeSettings, ClassSettings):
+    """ID3 has no settings of its own, and no pruning."""
+
+
+class ID3Rule(NamedTuple):
+    entropy: Entropy
+    columns: Array
+    n_levels: Array  # 0 for a column of numbers.
+    least_branch: float
+    most_branches: int
+    best: Array
+
+    @kernel
+    def stops(self, node: Any, class_weights: Array) -> bool:
+        return node["estimate"] <= TOLERANCE * self.least_branch
+
+    @kernel
+    def find_test(self, site: Site) -> bool:
+        node, best = site.growth.nodes[site.node], self.best[0]
+        best["gain"], best["column"] = -math.inf, -1
+        site.score_columns(self, self.columns)
+        if best["column"] < 0:
+            return False
+        n_levels = self.n_levels[best["column"]]
+        node["kind"], node["n_branches"] = (VALUES, n_levels) if n_levels else (THRESHOLD, 2)
+        node["column"], node["threshold"], node["upper"] = best["column"], best["below"], best["above"]
+        return True
+
+    @kernel
+    def score(self, column: int, known: Known, room: ScanRoom) -> None:
+        if known.is_constant() or self.n_levels[column] > self.most_branches:
+            return
+        runs, best, tolerance = known.runs, self.best[0], TOLERANCE * (known.weight + known.unknown_weight)
+        unsplit = impurity_of(self.entropy, known.totals, known.present)
+        if self.n_levels[column]:
+            cost, n_large, position = 0.0, 0, 0
+            while position < len(runs.entries):
+                position, size, impurity = next_value(self.entropy, runs, position, room)
+                cost += impurity
+                n_large += int(not exceeds(self.least_branch, size))
+            if n_large >= 2 and unsplit - cost > best["gain"] + tolerance:
+                best["gain"], best["column"] = unsplit - cost, column
+            return
+        first, last = cut_range(runs, self.least_branch, 0.0)
+        if first <= last:
+            position, cost, _ = best_cut(self.entropy, known, first, last, unsplit - best["gain"], tolerance, room)
+            if position:
+                best["gain"], best["column"] = unsplit - cost, column
+                best["below"], best["above"] = runs.rank_at(position - 1), runs.rank_at(position)
+
+    @kernel
+    def route_unknowns(self, site: Site) -> None:
+        """They are shared among all branches."""
+
+
+def fit_id3(table: Table, settings: ID3Settings, plan: Plan, runner: Runner) -> Fitted:
+    tree = grow_id3(table, plan, runner, most_branches=settings.max_leaf_nodes)
+    return Fitted(keep_best_first(tree, settings.max_leaf_nodes, runner))
+
+
+def grow_id3(
+    table: Table, plan: Plan, runner: Runner, least_branch: float = 0, most_branches: int | None = None
+) -> Tree:
+    """Two branches must weigh as much as the lightest row, or fractions of rows would be split without end."""
+    least = float(least_branch or (1 if table.weights is None else table.weights.min()))
+    n_levels, most = table.schema.n_levels, int(most_branches or 2**62)
+    rule = ID3Rule(entropy(table.n_rows), np.arange(len(n_levels)), n_levels, least, most, np.zeros(1, BEST))
+    grown = grow(rank(table, runner), lambda: rule._replace(best=np.zeros(1, BEST)), plan, runner)
+    return grown.tree.compacted(runner)

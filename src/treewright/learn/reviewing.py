@@ -1,0 +1,108 @@
+"""A fitted model and labelled rows: pruning by them, and measuring what each column is worth on them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from treewright.data.columns import Values
+from treewright.data.formula import Selection
+from treewright.data.frames import Frame
+from treewright.data.table import Table, cells_of
+from treewright.data.training import labelled_table
+from treewright.errors import TreewrightError
+from treewright.kernels import Array, Runner
+from treewright.learn.registry import learner_named, settings_of, table_for
+from treewright.learn.settings import TreeSettings
+from treewright.learn.single import SingleTree
+from treewright.model.model import Model, outcome_of, prediction_cells
+from treewright.model.tree import Tree
+from treewright.prune.cost_complexity import path_of
+from treewright.prune.losses import NodeLosses, losses_on, total_loss, training_losses
+from treewright.prune.methods import Evidence, estimates_along, prune
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Rows as the user gave them. Without a ``target``, the frame holds it under its name."""
+
+    frame: Frame
+    target: Values | None = None
+    weights: Any = None
+
+    def as_read_by(self, model: Model, runner: Runner) -> Table:
+        class_weight = model.settings.get("class_weight")
+        return labelled_table(
+            self.frame, model.schema, runner, target=self.target, weights=self.weights, class_weight=class_weight
+        )
+
+    def to_learn_from(self, model: Model, runner: Runner) -> Table:
+        """With the levels of every column, which a model forgets."""
+        schema, names = model.schema, self.frame.names
+        self.as_read_by(model, runner)
+        by_name = schema.named and self.frame.named
+        selection = Selection(
+            schema.target.name, tuple([column.name for column in schema.columns] if by_name else names)
+        )
+        return table_for(settings_of(model), self.frame, selection, runner, self.target, self.weights)
+
+
+def runner_for(model: Model, rows: Labelled | None) -> Runner:
+    cells = 0 if rows is None else rows.frame.n_rows * len(model.schema.columns)
+    return Runner(max(cells, len(model.body) if isinstance(model.body, Tree) else 0), model.settings["n_jobs"])
+
+
+def pruned_model(model: Model, method: str, options: dict[str, Any], rows: Labelled | None) -> Model:
+    """The smaller model. The last of its ``figures["pruning"]`` says what changed."""
+    with runner_for(model, rows) as runner:
+        evidence = _evidence(model, rows, options.get("cv"), runner)
+        tree = prune(model.tree, method, options, evidence, runner)
+        change: dict[str, Any] = {"method": method}
+        for moment, one in (("before", model.tree), ("after", tree)):
+            change[f"leaves_{moment}"] = one.n_leaves
+            change[f"training_error_{moment}"] = total_loss(one, training_losses(one)) / float(one.nodes["weight"][0])
+            if evidence.rows is not None and "cv" not in options and method != "error-based":
+                as_leaf, as_test = losses_on(one, evidence.rows, np.arange(evidence.rows.n_rows), runner)
+                loss = total_loss(one, NodeLosses(as_leaf[:, 0], as_test[:, 0]))
+                change[f"validation_error_{moment}"] = loss / float(evidence.rows.class_weights.sum())
+    figures = model.figures | {"pruning": [*model.figures.get("pruning", []), change]}
+    return Model.of(model.learner, model.settings, tree, figures)
+
+
+def pruning_path(model: Model, rows: Labelled | None, cv: Any) -> dict[str, Array]:
+    """The columns of a table with a row for each tree on the cost-complexity path, from the largest."""
+    with runner_for(model, rows) as runner:
+        path = path_of(model.tree, runner)
+        n_leaves, errors = path.sizes_and_errors()
+        columns = {"alpha": path.alphas, "leaves": n_leaves, "training_error": errors}
+        if rows is None and cv is None:
+            return columns
+        estimates = estimates_along(path, _evidence(model, rows, cv, runner), cv, runner)
+    chosen = {f"chosen_{rule}": np.arange(len(errors))[::-1] == estimates.choice(rule) for rule in ("min", "1se")}
+    return columns | {"error": estimates.errors[::-1], "standard_error": estimates.standard_errors[::-1]} | chosen
+
+
+def _evidence(model: Model, rows: Labelled | None, cv: Any, runner: Runner) -> Evidence:
+    fit, settings = learner_named(model.learner).fit, settings_of(model)
+    if not (isinstance(fit, SingleTree) and isinstance(settings, TreeSettings) and isinstance(model.body, Tree)):
+        raise TreewrightError(
+            f"Only a single tree can be pruned, and this {model.learner!r} model is not one. Use 'cart'."
+        )
+    table = None if rows is None else (rows.as_read_by if cv is None else rows.to_learn_from)(model, runner)
+    return Evidence(table, fit.regrower(settings), settings.random_state or 0)
+
+
+def permutation_importances(model: Model, rows: Labelled, n_repeats: int, seed: int | None) -> Array:
+    """For each column, the mean rise in the error when its values are shuffled among the rows."""
+    n_columns, rng = len(model.schema.columns), np.random.default_rng(seed)
+    with Runner(
+        prediction_cells(model.body, rows.frame.n_rows * n_columns * n_repeats), model.settings["n_jobs"]
+    ) as runner:
+        table = labelled_table(rows.frame, model.schema, runner, target=rows.target, weights=rows.weights)
+
+        def error_on(values: Array) -> float:
+            answers = outcome_of(model.body, cells_of(values), np.arange(table.n_rows), runner).answers()
+            return table.mean_loss(answers, table.weights)
+
+        errors = [[error_on(values) for values in table.shuffled_columns(rng)] for _ in range(n_repeats)]
+        return np.mean(np.array(errors) - error_on(table.values), axis=0)

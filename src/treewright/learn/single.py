@@ -1,0 +1,80 @@
+"""What happens around every learner of one tree: a forced first test, unknown as a value, and any pruning."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from treewright.data.folds import dealing_order, held_out
+from treewright.data.table import Table
+from treewright.engine.grow import Plan
+from treewright.errors import TreewrightError
+from treewright.kernels import Runner
+from treewright.learn.fitted import Fitted
+from treewright.learn.presence import with_presence_columns, with_presence_tests
+from treewright.learn.settings import TreeSettings, changed
+from treewright.learn.stumps import forced_test
+from treewright.model.predict import unweighted_counts
+from treewright.model.tree import Tree
+from treewright.prune.methods import DEFAULT_FOLDS, Evidence, prune
+
+DEFAULT_HOLDOUT = 1 / 3
+
+
+@dataclass(frozen=True)
+class SingleTree:
+    """``learn`` is the learner itself. Its settings' ``pruning`` is "auto" or ``None``."""
+
+    learn: Callable[[Table, Any, Plan, Runner], Fitted]
+
+    def __call__(self, table: Table, settings: TreeSettings, runner: Runner) -> Fitted:
+        if settings.pruning in ("auto", None):
+            return self.unaided(table, settings, runner)
+        method, options = str(settings.pruning), dict(settings.pruning_options or {})
+        unpruned, rows = changed(settings, pruning=None, pruning_options=None), table
+        if method == "rep" or "holdout" in options:
+            table, rows = _hold_out(table, options.pop("holdout", DEFAULT_HOLDOUT), settings.random_state or 0)
+        elif method == "ccp" and not {"alpha", "cp"} & set(options):
+            options.setdefault("cv", DEFAULT_FOLDS)
+        if method == "error-based" and hasattr(settings, "confidence"):
+            options.setdefault("confidence", settings.confidence)
+        grown = self.tree(table, unpruned, runner)
+        evidence = Evidence(rows, self.regrower(unpruned), settings.random_state or 0)
+        return Fitted(prune(grown, method, options, evidence, runner), grown)
+
+    def regrower(self, settings: TreeSettings) -> Callable[[Table, Runner], Tree]:
+        return lambda table, runner: self.tree(table, settings, runner)
+
+    def tree(self, table: Table, settings: TreeSettings, runner: Runner) -> Tree:
+        body = self(table, settings, runner).body
+        if not isinstance(body, Tree):
+            raise TreewrightError("These settings give several trees, and pruning takes one. Use pruning='auto'.")
+        return body
+
+    def unaided(self, table: Table, settings: TreeSettings, runner: Runner) -> Fitted:
+        branches = settings.unknowns == "branch"
+        plan = Plan(settings.max_depth, branches, forced_test(table, settings, runner), seed=settings.random_state or 0)
+        wider, sources = with_presence_columns(table) if branches else (table, np.empty(0, int))
+        fitted = self.learn(wider, settings, plan, runner)
+
+        def narrowed(tree: Tree) -> Tree:
+            return with_presence_tests(tree, table.schema, sources, runner) if len(sources) else tree
+
+        body: Any = fitted.body
+        if not isinstance(body, Tree):
+            if len(sources):
+                raise TreewrightError("unknowns='branch' is for one tree, and these settings give several. Remove it.")
+            return fitted
+        body = narrowed(body)
+        if table.weights is not None and body.unweighted is None:
+            body = replace(body, unweighted=unweighted_counts(body, table, runner))
+        return replace(fitted, body=body, grown=fitted.grown and narrowed(fitted.grown))
+
+
+def _hold_out(table: Table, share: float, seed: int) -> tuple[Table, Table]:
+    if table.n_rows < 2:
+        raise TreewrightError("One sample is too few to hold some out for pruning. Give more rows, or use 'auto'.")
+    count = min(max(round(table.n_rows * share), 1), table.n_rows - 1)
+    is_held = held_out(dealing_order(table.n_rows, seed, table.labels), count)
+    return table.take(np.flatnonzero(~is_held)), table.take(np.flatnonzero(is_held))

@@ -1,0 +1,92 @@
+"""One column's best test, found outside of growing: to force it on the root, or to compare it with others."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from treewright.data.columns import dates
+from treewright.data.schema import Column
+from treewright.data.table import Table
+from treewright.engine.grow import Plan
+from treewright.errors import TreewrightError, suggestion
+from treewright.kernels import Runner
+from treewright.learn.cart.growing import CartGrower
+from treewright.learn.cart.settings import CartClassSettings
+from treewright.learn.id3 import grow_id3
+from treewright.learn.settings import Form, TreeSettings
+from treewright.model.nodes import GROUPS, NO_BRANCH, THRESHOLD, VALUES
+from treewright.model.tree import Tree
+
+
+def best_stump(table: Table, column: int, form: Form, runner: Runner) -> Tree | None:
+    """A tree of one test, with the low side first and unknowns shared out; ``None`` if the column offers no test."""
+    described = table.schema.columns[column]
+    alone = replace(table, schema=replace(table.schema, columns=(described,)), values=table.values[:, [column]])
+    if form.is_binary:
+        least = max(int(form.least_branch), 1)
+        settings = CartClassSettings(criterion=form.criterion, min_samples_split=2, min_samples_leaf=least)
+        grower = CartGrower(alone, settings, Plan(max_depth=1), runner)
+        stump = grower.grow(grower.ranked, runner)
+    else:
+        stump = grow_id3(alone, Plan(max_depth=1), runner, form.least_branch)
+    if len(stump) == 1:
+        return None
+    root = stump.nodes[0]
+    root["column"], root["unknown"], root["mirrored"] = column, NO_BRANCH, 0
+    return stump.with_schema(table.schema)
+
+
+def forced_test(table: Table, settings: TreeSettings, runner: Runner) -> Tree | None:
+    """The test that ``first_split`` and ``first_threshold`` ask for."""
+    if settings.first_split is None:
+        return None
+    names = [column.name for column in table.schema.columns]
+    if settings.first_split not in names:
+        hint = suggestion(settings.first_split, names)
+        raise TreewrightError(
+            f"first_split names {settings.first_split!r}, which is not a column to learn from. {hint}"
+        )
+    column, form = names.index(settings.first_split), settings._form()
+    if settings.first_threshold is not None:
+        return _cut_at(table, column, _as_value(settings.first_threshold, table.schema.columns[column]), runner)
+    stump = best_stump(table, column, form, runner) or best_stump(table, column, form._replace(least_branch=0), runner)
+    # A column that tells nothing by itself has no best test in CART's sense, but can still be split.
+    stump = stump or best_stump(table, column, Form(), runner)
+    if stump is None:
+        raise TreewrightError(f"first_split names {names[column]!r}, which has only one value. Name another column.")
+    if form.is_binary and stump.nodes[0]["kind"] == VALUES:
+        sizes = stump.nodes["weight"][1:]
+        stump.nodes[0]["kind"], stump.nodes[0]["n_branches"] = GROUPS, 2
+        stump = replace(stump, groups=(np.arange(len(sizes)) != sizes.argmax()).astype(np.int32))
+    return stump
+
+
+def _as_value(threshold: float | str, column: Column) -> float:
+    if column.has_levels:
+        raise TreewrightError(f"{column.name!r} holds categories, which have no threshold. Leave first_threshold out.")
+    try:
+        if column.kind == "date":
+            return float(dates(column.name, np.array([str(threshold)], "datetime64[us]")).data[0])
+        return float(threshold)
+    except ValueError:
+        example = "a date such as '2024-01-31'" if column.kind == "date" else "a number"
+        raise TreewrightError(f"first_threshold={threshold!r} does not suit {column.name!r}. Give {example}.") from None
+
+
+def _cut_at(table: Table, column: int, threshold: float, runner: Runner) -> Tree:
+    """The cut is scored as the only one of a column that holds each row's side."""
+    values = table.values[:, column]
+    if not ((values <= threshold).any() and (values > threshold).any()):
+        described = table.schema.columns[column]
+        raise TreewrightError(
+            f"first_threshold={described.spell(threshold)} has no rows on one side. Give one within the range of "
+            f"{described.name!r}."
+        )
+    sides = np.where(np.isnan(values), np.nan, values > threshold)
+    schema = replace(table.schema, columns=(table.schema.columns[column],))
+    alone = replace(table, schema=schema, values=sides[:, None])
+    stump = best_stump(alone, 0, Form(True, "gini"), runner) or grow_id3(alone, Plan(max_depth=0), runner)
+    root = stump.nodes[0]
+    root["kind"], root["column"], root["n_branches"], root["strict"] = THRESHOLD, column, 2, False
+    root["threshold"] = root["lower"] = root["upper"] = threshold
+    return stump

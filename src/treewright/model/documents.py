@@ -1,0 +1,43 @@
+"""Checked reading of the parts of a model file. Each failure is a ``ValueError`` that names the part."""
+
+from typing import Any
+
+import numpy as np
+
+from treewright.kernels import Array
+
+
+def require(condition: Any, complaint: str) -> None:
+    if not condition:
+        raise ValueError(complaint)
+
+
+def typed(document: Any, key: str, expected: type) -> Any:
+    require(isinstance(document[key], expected), f"{key!r} has the wrong type")
+    return document[key]
+
+
+def numbers(document: Any, key: str, shape: tuple[int, ...]) -> Array:
+    array = np.array(typed(document, key, list), dtype=np.float64)
+    require(array.shape == shape and not np.isnan(array).any(), f"{key!r} does not fit the model")
+    return array
+
+
+def weights(document: Any, key: str, shape: tuple[int, ...]) -> Array:
+    array = numbers(document, key, shape)
+    require(((array >= 0) & (array < 1e300)).all(), f"{key!r} is out of range")
+    return array
+
+
+def indices(document: Any, key: str, length: int, least: Any, limit: Any) -> Array:
+    array = numbers(document, key, (length,))
+    require(((array >= least) & (array < limit) & (array == np.trunc(array))).all(), f"{key!r} is out of range")
+    return array.astype(np.int32)
+
+
+def listed(array: Array) -> list[Any]:
+    """An array for JSON, which has no infinity. Whole numbers are written without a point."""
+    if np.isinf(array).any():
+        return np.where(np.isinf(array), array.astype(str).astype(object), array.astype(object)).tolist()
+    is_whole = ((array == np.trunc(array)) & (np.abs(array) < 2**53)).all()
+    return (array.astype(np.int64) if is_whole else array).tolist()

@@ -1,0 +1,81 @@
+"""What each node of a tree loses, on its training rows or on others."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from treewright.data.table import Table
+from treewright.kernels import Array, Runner, kernel
+from treewright.model.predict import Routes, Visits, routes_of, share_out, visits_room
+from treewright.model.stakes import Stakes
+from treewright.model.tree import Tree
+
+
+class NodeLosses(NamedTuple):
+    """For each node: if it were a leaf, and, while it is a test, on the rows that stay there."""
+
+    as_leaf: Array
+    as_test: Array
+
+
+def training_losses(tree: Tree) -> NodeLosses:
+    if tree.schema.target.is_numeric:
+        nodes = tree.nodes
+        about_parent = nodes["squares"] + nodes["weight"] * (nodes["mean"] - nodes["mean"][tree.parents]) ** 2
+        stayed = nodes["squares"] - tree.summed_over_children(about_parent)
+    else:
+        by_parent = tree.stakes.losses(tree.class_weights, tree.answers[tree.parents])
+        stayed = tree.losses - tree.summed_over_children(by_parent)
+    return NodeLosses(tree.losses, np.where(~tree.is_leaf & (stayed > 1e-12 * tree.losses), stayed, 0.0))
+
+
+def total_loss(tree: Tree, losses: NodeLosses) -> float:
+    return float(np.where(tree.is_leaf, losses.as_leaf, losses.as_test).sum())
+
+
+class _Scoring(NamedTuple):
+    """``costs`` is empty if any error costs 1, and ``targets`` unless they are numbers."""
+
+    answers: Array
+    class_factors: Array
+    costs: Array
+    labels: Array
+    targets: Array
+
+
+def losses_on(tree: Tree, table: Table, rows: Array, runner: Runner, stakes: Stakes | None = None) -> NodeLosses:
+    """Two columns: the weighted sums of the rows' losses, and of their squares. A shared row adds its fractions."""
+    stakes = stakes or tree.stakes
+    scoring = _Scoring(
+        tree.answers.astype(np.float64),
+        stakes.adjusted(np.ones(table.n_classes)),
+        np.empty((0, 0)) if stakes.costs is None else np.ascontiguousarray(stakes.costs),
+        table.labels,
+        np.empty(0) if table.targets is None else table.targets,
+    )
+    losses = NodeLosses(np.zeros((len(tree), 2)), np.zeros((len(tree), 2)))
+    runner.call(
+        add_losses, routes_of(tree, table.cells), scoring, rows, table.weights_of(rows), losses, visits_room(tree)
+    )
+    return losses
+
+
+@kernel
+def add_losses(
+    routes: Routes, scoring: _Scoring, rows: Array, weights: Array, losses: NodeLosses, visits: Visits
+) -> None:
+    for position in range(len(rows)):
+        row, label = rows[position], scoring.labels[rows[position]]
+        for visit in range(share_out(routes, row, 0, visits)):
+            index, weight = visits.reached[visit], weights[position] * visits.shares[visit]
+            answer = scoring.answers[index]
+            if len(scoring.targets):
+                loss = (scoring.targets[row] - answer) ** 2
+            else:
+                cost = scoring.costs[label, int(answer)] if len(scoring.costs) else float(label != answer)
+                loss = scoring.class_factors[label] * cost
+            losses.as_leaf[index, 0] += weight * loss
+            losses.as_leaf[index, 1] += weight * loss * loss
+            if visits.is_end[visit]:
+                losses.as_test[index, 0] += weight * loss
+                losses.as_test[index, 1] += weight * loss * loss

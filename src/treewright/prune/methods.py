@@ -1,0 +1,160 @@
+"""The pruning methods by name, with their options."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treewright.allowed import FOLDS, PRIORS, SHARE, Allowed, list_of, number_above, number_from, one_of, whole_from
+from treewright.data.by_class import prior_shares
+from treewright.data.folds import folds_of
+from treewright.data.table import Table
+from treewright.errors import TreewrightError, listing, notice, suggestion
+from treewright.kernels import Runner
+from treewright.model.nodes import STAYS
+from treewright.model.predict import unweighted_counts
+from treewright.model.tree import Tree
+from treewright.prune import by_hand
+from treewright.prune.best_first import keep_best_first
+from treewright.prune.cost_complexity import Estimates, Path, path_of
+from treewright.prune.error_based import prune_by_estimated_error
+from treewright.prune.losses import NodeLosses, losses_on
+from treewright.prune.one_pass import cheapest_subtree, minimum_error, pessimistic
+from treewright.prune.pessimism import pessimism
+
+DEFAULT_FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Rows to judge by, if there are any, and a way to grow another tree like the one that is being pruned."""
+
+    rows: Table | None
+    regrow: Callable[[Table, Runner], Tree]
+    seed: int = 0
+
+
+def _reduced_error(tree: Tree, evidence: Evidence, runner: Runner) -> Tree:
+    if evidence.rows is None:
+        raise TreewrightError(
+            "'rep' needs validation rows that the tree was not grown on. Give some; or set pruning='rep', which holds "
+            f"some out; or use {'`ccp` with an alpha' if tree.schema.target.is_numeric else '`pep` or `mep`'}."
+        )
+    as_leaf, as_test = losses_on(tree, evidence.rows, np.arange(evidence.rows.n_rows), runner)
+    return tree.cut(cheapest_subtree(tree, NodeLosses(as_leaf[:, 0], as_test[:, 0])), runner)
+
+
+def _pessimistic(tree: Tree, _: Evidence, runner: Runner, z: float = 1.0) -> Tree:
+    return tree.cut(pessimistic(tree, z), runner)
+
+
+def _minimum_error(tree: Tree, _: Evidence, runner: Runner, m: float | None = None, priors: Any = None) -> Tree:
+    shares = None if priors is None else prior_shares(priors, tree.schema.target)
+    return tree.cut(minimum_error(tree, m, shares), runner)
+
+
+def _cost_complexity(
+    tree: Tree,
+    evidence: Evidence,
+    runner: Runner,
+    alpha: float | None = None,
+    cp: float | None = None,
+    cv: Any = None,
+    rule: str = "1se",
+) -> Tree:
+    if sum(option is not None for option in (alpha, cp, cv)) > 1:
+        raise TreewrightError("alpha, cp and cv each choose the tree. Give only one.")
+    path = path_of(tree, runner)
+    if cp is not None:
+        alpha = cp * tree.losses[0] / tree.nodes["weight"][0]
+    if alpha is None:
+        alpha = path.alphas[::-1][estimates_along(path, evidence, cv, runner).choice(rule)]
+    return tree.cut(path.cut_at(alpha), runner)
+
+
+def estimates_along(path: Path, evidence: Evidence, cv: Any, runner: Runner) -> Estimates:
+    if evidence.rows is None:
+        raise TreewrightError(
+            "'ccp' needs a way to choose a tree. Give alpha; or validation rows; or the training rows and cv=10."
+        )
+    if cv is None:
+        return path.validated(evidence.rows, runner)
+    if evidence.rows.n_rows < 2:
+        raise TreewrightError("One sample is too few to cross-validate. Give more rows, or an alpha.")
+    folds = folds_of(evidence.rows, cv, evidence.seed, stratified=True)
+    return path.cross_validated(evidence.rows, folds, evidence.regrow, runner)
+
+
+def _error_based(tree: Tree, evidence: Evidence, runner: Runner, confidence: float = 0.25) -> Tree:
+    if evidence.rows is None:
+        notice("Without the training rows, 'error-based' can make leaves, but cannot raise subtrees.")
+        estimator = pessimism(confidence)
+        as_leaf = np.array([estimator.leaf_estimate(weights) for weights in tree.class_weights])
+        return tree.cut(cheapest_subtree(tree, NodeLosses(as_leaf, np.where(tree.is_leaf, 0.0, 0.1))), runner)
+    tree = tree.copy()
+    # Raising moves rows between tests, so every row must reach a leaf.
+    tree.nodes["unknown"][tree.nodes["unknown"] == STAYS] = 0
+    pruned = prune_by_estimated_error(tree, evidence.rows, confidence, runner).tree
+    counts = None if evidence.rows.weights is None else unweighted_counts(pruned, evidence.rows, runner)
+    return replace(pruned, unweighted=counts)
+
+
+def _by_hand(cut: Callable[..., Tree]) -> Callable[..., Tree]:
+    return lambda tree, _, runner, **options: cut(tree, *options.values(), runner)
+
+
+class Method(NamedTuple):
+    """A method that ``counts_errors`` applies to classes alone, and knows nothing of costs and priors."""
+
+    apply: Callable[..., Tree]
+    options: Mapping[str, Allowed]
+    counts_errors: bool = False
+    needs_options: bool = False
+
+
+METHODS = {
+    "rep": Method(_reduced_error, {"holdout": SHARE}),
+    "pep": Method(_pessimistic, {"z": number_from(0)}, counts_errors=True),
+    "mep": Method(_minimum_error, {"m": number_from(0), "priors": PRIORS}, counts_errors=True),
+    "ccp": Method(
+        _cost_complexity,
+        {"alpha": number_from(0), "cp": number_from(0), "cv": FOLDS, "holdout": SHARE, "rule": one_of("1se", "min")},
+    ),
+    "error-based": Method(_error_based, {"confidence": number_above(0, most=1)}, counts_errors=True),
+    "support": Method(_by_hand(by_hand.by_support), {"min_support": whole_from(1) | SHARE}, needs_options=True),
+    "depth": Method(_by_hand(by_hand.to_depth), {"max_depth": whole_from(0)}, needs_options=True),
+    "leaves": Method(_by_hand(keep_best_first), {"max_leaf_nodes": whole_from(1)}, needs_options=True),
+    "nodes": Method(
+        _by_hand(by_hand.at_nodes), {"nodes": list_of("a list of node numbers", whole_from(1))}, needs_options=True
+    ),
+    "merge": Method(_by_hand(by_hand.merge_alike), {}),
+}
+# Node numbers belong to one fitted tree.
+METHODS_AS_SETTINGS = [name for name in METHODS if name != "nodes"]
+
+
+def check_method(name: str, options: Mapping[str, Any], *, is_numeric: bool) -> Method:
+    if name not in METHODS:
+        raise TreewrightError(f"There is no pruning method called {name!r}. Choose from {listing(METHODS, most=20)}.")
+    method = METHODS[name]
+    if method.counts_errors and is_numeric:
+        raise TreewrightError(f"{name!r} counts wrong classes, so it does not apply to numbers. Use 'ccp' or 'rep'.")
+    for option, value in options.items():
+        if option not in method.options:
+            hint = suggestion(option, method.options) if method.options else "It takes none."
+            raise TreewrightError(f"The pruning method {name!r} has no option {option!r}. {hint}")
+        method.options[option].require(f"The option {option}", value)
+    if method.needs_options and not options:
+        [(option, allowed)] = method.options.items()
+        raise TreewrightError(f"The pruning method {name!r} needs the option {option}. Give {allowed.words}.")
+    return method
+
+
+def prune(tree: Tree, name: str, options: Mapping[str, Any], evidence: Evidence, runner: Runner) -> Tree:
+    method = check_method(name, options, is_numeric=tree.schema.target.is_numeric)
+    if method.counts_errors and not tree.stakes.are_plain:
+        raise TreewrightError(f"{name!r} counts errors alike, and this tree has costs or priors. Use 'ccp' or 'rep'.")
+    if "holdout" in options:
+        raise TreewrightError("holdout is for the setting pruning=. A fitted tree needs rows that it was not grown on.")
+    return method.apply(tree, evidence, runner, **options)

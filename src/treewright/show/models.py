@@ -1,0 +1,71 @@
+"""Any model as text."""
+
+from typing import Any
+
+import numpy as np
+
+from treewright.errors import counted
+from treewright.learn.registry import learner_named
+from treewright.model.forest import Forest
+from treewright.model.model import Body, Model
+from treewright.model.tree import Tree
+from treewright.show.conditions import printable
+from treewright.show.tables import aligned
+from treewright.show.text import rounded, tree_text
+
+MOST_BRIEF_LINES = 40
+MOST_IMPORTANCES = 20
+
+
+def size_of(body: Body) -> dict[str, Any]:
+    if isinstance(body, Tree):
+        return {"nodes": len(body), "leaves": body.n_leaves}
+    return {"trees": len(body.trees), "leaves": sum(tree.n_leaves for tree in body.trees)}
+
+
+def headline(model: Model) -> str:
+    body, target = model.body, printable(model.schema.target.name)
+    title = learner_named(model.learner).title
+    if isinstance(body, Tree):
+        return f"{title} tree for {target}: {counted(body.n_leaves, 'leaf', 'leaves')}, depth {body.depth}"
+    return f"{title} forest for {target}"
+
+
+def model_text(model: Model, max_depth: int | None = None) -> str:
+    return _forest_text(model, model.body) if isinstance(model.body, Forest) else tree_text(model.body, max_depth)
+
+
+def brief_text(model: Model) -> str:
+    """About a screenful."""
+    if not isinstance(model.body, Tree):
+        return model_text(model)
+    text = tree_text(model.body, max_lines=MOST_BRIEF_LINES)
+    n_shown = text.count("\n") + 1
+    folded = f"\n({n_shown} of {len(model.body):,} nodes; `treewright show` prints a saved tree whole)"
+    return text + (folded if n_shown < len(model.body) else "")
+
+
+def change_text(change: dict[str, Any], is_numeric: bool) -> str:
+    """What a pruning did, in one line."""
+    parts = [f"{change['leaves_before']:,} to {counted(change['leaves_after'], 'leaf', 'leaves')}"]
+    for rows in ("training", "validation"):
+        if f"{rows}_error_before" in change:
+            before, after = (error_text(change[f"{rows}_error_{at}"], is_numeric) for at in ("before", "after"))
+            parts.append(f"{rows} {'mean squared error' if is_numeric else 'error'} from {before} to {after}")
+    return f"Pruned by {change['method']!r} from {'; '.join(parts)}."
+
+
+def error_text(error: float, is_numeric: bool) -> str:
+    return rounded(error) if is_numeric else f"{error:.2%}"
+
+
+def _forest_text(model: Model, forest: Forest) -> str:
+    size, is_numeric = size_of(forest), model.schema.target.is_numeric
+    lines = [f"{counted(size['trees'], 'tree')}, with {size['leaves'] / size['trees']:,.0f} leaves on average."]
+    if "oob_error" in model.figures:
+        error = error_text(model.figures["oob_error"], is_numeric)
+        lines.append(f"Out-of-bag {'mean squared error' if is_numeric else 'error'}: {error}")
+    shares = model.importances()
+    order = np.argsort(-shares, kind="stable")[:MOST_IMPORTANCES].tolist()
+    rows = [[printable(model.schema.columns[column].name), f"{shares[column]:.1%}"] for column in order]
+    return "\n".join([*lines, "", aligned([["column", "importance"], *rows], "<>")])
