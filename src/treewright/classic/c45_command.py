@@ -10,7 +10,7 @@ from treewright.classic.flags import Flag
 from treewright.classic.running import banner, echoed_options, run_command
 from treewright.data.c45_names import Names
 from treewright.data.table import Table, cells_of
-from treewright.evaluate.confusion import Truth
+from treewright.evaluation.confusion import Truth
 from treewright.files import replacing
 from treewright.kernels import Runner
 from treewright.learn.c45.fit import DEFAULT_WINDOW_TRIALS, C45Run, run_c45

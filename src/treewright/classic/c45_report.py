@@ -7,7 +7,7 @@ import numpy as np
 
 from treewright.classic.c45_tree_text import classic_tree_text
 from treewright.data.table import Cells
-from treewright.evaluate.confusion import Truth
+from treewright.evaluation.confusion import Truth
 from treewright.kernels import Array, Runner
 from treewright.learn.c45.fit import C45Run, Trial
 from treewright.model.predict import send_down

@@ -14,7 +14,7 @@ from treewright.classic.running import banner, echoed_options, run_command
 from treewright.data.frames import Frame
 from treewright.data.schema import Schema
 from treewright.errors import TreewrightError
-from treewright.evaluate.confusion import Truth
+from treewright.evaluation.confusion import Truth
 from treewright.files import replacing
 from treewright.kernels import Runner
 from treewright.learn.c45_rules.catalog import Catalog

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from treewright.classic.c45_report import matrix
 from treewright.data.schema import Schema
-from treewright.evaluate.confusion import Truth
+from treewright.evaluation.confusion import Truth
 from treewright.learn.c45_rules.ordering import Scores
 from treewright.model.rules import AMONG, AT_MOST, Condition, Rule
 

@@ -9,7 +9,7 @@ from treewright.data.schema import Schema
 from treewright.data.table import Table
 from treewright.data.training import training_table
 from treewright.errors import TreewrightError
-from treewright.evaluate.confusion import Truth, truth_of
+from treewright.evaluation.confusion import Truth, truth_of
 from treewright.files import read_bytes
 from treewright.kernels import Array, Runner
 

@@ -17,7 +17,7 @@ from treewright.data.schema import Schema
 from treewright.data.splitting import split
 from treewright.data.training import column_of
 from treewright.errors import TreewrightError, counted, notice
-from treewright.evaluate.confusion import truth_of
+from treewright.evaluation.confusion import truth_of
 from treewright.files import refuse_overwriting
 from treewright.kernels import Runner
 from treewright.learn.registry import Fit, fit_frame, learner_and_task, selection_for

@@ -16,7 +16,7 @@ from treewright.data.frames import as_array, as_frame, series_values
 from treewright.data.schema import Task
 from treewright.data.training import checked_weights, column_of
 from treewright.errors import TreewrightError, counted
-from treewright.evaluate.confusion import truth_of
+from treewright.evaluation.confusion import truth_of
 from treewright.files import PathLike
 from treewright.kernels import Array
 from treewright.learn.registry import fit_frame, learner_named, selection_for

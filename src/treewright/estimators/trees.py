@@ -5,7 +5,7 @@ from typing import Any, Self
 from treewright.allowed import FOLDS
 from treewright.errors import notice
 from treewright.estimators.base import Estimator
-from treewright.evaluate.splits import Split, splits_at
+from treewright.evaluation.splits import Split, splits_at
 from treewright.kernels import Array
 from treewright.learn.reviewing import pruned_model, pruning_path
 from treewright.model.nodes import VALUES
