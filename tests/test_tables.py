@@ -90,7 +90,7 @@ def test_formulas(formula, features):
     ("formula", "message"),
     [
         ("y", "one '~'"),
-        ("y ~ sepal.length", "Did you mean 'Sepal.Length'"),
+        ("y ~ sepal.lenght", "Did you mean 'Sepal.Length'"),
         ("y ~ id +", "a gap"),
         ("y ~ y", "predict itself"),
         ("y ~ id - id", "leaves no column"),

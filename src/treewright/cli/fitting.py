@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from treewright.cli.reading import Reader, files_of
 from treewright.cli.settings import parse_costs, parse_settings
-from treewright.cli.using import read_for
 from treewright.data.frames import as_frame
-from treewright.data.reading import read
 from treewright.data.schema import Schema
 from treewright.data.splitting import split
 from treewright.data.training import column_of
@@ -20,7 +19,7 @@ from treewright.errors import TreewrightError, counted, notice
 from treewright.evaluation.confusion import truth_of
 from treewright.files import refuse_overwriting
 from treewright.kernels import Runner
-from treewright.learn.registry import Fit, fit_frame, learner_and_task, selection_for
+from treewright.learn.registry import Fit, fit_frame, learner_and_task, selection_for, with_costs_of
 from treewright.learn.reviewing import Labelled
 from treewright.model.model import Body, answers_for, outcome_on
 from treewright.model.storage import save_model
@@ -45,7 +44,7 @@ class FitRequest:
     holdout: float | None
     seed: int
     weights: str | None
-    encoding: str | None
+    reader: Reader
     output: Path | None
     as_json: bool
 
@@ -58,9 +57,10 @@ def run_fit(request: FitRequest) -> None:
         raise TreewrightError("--target and --formula both name the target. Give only one.")
     if request.test is not None and request.holdout is not None:
         raise TreewrightError("--test and --holdout both give rows to test on. Give only one.")
-    refuse_overwriting(request.output, request.data, request.data.parent / f"{request.data.stem}.names", request.test)
+    refuse_overwriting(request.output, *files_of(request.data, request.test))
 
-    train, test = read(request.data, encoding=request.encoding), None
+    file = request.reader.read(request.data)
+    train, test = file.frame, None
     n_read, whole = len(train), as_frame(train)
     last_name = next((name for name in reversed(whole.names) if name != request.weights), "")
     selection = selection_for(whole, values.get("formula"), request.target or last_name, request.weights)
@@ -68,14 +68,15 @@ def run_fit(request: FitRequest) -> None:
     if request.costs:
         values["costs"] = parse_costs(request.costs, target)
     learner, task = learner_and_task(request.learner, request.task, target)
-    settings = learner.settings(task, values)
+    settings = learner.settings(task, with_costs_of(whole, selection.target, learner, values))
     if request.holdout is not None:
         train, test = split(train, request.holdout, random_state=request.seed, stratify=selection.target)
     fit = fit_frame(learner, settings, as_frame(train), selection, weights=request.weights)
     if request.test is not None:
-        test = read_for(fit.table.schema, request.test, request.encoding)
+        test = request.reader.read(request.test, fit.table.schema).frame
 
-    figures = {"data": str(request.data), "rows_read": n_read, **_figures(fit, test, settings.n_jobs)}
+    figures = {"data": file.source, "format": file.form, "notes": file.notes, "rows_read": n_read}
+    figures |= _figures(fit, test, settings.n_jobs)
     if request.output is not None:
         save_model(fit.model, request.output)
     if request.as_json:
@@ -132,7 +133,7 @@ def _introduction(figures: dict[str, Any], schema: Schema, guessed_target: bool,
     taken = "numbers" if target.is_numeric else f"{counted(len(classes), 'class', 'classes')}: {_some(classes)}"
     other = f" (--task {'classes' if target.is_numeric else 'numbers'} overrides that)" if guessed_task else ""
     lines = [
-        f"Read {counted(figures['rows_read'], 'row')} from {figures['data']}.",
+        f"Read {counted(figures['rows_read'], 'row')} from {figures['data']} ({figures['format']}).",
         f"Target: {printable(target.name)}{guess}, taken as {taken}{other}",
     ]
     for kind, heading in {

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from cyclopts import App, CycloptsError, Parameter
 
+from treewright.cli.reading import AS_DETECTED, Reader
 from treewright.console import as_command
 
 USAGE_ERROR = 2
@@ -38,7 +39,7 @@ def fit(
     holdout: float | None = None,
     seed: int = 0,
     weights: str | None = None,
-    encoding: str | None = None,
+    reader: Reader = AS_DETECTED,
     output: Output = None,
     as_json: AsJson = False,
 ) -> None:
@@ -47,7 +48,7 @@ def fit(
     Parameters
     ----------
     data
-        A CSV or Parquet file, or a .data file with its .names file beside it.
+        A table: CSV, .xlsx, ARFF, Parquet or a .data file; - for standard input.
     target
         The column to predict. The default is the last one.
     formula
@@ -68,8 +69,6 @@ def fit(
         Which rows --holdout picks.
     weights
         A column of row weights.
-    encoding
-        The encoding of text files, if it should not be detected.
     output
         The file to save the model in.
     as_json
@@ -90,7 +89,7 @@ def fit(
             holdout,
             seed,
             weights,
-            encoding,
+            reader,
             output,
             as_json,
         )
@@ -98,7 +97,15 @@ def fit(
 
 
 @app.command(sort_key=1)
-def predict(model: Path, data: Path, /, *, encoding: str | None = None, output: Output = None) -> None:
+def predict(
+    model: Path,
+    data: Path,
+    /,
+    *,
+    keep: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
+    reader: Reader = AS_DETECTED,
+    output: Output = None,
+) -> None:
     """Write CSV with one row for each input row: the prediction, then each class's probability.
 
     Parameters
@@ -107,14 +114,14 @@ def predict(model: Path, data: Path, /, *, encoding: str | None = None, output: 
         A saved model.
     data
         A table with the model's columns, in any order.
-    encoding
-        The encoding of a text file, if it should not be detected.
+    keep
+        A column to copy to the output, such as an identifier. Repeat it for more.
     output
         The file to write, instead of standard output.
     """
     from treewright.cli.using import run_predict
 
-    run_predict(model, data, encoding, output)
+    run_predict(model, data, reader, keep, output)
 
 
 @app.command(sort_key=2)
@@ -134,21 +141,19 @@ def show(model: Path, /, *, max_depth: int | None = None) -> None:
 
 
 @app.command(sort_key=3)
-def describe(data: Path, /, *, encoding: str | None = None, as_json: AsJson = False) -> None:
+def describe(data: Path, /, *, reader: Reader = AS_DETECTED, as_json: AsJson = False) -> None:
     """List a table's columns, as treewright reads them.
 
     Parameters
     ----------
     data
-        A CSV or Parquet file, or a .data file with its .names file beside it.
-    encoding
-        The encoding of a text file, if it should not be detected.
+        A table: CSV, .xlsx, ARFF, Parquet or a .data file; - for standard input.
     as_json
         Print the list as JSON.
     """
     from treewright.cli.using import run_describe
 
-    run_describe(data, encoding, as_json)
+    run_describe(data, reader, as_json)
 
 
 @app.command(sort_key=4)
@@ -161,7 +166,7 @@ def prune(
     options: Pairs = (),
     path: bool = False,
     weights: str | None = None,
-    encoding: str | None = None,
+    reader: Reader = AS_DETECTED,
     output: Output = None,
     as_json: AsJson = False,
 ) -> None:
@@ -195,8 +200,6 @@ def prune(
         List the trees of the cost-complexity path instead, with their errors on the rows if there are any.
     weights
         A column of row weights.
-    encoding
-        The encoding of a text file, if it should not be detected.
     output
         The file to save the smaller model in.
     as_json
@@ -204,7 +207,7 @@ def prune(
     """
     from treewright.cli.pruning import PruneRequest, run_prune
 
-    run_prune(PruneRequest(model, data, method, options, path, weights, encoding, output, as_json))
+    run_prune(PruneRequest(model, data, method, options, path, weights, reader, output, as_json))
 
 
 @app.command(sort_key=5)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from treewright.allowed import FOLDS
+from treewright.cli.reading import Reader, files_of
 from treewright.cli.settings import parse_settings
-from treewright.cli.using import read_for
 from treewright.data.frames import as_frame
 from treewright.errors import TreewrightError, notice
 from treewright.files import refuse_overwriting
@@ -25,16 +25,16 @@ class PruneRequest:
     options: tuple[str, ...]
     path: bool
     weights: str | None
-    encoding: str | None
+    reader: Reader
     output: Path | None
     as_json: bool
 
 
 def run_prune(request: PruneRequest) -> None:
-    refuse_overwriting(request.output, request.model, request.data)
+    refuse_overwriting(request.output, request.model, *files_of(request.data))
     model, options, rows = load_checked(request.model), parse_settings(request.options), None
     if request.data is not None:
-        rows = Labelled(as_frame(read_for(model.schema, request.data, request.encoding)), weights=request.weights)
+        rows = Labelled(as_frame(request.reader.read(request.data, model.schema).frame), weights=request.weights)
     if request.path:
         if request.output is not None or request.method != "ccp" or options.keys() - {"cv"}:
             raise TreewrightError("--path only lists the trees of 'ccp'. Give it no -o, and no option but cv.")

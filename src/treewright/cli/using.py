@@ -5,15 +5,18 @@ import io
 import json
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from treewright.cli.reading import Reader, files_of
+from treewright.data.conform import unseen_categories
 from treewright.data.describing import describe
-from treewright.data.reading import read
-from treewright.data.schema import Level, Schema, Target, spell_level
-from treewright.errors import counted, notice
+from treewright.data.frames import as_frame
+from treewright.data.schema import Level, Target, spell_level
+from treewright.errors import TreewrightError, counted, listing, notice
 from treewright.files import refuse_overwriting, replacing
 from treewright.learn.registry import load_checked
 from treewright.model.model import Answers, outcome_on
@@ -26,30 +29,35 @@ ROWS_IN_WRITE = 65_536
 _FORMULA = re.compile(r"(?![+-]?[\d.]*$)\s*[=+\-@]|[\t\r]")
 
 
-def run_predict(model_path: Path, data: Path, encoding: str | None, output: Path | None) -> None:
-    refuse_overwriting(output, model_path, data)
+def run_predict(model_path: Path, data: Path, reader: Reader, keep: Sequence[str], output: Path | None) -> None:
+    refuse_overwriting(output, model_path, *files_of(data))
     model = load_checked(model_path)
-    rows = read_for(model.schema, data, encoding)
+    tested = model.body.tested_columns
+    file = reader.read(data, model.schema, only=set(tested), keys=keep)
+    rows = as_frame(file.frame)
     outcome = outcome_on(model.body, rows)
+    n_unseen, examples = unseen_categories(rows, model.schema, tested)
+    if n_unseen:
+        columns = listing(examples, most=20)
+        notice(
+            f"{counted(n_unseen, 'row')} held a category that the model never saw, such as "
+            f"{next(iter(examples.values()))!r}, in {columns}. Each such value is taken as unknown."
+        )
     if output is None:
-        _write_answers(outcome, model.schema.target, sys.stdout.buffer)
+        _write_answers(outcome, model.schema.target, file.keys, sys.stdout.buffer)
         return
     with replacing(output) as stream:
-        _write_answers(outcome, model.schema.target, stream)
-    notice(f"Wrote {counted(len(rows), 'prediction')} to {output}.")
+        _write_answers(outcome, model.schema.target, file.keys, stream)
+    notice(f"Wrote {counted(rows.n_rows, 'prediction')} to {output}.")
 
 
-def read_for(schema: Schema, path: Path, encoding: str | None) -> Any:
-    """Read rows for a fitted model: what it knows as text stays text, whatever this file alone would suggest."""
-    columns = (*schema.columns, schema.target.column)
-    as_text = [column.name for column in columns if any(isinstance(level, str) for level in column.levels)]
-    return read(path, encoding=encoding, text_columns=as_text)
-
-
-def _write_answers(outcome: Answers, target: Target, stream: BinaryIO) -> None:
+def _write_answers(outcome: Answers, target: Target, keys: dict[str, Any], stream: BinaryIO) -> None:
     import pandas as pd
 
-    stream.write(_line(["prediction", *(f"p_{spell_level(target.classes[label])}" for label in target.sorted_seen)]))
+    names = ["prediction", *(f"p_{spell_level(target.classes[label])}" for label in target.sorted_seen)]
+    if taken := keys.keys() & names:
+        raise TreewrightError(f"--keep {listing(taken)} would repeat a name in the output. Rename that column.")
+    stream.write(_line([*map(_as_text, keys), *names]))
     answers = outcome.answers()
     shares = np.empty((len(answers), 0)) if target.is_numeric else outcome.probabilities(target.sorted_seen)
     for start in range(0, len(answers), ROWS_IN_WRITE):
@@ -61,7 +69,11 @@ def _write_answers(outcome: Answers, target: Target, stream: BinaryIO) -> None:
             _line([answer if target.is_numeric else _as_text(target.classes[int(answer)]), *rest])
             for answer, *rest in np.frombuffer(b"".join(distinct)).reshape(len(distinct), -1).tolist()
         ]
-        stream.write(b"".join(np.array(lines, dtype=object)[which]))
+        written = np.array(lines, dtype=object)[which]
+        if keys:
+            cells = zip(*(map(_as_text, column[rows].tolist()) for column in keys.values()), strict=True)
+            written = np.array([_line([*row, ""])[:-1] for row in cells], dtype=object) + written
+        stream.write(b"".join(written))
 
 
 def _as_text(level: Level) -> str:
@@ -81,15 +93,21 @@ def run_show(model_path: Path, max_depth: int | None) -> None:
     print(f"{headline(model)}\n\n{text}")
 
 
-def run_describe(data: Path, encoding: str | None, as_json: bool) -> None:
-    frame = read(data, encoding=encoding)
+def run_describe(data: Path, reader: Reader, as_json: bool) -> None:
+    file = reader.read(data)
+    frame = file.frame
     summary = describe(frame)
     if as_json:
-        print(json.dumps({"rows": len(frame), "columns": summary.to_dict("records")}, indent=2))
+        print(
+            json.dumps(
+                {"format": file.form, "notes": file.notes, "rows": len(frame), "columns": summary.to_dict("records")},
+                indent=2,
+            )
+        )
         return
     rows = [
         [printable(name), kind, f"{unknown:,}", f"{distinct:,}", printable(values)]
         for name, kind, unknown, distinct, values in summary.itertuples(index=False)
     ]
-    print(f"{data}: {counted(len(frame), 'row')}, {counted(len(summary), 'column')}\n")
+    print(f"{file.source} ({file.form}): {counted(len(frame), 'row')}, {counted(len(summary), 'column')}\n")
     print(aligned([list(summary.columns), *rows], "<<>><"))

@@ -1,5 +1,6 @@
 """Encoding new rows as a fitted model expects them: columns by name, categories by value."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from treewright.data.columns import UNKNOWN_CODE, Values, as_level, dates
 from treewright.data.frames import Frame
 from treewright.data.schema import Column, Level, Schema, Target
+from treewright.data.spelling import matcher
 from treewright.data.table import rounded_to_single
 from treewright.errors import TreewrightError, counted, listing, suggestion
 from treewright.kernels import Array, Runner
@@ -31,6 +33,20 @@ def conform(frame: Frame, schema: Schema, wanted: Sequence[int], runner: Runner)
         runner.map(encode, wanted, "Encoding columns")
     matrix = np.asarray(matrix, dtype=np.float64)
     return rounded_to_single(matrix, schema.columns) if schema.precision == "single" else matrix
+
+
+def unseen_categories(frame: Frame, schema: Schema, wanted: Sequence[int]) -> tuple[int, dict[str, Level]]:
+    """How many rows hold a category that the model never saw, and the first such value of each column."""
+    positions, in_any, examples = _positions(frame, schema), np.zeros(frame.n_rows, bool), {}
+    for index in wanted:
+        if (column := schema.columns[index]).has_levels:
+            values = frame.values(positions[index])
+            is_unseen = np.isnan(_as_column(values, column)) & ~values.unknown
+            if is_unseen.any():
+                in_any |= is_unseen
+                first = values.data[is_unseen.argmax()].item()
+                examples[column.name] = values.column.levels[first] if values.column.has_levels else first
+    return int(in_any.sum()), examples
 
 
 def conform_labels(values: Values, target: Target) -> Array:
@@ -75,7 +91,10 @@ def _positions(frame: Frame, schema: Schema) -> list[int]:
                 f"input. Give the columns that it was fitted on: {listing(column.name for column in schema.columns)}."
             )
         return list(range(len(frame.names)))
-    absent = [column.name for column in schema.columns if column.name not in frame.position]
+    match = matcher(frame.position.keys() - {column.name for column in schema.columns} - {schema.target.name})
+    found = [column.name if column.name in frame.position else match(column.name) for column in schema.columns]
+    absent = [column.name for column, name in zip(schema.columns, found, strict=True) if name is None]
+    absent += [name for name, count in Counter(found).items() if count > 1 and name is not None]
     if absent:
         others = sorted(set(frame.names) - {column.name for column in schema.columns} - {schema.target.name})
         hint = f" For {absent[0]!r}: {suggestion(absent[0], others)}" if others else ""
@@ -83,7 +102,7 @@ def _positions(frame: Frame, schema: Schema) -> list[int]:
             f"The table lacks {counted(len(absent), 'column')} that the model was fitted on: {listing(absent)}. "
             f"Add each, if need be as unknowns, or rename.{hint}"
         )
-    return [frame.position[column.name] for column in schema.columns]
+    return [frame.position[name] for name in found if name is not None]
 
 
 def _as_column(values: Values, column: Column) -> Array:

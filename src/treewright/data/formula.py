@@ -1,12 +1,14 @@
 """R-style formulas: ``target ~ a + b``, ``target ~ . - id``, with backticks around awkward names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from treewright.data.spelling import matcher
 from treewright.errors import TreewrightError, suggestion
 
-_SIDES = re.compile(r"((?:`[^`]*`|[^`~])*)~((?:`[^`]*`|[^`~])*)")
+MOST_CHARACTERS = 1_000_000
+_SIDES = re.compile(r"((?:`[^`]*+`|[^`~]++)*+)~((?:`[^`]*+`|[^`~]++)*+)")
 _PIECES = re.compile(r"(`[^`]*`|[+-])")
 
 
@@ -20,56 +22,69 @@ class Selection:
 
 def select(formula: str, names: Sequence[str]) -> Selection:
     """Apply a formula to a table's column names. Its target need not be among them."""
+    if len(formula) > MOST_CHARACTERS:
+        raise TreewrightError(
+            f"The formula has over {MOST_CHARACTERS:,} characters, which is the limit. Use '.' in it."
+        )
+    match = matcher(names)
+    shown = repr(formula if len(formula) < 200 else f"{formula[:200]}...")
     sides = _SIDES.fullmatch(formula)
     if sides is None or not sides[1].strip():
         raise TreewrightError(
-            f"Cannot read the formula {formula!r}. Write the target, one '~' and the columns, as in 'y ~ a + b' or "
+            f"Cannot read the formula {shown}. Write the target, one '~' and the columns, as in 'y ~ a + b' or "
             "'y ~ . - id', with a pair of backticks around a name that holds '~'."
         )
     target = _unquoted(sides[1])
-    chosen: set[str] = set()
-    for sign, name in _terms(formula, sides[2], names):
+    target = match(target) or target
+    # The last word on a column decides, and a dot speaks of all.
+    signs: dict[str | None, str] = {}
+    for sign, name in _terms(shown, sides[2], names, match):
         if name == target and sign == "+":
-            raise TreewrightError(f"The formula {formula!r} uses {target!r} to predict itself. Remove it on the right.")
-        meant = set(names) if name is None else {name}
-        chosen = chosen | meant if sign == "+" else chosen - meant
-    features = tuple(name for name in names if name in chosen and name != target)
+            raise TreewrightError(f"The formula {shown} uses {target!r} to predict itself. Remove it on the right.")
+        if name is None:
+            signs.clear()
+        signs[name] = sign
+    features = tuple(name for name in names if signs.get(name, signs.get(None)) == "+" and name != target)
     if not features:
-        raise TreewrightError(f"The formula {formula!r} leaves no column to learn from. Add one, or '.' for all.")
+        raise TreewrightError(f"The formula {shown} leaves no column to learn from. Add one, or '.' for all.")
     return Selection(target, features)
 
 
-def _terms(formula: str, text: str, names: Sequence[str]) -> list[tuple[str, str | None]]:
+def _terms(
+    shown: str, text: str, names: Sequence[str], match: Callable[[str], str | None]
+) -> list[tuple[str, str | None]]:
     """Each term with its sign; ``None`` stands for the dot.
 
     The longest run of pieces that names a column is one term, so ``capital-gain`` needs no backticks.
     """
-    words, signs = [""], ["+"]
+    pieces: list[list[str]] = [[]]
+    signs = ["+"]
     for piece in _PIECES.split(text):
         if piece in ("+", "-"):
-            words.append("")
+            pieces.append([])
             signs.append(piece)
         else:
-            words[-1] += piece
-    known = set(names)
-    most_words = 1 + max((name.count("-") + name.count("+") for name in names), default=0)
+            pieces[-1].append(piece)
+    words = ["".join(word) for word in pieces]
+    lengths = sorted({1, *(1 + name.count("-") + name.count("+") for name in names)}, reverse=True)
     terms: list[tuple[str, str | None]] = []
     start = 0
     while start < len(words):
-        for stop in range(min(start + most_words, len(words)), start, -1):
+        for stop in (start + length for length in lengths if start + length <= len(words)):
             name = _unquoted(words[start] + "".join(signs[i] + words[i] for i in range(start + 1, stop)))
-            if name in known or words[start].strip() == ".":
+            if (known := match(name)) is not None or words[start].strip() == ".":
                 break
         if words[start].strip() == ".":
             terms.append((signs[start], None))
             stop = start + 1
-        elif name in known:
-            terms.append((signs[start], name))
+        elif known is not None:
+            terms.append((signs[start], known))
         elif not name:
-            raise TreewrightError(f"The formula {formula!r} has a gap where a column should be. Name one, or use '.'.")
+            raise TreewrightError(f"The formula {shown} has a gap where a column should be. Name one, or use '.'.")
         else:
             raise TreewrightError(
-                f"The formula {formula!r} names {name!r}, but the table has no such column. {suggestion(name, names)}"
+                f"The formula {shown} names {name[:200]!r}, but the table has no such column. "
+                + suggestion(name[:200], names)
             )
         start = stop
     return terms

@@ -21,6 +21,9 @@ class Frame(ABC):
         self.named = any(isinstance(label, str) for label in labels) or list(labels) != list(range(len(labels)))
         self.names = [str(label) if self.named else f"x{label}" for label in labels]
         self.n_rows = n_rows
+        # What a file says besides its cells: the column of row weights, and (true, predicted, cost) by target.
+        self.weights_name: str | None = None
+        self.costs: Mapping[str, Sequence[Any]] = {}
         self.position = {name: index for index, name in enumerate(self.names)}
         if len(self.position) < len(self.names):
             repeated = [name for name, count in Counter(self.names).items() if count > 1]
@@ -107,6 +110,9 @@ class _ArrayFrame(Frame):
 class _PandasFrame(Frame):
     def __init__(self, frame: Any) -> None:
         super().__init__(frame.columns.tolist(), len(frame))
+        said = frame.attrs.get("treewright", {})
+        self.weights_name = said.get("weights") if said.get("weights") in self.position else None
+        self.costs = said.get("costs", {})
         self._frame = frame
 
     def values(self, position: int) -> Values:

@@ -39,6 +39,9 @@ def training_table(
     task: Task = "classification",
 ) -> Table:
     """Encode the selected columns. The target is a column of the frame, unless it is given."""
+    if frame.weights_name not in (None, selection.target):
+        weights = frame.weights_name if weights is None else weights
+        selection = Selection(selection.target, tuple(n for n in selection.features if n != frame.weights_name))
     if not frame.n_rows:
         raise TreewrightError("The table has no rows. A tree needs at least one to learn from.")
     if not selection.features:

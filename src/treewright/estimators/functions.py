@@ -8,7 +8,7 @@ from treewright.errors import TreewrightError, notice
 from treewright.estimators.base import Estimator
 from treewright.estimators.learners import ESTIMATORS
 from treewright.files import PathLike
-from treewright.learn.registry import learner_and_task, load_checked, selection_for
+from treewright.learn.registry import learner_and_task, load_checked, selection_for, with_costs_of
 
 
 def fit(
@@ -47,7 +47,7 @@ def fit(
         notice(
             f"Took the few whole numbers in {target.column.name!r} as classes. task='regression' takes them as numbers."
         )
-    settings["formula"] = formula
+    settings = with_costs_of(frame, target.column.name, chosen, settings) | {"formula": formula}
     chosen.settings(chosen_task, settings)
     return ESTIMATORS[chosen.name, chosen_task](**settings).fit(frame, sample_weight=sample_weight)
 

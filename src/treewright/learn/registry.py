@@ -8,9 +8,10 @@ from treewright.data.columns import Values
 from treewright.data.formula import Selection, select
 from treewright.data.frames import Frame
 from treewright.data.schema import Task
+from treewright.data.spelling import matcher
 from treewright.data.table import Table
 from treewright.data.training import guessed_task, training_table
-from treewright.errors import TreewrightError, listing, suggestion
+from treewright.errors import TreewrightError, listing, notice, suggestion
 from treewright.files import PathLike
 from treewright.kernels import Runner
 from treewright.learn.c45.fit import fit_c45
@@ -122,7 +123,20 @@ def selection_for(frame: Frame, formula: str | None, target_name: str, left_out:
     names = [name for name in frame.names if name != left_out]
     if formula is not None:
         return select(formula, names)
+    target_name = matcher(names)(target_name) or target_name
     return Selection(target_name, tuple(name for name in names if name != target_name))
+
+
+def with_costs_of(frame: Frame, target_name: str, learner: Learner, values: dict[str, Any]) -> dict[str, Any]:
+    """Settings, with the costs that came with the table's file unless they give their own."""
+    costs = frame.costs.get(target_name)
+    if not costs or "costs" in values:
+        return values
+    if not hasattr(learner.for_classes, "costs"):
+        notice(f"The table has a .costs file, but {learner.name} takes no costs. They are not used.")
+        return values
+    notice("Using the costs in the table's .costs file. The setting costs=None leaves them out.")
+    return values | {"costs": {(true, predicted): cost for true, predicted, cost in costs}}
 
 
 def table_for(

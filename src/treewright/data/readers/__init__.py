@@ -1,0 +1,1 @@
+"""The file formats, and the tidying and typing that they share."""
