@@ -5,10 +5,18 @@ from importlib.metadata import version
 from benchmarks.cases import CASES, PUBLIC_DATA
 from benchmarks.commands import starting, whole_commands
 from benchmarks.memory import memory
+from benchmarks.rules import c45_rules
 from benchmarks.speed import fitting, predicting
 from treewright.kernels.runner import thread_count
 
-TABLES = {"fit": fitting, "predict": predicting, "commands": whole_commands, "memory": memory, "start": starting}
+TABLES = {
+    "fit": fitting,
+    "predict": predicting,
+    "rules": c45_rules,
+    "commands": whole_commands,
+    "memory": memory,
+    "start": starting,
+}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time treewright beside its peers.")
 parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))

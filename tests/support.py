@@ -17,7 +17,12 @@ from treewright.learn.settings import TreeSettings
 DATA = Path(__file__).parent / "data"
 SHARED = Path(__file__).parents[2] / "shared"
 
-TREE_LEARNERS = [name for name, learner in LEARNERS.items() if issubclass(learner.for_classes, TreeSettings)]
+RULE_LEARNERS = [name for name in LEARNERS if name.endswith("-rules")]
+TREE_LEARNERS = [
+    name
+    for name, learner in LEARNERS.items()
+    if issubclass(learner.for_classes, TreeSettings) and name not in RULE_LEARNERS
+]
 QUICK = {"forest": {"n_estimators": 8}}
 
 needs_shared = pytest.mark.skipif(

@@ -1,11 +1,13 @@
 """C4.5's rules against a plain implementation."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from plain_c45_rules import PlainRules
 from scipy.stats import fisher_exact
 from support import random_table, table_of
 
+import treewright as tw
 from treewright.kernels import Runner
 from treewright.learn.c45.fit import run_c45
 from treewright.learn.c45_rules.fit import rule_set_from
@@ -63,3 +65,31 @@ def test_fishers_probability_is_the_one_sided_one(cells):
     tallies = np.array([[wrong + right, wrong], [other_wrong + other_right, other_wrong]], float)
     sides = (fisher_exact(np.reshape(cells, (2, 2)), alternative=side).pvalue for side in ("less", "greater"))
     assert fisher_probability(*tallies) == pytest.approx(min(sides))
+
+
+def test_threads_and_row_order_do_not_change_the_rules():
+    frame = random_table(4, 9000, unknown=0.05)
+    one = tw.fit("y ~ .", frame, "c45-rules", n_jobs=1)
+    other = tw.fit("y ~ .", frame.sample(frac=1, random_state=0), "c45-rules", n_jobs=3)
+    assert one.to_text() == other.to_text()
+    assert len(one.rules()) > 20
+
+
+@pytest.mark.parametrize("x", [[1, 2, 3], [1]])
+def test_one_class_or_one_row_gives_only_a_default(x):
+    fitted = tw.fit("y ~ x", pd.DataFrame({"x": x, "y": "good"}), "c45-rules")
+    assert fitted.to_text() == f"0) all rows: good ({len(x)}) [100.0%]"
+    assert (fitted.predict_proba(pd.DataFrame({"x": [9]})).tolist(), fitted.feature_importances_) == ([[1]], [0])
+
+
+def test_a_very_deep_tree_gives_short_rules(compiled):
+    frame = pd.DataFrame({"x": np.arange(600), "y": np.arange(600) % 2})
+    fitted = tw.fit("y ~ .", frame, "c45-rules", sample_weight=np.full(600, 100))
+    assert fitted.score(frame) == 1
+    assert fitted.model_.body.rules["n_conditions"].max() == 2
+
+
+def test_a_job_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("treewright.learn.c45_rules.fit.MOST_BITS", 1000)
+    with pytest.raises(tw.TreewrightError, match=r"limit is 1,000 .* Raise min_cases"):
+        tw.fit("y ~ .", random_table(0, 100), "c45-rules")

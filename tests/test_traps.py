@@ -6,12 +6,14 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from support import TREE_LEARNERS
+from support import RULE_LEARNERS, TREE_LEARNERS
 
 import treewright as tw
 
+trees_only = pytest.mark.parametrize("fit", TREE_LEARNERS, indirect=True)
 
-@pytest.fixture(params=TREE_LEARNERS)
+
+@pytest.fixture(params=TREE_LEARNERS + RULE_LEARNERS)
 def fit(request, tmp_path):
     """Fits on repeated rows, and returns the model after a save and a load."""
 
@@ -45,6 +47,7 @@ def test_an_unseen_category_is_an_unknown(fit):
     assert probabilities[0].tolist() == probabilities[1].tolist() != probabilities[2].tolist()
 
 
+@trees_only
 @pytest.mark.parametrize("x", [[0.1, 0.2], [16777216, 16777217], [1, 1 + 2**-52], [-1e308, 1e308], [0, 5e-324]])
 def test_a_value_at_the_cut_takes_the_branch_that_the_text_names(fit, x):
     fitted = fit({"x": x, "y": ["a", "b"]})
@@ -63,6 +66,7 @@ def test_columns_are_matched_by_name(fit):
         fitted.predict(frame[["age"]])
 
 
+@trees_only
 @pytest.mark.parametrize("x", [[1, 2, 3], [1]])
 def test_one_class_or_one_row_gives_one_leaf(fit, x):
     fitted = fit({"x": x, "y": "good"}, repeats=1)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from treewright.estimators.functions import fit, load
     from treewright.estimators.learners import (
         C45Classifier,
+        C45RulesClassifier,
         CARTClassifier,
         CARTRegressor,
         CTreeClassifier,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "C45Classifier",
+    "C45RulesClassifier",
     "CARTClassifier",
     "CARTRegressor",
     "CTreeClassifier",

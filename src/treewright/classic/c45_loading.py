@@ -14,12 +14,13 @@ from treewright.data.c45_names import Names
 from treewright.data.schema import Column, Schema, Target
 from treewright.errors import TreewrightError
 from treewright.files import MissingFileError, read_bytes
-from treewright.kernels import Array, Runner
+from treewright.kernels import Array
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, NODE, THRESHOLD, VALUES
 from treewright.model.rules import ABOVE, AMONG, AT_MOST, Condition, Rule
 from treewright.model.tree import Tree
 
 _KINDS = {in_file: kind for kind, in_file in KIND_IN_FILE.items()}
+_FIELDS = ("kind", "label", "weight", "estimate", "column", "threshold", "lower", "upper", "n_branches")
 _MOST_BRANCHES = 2**15 - 1
 
 
@@ -154,42 +155,45 @@ class _File:
         return tuple(text[:-1].decode(errors="surrogateescape") for text in texts)
 
 
+def _node(file: _File, tables: list[Array]) -> tuple[tuple[float, ...], bytes]:
+    """The figures of ``_FIELDS``, and the sizes of the classes."""
+    kind, label = _KINDS[file.count("kind of node", 0, 3)], file.label()
+    weight, estimate = file.numbers(2)
+    sizes = file.take(4 * len(file.names.classes))
+    file.require(0 <= weight < math.inf and math.isfinite(estimate), "a node's size is out of range")
+    column, n_branches = (0, 0) if kind == LEAF else file.test(kind)
+    threshold, lower, upper = file.numbers(3) if kind == THRESHOLD else (0.0, 0.0, 0.0)
+    if not -math.inf < lower <= threshold <= upper < math.inf:
+        # Release 8 leaves stray figures for the soft limits of a node whose cases are all unknown.
+        lower = upper = threshold
+    tables += [file.groups(column, n_branches)] if kind == GROUPS else []
+    return (kind, label, weight, estimate, column, threshold, lower, upper, n_branches), sizes
+
+
 def _tree(file: _File) -> Tree:
     file.require(file.take(1) == b"\n", "no tree starts")
-    fields = ("kind", "label", "weight", "estimate", "column", "n_branches", "first_child", "groups")
-    fields_of: list[tuple[float, ...]] = []
-    places, sizes, tables = [], [], [np.zeros(0, np.int32)]
-    waiting, n_placed, n_groups = [range(1)], 1, 0
+    records, sizes, depths, tables = [], bytearray(), [], [np.zeros(0, np.int32)]
+    waiting = [(0, 1)]
     while waiting:
-        siblings = waiting.pop()
-        places.append(siblings[0])
-        kind, label = _KINDS[file.count("kind of node", 0, 3)], file.label()
-        weight, estimate = file.numbers(2)
-        sizes.append(np.frombuffer(file.take(4 * len(file.names.classes)), "<f4"))
-        file.require(0 <= weight < math.inf and math.isfinite(estimate), "a node's size is out of range")
-        column, n_branches = (0, 0) if kind == LEAF else file.test(kind)
-        threshold, lower, upper = file.numbers(3) if kind == THRESHOLD else (0.0, 0.0, 0.0)
-        if not -math.inf < lower <= threshold <= upper < math.inf:
-            # Release 8 leaves stray figures for the soft limits of a node whose cases are all unknown.
-            lower = upper = threshold
-        fields_of.append(
-            (kind, label, weight, estimate, column, n_branches, n_placed, n_groups, threshold, lower, upper)
-        )
-        if kind == GROUPS:
-            tables.append(file.groups(column, n_branches))
-            n_groups += len(tables[-1])
-        waiting += [rest for rest in (siblings[1:], range(n_placed, n_placed + n_branches)) if rest]
-        n_placed += n_branches
+        depth, n_left = waiting.pop()
+        record, own_sizes = _node(file, tables)
+        records.append(record)
+        sizes += own_sizes
+        depths.append(depth)
+        waiting += [(at, count) for at, count in ((depth, n_left - 1), (depth + 1, int(record[-1]))) if count]
 
-    nodes, order = np.zeros(n_placed, NODE), np.argsort(places)
-    for name, values in zip((*fields, "threshold", "lower", "upper"), np.array(fields_of)[order].T, strict=True):
+    nodes, breadth_first = np.zeros(len(records), NODE), np.argsort(depths, kind="stable")
+    for name, values in zip(_FIELDS, np.array(records).T, strict=True):
         nodes[name] = values
+    nodes["groups"][nodes["kind"] == GROUPS] = np.cumsum([len(table) for table in tables[:-1]])
+    nodes, class_sizes = nodes[breadth_first], np.frombuffer(sizes, "<f4").reshape(len(nodes), -1)[breadth_first]
+    nodes["first_child"], nodes["unknown"] = 1 + np.cumsum(nodes["n_branches"]) - nodes["n_branches"], NO_BRANCH
     # In a leaf that no case reached, Release 8 leaves another node's class sizes behind.
     with np.errstate(invalid="ignore"):
-        class_weights = np.where(nodes["weight"][:, None] > 0, np.array(sizes, np.float64)[order], 0.0)
+        class_weights = np.where(nodes["weight"][:, None] > 0, class_sizes.astype(np.float64), 0.0)
         adds_up = np.allclose(np.abs(class_weights).sum(axis=1), nodes["weight"], rtol=0.01, atol=0.01)
     file.require(adds_up, "the sizes of a node's classes do not add up")
-    return Tree(file.schema(), nodes, class_weights.clip(min=0), np.concatenate(tables)).compacted(Runner(n_placed))
+    return Tree(file.schema(), nodes, class_weights.clip(min=0), np.concatenate(tables))
 
 
 def _condition(file: _File) -> Condition:

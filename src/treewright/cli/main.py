@@ -125,7 +125,7 @@ def predict(
 
 
 @app.command(sort_key=2)
-def show(model: Path, /, *, max_depth: int | None = None) -> None:
+def show(model: Path, /, *, max_depth: int | None = None, rules: bool = False, output: Output = None) -> None:
     """Print a saved model.
 
     Parameters
@@ -134,10 +134,14 @@ def show(model: Path, /, *, max_depth: int | None = None) -> None:
         A saved model.
     max_depth
         Fold the tree below this many tests.
+    rules
+        Print a table with a row for each leaf or rule.
+    output
+        A .csv file to write that table to.
     """
     from treewright.cli.using import run_show
 
-    run_show(model, max_depth)
+    run_show(model, max_depth, rules, output)
 
 
 @app.command(sort_key=3)

@@ -1,9 +1,6 @@
 """``treewright predict``, ``show`` and ``describe``."""
 
-import csv
-import io
 import json
-import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,18 +12,18 @@ from treewright.cli.reading import Reader, files_of
 from treewright.data.conform import unseen_categories
 from treewright.data.describing import describe
 from treewright.data.frames import as_frame
-from treewright.data.schema import Level, Target, spell_level
+from treewright.data.schema import Target, spell_level
 from treewright.errors import TreewrightError, counted, listing, notice
 from treewright.files import refuse_overwriting, replacing
 from treewright.learn.registry import load_checked
 from treewright.model.model import Answers, outcome_on
 from treewright.show.conditions import printable
 from treewright.show.models import headline, model_text
+from treewright.show.rules import rule_table, rule_table_csv, rule_table_text
+from treewright.show.spreadsheet import csv_line
 from treewright.show.tables import aligned
 
 ROWS_IN_WRITE = 65_536
-# What a spreadsheet would run. A plain number, or a lone sign, is harmless.
-_FORMULA = re.compile(r"(?![+-]?[\d.]*$)\s*[=+\-@]|[\t\r]")
 
 
 def run_predict(model_path: Path, data: Path, reader: Reader, keep: Sequence[str], output: Path | None) -> None:
@@ -57,7 +54,7 @@ def _write_answers(outcome: Answers, target: Target, keys: dict[str, Any], strea
     names = ["prediction", *(f"p_{spell_level(target.classes[label])}" for label in target.sorted_seen)]
     if taken := keys.keys() & names:
         raise TreewrightError(f"--keep {listing(taken)} would repeat a name in the output. Rename that column.")
-    stream.write(_line([*map(_as_text, keys), *names]))
+    stream.write(csv_line([*keys, *names]))
     answers = outcome.answers()
     shares = np.empty((len(answers), 0)) if target.is_numeric else outcome.probabilities(target.sorted_seen)
     for start in range(0, len(answers), ROWS_IN_WRITE):
@@ -66,31 +63,33 @@ def _write_answers(outcome: Answers, target: Target, keys: dict[str, Any], strea
         # Many rows share their answer, so each is worded once.
         which, distinct = pd.factorize(part.view((np.void, part.strides[0])).ravel().astype(object))
         lines = [
-            _line([answer if target.is_numeric else _as_text(target.classes[int(answer)]), *rest])
+            csv_line([answer if target.is_numeric else target.classes[int(answer)], *rest])
             for answer, *rest in np.frombuffer(b"".join(distinct)).reshape(len(distinct), -1).tolist()
         ]
         written = np.array(lines, dtype=object)[which]
         if keys:
-            cells = zip(*(map(_as_text, column[rows].tolist()) for column in keys.values()), strict=True)
-            written = np.array([_line([*row, ""])[:-1] for row in cells], dtype=object) + written
+            cells = zip(*(column[rows].tolist() for column in keys.values()), strict=True)
+            written = np.array([csv_line([*row, ""])[:-1] for row in cells], dtype=object) + written
         stream.write(b"".join(written))
 
 
-def _as_text(level: Level) -> str:
-    text = spell_level(level)
-    return f"'{text}" if isinstance(level, str) and _FORMULA.match(text) else text
-
-
-def _line(cells: list[Any]) -> bytes:
-    line = io.StringIO()
-    csv.writer(line).writerow(cells)
-    return line.getvalue().removesuffix("\r\n").encode(errors="backslashreplace") + b"\n"
-
-
-def run_show(model_path: Path, max_depth: int | None) -> None:
+def run_show(model_path: Path, max_depth: int | None, as_rules: bool, output: Path | None) -> None:
+    refuse_overwriting(output, model_path)
+    if output is not None and output.suffix.lower() != ".csv":
+        raise TreewrightError(f"Cannot tell what to write to {output}. Give a name that ends in .csv, for the rules.")
     model = load_checked(model_path)
-    text = model_text(model, max_depth)
-    print(f"{headline(model)}\n\n{text}")
+    if not as_rules and output is None:
+        print(f"{headline(model)}\n\n{model_text(model, max_depth)}")
+        return
+    if max_depth is not None:
+        raise TreewrightError("--max-depth folds a tree, not its rules. For fewer rules, use `treewright prune`.")
+    table = rule_table(model.body)
+    if output is None:
+        print(f"{headline(model)}\n\n{rule_table_text(table)}")
+        return
+    with replacing(output) as stream:
+        stream.writelines(rule_table_csv(table))
+    notice(f"Wrote {counted(len(table['number']), 'rule')} to {output}.")
 
 
 def run_describe(data: Path, reader: Reader, as_json: bool) -> None:

@@ -25,6 +25,7 @@ from treewright.learn.settings import fields_of
 from treewright.model.model import Answers, Model, answers_for, outcome_on
 from treewright.model.storage import save_model
 from treewright.show.models import model_text
+from treewright.show.rules import rule_table
 
 ESTIMATORS: dict[tuple[str, Task], type["Estimator"]] = {}
 
@@ -94,6 +95,17 @@ class Estimator(BaseEstimator):
     def to_text(self, max_depth: int | None = None) -> str:
         """The model as text. A tree is folded below ``max_depth``, if that is given."""
         return model_text(self._model, max_depth)
+
+    def rules(self) -> Any:
+        """A pandas frame with a row for each leaf or rule: its ``number``, ``conditions``, answer and training figures.
+
+        For classes they are ``answer``, ``rows``, ``support``, ``confidence``, ``lift`` and the model's own
+        ``probability``; for numbers, ``mean``, ``spread``, ``rows`` and ``support``. After a weighted fit there is also
+        ``weight``. An ensemble gives those of each member in turn, numbered in a first column ``tree``.
+        """
+        import pandas as pd
+
+        return pd.DataFrame(rule_table(self._model.body))
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, for ``treewright.load``. The file holds no training rows."""

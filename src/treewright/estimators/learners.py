@@ -6,9 +6,11 @@ import numpy as np
 
 from treewright.estimators.base import ESTIMATORS as ESTIMATORS
 from treewright.estimators.base import Classifier, Estimator, Regressor
+from treewright.estimators.rule_sets import RuleSetClassifier
 from treewright.estimators.trees import TreeEstimator
 from treewright.kernels import Array
 from treewright.learn.c45.settings import C45Settings
+from treewright.learn.c45_rules.settings import C45RulesSettings
 from treewright.learn.cart.settings import CartClassSettings, CartSettings
 from treewright.learn.ctree.settings import CTreeClassSettings, CTreeSettings
 from treewright.learn.forest import ForestClassSettings, ForestSettings
@@ -28,6 +30,12 @@ class C45Classifier(C45Settings, Classifier, TreeEstimator):
     """Quinlan's C4.5, Release 8: gain-ratio splits, fractional cases for unknowns, and error-based pruning."""
 
     _learner = "c45"
+
+
+class C45RulesClassifier(C45RulesSettings, RuleSetClassifier):
+    """Quinlan's C4.5rules: the paths of a tree, shortened and thinned out into an ordered list with a default."""
+
+    _learner = "c45-rules"
 
 
 class _Cart(TreeEstimator):

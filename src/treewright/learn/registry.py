@@ -16,6 +16,8 @@ from treewright.files import PathLike
 from treewright.kernels import Runner
 from treewright.learn.c45.fit import fit_c45
 from treewright.learn.c45.settings import C45Settings
+from treewright.learn.c45_rules.fit import fit_c45_rules
+from treewright.learn.c45_rules.settings import C45RulesSettings
 from treewright.learn.cart.fit import fit_cart
 from treewright.learn.cart.settings import CartClassSettings, CartSettings
 from treewright.learn.ctree.fit import fit_ctree
@@ -67,6 +69,7 @@ LEARNERS = {
     for learner in [
         Learner("id3", "ID3", "Quinlan's first learner: the most gain, unpruned.", SingleTree(fit_id3), ID3Settings),
         Learner("c45", "C4.5", "Gain ratio, and error-based pruning.", SingleTree(fit_c45), C45Settings),
+        Learner("c45-rules", "C4.5", "An ordered list of rules, from a C4.5 tree.", fit_c45_rules, C45RulesSettings),
         Learner(
             "cart",
             "CART",

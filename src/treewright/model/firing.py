@@ -123,7 +123,10 @@ class Verdicts:
     votes: Array | None
 
     def answers(self) -> Array:
-        return self.rule_set.rules["label"].astype(np.intp).take(self.deciders)
+        return self.rule_set.answers.take(self.deciders)
+
+    def numbers(self) -> Array:
+        return self.rule_set.numbers.take(self.deciders)
 
     def confidences(self) -> Array:
         return self.rule_set.rules["confidence"].take(self.deciders)
@@ -172,8 +175,11 @@ def tallied(rule_set: RuleSet, table: Table, runner: Runner) -> RuleSet:
         tallies[-1] = np.bincount(table.labels[~is_covered], weights[~is_covered], shape[1])
         return tallies
 
-    unweighted = None if table.weights is None else tally(np.ones(table.n_rows))
-    return replace(rule_set, class_weights=tally(table.weights_of(rows)), unweighted=unweighted)
+    rule_set = replace(rule_set, class_weights=tally(table.weights_of(rows)))
+    if table.weights is None:
+        return rule_set
+    totals = np.bincount(table.labels, minlength=shape[1]).astype(np.float64)
+    return replace(rule_set, unweighted=tally(np.ones(table.n_rows)), unweighted_totals=totals)
 
 
 def _firing(rule_set: RuleSet, cells: Cells, rows: Array) -> Firing:

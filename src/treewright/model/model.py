@@ -11,15 +11,18 @@ from treewright.data.schema import Schema
 from treewright.data.table import Cells, Table, cells_of
 from treewright.errors import TreewrightError
 from treewright.kernels import Array, Runner
+from treewright.model.firing import fire
 from treewright.model.forest import Forest
 from treewright.model.predict import send_down
+from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 
 # Sending a row down a tree is about as much work as fitting on this many cells.
 CELLS_FOR_EACH_PREDICTION = 2
+RULES_AS_COSTLY_AS_A_TREE = 8
 
-# Each has `schema`, `tested_columns`, `with_schema` and `worth_of_columns`; all but a tree have `outcome`.
-Body = Tree | Forest
+# Each has `schema`, `tested_columns`, `with_schema` and `worth_of_columns`; an ensemble has `trees` and `outcome`.
+Body = Tree | RuleSet | Forest
 
 
 class Answers(Protocol):
@@ -70,10 +73,14 @@ class Model:
 
 def prediction_cells(body: Body, n_rows: int) -> int:
     """The size of a job of predicting, for a ``Runner``."""
-    return n_rows * CELLS_FOR_EACH_PREDICTION * len(getattr(body, "trees", [body]))
+    members = getattr(body, "trees", [body])
+    n_trees = sum(1 + len(each) // RULES_AS_COSTLY_AS_A_TREE if isinstance(each, RuleSet) else 1 for each in members)
+    return n_rows * CELLS_FOR_EACH_PREDICTION * n_trees
 
 
 def outcome_of(body: Body, cells: Cells, rows: Array, runner: Runner) -> Answers:
+    if isinstance(body, RuleSet):
+        return fire(body, cells, rows, runner)
     return send_down(body, cells, rows, runner) if isinstance(body, Tree) else body.outcome(cells, rows, runner)
 
 

@@ -1,7 +1,7 @@
 """A set of rules as flat arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -55,8 +55,8 @@ class RuleSet:
     adds its confidence to its class, as in C5.0.
 
     ``class_weights`` is rules by classes: the training weight that each rule decides or, with voting, covers.
-    ``unweighted`` is the same in rows, or ``None`` if there were no weights. ``class_totals`` is the training weight
-    of each class.
+    ``class_totals`` is the training weight of each class. ``unweighted`` and ``unweighted_totals`` are the same two in
+    rows, or ``None`` if there were no weights.
     """
 
     schema: Schema
@@ -67,6 +67,7 @@ class RuleSet:
     class_totals: Array
     class_weights: Array
     unweighted: Array | None = None
+    unweighted_totals: Array | None = None
 
     @classmethod
     def of(cls, schema: Schema, rules: Sequence[Rule], class_totals: Array, *, voting: bool) -> Self:
@@ -94,6 +95,17 @@ class RuleSet:
             levels = tuple(np.flatnonzero(self.members[start : start + width]).tolist())
             conditions.append(Condition(column, kind, threshold, levels, *flags))
         return Rule(tuple(conditions), label, confidence)
+
+    def with_schema(self, schema: Schema) -> Self:
+        return replace(self, schema=schema)
+
+    @cached_property
+    def answers(self) -> Array:
+        return self.rules["label"].astype(np.intp)
+
+    @property
+    def row_totals(self) -> Array:
+        return self.class_totals if self.unweighted_totals is None else self.unweighted_totals
 
     @property
     def default_label(self) -> int:
@@ -123,8 +135,8 @@ class RuleSet:
         shares[own] = np.where(others > 0, self.rules["confidence"], 1.0)
         return shares
 
-    def usage(self) -> Array:
-        """For each column, the training weight of the rules that test it."""
+    def worth_of_columns(self) -> Array:
+        """Each column's usage: the training weight of the rules that test it."""
         owners = np.repeat(np.arange(len(self)), self.rules["n_conditions"])
         pairs = np.unique(np.column_stack([owners, self.conditions["column"]]), axis=0)
         return np.bincount(pairs[:, 1], self.class_weights.sum(axis=1)[pairs[:, 0]], len(self.schema.columns))

@@ -12,6 +12,8 @@ from treewright.model.documents import numbers, require, typed
 from treewright.model.forest import Forest
 from treewright.model.model import Body, Model
 from treewright.model.nodes import NO_BRANCH
+from treewright.model.rule_storage import rules_document, rules_from
+from treewright.model.rules import RuleSet
 from treewright.model.tree_storage import tree_document, tree_from
 
 FORMAT = "treewright-model"
@@ -48,10 +50,12 @@ def save_model(model: Model, path: PathLike) -> None:
 def _body_document(body: Body) -> dict[str, Any]:
     if isinstance(body, Forest):
         return {"forest": [tree_document(tree) for tree in body.trees]}
-    return {"tree": tree_document(body)}
+    return {"rules": rules_document(body)} if isinstance(body, RuleSet) else {"tree": tree_document(body)}
 
 
 def _body(document: Any, schema: Schema) -> Body:
+    if "rules" in document:
+        return rules_from(typed(document, "rules", dict), schema)
     if "forest" not in document:
         return tree_from(typed(document, "tree", dict), schema)
     trees = tuple(tree_from(entry, schema) for entry in typed(document, "forest", list))

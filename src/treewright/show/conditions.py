@@ -1,12 +1,13 @@
-"""The words for a branch of a test."""
+"""The words for conditions. Every text, table and picture gets them from here."""
 
+from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
+from treewright.data.schema import Column, Level, Schema, spell_level
+from treewright.model.paths import Constraint, condition_of_branch, constraint_of
+from treewright.model.tree import Tree
 
-from treewright.data.schema import Level, spell_level
-from treewright.model.nodes import PRESENCE, THRESHOLD, VALUES
-from treewright.model.tree import Tree, shown_thresholds
+NO_CONDITIONS = "all rows"
 
 
 def printable(value: Level) -> str:
@@ -22,32 +23,61 @@ def condition(tree: Tree, index: int) -> str:
 
 
 def branch_condition(tree: Tree, test: Any, branch: int) -> str:
-    """The same for a branch of any of the tree's tests or surrogates."""
-    name = printable(tree.schema.columns[test["column"]].name)
-    known = _for_known_values(tree, test, branch)
-    missing = [f"{name} is missing"] if test["names_unknown"] and test["unknown"] == branch else []
-    return " or ".join([f"{name} {known}", *missing] if known else missing)
+    """The same for a branch of any of the tree's tests or surrogates. Soft bounds follow their threshold."""
+    column, soft = tree.schema.columns[test["column"]], ""
+    if test["lower"] != test["upper"]:
+        bounds = (test["lower"], test["upper"])
+        lower, upper = (column.spell(round(b) if column.kind == "date" else float(f"{b:.6g}")) for b in bounds)
+        soft = f" [{lower} to {upper}]"
+    return constraint_text(constraint_of(condition_of_branch(tree, test, branch)), tree.schema, soft)
 
 
-def _for_known_values(tree: Tree, test: Any, branch: int) -> str:
-    column, side = tree.schema.columns[test["column"]], branch ^ int(test["mirrored"])
-    if test["kind"] == PRESENCE:
-        return "" if side else "is known"
-    if test["kind"] == THRESHOLD:
-        if side > 1:
-            return ""
-        operator = (("<=", ">"), ("<", ">="))[int(test["strict"])][side]
-        text = f"{operator} {column.spell(float(shown_thresholds(test)), tree.schema.precision)}"
-        if test["lower"] != test["upper"]:
-            bounds = (test["lower"], test["upper"])
-            lower, upper = (column.spell(round(b) if column.kind == "date" else float(f"{b:.6g}")) for b in bounds)
-            text += f" [{lower} to {upper}]"
-        return text
-    codes = [branch] if test["kind"] == VALUES else np.flatnonzero(tree.table_of(test) == branch).tolist()
-    levels = [printable(column.levels[code]) for code in codes if code < len(column.levels)]
-    if len(levels) < 2:
-        return "".join(f"= {level}" for level in levels)
-    return f"in {{{', '.join(map(_in_list, levels))}}}"
+class Wording:
+    """Words the merged conditions of a model's leaves or rules. They share many, so each is worded once."""
+
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self._texts: dict[Constraint, str] = {}
+
+    def __call__(self, constraints: Iterable[Constraint]) -> str:
+        constraints, parts = list(constraints), []
+        for constraint in constraints:
+            if constraint not in self._texts:
+                self._texts[constraint] = constraint_text(constraint, self._schema)
+            has_or = constraint.known and constraint.missing
+            parts.append(f"({self._texts[constraint]})" if has_or and len(constraints) > 1 else self._texts[constraint])
+        return " and ".join(parts) or NO_CONDITIONS
+
+
+def constraint_text(constraint: Constraint, schema: Schema, after_known: str = "") -> str:
+    name = printable(schema.columns[constraint.column].name)
+    if not constraint.known:
+        return f"{name} is missing" if constraint.missing else f"{name} in {{}}"
+    text = _for_known_values(name, constraint, schema) + after_known
+    return f"{text} or {name} is missing" if constraint.missing else text
+
+
+def _for_known_values(name: str, constraint: Constraint, schema: Schema) -> str:
+    column, low, high = schema.columns[constraint.column], constraint.low, constraint.high
+    if constraint.levels is not None:
+        return f"{name} {_group(constraint.levels, column)}"
+    if constraint.applicable is False:
+        return f"{name} = N/A"
+    if high:
+        start = f"{column.spell(low.value, schema.precision)} {'<=' if low.closed else '<'} " if low else ""
+        return f"{start}{name} {'<=' if high.closed else '<'} {column.spell(high.value, schema.precision)}"
+    if low:
+        return f"{name} {'>=' if low.closed else '>'} {column.spell(low.value, schema.precision)}"
+    return f"{name} is known"
+
+
+def _group(codes: tuple[int, ...], column: Column) -> str:
+    """By its shorter side."""
+    if len(codes) == 1:
+        return f"= {printable(column.levels[codes[0]])}"
+    is_turned = len(column.levels) / 2 < len(codes) < len(column.levels)
+    shown = sorted(set(range(len(column.levels))).difference(codes)) if is_turned else codes
+    return f"{'not in' if is_turned else 'in'} {{{', '.join(_in_list(printable(column.levels[c])) for c in shown)}}}"
 
 
 def _in_list(text: str) -> str:

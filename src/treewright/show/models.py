@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from treewright.errors import counted
+from treewright.errors import TreewrightError, counted
 from treewright.learn.registry import learner_named
 from treewright.model.forest import Forest
 from treewright.model.model import Body, Model
+from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import printable
+from treewright.show.rules import rule_set_lines
 from treewright.show.tables import aligned
 from treewright.show.text import rounded, tree_text
 
@@ -20,6 +22,8 @@ MOST_IMPORTANCES = 20
 def size_of(body: Body) -> dict[str, Any]:
     if isinstance(body, Tree):
         return {"nodes": len(body), "leaves": body.n_leaves}
+    if isinstance(body, RuleSet):
+        return {"rules": len(body) - 1, "conditions": len(body.conditions)}
     return {"trees": len(body.trees), "leaves": sum(tree.n_leaves for tree in body.trees)}
 
 
@@ -28,15 +32,26 @@ def headline(model: Model) -> str:
     title = learner_named(model.learner).title
     if isinstance(body, Tree):
         return f"{title} tree for {target}: {counted(body.n_leaves, 'leaf', 'leaves')}, depth {body.depth}"
+    if isinstance(body, RuleSet):
+        way = "that vote" if body.voting else "in order"
+        return f"{title} rules for {target}: {counted(len(body) - 1, 'rule')} {way}, and a default"
     return f"{title} forest for {target}"
 
 
 def model_text(model: Model, max_depth: int | None = None) -> str:
+    if isinstance(model.body, RuleSet):
+        if max_depth is not None:
+            raise TreewrightError("Rules have no depth to fold them at. Leave the depth out.")
+        return "\n".join(rule_set_lines(model.body))
     return _forest_text(model, model.body) if isinstance(model.body, Forest) else tree_text(model.body, max_depth)
 
 
 def brief_text(model: Model) -> str:
     """About a screenful."""
+    if isinstance(model.body, RuleSet) and len(model.body) > MOST_BRIEF_LINES:
+        *lines, default = rule_set_lines(model.body)
+        rest = f"... ({MOST_BRIEF_LINES - 2} of {len(lines):,} rules; `treewright show` prints all of a saved model)"
+        return "\n".join([*lines[: MOST_BRIEF_LINES - 2], rest, default])
     if not isinstance(model.body, Tree):
         return model_text(model)
     text = tree_text(model.body, max_lines=MOST_BRIEF_LINES)

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from treewright.data.schema import Target
 from treewright.errors import TreewrightError, counted
 from treewright.kernels import Array
 from treewright.model.tree import Tree
@@ -30,7 +31,7 @@ def tree_text(tree: Tree, max_depth: int | None = None, max_lines: int | None = 
         index, depth = waiting.pop()
         line = f"{INDENT * depth}{tree.numbers[index]}) {condition(tree, index) if index else 'all rows'}"
         if is_open[index]:
-            line += f" ({_amount(rows[index])}){_significance(tree, index)}"
+            line += f" ({amount(rows[index])}){_significance(tree, index)}"
             waiting.extend((child, depth + 1) for child in reversed(tree.children(index)))
         else:
             line += f": {_as_leaf(tree, index, rows[index])}"
@@ -44,11 +45,15 @@ def _as_leaf(tree: Tree, index: int, rows: float) -> str:
     node, answer = tree.nodes[index], tree.answers[index]
     if tree.schema.target.is_numeric:
         return (
-            f"{rounded(answer)} ({_amount(rows)}, sd {rounded(math.sqrt(node['squares'] / (node['weight'] or 1)), 3)})"
+            f"{rounded(answer)} ({amount(rows)}, sd {rounded(math.sqrt(node['squares'] / (node['weight'] or 1)), 3)})"
         )
-    wrong = rows - tree.class_counts[index, answer]
-    mistakes = f", {_amount(wrong)} wrong" if wrong >= 0.05 else ""
-    return f"{printable(tree.schema.target.classes[answer])} ({_amount(rows)}{mistakes})"
+    return class_and_rows(tree.schema.target, answer, tree.class_counts[index])
+
+
+def class_and_rows(target: Target, label: int, counts: Array) -> str:
+    rows = counts.sum()
+    mistakes = f", {amount(rows - counts[label])} wrong" if rows - counts[label] >= 0.05 else ""
+    return f"{printable(target.classes[label])} ({amount(rows)}{mistakes})"
 
 
 def _significance(tree: Tree, index: int) -> str:
@@ -88,5 +93,5 @@ def _opened(tree: Tree, max_depth: int | None, max_lines: int | None) -> Array:
     return is_open
 
 
-def _amount(rows: float) -> str:
+def amount(rows: float) -> str:
     return f"{rows:.1f}".removesuffix(".0")

@@ -7,8 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from treewright.data.table import Table
+from treewright.engine.grow import Plan
 from treewright.errors import TreewrightError
 from treewright.kernels import Runner
+from treewright.learn.c45.fit import run_c45
 from treewright.learn.c45.windows import seeded
 from treewright.learn.c45_rules.catalog import Catalog, Draft
 from treewright.learn.c45_rules.coverage import Coverage, can_fire
@@ -17,12 +19,17 @@ from treewright.learn.c45_rules.length import condition_bits, rule_bits
 from treewright.learn.c45_rules.ordering import Judged, Scorer, Scores, in_order
 from treewright.learn.c45_rules.search import chosen_rules
 from treewright.learn.c45_rules.settings import C45RulesSettings
+from treewright.learn.fitted import Fitted
+from treewright.learn.settings import changed
+from treewright.learn.single import SingleTree
 from treewright.model.firing import tallied
 from treewright.model.rules import Rule, RuleSet
 from treewright.model.tree import Tree
 
-# Every path is tried on every row. At this size the sets of bits take a few gigabytes.
-MOST_LEAVES_TIMES_ROWS = 10**10
+# There is a bit for each row and each condition or rule, so this many may take 5 GB.
+MOST_BITS = 4 * 10**10
+# Trying this many paths on a row is about as much work as growing a tree on one cell.
+PATHS_FOR_EACH_CELL = 12
 
 
 @dataclass(frozen=True)
@@ -51,12 +58,13 @@ class RuleList:
 
 def rule_lists(catalog: Catalog, table: Table, settings: C45RulesSettings, runner: Runner) -> list[RuleList]:
     """A list for each tree. If there are several, one more follows, chosen from all their rules."""
-    n_leaves = sum(len(paths.labels) for paths in catalog.paths)
-    if n_leaves * table.n_rows > MOST_LEAVES_TIMES_ROWS:
+    n_sets = len(catalog.conditions) + max(len(paths.labels) for paths in catalog.paths)
+    if n_sets * table.n_rows > MOST_BITS:
         raise TreewrightError(
-            f"C4.5's rules try each of {n_leaves:,} leaves on each of {table.n_rows:,} rows, and the limit is "
-            f"{MOST_LEAVES_TIMES_ROWS:,} such pairs. Raise min_cases (-m) for a smaller tree, or use a sample."
+            f"C4.5's rules would try each of {n_sets:,} paths and conditions on each of {table.n_rows:,} rows, and the "
+            f"limit is {MOST_BITS:,} such pairs. Raise min_cases (c4.5's -m) for a smaller tree, or use a sample."
         )
+    runner.expect(sum(len(paths.labels) for paths in catalog.paths) * table.n_rows // PATHS_FOR_EACH_CELL)
     coverage = Coverage(catalog.conditions, table.schema, table.values, runner)
     evidence = evidence_of(table, catalog, coverage, settings)
     training = Judged(coverage, table.labels, evidence.weights)
@@ -81,6 +89,18 @@ def rule_lists(catalog: Catalog, table: Table, settings: C45RulesSettings, runne
     if len(lists) > 1:
         lists.append(list_of(numbered(rule[1:] for own in lists for rule in own.rules)))
     return lists
+
+
+def fit_c45_rules(table: Table, settings: C45RulesSettings, runner: Runner) -> Fitted:
+    of_tree = changed(settings, soft_thresholds=False, pruning=None if settings.pruning == "auto" else settings.pruning)
+    body = SingleTree(_grow)(table, of_tree, runner).body
+    return Fitted(rule_set_from([body], table, settings, runner) if isinstance(body, Tree) else body)
+
+
+def _grow(table: Table, settings: C45RulesSettings, plan: Plan, runner: Runner) -> Fitted:
+    """One tree, which may yet be pruned; or else the rules of all the trials of windowing."""
+    trees = [trial.grown for trial in run_c45(table, settings, runner, plan).trials]
+    return Fitted(trees[0] if len(trees) == 1 else rule_set_from(trees, table, settings, runner))
 
 
 def rule_set_from(trees: Sequence[Tree], table: Table, settings: C45RulesSettings, runner: Runner) -> RuleSet:

@@ -17,8 +17,7 @@ def condition_bits(table: Table, entries: Array, redundancy: float, runner: Runn
     """For each entry of the catalog: the bits to name its column, and those to name its value."""
     columns = table.schema.columns
     value_bits = np.array(runner.map(lambda column: _value_bits(table, column), range(len(columns))))
-    n_levels = np.array([len(column.levels) for column in columns])
-    own = np.where(entries["form"] == SUBSET, n_levels[entries["column"]], value_bits[entries["column"]])
+    own = np.where(entries["form"] == SUBSET, table.schema.n_levels[entries["column"]], value_bits[entries["column"]])
     return (_entropy(value_bits, value_bits.sum()) / redundancy + own).tolist()
 
 
