@@ -1,5 +1,6 @@
 """The node that is being split, as a learner's rule sees it."""
 
+import math
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -108,7 +109,8 @@ class Site(NamedTuple):
             if not only_unplaced or room.branches.of_case[position] == unplaced:
                 row = cases[position]["row"]
                 rank = signed(room.branch_of_row[row]) if is_listed else signed(ranks.codes[row, place])
-                branch = NO_BRANCH if rank == unknown_rank else branch_of(test, self.growth.groups, float(rank))
+                value = -math.inf if rank == 0 and test["has_not_applicable"] else float(rank)
+                branch = NO_BRANCH if rank == unknown_rank else branch_of(test, self.growth.groups, value)
                 room.branches.of_case[position] = unplaced if branch < 0 else branch
 
     @kernel

@@ -1,5 +1,6 @@
 """The node record, and the kernels that read and rearrange an array of nodes."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,10 @@ PRESENCE = 4  # Branch 0 is any known value, and branch 1 an unknown.
 # Where a branch is expected, these may stand instead.
 NO_BRANCH = -1  # The test cannot place the value. As a node's `unknown`: the row is shared among all branches.
 STAYS = -2  # The row ends at the test, and gets its answer.
+BETWEEN = -3  # The value lies within the bounds of a soft threshold, and the row is shared between its two sides.
+
+# The branch of a threshold that `has_not_applicable`. A branch for unknowns comes after it.
+NOT_APPLICABLE_BRANCH = 2
 
 # Figures this close are equal, so that a rule settles a tie and rounding does not.
 TOLERANCE = 1e-9
@@ -38,6 +43,7 @@ NODE = np.dtype(
         ("surrogates", "i4"),
         ("n_surrogates", "i2"),
         ("is_forced", "?"),  # The user chose the test, so only the user prunes it.
+        ("has_not_applicable", "?"),  # A threshold with a third branch, for C5.0's N/A, which is minus infinity.
         ("weight", "f8"),
         ("estimate", "f8"),  # Errors expected of the subtree: its training errors until it is pruned.
         ("mean", "f8"),  # For a numeric target: its mean, and the weighted sum of squares about that.
@@ -65,12 +71,22 @@ def branch_of(test: Any, groups: Array, value: float) -> int:
     if value != value:
         return 1 ^ signed(test["mirrored"]) if test["kind"] == PRESENCE else NO_BRANCH
     if test["kind"] == THRESHOLD:
+        if value == -math.inf and test["has_not_applicable"]:
+            return NOT_APPLICABLE_BRANCH
         return int(value > test["threshold"]) ^ signed(test["mirrored"])
     if test["kind"] == VALUES:
         return int(value)
     if test["kind"] == GROUPS:
         return signed(groups[unsigned(test["groups"] + int(value))])
     return signed(test["mirrored"])
+
+
+@kernel
+def low_share(test: Any, value: float) -> float:
+    """Between soft bounds, the share that goes low: 1 at the lower, a half at the threshold and 0 at the upper."""
+    if value <= test["threshold"]:
+        return 1 - (value - test["lower"]) / (test["threshold"] - test["lower"]) / 2
+    return (test["upper"] - value) / (test["upper"] - test["threshold"]) / 2
 
 
 @kernel
@@ -133,7 +149,7 @@ def _carry_test(test: Any, groups: Array, copies: Array, n_groups: int, n_levels
     """Give a copied test its own table, and clear what its kind has no use for."""
     if test["kind"] != THRESHOLD:
         test["threshold"] = test["lower"] = test["upper"] = 0.0
-        test["strict"] = False
+        test["strict"] = test["has_not_applicable"] = False
     if test["kind"] != GROUPS:
         test["groups"] = 0
         return n_groups

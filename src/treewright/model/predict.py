@@ -1,5 +1,6 @@
 """Sending rows down a tree."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -7,8 +8,8 @@ import numpy as np
 
 from treewright.data.table import Cells, Table
 from treewright.kernels import Array, Runner, kernel, signed, unsigned
-from treewright.model.nodes import LEAF, NO_BRANCH, STAYS, branch_of, exceeds
-from treewright.model.tree import Tree
+from treewright.model.nodes import BETWEEN, LEAF, NO_BRANCH, STAYS, THRESHOLD, branch_of, exceeds, low_share
+from treewright.model.tree import C50_LEAST_SHARE, C50_LEAST_WEIGHT, Tree
 
 ROWS_IN_STEP = 256
 ROWS_IN_TASK = 32_768
@@ -21,11 +22,16 @@ class Routes(NamedTuple):
     groups: Array
     surrogates: Array
     cells: Cells
+    follows_c50: bool
+    is_soft: bool
 
     @kernel
     def route(self, node: Any, row: int) -> int:
-        """A row's branch at a test: by the test, a surrogate or the node's route. Or ``NO_BRANCH`` or ``STAYS``."""
-        branch = branch_of(node, self.groups, self.cells.at(row, signed(node["column"])))
+        """A row's branch at a test: by the test, a surrogate or the node's route. Or a negative stand-in."""
+        value = self.cells.at(row, signed(node["column"]))
+        if self.is_soft and node["lower"] < value < node["upper"]:
+            return BETWEEN
+        branch = branch_of(node, self.groups, value)
         if branch != NO_BRANCH:
             return branch
         for index in range(node["surrogates"], node["surrogates"] + node["n_surrogates"]):
@@ -37,7 +43,7 @@ class Routes(NamedTuple):
 
 
 def routes_of(tree: Tree, cells: Cells) -> Routes:
-    return Routes(tree.nodes, tree.groups, tree.surrogates, cells)
+    return Routes(tree.nodes, tree.groups, tree.surrogates, cells, tree.follows_c50, tree.is_soft)
 
 
 @kernel
@@ -82,6 +88,7 @@ def visits_room(tree: Tree) -> Visits:
 def share_out(routes: Routes, row: int, start: int, visits: Visits) -> int:
     """List a row's visits from ``start``; return how many. It is shared in proportion to the training weights."""
     nodes, reached, shares = routes.nodes, visits.reached, visits.shares
+    least_weight = C50_LEAST_WEIGHT if routes.follows_c50 else 0.0
     reached[0] = start
     shares[0] = 1.0
     count = 1
@@ -93,15 +100,26 @@ def share_out(routes: Routes, row: int, start: int, visits: Visits) -> int:
         if branch >= 0:
             reached[count] = node["first_child"] + branch
             shares[count] = shares[visit]
-            count += 1
+            count += int(shares[visit] >= C50_LEAST_SHARE or not _drops_small_shares(routes, node, row))
+        elif branch == BETWEEN:
+            low = low_share(node, routes.cells.at(row, signed(node["column"])))
+            for side in range(2):
+                reached[count] = node["first_child"] + side
+                shares[count] = shares[visit] * (1 - low if side else low)
+                count += int(shares[count] >= C50_LEAST_SHARE)
         elif branch == NO_BRANCH:
             for child in range(node["first_child"], node["first_child"] + node["n_branches"]):
-                if nodes[child]["weight"] > 0:
+                if nodes[child]["weight"] > least_weight:
                     reached[count] = child
                     shares[count] = shares[visit] * nodes[child]["weight"] / node["weight"]
                     count += 1
         visit += 1
     return count
+
+
+@kernel
+def _drops_small_shares(routes: Routes, node: Any, row: int) -> bool:
+    return routes.follows_c50 and node["kind"] == THRESHOLD and routes.cells.at(row, signed(node["column"])) > -math.inf
 
 
 @kernel
@@ -143,8 +161,15 @@ class Outcome:
 
     def probabilities(self, classes: Array) -> Array:
         probabilities = self.tree.probabilities[:, classes].take(self.leaves, axis=0)
-        probabilities[self.blended] = (self.votes / self.votes.sum(axis=1, keepdims=True))[:, classes]
+        votes = np.where(self.votes.any(axis=1, keepdims=True), self.votes, self.tree.probabilities[0])
+        probabilities[self.blended] = (votes / votes.sum(axis=1, keepdims=True))[:, classes]
         return probabilities
+
+    def confidences(self) -> Array:
+        """What each answer counts for in C5.0's boosting."""
+        confidences = self.tree.stakes.confidences(self.tree.probabilities).take(self.leaves)
+        confidences[self.blended] = self.tree.stakes.confidences(self.votes)
+        return confidences
 
     def numbers(self) -> Array:
         return self.tree.numbers.take(self.leaves)

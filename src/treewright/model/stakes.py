@@ -29,6 +29,14 @@ class Stakes:
         expected = probabilities @ self.costs
         return (expected <= expected.min(axis=1, keepdims=True) * (1 + TOLERANCE)).argmax(axis=1)
 
+    def confidences(self, scores: Array) -> Array:
+        """In each row, the highest score; with costs, 1 less the answer's share of all classes' expected costs."""
+        if self.costs is None:
+            return scores.max(axis=1)
+        expected = scores @ self.costs
+        sums = expected.sum(axis=1)
+        return 1 - expected.min(axis=1) / np.where(sums > 0, sums, 1.0)
+
     def losses(self, class_weights: Array, answers: Array) -> Array:
         """What each row of class weights loses by its answer."""
         is_wrong = np.arange(class_weights.shape[1]) != answers[:, None]

@@ -12,6 +12,10 @@ from treewright.kernels import Array, Runner
 from treewright.model.nodes import LEAF, NODE, Tests, copy_reachable
 from treewright.model.stakes import Stakes
 
+# In a tree that `follows_c50`: the weight of a node that counts as unreached, and the least share at a threshold.
+C50_LEAST_WEIGHT = 1e-4
+C50_LEAST_SHARE = 0.01
+
 
 @dataclass(frozen=True, eq=False)
 class Tree:
@@ -20,6 +24,14 @@ class Tree:
     ``class_weights`` is nodes by classes. ``unweighted`` is the same without row and class weights, or ``None``
     if there were none. Both hold fractions where rows with unknown values were shared out.
     ``score_name`` says what the tests' scores are: CART's "improvement", ctree's "statistic", or nothing.
+
+    A tree that ``follows_c50`` answers in C5.0's way:
+
+    - A node that no training row reached has its parent's probabilities.
+    - Its thresholds' bounds are soft: a row strictly between them goes both ways, by ``low_share``.
+    - At a threshold, a share below ``C50_LEAST_SHARE`` of a row with a number there goes no further and adds nothing.
+      If nothing is left of a row, all classes tie, and its probabilities are the root's.
+    - Branches that got next to no weight hold none, so children may weigh a little less than their parent.
     """
 
     schema: Schema
@@ -30,6 +42,7 @@ class Tree:
     unweighted: Array | None = None
     stakes: Stakes = field(default_factory=Stakes)
     score_name: str = ""
+    follows_c50: bool = False
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -49,6 +62,11 @@ class Tree:
     @property
     def depth(self) -> int:
         return len(self.levels) - 1
+
+    @cached_property
+    def is_soft(self) -> bool:
+        """Whether the bounds of some threshold change predictions. C4.5's are only shown."""
+        return self.follows_c50 and bool((self.nodes["lower"] != self.nodes["upper"]).any())
 
     @cached_property
     def tested_columns(self) -> list[int]:
@@ -82,12 +100,15 @@ class Tree:
 
     @cached_property
     def probabilities(self) -> Array:
-        """Each node's class shares. One that no training row reached is sure of its label."""
+        """Each node's class shares. One that no training row reached is sure of its label, unless it is C5.0's."""
         adjusted = self.stakes.adjusted(self.class_weights)
         totals = adjusted.sum(axis=1, keepdims=True)
         shares = adjusted / np.where(totals > 0, totals, 1.0)
         empty = np.flatnonzero(totals == 0)
         shares[empty, self.nodes["label"][empty]] = 1.0
+        if self.follows_c50:
+            unreached = np.flatnonzero(totals < C50_LEAST_WEIGHT)
+            shares[unreached] = shares[self.parents[unreached]]
         return shares
 
     @cached_property

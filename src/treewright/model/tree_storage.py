@@ -28,6 +28,7 @@ def tree_document(tree: Tree) -> dict[str, Any]:
         "class_counts": None if tree.unweighted is None else listed(tree.unweighted),
         "surrogates": _tests_document(tree.surrogates, tree),
         "score_name": tree.score_name,
+        "follows_c50": tree.follows_c50,
         **{name: None if array is None else listed(array) for name, array in vars(tree.stakes).items()},
     }
 
@@ -42,7 +43,7 @@ def _tests_document(records: Array, tree: Tree) -> dict[str, Any]:
         "kind": np.array(list(_KINDS))[kinds].tolist(),
         **{name: listed(records[name][tests]) for name in ("column", "mirrored", "score")},
         "threshold": listed(shown_thresholds(records)[cuts]),
-        "strict": listed(records["strict"][cuts].astype(int)),
+        **{name: listed(records[name][cuts].astype(int)) for name in ("strict", "has_not_applicable")},
         **{name: listed(records[name][cuts]) if is_soft else None for name in ("lower", "upper")},
         "groups": tree.groups[places].tolist(),
     }
@@ -77,7 +78,12 @@ def tree_from(document: Any, schema: Schema) -> Tree:
         counts,
         Stakes(factors, costs),
         document["score_name"],
+        typed(document, "follows_c50", bool),
     )
+    if tree.is_soft:
+        soft = nodes[nodes["lower"] != nodes["upper"]]
+        is_valid = (soft["lower"] <= soft["threshold"]) & (soft["threshold"] <= soft["upper"]) & (soft["mirrored"] == 0)
+        require(is_valid.all() and np.isfinite([soft["lower"], soft["upper"]]).all(), "a soft bound is not valid")
     _read_figures(document, tree)
     return tree
 
@@ -91,6 +97,7 @@ def _tests(document: Any, schema: Schema) -> Array:
     records["mirrored"][tests] = indices(document, "mirrored", n_tests, 0, 2)
     records["score"][tests] = weights(document, "score", (n_tests,))
     records["strict"][cuts] = is_strict = indices(document, "strict", n_cuts, 0, 2)
+    records["has_not_applicable"][cuts] = indices(document, "has_not_applicable", n_cuts, 0, 2)
     shown = numbers(document, "threshold", (n_cuts,))
     with np.errstate(over="ignore"):
         records["threshold"][cuts] = thresholds = np.where(is_strict, np.nextafter(shown, -np.inf), shown)
@@ -106,12 +113,13 @@ def _link(nodes: Array, surrogates: Array, schema: Schema) -> None:
     first_children = 1 + np.cumsum(n_branches) - n_branches
     require(n_branches.sum() == len(nodes) - 1 and (first_children > np.arange(len(nodes))).all(), "it is not a tree")
     nodes["first_child"] = first_children
-    needed = np.where(kinds == VALUES, schema.n_levels[nodes["column"]], 2)
+    needed = np.where(kinds == VALUES, schema.n_levels[nodes["column"]], 2) + nodes["has_not_applicable"]
     is_spare = nodes["names_unknown"] & (nodes["unknown"] == needed) & (kinds != PRESENCE)
     require((n_branches == needed + is_spare)[(kinds != LEAF) & (kinds != GROUPS)].all(), "a test lacks a branch")
     counts = nodes["n_surrogates"].astype(np.int64)
     require(counts.sum() == len(surrogates), "the surrogates do not fit the tree")
-    require(np.isin(surrogates["kind"], [THRESHOLD, GROUPS, PRESENCE]).all(), "a surrogate is not a two-way test")
+    is_two_way = np.isin(surrogates["kind"], [THRESHOLD, GROUPS, PRESENCE]) & ~surrogates["has_not_applicable"]
+    require(is_two_way.all(), "a surrogate is not a two-way test")
     nodes["surrogates"] = np.cumsum(counts) - counts
 
 
@@ -134,7 +142,7 @@ def _read_figures(document: Any, tree: Tree) -> None:
         nodes["label"] = indices(document, "label", len(tree), 0, target.n_classes)
         nodes["estimate"] = numbers(document, "estimate", shape)
     below = np.bincount(tree.parents[1:], nodes["weight"][1:], len(tree))
-    shares = ~tree.is_leaf & (nodes["unknown"] == NO_BRANCH)
+    shares = ~tree.is_leaf & (nodes["unknown"] == NO_BRANCH) & (not tree.follows_c50)
     require(
         (nodes["weight"][~tree.is_leaf] > 0).all()
         and np.allclose(below[shares], nodes["weight"][shares], rtol=1e-6, atol=0)

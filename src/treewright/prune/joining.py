@@ -21,6 +21,8 @@ def joined(tree: Tree, leaders_by_test: dict[int, Array], runner: Runner) -> Tre
             make_leaf(node)
             node["estimate"] = node["weight"] - result.class_weights[index, node["label"]]
             continue
+        if node["has_not_applicable"]:
+            continue  # No test joins just two of its sides.
         for branch, leader in enumerate(kept):
             _pool(result, node["first_child"] + np.flatnonzero(leaders == leader), node["first_child"] + branch)
         # Joined branches take the place of the first of them.
