@@ -77,17 +77,58 @@ def grow(ranked: RankedTable, make_rule: Callable[[], Rule], plan: Plan, runner:
     return Grown(tree, dealt)
 
 
-class _Grower:
-    def __init__(self, ranked: RankedTable, make_rule: Callable[[], Rule], plan: Plan, runner: Runner) -> None:
-        self.ranked, self.make_rule, self.plan, self.runner = ranked, make_rule, plan, runner
-        ranks, n_cases = ranked.ranks, len(ranked.rows)
-        self.most_branches = int(ranks.n_values[ranks.has_levels].max(initial=2)) + 1
+class Workshop:
+    """The bounds and the arrays that ``grow_depth_first`` takes. A pruner that grows a subtree again needs them too."""
+
+    def __init__(self, ranked: RankedTable, plan: Plan) -> None:
+        self.ranked, self.plan, ranks = ranked, plan, ranked.ranks
+        self.most_branches = int(ranks.n_values[ranks.has_levels].max(initial=3)) + 1
         self.bounds = Bounds(
             2**62 if plan.max_depth is None else int(plan.max_depth),
             float(plan.least_leaf_cases) if plan.branches_unknowns else math.inf,
             float(plan.least_leaf_weight),
             int(plan.most_surrogates),
         )
+
+    def new_growth(self, n_cases: int) -> Growth:
+        more = self.most_branches + 1
+        n_nodes = min(n_cases, 16_384) + 2 * more
+        return Growth(
+            np.empty(n_nodes, NODE),
+            np.empty((n_nodes, self.ranked.table.n_classes)),
+            np.empty(n_nodes + more * self.bounds.most_surrogates, np.int32),
+            np.empty(64 * self.bounds.most_surrogates, NODE),
+            np.zeros(64 + 2 * more, JOB),
+            np.array([1, 1, 0, 0], np.int64),
+        )
+
+    def new_room(self, n_cases: int) -> Room:
+        table, ranks = self.ranked.table, self.ranked.ranks
+        rows_listed = table.n_rows if len(self.ranked.lists) else 0
+        is_detailed = table.targets is not None or (self.plan.counts_cases and self.ranked.weights is not None)
+        n_labels = 1 << ranks.packing.label_bits
+        return Room(
+            tally_room(int(ranks.offsets[-1]), n_cases, is_detailed),
+            scan_room(n_cases, max(table.n_classes, 2)),
+            branches_room(n_cases, self.most_branches, table.n_classes),
+            entries=np.empty(n_cases, np.int64),
+            weight_of_row=np.empty(rows_listed),
+            amount_of_row=np.empty(0 if table.targets is None else rows_listed),
+            is_high=np.empty(rows_listed, np.uint8),
+            branch_of_row=np.empty(rows_listed, np.uint32),
+            totals=np.empty(n_labels),
+            present=np.empty(n_labels + 1, np.uint32),
+            places=np.empty(len(ranks.places), np.uint64),
+            offsets=np.empty(len(ranks.places), np.int64),
+            blank=_blank_node(),
+        )
+
+
+class _Grower(Workshop):
+    def __init__(self, ranked: RankedTable, make_rule: Callable[[], Rule], plan: Plan, runner: Runner) -> None:
+        super().__init__(ranked, plan)
+        self.make_rule, self.runner = make_rule, runner
+        ranks, n_cases = ranked.ranks, len(ranked.rows)
         self.shares = ranked.has_unknowns and plan.shares_unknowns and not plan.branches_unknowns
         # With shared cases a job is copied to be handed over, so the larger half stays where it is.
         most_size = n_cases * 2 // 3 if self.shares else n_cases
@@ -101,7 +142,7 @@ class _Grower:
     def run(self) -> Grown:
         table, rows, weights = self.ranked.table, self.ranked.rows, self.ranked.weights
         store = Store(cases_of(table, rows, weights, self.ranked.lists.shape[1]), self.ranked.lists)
-        growth = self._new_growth(len(rows))
+        growth = self.new_growth(len(rows))
         growth.nodes[:1], root = _blank_node(), growth.nodes[0]
         is_whole = len(rows) == table.n_rows and weights is table.weights
         class_weights = table.class_weights if is_whole else np.bincount(table.labels[rows], weights, table.n_classes)
@@ -134,7 +175,7 @@ class _Grower:
 
     def _work(self, _: int) -> None:
         try:
-            rule, room = self.make_rule(), self._new_room()
+            rule, room = self.make_rule(), self.new_room(len(self.ranked.rows))
             while (number := self._take()) is not None:
                 self._grow_subtree(number, rule, room)
                 with self.changed:
@@ -184,7 +225,7 @@ class _Grower:
     def _hand_over(self, number: int, store: Store, spare: int) -> None:
         growth = self.subtrees[number].growth
         index, size = int(growth.jobs[spare]["node"]), int(size_of(growth.jobs[spare]))
-        gift = self._new_growth(size)
+        gift = self.new_growth(size)
         gift.nodes[0], gift.class_weights[0] = growth.nodes[index], growth.class_weights[index]
         gift.jobs[0] = growth.jobs[spare]
         gift.jobs[0]["node"] = 0
@@ -228,39 +269,6 @@ class _Grower:
                 f"The tree has passed the limit of {MOST_TREE_BYTES >> 30} GB, with {n_nodes:,} nodes for "
                 f"{table.n_classes:,} classes. Check the target, {advice}or set max_depth."
             )
-
-    def _new_growth(self, n_cases: int) -> Growth:
-        more = self.most_branches + 1
-        n_nodes = min(n_cases, 16_384) + 2 * more
-        return Growth(
-            np.empty(n_nodes, NODE),
-            np.empty((n_nodes, self.ranked.table.n_classes)),
-            np.empty(n_nodes + more * self.bounds.most_surrogates, np.int32),
-            np.empty(64 * self.bounds.most_surrogates, NODE),
-            np.zeros(64 + 2 * more, JOB),
-            np.array([1, 1, 0, 0], np.int64),
-        )
-
-    def _new_room(self) -> Room:
-        table, ranks, n_cases = self.ranked.table, self.ranked.ranks, len(self.ranked.rows)
-        rows_listed = table.n_rows if len(self.ranked.lists) else 0
-        is_detailed = table.targets is not None or (self.plan.counts_cases and self.ranked.weights is not None)
-        n_labels = 1 << ranks.packing.label_bits
-        return Room(
-            tally_room(int(ranks.offsets[-1]), n_cases, is_detailed),
-            scan_room(n_cases, max(table.n_classes, 2)),
-            branches_room(n_cases, self.most_branches, table.n_classes),
-            entries=np.empty(n_cases, np.int64),
-            weight_of_row=np.empty(rows_listed),
-            amount_of_row=np.empty(0 if table.targets is None else rows_listed),
-            is_high=np.empty(rows_listed, np.uint8),
-            branch_of_row=np.empty(rows_listed, np.uint32),
-            totals=np.empty(n_labels),
-            present=np.empty(n_labels + 1, np.uint32),
-            places=np.empty(len(ranks.places), np.uint64),
-            offsets=np.empty(len(ranks.places), np.int64),
-            blank=_blank_node(),
-        )
 
     def _joined(self) -> Tree:
         parts = [subtree.growth for subtree in self.subtrees]
