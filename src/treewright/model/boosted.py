@@ -25,33 +25,34 @@ class Boosted:
     """Each trial adds its ``confidences()`` to the class that it predicts, and the highest total wins.
 
     A tie goes to the ``favourite`` if that is among the tied, or else to the first class. Costs play no part here.
+    The trials are called ``trees``, as in a forest, but they are all trees or all rule sets.
     """
 
     schema: Schema
-    trials: tuple[Trial, ...]
+    trees: tuple[Trial, ...]
 
     @property
     def favourite(self) -> int:
-        first = self.trials[0]
+        first = self.trees[0]
         return int(first.nodes["label"][0]) if isinstance(first, Tree) else first.default_label
 
     @property
     def class_totals(self) -> Array:
-        first = self.trials[0]
+        first = self.trees[0]
         return first.class_weights[0] if isinstance(first, Tree) else first.class_totals
 
     @cached_property
     def tested_columns(self) -> list[int]:
-        return sorted(set().union(*(trial.tested_columns for trial in self.trials)))
+        return sorted(set().union(*(trial.tested_columns for trial in self.trees)))
 
     def with_schema(self, schema: Schema) -> Self:
-        return replace(self, schema=schema, trials=tuple(replace(trial, schema=schema) for trial in self.trials))
+        return replace(self, schema=schema, trees=tuple(trial.with_schema(schema) for trial in self.trees))
 
     def worth_of_columns(self) -> Array:
-        return np.sum([trial.worth_of_columns() for trial in self.trials], axis=0)
+        return np.sum([trial.worth_of_columns() for trial in self.trees], axis=0)
 
     def outcome(self, cells: Cells, rows: Array, runner: Runner) -> "Poll":
-        return self.poll((outcome_of_trial(trial, cells, rows, runner) for trial in self.trials), len(rows))
+        return self.poll((outcome_of_trial(trial, cells, rows, runner) for trial in self.trees), len(rows))
 
     def poll(self, outcomes: Iterable[Outcome | Verdicts], n_rows: int) -> "Poll":
         votes = np.zeros((n_rows, self.schema.target.n_classes))

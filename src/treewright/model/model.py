@@ -11,6 +11,7 @@ from treewright.data.schema import Schema
 from treewright.data.table import Cells, Table, cells_of
 from treewright.errors import TreewrightError
 from treewright.kernels import Array, Runner
+from treewright.model.boosted import Boosted
 from treewright.model.firing import fire
 from treewright.model.forest import Forest
 from treewright.model.predict import send_down
@@ -22,7 +23,7 @@ CELLS_FOR_EACH_PREDICTION = 2
 RULES_AS_COSTLY_AS_A_TREE = 8
 
 # Each has `schema`, `tested_columns`, `with_schema` and `worth_of_columns`; an ensemble has `trees` and `outcome`.
-Body = Tree | RuleSet | Forest
+Body = Tree | RuleSet | Forest | Boosted
 
 
 class Answers(Protocol):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from treewright.model.nodes import GROUPS, PRESENCE, THRESHOLD, VALUES
+from treewright.model.nodes import GROUPS, NOT_APPLICABLE_BRANCH, PRESENCE, THRESHOLD, VALUES
 from treewright.model.rules import (
     ABOVE,
     AMONG,
@@ -89,9 +89,10 @@ def condition_of_branch(tree: Tree, test: Any, branch: int) -> Condition:
     column, kind, side = int(test["column"]), int(test["kind"]), branch ^ int(test["mirrored"])
     missing = bool(test["names_unknown"]) and int(test["unknown"]) == branch
     if kind == THRESHOLD and side <= 1:
-        return Condition(
-            column, ABOVE if side else AT_MOST, float(test["threshold"]), (), missing, bool(test["strict"])
-        )
+        low = APPLICABLE_AT_MOST if test["has_not_applicable"] else AT_MOST
+        return Condition(column, ABOVE if side else low, float(test["threshold"]), (), missing, bool(test["strict"]))
+    if test["has_not_applicable"] and side == NOT_APPLICABLE_BRANCH:
+        return Condition(column, NOT_APPLICABLE, or_missing=missing)
     if kind == PRESENCE and not side:
         return Condition(column, IS_KNOWN)
     if kind == VALUES and branch < len(tree.schema.columns[column].levels):

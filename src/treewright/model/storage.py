@@ -8,12 +8,14 @@ import numpy as np
 from treewright.data.schema import Column, Kind, Level, Precision, Schema, Target
 from treewright.errors import TreewrightError
 from treewright.files import PathLike, read_bytes, replacing
+from treewright.model.boosted import Boosted
 from treewright.model.documents import numbers, require, typed
 from treewright.model.forest import Forest
 from treewright.model.model import Body, Model
 from treewright.model.nodes import NO_BRANCH
 from treewright.model.rule_storage import rules_document, rules_from
 from treewright.model.rules import RuleSet
+from treewright.model.tree import Tree
 from treewright.model.tree_storage import tree_document, tree_from
 
 FORMAT = "treewright-model"
@@ -48,16 +50,26 @@ def save_model(model: Model, path: PathLike) -> None:
 
 
 def _body_document(body: Body) -> dict[str, Any]:
+    if isinstance(body, Boosted):
+        return {"boosted": [_body_document(trial) for trial in body.trees]}
     if isinstance(body, Forest):
         return {"forest": [tree_document(tree) for tree in body.trees]}
     return {"rules": rules_document(body)} if isinstance(body, RuleSet) else {"tree": tree_document(body)}
 
 
-def _body(document: Any, schema: Schema) -> Body:
+def _tree_or_rules(document: Any, schema: Schema) -> Tree | RuleSet:
     if "rules" in document:
         return rules_from(typed(document, "rules", dict), schema)
+    return tree_from(typed(document, "tree", dict), schema)
+
+
+def _body(document: Any, schema: Schema) -> Body:
+    if "boosted" in document:
+        trials = tuple(_tree_or_rules(entry, schema) for entry in typed(document, "boosted", list))
+        require(len(set(map(type, trials))) == 1 and not schema.target.is_numeric, "its trials do not go together")
+        return Boosted(schema, trials)
     if "forest" not in document:
-        return tree_from(typed(document, "tree", dict), schema)
+        return _tree_or_rules(document, schema)
     trees = tuple(tree_from(entry, schema) for entry in typed(document, "forest", list))
     require(trees, "the forest has no trees")
     for tree in trees:

@@ -25,7 +25,7 @@ def condition(tree: Tree, index: int) -> str:
 def branch_condition(tree: Tree, test: Any, branch: int) -> str:
     """The same for a branch of any of the tree's tests or surrogates. Soft bounds follow their threshold."""
     column, soft = tree.schema.columns[test["column"]], ""
-    if test["lower"] != test["upper"]:
+    if test["lower"] != test["upper"] and branch < 2:
         bounds = (test["lower"], test["upper"])
         lower, upper = (column.spell(round(b) if column.kind == "date" else float(f"{b:.6g}")) for b in bounds)
         soft = f" [{lower} to {upper}]"

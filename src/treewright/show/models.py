@@ -1,11 +1,13 @@
 """Any model as text."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from treewright.errors import TreewrightError, counted
 from treewright.learn.registry import learner_named
+from treewright.model.boosted import Boosted
 from treewright.model.forest import Forest
 from treewright.model.model import Body, Model
 from treewright.model.rules import RuleSet
@@ -24,7 +26,9 @@ def size_of(body: Body) -> dict[str, Any]:
         return {"nodes": len(body), "leaves": body.n_leaves}
     if isinstance(body, RuleSet):
         return {"rules": len(body) - 1, "conditions": len(body.conditions)}
-    return {"trees": len(body.trees), "leaves": sum(tree.n_leaves for tree in body.trees)}
+    sizes = [size_of(member) for member in body.trees]
+    members, parts = ("trees", "leaves") if "leaves" in sizes[0] else ("rule_sets", "rules")
+    return {members: len(sizes), parts: sum(size[parts] for size in sizes)}
 
 
 def headline(model: Model) -> str:
@@ -35,10 +39,16 @@ def headline(model: Model) -> str:
     if isinstance(body, RuleSet):
         way = "that vote" if body.voting else "in order"
         return f"{title} rules for {target}: {counted(len(body) - 1, 'rule')} {way}, and a default"
+    if isinstance(body, Boosted):
+        members = "tree" if isinstance(body.trees[0], Tree) else "rule set"
+        return f"Boosted {title} for {target}: {counted(len(body.trees), members)} that vote"
     return f"{title} forest for {target}"
 
 
 def model_text(model: Model, max_depth: int | None = None) -> str:
+    if isinstance(model.body, Boosted):
+        texts = (model_text(replace(model, body=trial), max_depth) for trial in model.body.trees)
+        return "\n\n".join(f"Trial {number}:\n{text}" for number, text in enumerate(texts, 1))
     if isinstance(model.body, RuleSet):
         if max_depth is not None:
             raise TreewrightError("Rules have no depth to fold them at. Leave the depth out.")
@@ -48,6 +58,8 @@ def model_text(model: Model, max_depth: int | None = None) -> str:
 
 def brief_text(model: Model) -> str:
     """About a screenful."""
+    if isinstance(model.body, Boosted):
+        return f"The first of them:\n{brief_text(replace(model, body=model.body.trees[0]))}"
     if isinstance(model.body, RuleSet) and len(model.body) > MOST_BRIEF_LINES:
         *lines, default = rule_set_lines(model.body)
         rest = f"... ({MOST_BRIEF_LINES - 2} of {len(lines):,} rules; `treewright show` prints all of a saved model)"
