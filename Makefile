@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test bench
+.PHONY: demo test bench fuzz
 
 demo: $(VENV)/.base
 	mkdir -p build
@@ -18,6 +18,9 @@ test: $(VENV)/.dev
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+fuzz: $(VENV)/.dev
+	NUMBA_BOUNDSCHECK=1 TREEWRIGHT_KERNELS=compiled $(BIN)/python tests/fuzzing.py $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from benchmarks.cases import CASES, PUBLIC_DATA
 from benchmarks.commands import starting, whole_commands
 from benchmarks.memory import memory
+from benchmarks.reading import reading
 from benchmarks.rules import c45_rules
 from benchmarks.speed import fitting, predicting
 from treewright.kernels.runner import thread_count
@@ -16,6 +17,7 @@ TABLES = {
     "commands": whole_commands,
     "memory": memory,
     "start": starting,
+    "reading": reading,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time treewright beside its peers.")

@@ -61,3 +61,16 @@ def test_case_weights_labels_and_costs_are_used_by_default(run):
     for name in ("t.names", "t.costs", "t.data"):
         with pytest.raises(SystemExit, match="also an input"):
             run(f"fit t -o {name}")
+
+
+def test_a_saved_model_reads_one_row_as_its_training_file_was_read(run):
+    rows = ["1.500,5;31/01/2024;50%;a", "2,5;01/03/2024;-1;b", "3,5;01/03/2024;10%;b"]
+    Path("t.csv").write_text("\n".join(["x;day;share;y", *rows * 5]))
+    run("fit t.csv --learner c45 --missing -1 --percent fraction -o m.json")
+    Path("new.csv").write_text("x;day;share\n1.200;03/02/2024;20%\n1.200;03/02/2024;-1\n")
+    new = tw.read("new.csv", like=tw.load("m.json"))
+    assert new.iloc[0].tolist() == [1200, pd.Timestamp("2024-02-03"), 0.2]
+    assert np.isnan(new["share"][1])
+    Path("other.csv").write_text("x,day,share\n1,03/02/2024,0.2\n")
+    with pytest.raises(tw.TreewrightError, match="day or the month first"):
+        tw.read("other.csv", like=tw.load("m.json"))

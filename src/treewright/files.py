@@ -1,10 +1,13 @@
 """Reading and writing whole files, with errors in the user's terms."""
 
+import errno
 import os
+import re
 import shutil
+import sys
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,14 +15,20 @@ from treewright.errors import TreewrightError
 
 PathLike = str | os.PathLike[str]
 
+STANDARD_INPUT = "-"
+_DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)")
+
 
 class MissingFileError(TreewrightError, FileNotFoundError):
     """An input file is not there."""
 
 
-def read_bytes(path: PathLike) -> bytes:
+def read_bytes(path: PathLike, most: int | None = None) -> bytes:
     try:
-        return Path(path).read_bytes()
+        with Path(path).open("rb") as stream:
+            if most is not None and os.fstat(stream.fileno()).st_size > most:
+                raise TreewrightError(f"{path} is larger than {most >> 20:,} MB, which is the limit. Check the name.")
+            return stream.read()
     except FileNotFoundError:
         raise MissingFileError(f"Cannot open {path}: there is no such file. Check the name and the folder.") from None
     except OSError as error:
@@ -30,12 +39,14 @@ def read_bytes(path: PathLike) -> bytes:
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Open a file whose contents take the place of ``path`` only once they are complete."""
     try:
-        if Path(path).exists() and not Path(path).is_file():
+        if (Path(path).exists() and not Path(path).is_file()) or _DESCRIPTOR.fullmatch(os.fspath(path)):
             # A device or a pipe has no contents to protect, and must not be renamed over.
-            with Path(path).open("wb") as stream:
+            with Path(path).open("ab") as stream:
                 yield stream
             return
-        target = Path(path).resolve()
+        target = Path(os.path.realpath(path))
+        if target.exists() and not os.access(target, os.W_OK):
+            raise PermissionError(errno.EACCES, "it is read-only")
         draft = target.with_name(f".{uuid.uuid4().hex}.part")
         try:
             with draft.open("xb") as stream:
@@ -51,13 +62,16 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         raise
     except OSError as error:
         raise TreewrightError(
-            f"Cannot write {path}: {error.strerror}. Give a file in a folder that exists, has room and is writable."
+            f"Cannot write {path}: {error.strerror}. Give a file that no other program has open, in a folder "
+            "that exists, has room and is writable."
         ) from None
 
 
 def refuse_overwriting(output: PathLike | None, *inputs: PathLike | None) -> None:
-    if output is None or not Path(output).is_file():
+    if output is None or not os.path.isfile(output):  # noqa: PTH113 - Path raises an error for a name that is too long.
         return
-    for path in inputs:
-        if path is not None and Path(path).exists() and Path(output).samefile(path):
-            raise TreewrightError(f"The output {output} is also an input, and would be lost. Choose another name.")
+    for path in filter(None, inputs):
+        with suppress(OSError):
+            status = os.fstat(sys.stdin.fileno()) if str(path) == STANDARD_INPUT else Path(path).stat()
+            if os.path.samestat(status, Path(output).stat()):
+                raise TreewrightError(f"The output {output} is also an input, and would be lost. Choose another name.")

@@ -34,7 +34,7 @@ class Reader:
     date_order
         The order in dates such as 01/02/03: dmy, mdy or ymd.
     percent
-        Whether 12% is 12 (points) or 0.12 (fraction).
+        Whether 12% is 12 (points, the default) or 0.12 (fraction).
     missing
         Another way of writing an unknown value. Repeat it for more.
     kinds
@@ -49,7 +49,7 @@ class Reader:
     header: int | None = None
     decimal: str | None = None
     date_order: str | None = None
-    percent: str = "points"
+    percent: str | None = None
     missing: Annotated[tuple[str, ...], Parameter(show_default=False, allow_leading_hyphen=True)] = ()
     kinds: Annotated[tuple[str, ...], Parameter(name="--kind", show_default=False)] = ()
     all_rows: bool = False

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from treewright.data.columns import UNKNOWN_CODE, Values, booleans, categories, dates, durations
-from treewright.data.schema import Column
+from treewright.data.schema import Column, Habits
 from treewright.errors import TreewrightError, listing
 from treewright.kernels import Array
 
@@ -24,6 +24,7 @@ class Frame(ABC):
         # What a file says besides its cells: the column of row weights, and (true, predicted, cost) by target.
         self.weights_name: str | None = None
         self.costs: Mapping[str, Sequence[Any]] = {}
+        self.habits = Habits()
         self.position = {name: index for index, name in enumerate(self.names)}
         if len(self.position) < len(self.names):
             repeated = [name for name, count in Counter(self.names).items() if count > 1]
@@ -113,6 +114,8 @@ class _PandasFrame(Frame):
         said = frame.attrs.get("treewright", {})
         self.weights_name = said.get("weights") if said.get("weights") in self.position else None
         self.costs = said.get("costs", {})
+        missing, *others = said.get("habits", Habits())
+        self.habits = Habits(tuple(missing), *others)
         self._frame = frame
 
     def values(self, position: int) -> Values:

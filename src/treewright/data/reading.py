@@ -1,16 +1,17 @@
 """Reading a table from a file."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from treewright.data.readers.options import Job, Options
-from treewright.data.readers.sources import STANDARD_INPUT
 from treewright.data.readers.tables import data_file, read_table
-from treewright.data.schema import Schema
+from treewright.data.schema import Habits, Schema
 from treewright.errors import TreewrightError, notice, suggestion
-from treewright.files import PathLike
+from treewright.files import STANDARD_INPUT, PathLike
 
 EXAMPLES = ("iris",)
 
@@ -35,7 +36,7 @@ def read(
     header: int | None = None,
     decimal: str | None = None,
     date_order: str | None = None,
-    percent: str = "points",
+    percent: str | None = None,
     missing: Collection[str] = (),
     kinds: Mapping[str, str] | None = None,
     all_rows: bool = False,
@@ -48,7 +49,7 @@ def read(
         CSV or other separated text, an Excel workbook, ARFF, Parquet, or a ``.data`` or ``.test`` file with or
         without its ``.names``. Text may be packed with gzip or zip. ``"-"`` is standard input.
     like : fitted estimator, optional
-        Read its columns as the kinds that it was fitted on, and any others as text. Use this to predict.
+        Read the file as that estimator's training file was read, by its columns' kinds. Use this to predict.
     encoding : str, optional
         The encoding of a text file.
     separator : str, optional
@@ -61,8 +62,8 @@ def read(
         The decimal mark. The other one then groups thousands.
     date_order : {"dmy", "mdy", "ymd"}, optional
         The order in dates such as 01/02/03.
-    percent : {"points", "fraction"}, default="points"
-        Whether ``12%`` is 12 or 0.12.
+    percent : {"points", "fraction"}, optional
+        Whether ``12%`` is 12, as by default, or 0.12.
     missing : list of str, optional
         More ways of writing an unknown value.
     kinds : dict, optional
@@ -86,12 +87,18 @@ def read_file(
     keys: Sequence[str] = (),
 ) -> File:
     """Read a file, for a fitted model if its schema is given, and give notice of what was decided."""
-    path = data_file(Path(path))
+    if not isinstance(path, str | os.PathLike):
+        raise TreewrightError(f"Cannot read a {type(path).__name__}. Give the path of a file.")
+    path = data_file(Path(os.path.expanduser(path)))  # noqa: PTH111 - Path raises an error for a name such as ~$book.xlsx.
     expected = () if schema is None or not schema.named else schema.columns
     if schema is not None and expected and with_target:
         expected = (*expected, schema.target.column)
-    job = Job("standard input" if str(path) == STANDARD_INPUT else str(path), options, expected, keys)
+    habits = Habits() if schema is None else schema.habits
+    options = replace(options, missing={*options.missing, *habits.missing}, percent=options.percent or habits.percent)
+    job = Job("standard input" if str(path) == STANDARD_INPUT else str(path), options, expected, keys, habits)
     frame, key_columns = read_table(path, job)
+    if job.habits != Habits():
+        frame.attrs["treewright"] = frame.attrs.get("treewright", {}) | {"habits": job.habits}
     for note in job.notes:
         notice(note)
     return File(frame, job.source, ", ".join(job.form), job.notes, key_columns)

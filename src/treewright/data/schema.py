@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +15,7 @@ Task = Literal["classification", "regression"]
 Level = str | bool | int | float
 
 EPOCH = datetime(1970, 1, 1)
+HABIT_CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd"), "percent": ("points", "fraction")}
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,21 @@ class Target:
         return np.array(sorted(seen, key=lambda position: level_order(self.classes[position])), np.intp)
 
 
+class Habits(NamedTuple):
+    """How the training file was written, so that a file to predict is read alike even if it is only one row."""
+
+    missing: tuple[str, ...] = ()
+    percent: str | None = None
+    layout: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+
+    @property
+    def are_valid(self) -> bool:
+        chosen = all(getattr(self, name) in (None, *choices) for name, choices in HABIT_CHOICES.items())
+        return chosen and all(isinstance(text, str) for text in (*self.missing, self.layout or ""))
+
+
 @dataclass(frozen=True)
 class Schema:
     """``named`` is false for an array, whose columns are known only by position."""
@@ -87,6 +103,7 @@ class Schema:
     target: Target
     named: bool = True
     precision: Precision = "double"
+    habits: Habits = Habits()  # noqa: RUF009 - A tuple is safe to share.
 
     @cached_property
     def n_levels(self) -> Array:

@@ -58,7 +58,9 @@ def training_table(
     row_weights = _weighted_by_class(checked_weights(weights, frame), described, labels, class_weight)
     rows = _kept_rows(labels, row_weights)
     columns, values = _features(frame, [frame.position[name] for name in selection.features], rows, runner)
-    return _table(Schema(columns, described, frame.named), values, labels, row_weights, numbers, rows)
+    return _table(
+        Schema(columns, described, frame.named, habits=frame.habits), values, labels, row_weights, numbers, rows
+    )
 
 
 def labelled_table(

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -11,12 +12,14 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.types.containers import BaseNamedTuple
 from numba.cpython.unsafe import numbers
 from numba.extending import overload, overload_method, register_jitable
 
 from treewright.errors import notice
 from treewright.kernels import registry
+from treewright.kernels.cache import KernelCache
 
 # No fastmath: NaN means unknown, and both modes must give the same bits.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
@@ -34,10 +37,18 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
         if function not in _entries:
             for inner in registry.KERNELS:
                 _register(inner)
-            _entries[function] = numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(
-                _stamped(function)
-            )
+            entry = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(_stamped(function))
+            try:
+                entry._cache = KernelCache(entry.py_func)
+            except RuntimeError:
+                _say_there_is_no_cache()
+            _entries[function] = entry
         return _entries[function]
+
+
+@functools.cache
+def _say_there_is_no_cache() -> None:
+    notice("treewright has nowhere to keep its compiled kernels. Set NUMBA_CACHE_DIR to a folder that it may write to.")
 
 
 def _register(function: Callable[..., Any]) -> None:
@@ -99,4 +110,17 @@ class _FirstCompileNotice(event.Listener):
         pass
 
 
+def _hold_locks() -> None:
+    _lock.acquire()
+    global_compiler_lock.acquire()
+
+
+def _release_locks() -> None:
+    global_compiler_lock.release()
+    _lock.release()
+
+
 event.register("numba:compile", _FirstCompileNotice())
+if hasattr(os, "register_at_fork"):
+    # A child that was forked while another thread compiled would wait for that thread for ever.
+    os.register_at_fork(before=_hold_locks, after_in_parent=_release_locks, after_in_child=_release_locks)

@@ -5,7 +5,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from treewright.data.schema import Column, Kind, Level, Precision, Schema, Target
+from treewright.data.schema import Column, Habits, Kind, Level, Precision, Schema, Target
 from treewright.errors import TreewrightError
 from treewright.files import PathLike, read_bytes, replacing
 from treewright.model.boosted import Boosted
@@ -20,6 +20,7 @@ from treewright.model.tree_storage import tree_document, tree_from
 
 FORMAT = "treewright-model"
 VERSION = 1
+MOST_BYTES = 4 << 30
 
 _CLASS_TYPES = ("object", "bool", *(np.dtype(code).name for code in "bhiqBHIQefd"))
 
@@ -40,6 +41,7 @@ def save_model(model: Model, path: PathLike) -> None:
             "target": {name: getattr(target, name) for name in ("name", "classes", "seen", "dtype", "ordered")},
             "named": schema.named,
             "precision": schema.precision,
+            "habits": schema.habits._asdict(),
         },
         "figures": model.figures,
         **_body_document(model.body),
@@ -85,7 +87,7 @@ def damaged(path: PathLike, detail: str) -> TreewrightError:
 
 
 def load_model(path: PathLike) -> Model:
-    content = read_bytes(path)
+    content = read_bytes(path, MOST_BYTES)
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
@@ -159,4 +161,7 @@ def _schema(document: Any) -> Schema:
         "'seen' is not valid",
     )
     require(target.dtype in _CLASS_TYPES and target.labels.tolist() == list(target.classes), "'dtype' is not valid")
-    return Schema(columns, target, typed(document, "named", bool), document["precision"])
+    habits = Habits(**typed(document, "habits", dict))
+    habits = habits._replace(missing=tuple(typed(document["habits"], "missing", list)))
+    require(habits.are_valid, "'habits' is not valid")
+    return Schema(columns, target, typed(document, "named", bool), document["precision"], habits)

@@ -79,7 +79,8 @@ class _Piece(NamedTuple):
 
 def delimited_grid(content: bytes, job: Job, usually_has_names: bool = True) -> Grid:
     separator = job.options.separator or _separator(content, usually_has_names)
-    job.form.append(_FORMS.get(separator, repr(separator)))
+    job.layout = _FORMS.get(separator, repr(separator))
+    job.form.append(job.layout)
     if separator == " ":
         content = b"\n".join(line.strip() for line in content.replace(b"\t", b" ").splitlines())
     lines, head = _head(_Text(content, separator), job)

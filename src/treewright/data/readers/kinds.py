@@ -18,7 +18,7 @@ from treewright.data.readers import dates, unknowns
 from treewright.data.readers.grid import Grid, RawColumn
 from treewright.data.readers.numbers import CURRENCY, Number, as_number
 from treewright.data.readers.options import Job
-from treewright.data.schema import Column
+from treewright.data.schema import HABIT_CHOICES, Column
 from treewright.data.spelling import folded, matcher
 from treewright.errors import TreewrightError, listing
 from treewright.kernels import Array
@@ -130,6 +130,10 @@ def decide(columns: list[Cells], declared: dict[str, str | Column], job: Job) ->
         elif kind == "category":
             rule = replace(rule, unknown=_unknown_among_words(cells, in_file))
         rules.append(rule)
+        job.used |= own & {".", ",", "dmy", "mdy"}
+    for habit in ("decimal", "date_order"):
+        if said := getattr(job.options, habit):
+            job.used = job.used - set(HABIT_CHOICES[habit]) | {said}
     return rules
 
 
@@ -216,9 +220,10 @@ def _decimal_mark(cells: Cells, own: set[str], in_file: set[str]) -> str:
         return max(counts, key=counts.__getitem__)
     doubtful = [bool(number and number.is_ambiguous) for number in cells.numbers]
     if not marks and any(doubtful):
-        marks = in_file & {".", ","} or {mark for number in cells.numbers if number and (mark := number.likely_mark)}
+        marks = in_file & {".", ","} or cells.job.as_in_training("decimal")
+        marks = marks or {mark for number in cells.numbers if number and (mark := number.likely_mark)}
         # Where commas separate the cells, they seldom mark decimals too.
-        marks = marks or ({"."} if {"commas", "spaces", "one column"} & set(cells.job.form) else set())
+        marks = marks or ({"."} if cells.job.layout in ("commas", "spaces", "one column") else set())
         if len(marks) != 1:
             raise cells.mistake(
                 doubtful,
@@ -238,12 +243,14 @@ def _date_order(cells: Cells, own: set[str], in_file: set[str]) -> str:
     if any(dates.has_short_year(word) and dates.looks_like_date(word) for word in cells.words[:WORDS_TO_JUDGE_BY]):
         first = 1900 + dates.FIRST_SHORT_YEAR
         cells.note(f"two-digit years are taken to lie from {first} to {first + 99}.")
+    if cells.job.as_in_training("date_order") == {"ymd"}:
+        return options.date_order or "ymd"
     if options.date_order or not any(map(dates.needs_order, cells.words)):
         return options.date_order or "dmy"
     orders = own & {"dmy", "mdy"}
     if len(orders) == 2:
         return min(sorted(orders), key=lambda order: np.isnat(cells.moments(order)).sum())
-    orders = orders or in_file & {"dmy", "mdy"}
+    orders = orders or in_file & {"dmy", "mdy"} or cells.job.as_in_training("date_order")
     if len(orders) != 1:
         doubtful = (cells.moments("dmy") != cells.moments("mdy")) & ~np.isnat(cells.moments("dmy"))
         if not doubtful.any():

@@ -4,11 +4,10 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from treewright.data.schema import Column
+from treewright.data.schema import HABIT_CHOICES, Column, Habits
 from treewright.errors import TreewrightError, listing, suggestion
 
 KINDS = ("number", "date", "boolean", "category", "text", "ignore")
-_CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd"), "percent": ("points", "fraction")}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -22,14 +21,14 @@ class Options:
     header: int | None = None
     decimal: str | None = None
     date_order: str | None = None
-    percent: str = "points"
+    percent: str | None = None
     missing: Collection[str] = ()
     kinds: Mapping[str, str] = field(default_factory=dict)
     all_rows: bool = False
     as_flags: bool = False
 
     def __post_init__(self) -> None:
-        for name, choices in _CHOICES.items():
+        for name, choices in HABIT_CHOICES.items():
             if getattr(self, name) not in (None, *choices):
                 raise TreewrightError(
                     f"{self.spell(name, getattr(self, name))} is not allowed. Use {listing(choices)}."
@@ -66,18 +65,37 @@ def _for_shell(value: object) -> str:
 
 @dataclass
 class Job:
-    """The reading of one file. ``expected`` are a fitted model's columns, and ``keys`` are kept as written."""
+    """The reading of one file. ``expected`` are a fitted model's columns, and ``keys`` are kept as written.
+
+    ``layout`` is the separator's name, and ``used`` gathers the decimal marks and date orders that were applied.
+    """
 
     source: str
     options: Options = field(default_factory=Options)
     expected: Sequence[Column] = ()
     keys: Sequence[str] = ()
+    trained_on: Habits = Habits()  # noqa: RUF009 - A tuple is safe to share.
+    layout: str | None = None
+    used: set[str] = field(default_factory=set)
     form: list[str] = field(default_factory=list)
     _notes: dict[str, list[str]] = field(default_factory=dict)
 
     def note(self, decision: str, column: str | None = None) -> None:
         """Record a decision. One that holds for several columns is reported once."""
         self._notes.setdefault(decision, []).extend([] if column is None else [column])
+
+    def as_in_training(self, habit: str) -> set[str]:
+        """The training file's decimal mark or date order, if this file has its layout and so is likely of its make."""
+        return {getattr(self.trained_on, habit)} - {None} if self.layout == self.trained_on.layout else set()
+
+    @property
+    def habits(self) -> Habits:
+        found = [self.used & set(HABIT_CHOICES[habit]) for habit in ("decimal", "date_order")]
+        decimal, order = (min(values) if len(values) == 1 else None for values in found)
+        if self.layout == "commas" and decimal == ".":
+            decimal = None  # This goes without saying.
+        layout = self.layout if decimal or order else None
+        return Habits(tuple(sorted(self.options.missing)), self.options.percent, layout, decimal, order)
 
     @property
     def notes(self) -> list[str]:

@@ -10,9 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from treewright.data.readers.options import Job
 from treewright.errors import TreewrightError, listing
-from treewright.files import read_bytes
+from treewright.files import STANDARD_INPUT, read_bytes
 
-STANDARD_INPUT = "-"
 MOST_LINE_BYTES = 32 << 20
 # Past this size an archive may hold only so many times its own. Tables pack 3 to 30 times, and bombs 1,000.
 FREELY_UNPACKED_BYTES = 256 << 20

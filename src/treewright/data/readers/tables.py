@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from os.path import isfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,7 +37,7 @@ def data_file(path: Path) -> Path:
     """A ``.names`` file, or its stem, stands for the ``.data`` file beside it."""
     if path.suffix.lower() == ".names":
         return _sibling(path, ".data")
-    return Path(f"{path}.data") if not path.is_file() and Path(f"{path}.names").is_file() else path
+    return Path(f"{path}.data") if not isfile(path) and isfile(f"{path}.names") else path  # noqa: PTH113
 
 
 def input_files(path: Path) -> list[Path]:
