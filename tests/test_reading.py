@@ -167,7 +167,7 @@ def test_code_pages_are_named(read, caplog, encoding, words):
         (["$1,200", "($3)", "-$4", "$-5", "6"], {}, [1200, -3, -4, -5, 6]),
         (["1'234.5", "12,34,567", "\u22122", "\uff11\uff12", "1e3"], {}, [1234.5, 1234567, -2, 12, 1000]),
         (["12.3%", "0"], {"percent": "fraction"}, [0.123, 0]),
-        (["1", "-999", "none", "-", "#DIV/0!"], {"missing": [-999]}, [1, None, None, None, None]),
+        (["1", "-999", "null", "-", "#DIV/0!"], {"missing": [-999]}, [1, None, None, None, None]),
         (["1", "2", "x", "4"], {"missing": "x"}, [1, 2, None, 4]),
         (["01", "1", "0"], {}, ["01", "1", "0"]),
         (["02134", "90210"], {}, ["02134", "90210"]),
@@ -178,6 +178,8 @@ def test_code_pages_are_named(read, caplog, encoding, words):
         (["AA", "Aa", "aa"] * 2, {}, ["AA", "Aa", "aa"] * 2),
         (["Yes", "yes", "?", "n/a"], {"kinds": {"x": "text"}}, ["Yes", "yes", "?", "n/a"]),
         (["None", "NA", "low", "n/a", "?"], {}, ["None", "NA", "low", None, None]),
+        (["None", "1", "2", "1"], {}, ["None", "1", "2", "1"]),
+        (["12345678901234567890", "12345678901234567891"], {}, ["12345678901234567890", "12345678901234567891"]),
         (["9:30", "10:15"], {}, ["9:30", "10:15"]),
     ],
 )
@@ -200,6 +202,24 @@ def test_cells(read, cells, options, values):
 )
 def test_dates(read, cells):
     assert column(read, [*cells, "NA"]) == [datetime.datetime(2024, 1, 31), datetime.datetime(2024, 2, 3), None]
+
+
+@pytest.mark.parametrize(
+    ("text", "table"),
+    [
+        ("x\n1,5\n2,5\n", {"x": [1.5, 2.5]}),
+        ('a,b\n"1\n2\n3\n4\n5\n6",1\n', {"a": ["1\n2\n3\n4\n5\n6"], "b": [1]}),
+        ("Title\nSubtitle\nMore\n\na,b\n1,x\n", {"a": [1], "b": ["x"]}),
+        ("By,Jo,\na,b,c\nx,y,z\n", {"a": ["x"], "b": ["y"], "c": ["z"]}),
+        ("a,y\na,y\nb,n\n", {"a": ["a", "b"], "y": ["y", "n"]}),
+        ("name,2019,2020\nx,1,2\n", {"name": ["x"], "2019": [1], "2020": [2]}),
+        ("5.1,a\n4.9,a\n", {"column 1": [5.1, 4.9], "column 2": ["a", "a"]}),
+        ("x,z,y\ncm,-,\n1,2,a\n3,4,b\n", {"x": [1, 3], "z": [2, 4], "y": ["a", "b"]}),
+        ("x,y\n,-\n2,+\n3,+\n", {"x": [0, 2, 3], "y": ["-", "+", "+"]}),
+    ],
+)
+def test_finding_the_table(read, text, table):
+    assert read(text).fillna(0).to_dict("list") == table
 
 
 def test_one_column_settles_another(read):
@@ -347,6 +367,7 @@ def test_limits(read, monkeypatch):
         (gzip.compress(bytes(5 << 20)), "unpacks to over"),
         (zipped(t=bytes(5 << 20)), "unpacks to over"),
         (b"a" * (sources.MOST_LINE_BYTES + 1), "a line of over 32 MB"),
+        ("@relation r\n" + "@attribute a real\n" * 10**4 + "@data\n" + "{}\n" * 10**4, "is sparse"),
         (stream.getvalue(), "spans 1,048,576 rows by 16,384 columns"),
         (",".join(f"c{n}" for n in range(5000)) + "\n" + "x\n" * 10**6, "line 2: found 1 value"),
     ]:

@@ -10,7 +10,9 @@ from treewright.kernels import Array
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
-_TIME = r"(?:(?:T|,? +)(\d\d?)(:\d\d(?::\d\d(?:\.\d{1,9})?)?) ?([ap]m)? ?(z|utc|[-+]\d\d(?::?\d\d)?)?)?"
+_TIME = (
+    r"(?:(?:T|,? +)(\d\d?)(:\d\d(?::\d\d(?:\.\d{1,6})?)?)(?:(?<=\.\d{6})\d+)? ?([ap]m)? ?(z|utc|[-+]\d\d(?::?\d\d)?)?)?"
+)
 _YEAR, _ORDINAL, _WEEKDAY = (
     r"(\d{4}|\d\d)",
     r"(\d\d?)(?:st|nd|rd|th|\.)?",
@@ -28,7 +30,7 @@ _SPELLINGS = [
         (rf"{_WEEKDAY}([a-z]{{3,9}})\.?[- /]{_ORDINAL}[-, /]{{1,2}}{_YEAR}", "mdy"),
     ]
 ]
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*+(?:Z|[-+]\d\d:?\d\d)?)?", re.ASCII)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]{0,10}+(?:Z|[-+]\d\d:?\d\d)?)?", re.ASCII)
 # As in POSIX, a two-digit year from this one up is in the 1900s.
 FIRST_SHORT_YEAR = 69
 

@@ -12,6 +12,7 @@ from treewright.data.c45_cases import parse_cases
 from treewright.data.c45_names import CASE_WEIGHT, Names, parse_names
 from treewright.data.columns import Values
 from treewright.data.readers.options import Job
+from treewright.data.readers.sources import MOST_CELLS
 from treewright.errors import TreewrightError
 
 # A pandas date cannot be -inf, so a date that is N/A comes before all others in this way.
@@ -82,7 +83,7 @@ def arff_frame(text: str, job: Job) -> Any:
     import arff
 
     job.form.append("ARFF")
-    lines, date_formats, weights = _for_liac(text)
+    lines, date_formats, weights = _for_liac(text, job.source)
     try:
         table = arff.loads("\n".join(lines), encode_nominal=True)
     except (arff.ArffException, ValueError, IndexError) as error:
@@ -112,7 +113,7 @@ def _wording(error: Any) -> str:
     return error.message.replace("%d", str(error.line))[:300].rstrip(".")
 
 
-def _for_liac(text: str) -> tuple[list[str], dict[int, str], list[float]]:
+def _for_liac(text: str, source: str) -> tuple[list[str], dict[int, str], list[float]]:
     """liac-arff takes no dates, weights or tabs in the header, and cuts the fraction off an "integer"."""
     lines, date_formats, weights = [], {}, []
     n_attributes, in_data = 0, False
@@ -131,4 +132,6 @@ def _for_liac(text: str) -> tuple[list[str], dict[int, str], list[float]]:
             n_attributes += line.lower().startswith("@attribute")
             in_data = line.lower().startswith("@data")
         lines.append(line)
+    if len(weights) * n_attributes > max(MOST_CELLS, len(text)):
+        raise TreewrightError(f"{source} is sparse and has over {MOST_CELLS:,} cells, which is the limit. Use Parquet.")
     return lines, date_formats, weights

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice, zip_longest
+from itertools import chain, dropwhile, islice, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +38,10 @@ _PLAIN = {
     for mark in ".,"
 }
 _UNAMBIGUOUS = re.compile(r"(?m)^(?![-+]?[1-9]\d{0,2}[.,]\d{3}$).*[.,]")
+_QUOTED = re.compile(r'(?<![^,;\t| \r\n])"(?:[^"]|"")*+(?:"|$)')
 _MARKS = frozenset(".,")
+# These mean unknown only in some columns, which must therefore be seen as words.
+_NOT_FOR_PANDAS = _MARKS | {"-"} | unknowns.NONE
 
 csv.field_size_limit(max(csv.field_size_limit(), MOST_LINE_BYTES))
 
@@ -101,8 +104,8 @@ def delimited_grid(content: bytes, job: Job, usually_has_names: bool = True) -> 
 def _separator(content: bytes, usually_has_names: bool) -> str:
     sample = content[:BYTES_TO_SNIFF].decode(errors="ignore").replace("\0", "")
     lines = [line for line in sample.splitlines() if line.strip()][:LINES_TO_SNIFF]
-    # A sign that most lines lack belongs to a title or a value.
-    signs = [sign for sign in SEPARATORS if 2 * sum(sign in line for line in lines) >= len(lines) > 0]
+    unquoted = [line for line in _QUOTED.sub("x", sample).splitlines() if line.strip()][:LINES_TO_SNIFF]
+    signs = [sign for sign in SEPARATORS if _runs_through(sign, unquoted)]
     if _is_aligned_by_blanks(lines) and (not signs or (signs == ["\t"] and not usually_has_names and "  " in sample)):
         return " "
     if len(signs) < 2:
@@ -111,6 +114,15 @@ def _separator(content: bytes, usually_has_names: bool) -> str:
 
     dialect = clevercsv.Sniffer().sniff("\n".join(lines), delimiters=signs)
     return dialect.delimiter if dialect and dialect.delimiter else signs[0]
+
+
+def _runs_through(sign: str, lines: Sequence[str]) -> bool:
+    """A sign that most lines lack, from its first on, belongs to a title or a value. So may a decimal comma."""
+    below = list(dropwhile(lambda line: sign not in line, lines))
+    n_lines = sum(sign in line for line in below)
+    if len(below) < len(lines) and (n_lines < 2 or all(map(as_number, lines[1:-1] or lines[1:]))):
+        return False
+    return 2 * n_lines >= len(below) > 0
 
 
 def _is_aligned_by_blanks(lines: Sequence[str]) -> bool:
@@ -191,7 +203,7 @@ def _plain_marks(cells: Sequence[str], decimal: str) -> frozenset[str] | None:
     """If these are plain numbers whose decimal mark is not in doubt, that mark and the ways they write unknown."""
     lines = "".join(f"{cell}\n" for cell in cells if cell not in unknowns.AMONG_NUMBERS)
     marks = unknowns.AMONG_NUMBERS.intersection(cells)
-    if not _PLAIN[decimal].fullmatch(lines) or marks & (_MARKS | {"-"}):
+    if not _PLAIN[decimal].fullmatch(lines) or marks & _NOT_FOR_PANDAS:
         return None
     if decimal not in lines:
         return marks
@@ -205,12 +217,12 @@ def _has_fractions(numbers: Array) -> bool:
 
 
 def _joined_words(parts: Sequence[tuple[Array, Any]]) -> RawColumn:
-    codes = []
-    words: list[str] = []
-    for positions, distinct in parts:
-        codes.append(np.where(positions < 0, len(distinct), positions) + len(words))
-        words += [*distinct.tolist(), *([""] if (positions < 0).any() else [])]
-    return RawColumn.of_words(np.concatenate(codes), words)
+    # A position of -1 is an empty cell, and picks the last of its piece's words.
+    words = [[*distinct.tolist(), *([""] if positions.min(initial=0) < 0 else [])] for positions, distinct in parts]
+    merged = RawColumn.of_words(np.arange(sum(map(len, words))), list(chain.from_iterable(words)))
+    tables = np.split(merged.data, np.cumsum([len(some) for some in words[:-1]], dtype=np.intp))
+    codes = [table.take(positions) for table, (positions, _) in zip(tables, parts, strict=True)]
+    return RawColumn(np.concatenate(codes), merged.words)
 
 
 def _read_pieces(

@@ -165,6 +165,10 @@ def _guessed_kind(cells: Cells) -> str:
 def _is_of_kind(cells: Cells, fits: Array, kind: str) -> bool:
     """Whether the column is of this kind, if need be with some mistakes. Grades such as 1, 2, 3+ are not."""
     counts, strays = cells.raw.counts, cells.known & ~fits
+    if fits.sum() <= MOST_GRADES and (none := unknowns.NONE.intersection(cells.words) - set(cells.job.options.missing)):
+        override = cells.job.options.spell("missing", min(none))
+        cells.note(f"taken as categories, of which {min(none)!r} is one. {override} makes it unknown.")
+        return False
     n_fitting, n_stray = counts[fits].sum(), counts[strays].sum()
     if n_stray > n_fitting and (fits.sum() <= MOST_GRADES or strays.sum() > MOST_STRAY_WORDS):
         return False
@@ -172,8 +176,8 @@ def _is_of_kind(cells: Cells, fits: Array, kind: str) -> bool:
     is_rare = n_stray <= MOST_STRAY_SHARE * (n_fitting + n_stray)
     if n_stray <= (n_fitting > 2) or (is_varied and (is_rare or strays.sum() <= MOST_STRAY_WORDS)):
         return True
-    if n_stray < n_fitting:
-        error = cells.mistake(strays, f"so it is taken as categories, though most of its values are {kind}s.")
+    if n_stray <= n_fitting:
+        error = cells.mistake(strays, f"so it is taken as categories, though others are {kind}s.")
         override = cells.job.options.spell_kind(cells.name, kind)
         cells.job.note(f"{str(error).removeprefix(cells.job.source + ', ')} {override} says otherwise.")
     return False
@@ -183,7 +187,8 @@ def _are_codes(cells: Cells) -> bool:
     """Whole numbers with leading zeros are codes, unless they are only padded: amounts, which start from zero."""
     digits = [word for word in cells.words if word.isdecimal()]
     if not any(map(_PADDED.fullmatch, digits)):
-        return False
+        # Identifiers can be too long for 64 bits to keep apart.
+        return len(set(map(float, digits))) < len(digits) and max(map(len, digits)) > 15
     values = {word.lstrip("0") for word in digits}
     has_fractions = any(
         number and not word.isdecimal() for word, number in zip(cells.words, cells.numbers, strict=True)

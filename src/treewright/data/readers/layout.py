@@ -23,6 +23,8 @@ MOST_COLUMNS = 200_000
 ROWS_TO_JUDGE_BY = 60
 COLUMNS_TO_JUDGE_BY = 300
 MOST_ROWS_BELOW = 10
+# In fewer columns than this, names may by chance be values too.
+LEAST_TELLING_COLUMNS = 4
 _TOTAL = re.compile(
     r"(grand |sub)?total[es]?|sum(me|a)?|average|mean|gesamt(summe)?|totaal|итого|всего|[合总總][计計]", re.IGNORECASE
 )
@@ -92,8 +94,9 @@ def _first_row_of_table(rows: Sequence[Row]) -> int:
     for number, row in enumerate(rows):
         lacks_only_corner = _n_filled(row) == full - 1 > 0 and not row[0] and any(other[0] for other in rows)
         if (_n_filled(row) >= full or lacks_only_corner) and not row[0].startswith(("```", "sep=")):
-            # Only names can fill a row with words above columns of numbers. What precedes them has gaps.
-            if not any(map(_is_value, row)) and any(map(_is_value, (c for r in rows[number + 1 :] for c in r))):
+            # Only names fill a row with words that head numbers, or never recur. What precedes them has gaps.
+            below = {cell for other in rows[number + 1 :] for cell in other}
+            if not any(map(_is_value, row)) and (any(map(_is_value, below)) or below.isdisjoint(filter(None, row))):
                 return number
             if lacks_only_corner or full == 1:
                 return number
@@ -104,23 +107,23 @@ def _first_row_of_table(rows: Sequence[Row]) -> int:
 def _holds_names(row: Row, below: Sequence[Row], job: Job, usually: bool) -> bool:
     columns = list(zip_longest(row, *(other for other in below if other != row), fillvalue=""))[: len(row)]
     known = [[cell for cell in column[1:] if cell not in unknowns.AMONG_NUMBERS] for column in columns]
+    recurring = {cell for cell, rest in zip(row, known, strict=True) if cell in rest}
     over_values = [cell for cell, rest in zip(row, known, strict=True) if 2 * sum(map(_is_value, rest)) > len(rest)]
-    if any(cell not in unknowns.AMONG_NUMBERS and not _is_value(cell) for cell in over_values):
+    values = [cell for cell in row if _is_value(cell)]
+    words = set(row) - set(values) - unknowns.AMONG_NUMBERS
+    if words.intersection(over_values) - recurring and (usually or not values):
         return True
     if not usually or (job.expected and job.expected[0].name.startswith("column ")):
         return False
-    values = [cell for cell in row if _is_value(cell)]
     if not values:
-        return len(row) < 2 or 2 * sum(cell in rest for cell, rest in zip(row, known, strict=True)) <= len(row)
-    if all(cell.isdecimal() and len(cell) < 9 for cell in values):
-        steps = {int(later) - int(earlier) for earlier, later in pairwise(values)}
-        is_series = len(values) > 1 and steps == {1}
-        words_recur = any(cell in rest for cell, rest in zip(row, known, strict=True) if not _is_value(cell))
-        if is_series and not words_recur and (values[0] == "0" or len(values[0]) == 4):
-            return True  # Years, or the column numbers that pandas writes.
-    if not any(map(_is_value, over_values)) and below:
+        return len(row) < LEAST_TELLING_COLUMNS or not words <= recurring
+    if all(cell.isdecimal() and len(cell) < 9 for cell in values) and not words & recurring:
+        is_series = {int(later) - int(earlier) for earlier, later in pairwise(values)} == {1}
+        if is_series and (values[0] == "0" or len(values[0]) == 4 or (words and len(values) > 2)):
+            return True  # Years, or numbered columns such as pandas writes.
+    if below and not any(map(_is_value, over_values)) and not words & recurring:
         return True
-    if 2 * sum(cell in rest for cell, rest in zip(row, known, strict=True)) > len(row) or len(set(row)) < len(row):
+    if len(set(row)) < len(row) or (words <= recurring and (words or 2 * len(recurring) > len(row))):
         return False
     spell = job.options.spell
     raise TreewrightError(
@@ -171,6 +174,9 @@ def _drop_other_rows(grid: Grid, kept: np.ndarray, job: Job) -> None:
     is_data = kept.copy()
     is_data[list(gaps)] = False
     repeats = grid.rows_holding(grid.names).tolist() if len(grid.names) > 1 and any(grid.names) else []
+    if len(grid.names) < LEAST_TELLING_COLUMNS and repeats:
+        others = np.setdiff1d(np.flatnonzero(is_data)[: 2 * ROWS_TO_JUDGE_BY], repeats)
+        repeats = repeats if any(_is_numeric(column, others) for column in grid.columns) else []
     drop(repeats, "the header again")
     is_data[repeats] = False
     rows = np.flatnonzero(is_data)
@@ -206,10 +212,10 @@ def _holds_units(grid: Grid, rows: np.ndarray) -> bool:
     cells = grid.row(rows[0])
     if len(cells) < 2 or any(map(_is_value, cells)):
         return False
-    if set(cells) - {""} == {"-"} and not any(column.holds("-").sum() > 1 for column in grid.columns):
-        return True
     numeric = [_is_numeric(column, rows[1:]) for column in grid.columns]
     pairs = list(zip(cells, numeric, strict=True))
+    if all(not cell or (is_numeric and cell == "-") for cell, is_numeric in pairs):
+        return "-" in cells and not any(column.holds("-").sum() > 1 for column in grid.columns)
     return all(is_numeric or _UNIT.fullmatch(cell) for cell, is_numeric in pairs) and any(
         is_numeric and cell not in unknowns.AMONG_NUMBERS for cell, is_numeric in pairs
     )

@@ -13,6 +13,8 @@ from treewright.errors import TreewrightError, listing
 from treewright.files import STANDARD_INPUT, read_bytes
 
 MOST_LINE_BYTES = 32 << 20
+# For formats that leave empty cells out, in which a small file can describe a vast table.
+MOST_CELLS = 50_000_000
 # Past this size an archive may hold only so many times its own. Tables pack 3 to 30 times, and bombs 1,000.
 FREELY_UNPACKED_BYTES = 256 << 20
 MOST_PACKING_RATIO = 200

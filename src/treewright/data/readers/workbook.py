@@ -11,11 +11,10 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from treewright.data.readers.grid import Grid, RawColumn, spelt, trimmed
 from treewright.data.readers.layout import ROWS_TO_JUDGE_BY, find_heading
 from treewright.data.readers.options import Job
-from treewright.data.readers.sources import DAMAGED_ARCHIVE
+from treewright.data.readers.sources import DAMAGED_ARCHIVE, MOST_CELLS
 from treewright.data.spelling import matcher
 from treewright.errors import TreewrightError, listing, suggestion
 
-MOST_CELLS = 50_000_000
 # A sheet this much smaller than another is a cover or some notes.
 LEAST_SHARE_OF_LARGEST = 0.25
 _COLUMN = re.compile(rb"""\sr=["']([A-Za-z]+)\d+["'][^<>/]*>""")
