@@ -27,6 +27,7 @@ from treewright.learn.forest import ForestClassSettings, ForestSettings, fit_for
 from treewright.learn.id3 import ID3Settings, fit_id3
 from treewright.learn.settings import ClassSettings, Settings, as_dict, checked, fields_of
 from treewright.learn.single import SingleTree
+from treewright.model.custom import BodyReader
 from treewright.model.model import Model
 from treewright.model.storage import damaged, load_model
 from treewright.model.tree import Tree
@@ -40,6 +41,7 @@ class Learner:
     fit: Callable[[Table, Any, Runner], Fitted]
     for_classes: type[Settings]
     for_numbers: type[Settings] | None = None
+    read_body: BodyReader | None = None
 
     @property
     def tasks(self) -> dict[Task, type[Settings]]:
@@ -174,7 +176,7 @@ def settings_of(model: Model) -> Settings:
 
 def load_checked(path: PathLike) -> Model:
     """A saved model, with its learner and settings checked too."""
-    model = load_model(path)
+    model = load_model(path, {name: learner.read_body for name, learner in LEARNERS.items() if learner.read_body})
     try:
         settings_of(model)
     except TreewrightError as error:

@@ -12,6 +12,7 @@ from treewright.data.table import Cells, Table, cells_of
 from treewright.errors import TreewrightError
 from treewright.kernels import Array, Runner
 from treewright.model.boosted import Boosted
+from treewright.model.custom import CustomBody
 from treewright.model.firing import fire
 from treewright.model.forest import Forest
 from treewright.model.predict import send_down
@@ -23,7 +24,7 @@ CELLS_FOR_EACH_PREDICTION = 2
 RULES_AS_COSTLY_AS_A_TREE = 8
 
 # Each has `schema`, `tested_columns`, `with_schema` and `worth_of_columns`; an ensemble has `trees` and `outcome`.
-Body = Tree | RuleSet | Forest | Boosted
+Body = Tree | RuleSet | Forest | Boosted | CustomBody
 
 
 class Answers(Protocol):
@@ -59,6 +60,8 @@ class Model:
 
     @property
     def tree(self) -> Tree:
+        if isinstance(self.body, CustomBody):
+            raise self.body.lacks("single tree")
         if not isinstance(self.body, Tree):
             raise TreewrightError(
                 f"This needs a single tree, and this {self.learner!r} model is not one. Fit one, such as 'cart'."
@@ -74,6 +77,8 @@ class Model:
 
 def prediction_cells(body: Body, n_rows: int) -> int:
     """The size of a job of predicting, for a ``Runner``."""
+    if isinstance(body, CustomBody):
+        return body.prediction_cells(n_rows)
     members = getattr(body, "trees", [body])
     n_trees = sum(1 + len(each) // RULES_AS_COSTLY_AS_A_TREE if isinstance(each, RuleSet) else 1 for each in members)
     return n_rows * CELLS_FOR_EACH_PREDICTION * n_trees

@@ -1,14 +1,16 @@
 """The model file: JSON, with a format version. Loading runs no code and checks everything that a kernel relies on."""
 
 import json
+from collections.abc import Mapping
 from typing import Any, get_args
 
 import numpy as np
 
 from treewright.data.schema import Column, Habits, Kind, Level, Precision, Schema, Target
-from treewright.errors import TreewrightError
+from treewright.errors import TreewrightError, counted, notice
 from treewright.files import PathLike, read_bytes, replacing
 from treewright.model.boosted import Boosted
+from treewright.model.custom import BodyReader, CustomBody
 from treewright.model.documents import numbers, require, typed
 from treewright.model.forest import Forest
 from treewright.model.model import Body, Model
@@ -49,9 +51,14 @@ def save_model(model: Model, path: PathLike) -> None:
     text = json.dumps(document, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     with replacing(path) as stream:
         stream.write(text.encode(errors="backslashreplace") + b"\n")
+    if isinstance(model.body, CustomBody) and model.body.n_rows_held:
+        held = counted(model.body.n_rows_held, "training row")
+        notice(f"{path} holds the {held}, with every value. Share it only with those who may see that data.")
 
 
 def _body_document(body: Body) -> dict[str, Any]:
+    if isinstance(body, CustomBody):
+        return {"body": body.document()}
     if isinstance(body, Boosted):
         return {"boosted": [_body_document(trial) for trial in body.trees]}
     if isinstance(body, Forest):
@@ -86,7 +93,8 @@ def damaged(path: PathLike, detail: str) -> TreewrightError:
     )
 
 
-def load_model(path: PathLike) -> Model:
+def load_model(path: PathLike, readers: Mapping[str, BodyReader] | None = None) -> Model:
+    """``readers`` are for the learners, by name, that have a body of their own."""
     content = read_bytes(path, MOST_BYTES)
     try:
         document = json.loads(content)
@@ -113,7 +121,10 @@ def load_model(path: PathLike) -> Model:
         }
         schema = _schema(typed(document, "schema", dict))
         figures = _figures(typed(document, "figures", dict), schema)
-        return Model(typed(document, "learner", str), settings, _body(document, schema), figures)
+        learner = typed(document, "learner", str)
+        read = (readers or {}).get(learner)
+        body = read(typed(document, "body", dict), schema, settings) if read else _body(document, schema)
+        return Model(learner, settings, body, figures)
     except KeyError as error:
         raise damaged(path, f"{error} is missing or not valid") from None
     except (ValueError, TypeError, OverflowError) as error:

@@ -8,6 +8,7 @@ import numpy as np
 from treewright.errors import TreewrightError, counted
 from treewright.learn.registry import learner_named
 from treewright.model.boosted import Boosted
+from treewright.model.custom import CustomBody, Paragraph
 from treewright.model.forest import Forest
 from treewright.model.model import Body, Model
 from treewright.model.rules import RuleSet
@@ -26,6 +27,8 @@ def size_of(body: Body) -> dict[str, Any]:
         return {"nodes": len(body), "leaves": body.n_leaves}
     if isinstance(body, RuleSet):
         return {"rules": len(body) - 1, "conditions": len(body.conditions)}
+    if isinstance(body, CustomBody):
+        return body.size()
     sizes = [size_of(member) for member in body.trees]
     members, parts = ("trees", "leaves") if "leaves" in sizes[0] else ("rule_sets", "rules")
     return {members: len(sizes), parts: sum(size[parts] for size in sizes)}
@@ -39,6 +42,8 @@ def headline(model: Model) -> str:
     if isinstance(body, RuleSet):
         way = "that vote" if body.voting else "in order"
         return f"{title} rules for {target}: {counted(len(body) - 1, 'rule')} {way}, and a default"
+    if isinstance(body, CustomBody):
+        return f"{title} for {target}: {body.summary()}"
     if isinstance(body, Boosted):
         members = "tree" if isinstance(body.trees[0], Tree) else "rule set"
         return f"Boosted {title} for {target}: {counted(len(body.trees), members)} that vote"
@@ -46,6 +51,10 @@ def headline(model: Model) -> str:
 
 
 def model_text(model: Model, max_depth: int | None = None) -> str:
+    if isinstance(model.body, CustomBody):
+        if max_depth is not None:
+            raise model.body.lacks("single tree to fold")
+        return "\n\n".join(map(paragraph_text, model.body.paragraphs()))
     if isinstance(model.body, Boosted):
         texts = (model_text(replace(model, body=trial), max_depth) for trial in model.body.trees)
         return "\n\n".join(f"Trial {number}:\n{text}" for number, text in enumerate(texts, 1))
@@ -54,6 +63,12 @@ def model_text(model: Model, max_depth: int | None = None) -> str:
             raise TreewrightError("Rules have no depth to fold them at. Leave the depth out.")
         return "\n".join(rule_set_lines(model.body))
     return _forest_text(model, model.body) if isinstance(model.body, Forest) else tree_text(model.body, max_depth)
+
+
+def paragraph_text(paragraph: Paragraph) -> str:
+    if isinstance(paragraph, str):
+        return paragraph
+    return aligned([[printable(cell) for cell in row] for row in paragraph], "<" + ">" * (len(paragraph[0]) - 1))
 
 
 def brief_text(model: Model) -> str:

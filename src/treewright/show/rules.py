@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from treewright.kernels import Array
+from treewright.model.custom import CustomBody
 from treewright.model.model import Body
 from treewright.model.paths import leaf_constraints, merged
 from treewright.model.rules import RuleSet
@@ -19,6 +20,8 @@ OTHERWISE = "otherwise"
 
 def rule_table(body: Body) -> dict[str, Array]:
     """Columns by name, with a row for each leaf or rule. Those of an ensemble follow one another, by ``tree``."""
+    if isinstance(body, CustomBody):
+        raise body.lacks("rules")
     wording = Wording(body.schema)
     if isinstance(body, Tree | RuleSet):
         return _table_of_one(body, wording)

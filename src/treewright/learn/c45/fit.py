@@ -48,11 +48,19 @@ def fit_c45(table: Table, settings: C45Settings, plan: Plan, runner: Runner) -> 
 
 
 def run_c45(table: Table, settings: C45Settings, runner: Runner, plan: Plan | None = None) -> C45Run:
-    if table.class_weights.sum() < 2 * settings.min_cases <= table.n_rows:
+    notice_light_weights(table, settings.min_cases)
+    return quiet_run(table, settings, runner, plan)
+
+
+def notice_light_weights(table: Table, min_cases: float) -> None:
+    if table.class_weights.sum() < 2 * min_cases <= table.n_rows:
         notice(
             f"The weights add up to {table.class_weights.sum():g}, and C4.5 reads them as numbers of cases, so it "
             "cannot split. Scale them to an average of 1."
         )
+
+
+def quiet_run(table: Table, settings: C45Settings, runner: Runner, plan: Plan | None) -> C45Run:
     trials = [_pruned(grown, table, settings, runner) for grown in _grown(table, settings, plan or Plan(), runner)]
     estimates = np.array([[trial.pruned.nodes["estimate"][0] for trial in trials]])
     best = int(first_best(1 / (1 + estimates))[0])
