@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
+import treewright as tw
+from treewright.cli.main import main
 from treewright.kernels import Runner
 
 settings.register_profile(
@@ -23,3 +25,16 @@ def compiled(monkeypatch):
 @pytest.fixture
 def runner(mode):
     return Runner(cells=0)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs the treewright command in a folder that holds iris.csv, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+    tw.example("iris").to_csv("iris.csv", index=False)
+
+    def command(line, *more):
+        main([*line.split(), *map(str, more)])
+        return capsys.readouterr().out
+
+    return command

@@ -60,7 +60,7 @@ def paired(tree, reference, mirrors=False):
         agrees = bool(children) == bool(split)
         if agrees and split:
             ours, theirs = described(tree, tree.nodes[index]), as_described(split)
-            if mirrors and ours[1:] == theirs[:0:-1]:
+            if mirrors and isinstance(ours[1], list) and ours[1:] == theirs[:0:-1]:
                 ours, children = (ours[0], *ours[:0:-1]), children[::-1]
             agrees = ours == theirs
         yield index, nodes[place], agrees

@@ -57,7 +57,7 @@ def random_table(seed, n_rows, n_classes=3, unknown=0.0):
 
 
 def with_numeric_target(frame):
-    return frame.assign(y=frame["y"].str[1:].astype(int) + np.random.default_rng(0).normal(size=len(frame)) / 3)
+    return frame.assign(y=frame["y"].str[1:].astype(int) + np.random.default_rng(2**40).normal(size=len(frame)) / 3)
 
 
 def assert_same_tree(one, other):

@@ -10,7 +10,9 @@ import treewright as tw
 pytestmark = [needs_shared, pytest.mark.usefixtures("compiled")]
 
 # Here two tests are equally good, and rpart's rounding picks one that is not the first.
-TIED = []
+TIED = ["crx/loss", *(f"soybean/{variant}" for variant in ("deep", "default", "information", "loss", "weights"))]
+# Here that happens only in one fold of the cross-validation.
+TIED_IN_A_FOLD = ["crx/deep", "letter/deep", "labor-neg/loss"]
 
 
 def fit_like(reference, train):
@@ -45,7 +47,41 @@ def test_tree_predictions_importance_and_cp_table_are_rparts(case):
     expected = [
         [np.nan if row[name] is None else row[name] for name in fitted.cp_table_] for row in reference["cp_table"]
     ]
-    np.testing.assert_allclose(fitted.cp_table_, expected, rtol=1e-7, atol=1e-9)
+    compared = slice(3 if case in TIED_IN_A_FOLD else 5)
+    np.testing.assert_allclose(
+        fitted.cp_table_.iloc[:, compared], np.array(expected)[:, compared], rtol=1e-7, atol=1e-9
+    )
+
+
+@pytest.mark.parametrize("case", TIED)
+def test_where_the_trees_part_the_two_tests_tie(case):
+    reference, train, _ = load("cart", case)
+    tree, in_nats = fit_like(reference, train).model_.tree, np.log(2) if "information" in case else 1
+    partings = [(index, node) for index, node, agrees in paired(tree, reference) if not agrees]
+    assert partings
+    for index, node in partings:
+        assert tree.nodes["score"][index] * in_nats == close(node["split"]["improve"])
+
+
+@pytest.mark.parametrize(
+    ("case", "fold", "node", "ours", "rparts"),
+    [("crx/deep", 4, 5, "A3", "A6"), ("letter/deep", 0, 23, "x.bar", "y.bar")],
+)
+def test_where_a_folds_trees_part_the_two_tests_tie(case, fold, node, ours, rparts):
+    reference, train, _ = load("cart", case)
+    rest = train[np.arange(len(train)) % 10 != fold]
+    price = 0.001 * reference["nodes"][0]["risk"] * len(rest) / len(train)
+    cp = price / (len(rest) - rest["y"].value_counts().max())
+    fitted = tw.fit("y ~ .", rest, "cart", cp=cp, min_samples_split=10, min_samples_leaf=3)
+    splits = fitted.splits(rest, node=node).set_index("column")
+    assert splits["chosen"][ours]
+    assert splits["gini"][ours] == close(splits["gini"][rparts])
+
+
+def test_letting_another_column_win_its_ties_gives_rparts_cross_validation_of_labor():
+    reference, train, _ = load("cart", "labor-neg/loss")
+    fitted = fit_like(reference, train[["vacation", *train.columns.drop("vacation")]])
+    assert fitted.cp_table_["xerror"].tolist() == close([row["xerror"] for row in reference["cp_table"]])
 
 
 def kyphosis():

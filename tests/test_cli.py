@@ -7,19 +7,6 @@ import pytest
 from support import SHARED, needs_shared
 
 import treewright as tw
-from treewright.cli.main import main
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    tw.example("iris").to_csv("iris.csv", index=False)
-
-    def command(line, *more):
-        main([*line.split(), *map(str, more)])
-        return capsys.readouterr().out
-
-    return command
 
 
 @needs_shared

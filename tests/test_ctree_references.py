@@ -1,15 +1,16 @@
 """Conditional inference trees against party 1.3-18."""
 
 import numpy as np
+import pandas as pd
 import pytest
-from references import assert_same_predictions, cases_of, close, load, paired
+from references import assert_same_predictions, cases_of, close, described, load, paired
 from support import SHARED, needs_shared
 
 import treewright as tw
 
 pytestmark = [needs_shared, pytest.mark.usefixtures("compiled")]
 
-TIED = []
+TIED = ["adult/default", "letter/default", "soybean/default"]
 
 
 @pytest.mark.parametrize("case", [case for case in cases_of("ctree") if case not in TIED])
@@ -23,6 +24,33 @@ def test_tree_statistics_and_predictions_are_partys(case):
         if node["split"]:
             assert tree.nodes[["score", "p_value"]][index].tolist() == close((node["statistic"], node["p_value"]))
     assert_same_predictions(fitted, reference, test)
+
+
+def separation(labels, is_left):
+    """party's score of a split: the largest standardised excess of a class on one side."""
+    shares, n, whole = pd.get_dummies(labels).mean(), is_left.sum(), len(labels)
+    variances = shares * (1 - shares) * n * (whole - n) / (whole - 1)
+    return ((pd.get_dummies(labels)[is_left].sum() - n * shares).abs() / np.sqrt(variances[variances > 0])).max()
+
+
+@pytest.mark.parametrize("case", TIED)
+def test_where_the_trees_part_two_splits_of_one_column_tie(case):
+    reference, train, _ = load("ctree", case)
+    fitted = tw.fit("y ~ .", train, "ctree")
+    tree = fitted.model_.tree
+    partings = [(index, node["split"]) for index, node, agrees in paired(tree, reference, mirrors=True) if not agrees]
+    assert partings
+    for index, split in partings:
+        name, left, _ = described(tree, tree.nodes[index])
+        assert name == split["feature"]
+        number = int(tree.numbers[index])
+        reaches = fitted.prune("nodes", nodes=[number]).apply(train) == number
+        rows = train[reaches].dropna(subset=name)
+        if isinstance(left, list):
+            sides = rows[name].isin(left), rows[name].isin(split["left_levels"])
+        else:
+            sides = rows[name] <= left.expected, rows[name] <= split["threshold"]
+        assert separation(rows["y"], sides[0]) == close(separation(rows["y"], sides[1]))
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def test_a_very_deep_tree(compiled, tmp_path):
 )
 def test_modern_column_types(fit, x, shown):
     frame = pd.DataFrame({"x": x, "y": pd.array([5, 5, 7], dtype="Int64")})
-    fitted = fit(frame)
+    fitted = fit(frame.iloc[[0, 0, 1, 2]])
     assert shown in fitted.to_text()
     assert fitted.predict(frame)[[0, 2]].tolist() == [5, 7]
 

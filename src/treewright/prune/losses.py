@@ -72,7 +72,7 @@ def add_losses(
             if len(scoring.targets):
                 loss = (scoring.targets[row] - answer) ** 2
             else:
-                cost = scoring.costs[label, int(answer)] if len(scoring.costs) else float(label != answer)
+                cost = scoring.costs[label, int(answer)] if len(scoring.costs) else 1.0 * (label != answer)
                 loss = scoring.class_factors[label] * cost
             losses.as_leaf[index, 0] += weight * loss
             losses.as_leaf[index, 1] += weight * loss * loss

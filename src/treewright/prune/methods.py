@@ -37,9 +37,10 @@ class Evidence:
 
 def _reduced_error(tree: Tree, evidence: Evidence, runner: Runner) -> Tree:
     if evidence.rows is None:
+        instead = "'ccp' with an alpha" if tree.schema.target.is_numeric else "'pep' or 'mep'"
         raise TreewrightError(
             "'rep' needs validation rows that the tree was not grown on. Give some; or set pruning='rep', which holds "
-            f"some out; or use {'`ccp` with an alpha' if tree.schema.target.is_numeric else '`pep` or `mep`'}."
+            f"some out; or use {instead}."
         )
     as_leaf, as_test = losses_on(tree, evidence.rows, np.arange(evidence.rows.n_rows), runner)
     return tree.cut(cheapest_subtree(tree, NodeLosses(as_leaf[:, 0], as_test[:, 0])), runner)

@@ -17,7 +17,7 @@ from treewright.model.nodes import TOLERANCE, exceeds
 RESULT = np.dtype(
     [("statistic", "f8"), ("degrees", "f8"), ("p_value", "f8"), ("criterion", "f8"), ("is_tested", "?")], align=True
 )
-LARGEST, SMALLEST = sys.float_info.max, sys.float_info.min
+LARGEST = sys.float_info.max
 
 
 @kernel
@@ -78,14 +78,16 @@ def _covary(values: Array, known: Known, sums: Array) -> float:
     Values are measured from a middling one, in units of their range, so that no scale overflows or cancels.
     """
     runs, count = known.runs, len(known.runs.entries)
-    half_middle = _half(values[runs.rank_at(count // 2)])
-    half_range = _half(values[runs.rank_at(count - 1)]) - _half(values[runs.rank_at(0)])
-    scale = 1 / max(half_range, SMALLEST)
+    low, high = values[runs.rank_at(0)], values[runs.rank_at(count - 1)]
+    zoom = 0.5 if max(-low, high) > 1 else 2.0**500
+    middle = _finite(values[runs.rank_at(count // 2)]) * zoom
+    extent = _finite(high) * zoom - _finite(low) * zoom
+    scale = 1 / extent if extent else 0.0
     for component in known.present:
         sums[component] = 0.0
     amount = squares = 0.0
     for position in range(count):
-        value = (_half(values[runs.rank_at(position)]) - half_middle) * scale
+        value = (_finite(values[runs.rank_at(position)]) * zoom - middle) * scale
         amount += runs.weight_at(position) * value
         squares += runs.weight_at(position) * value * value
         sums[runs.component_at(position)] += runs.amount_at(position) * value
@@ -95,5 +97,5 @@ def _covary(values: Array, known: Known, sums: Array) -> float:
 
 
 @kernel
-def _half(value: float) -> float:
-    return min(max(value, -LARGEST), LARGEST) / 2
+def _finite(value: float) -> float:
+    return min(max(value, -LARGEST), LARGEST)
