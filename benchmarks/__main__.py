@@ -5,6 +5,7 @@ from importlib.metadata import version
 from benchmarks.cases import CASES, PUBLIC_DATA
 from benchmarks.commands import starting, whole_commands
 from benchmarks.memory import memory
+from benchmarks.r_peers import cart, ctree, forests
 from benchmarks.reading import reading
 from benchmarks.rules import c45_rules
 from benchmarks.speed import fitting, predicting
@@ -13,6 +14,9 @@ from treewright.kernels.runner import thread_count
 TABLES = {
     "fit": fitting,
     "predict": predicting,
+    "cart": cart,
+    "ctree": ctree,
+    "forest": forests,
     "rules": c45_rules,
     "commands": whole_commands,
     "memory": memory,

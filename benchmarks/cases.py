@@ -77,6 +77,7 @@ OTHERS: dict[str, Callable[[], Case]] = {
     "weighted": partial(dense, 100_000),
     "classes40": forty_classes,
     "rounded": rounded,
+    "regression": partial(dense_signal, 100_000),
 }
 CASES = STANDARD | OTHERS
 

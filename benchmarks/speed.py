@@ -5,7 +5,8 @@ import functools
 import treewright as tw
 from benchmarks.cases import CASES, weights_for
 from benchmarks.measuring import at_least, at_most, print_heading, print_row, seconds
-from benchmarks.peers import TREE_PEERS, one_hot, sklearn_tree
+from benchmarks.peers import TREE_PEERS, TUNED_PEERS, one_hot, sklearn_tree
+from treewright.estimators.learners import ESTIMATORS
 
 MUST_GROW = {"letter": 3, "shuttle": 3, "adult": 2, "flights": 6, "dense100k": 6, "dense1m": 6}
 MUST_GROW_OTHERS = 2
@@ -13,31 +14,47 @@ MUST_BEAT_SKLEARN_ON_DENSE1M = 35
 MUST_PREDICT = 1.2
 
 
+FULL_CART = {"cp": None, "max_depth": None, "min_samples_split": 2, "min_samples_leaf": 2, "max_surrogates": 0}
+GROWERS = {"c45": {}, "cart": FULL_CART}
+
+
 @functools.cache
 def peer_seconds(case: str, peer: str) -> float | None:
     X, y = CASES[case]()
-    job = TREE_PEERS[peer](X, y, weights_for(case, len(y)))
+    job = (TREE_PEERS | TUNED_PEERS)[peer](X, y, weights_for(case, len(y)))
     return job and seconds(job)
 
 
-@functools.cache
-def fit_seconds(case: str) -> float:
+def learner_seconds(case: str, learner: str, **settings: object) -> float | None:
+    """A warm fit from the raw frame, or ``None`` if the learner does not take this target."""
     X, y = CASES[case]()
-    fit = functools.partial(tw.C45Classifier().fit, X, y, weights_for(case, len(y)))
+    estimator = ESTIMATORS.get((learner, "regression" if y.dtype.kind == "f" else "classification"))
+    if estimator is None:
+        return None
+    fit = functools.partial(estimator(**settings).fit, X, y, weights_for(case, len(y)))
     fit()
     return seconds(fit)
 
 
 def fitting(cases: list[str]) -> None:
-    print_heading("Seconds to fit one tree", ["case", "c45", *TREE_PEERS, "against the fastest"])
+    ours = {(case, name): learner_seconds(case, name, **GROWERS[name]) for case in cases for name in GROWERS}
+    peers = [*TREE_PEERS, *TUNED_PEERS]
+    print_heading("Seconds to fit one full tree", ["case", *GROWERS, *peers])
     for case in cases:
-        ours, theirs = fit_seconds(case), [peer_seconds(case, peer) for peer in TREE_PEERS]
-        verdict = at_least(min(filter(None, theirs)) / ours, MUST_GROW.get(case, MUST_GROW_OTHERS))
-        print_row([case, ours, *(time or "" for time in theirs), verdict])
-    if "dense1m" in cases:
-        ratio = peer_seconds("dense1m", "scikit-learn") / fit_seconds("dense1m")
-        print(f"\ndense1m against scikit-learn: {at_least(ratio, MUST_BEAT_SKLEARN_ON_DENSE1M)}")
-        print(f"Time for ten times the rows: {at_most(fit_seconds('dense1m') / fit_seconds('dense100k'), 20)}")
+        times = [*(ours[case, name] for name in GROWERS), *(peer_seconds(case, peer) for peer in peers)]
+        print_row([case, *(time or "" for time in times)])
+
+    print_heading("The same, as ratios", ["case", "learner", "against the fastest peer", "with the tuned peer too"])
+    for (case, name), time in ours.items():
+        if time is not None:
+            plain, tuned = (min(filter(None, (peer_seconds(case, p) for p in some))) for some in (TREE_PEERS, peers))
+            print_row(
+                [case, name, at_least(plain / time, MUST_GROW.get(case, MUST_GROW_OTHERS)), f"{tuned / time:.1f}x"]
+            )
+    for name in GROWERS if {"dense1m", "dense100k"} <= set(cases) else ():
+        ratio = peer_seconds("dense1m", "scikit-learn") / ours["dense1m", name]
+        print(f"\n{name} on dense1m against scikit-learn: {at_least(ratio, MUST_BEAT_SKLEARN_ON_DENSE1M)}")
+        print(f"{name} on ten times the rows: {at_most(ours['dense1m', name] / ours['dense100k', name], 20)}")
 
 
 def predicting(cases: list[str]) -> None:

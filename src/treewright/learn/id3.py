@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from treewright.allowed import number_from
 from treewright.data.table import Table
 from treewright.engine.entropy import Entropy, entropy
 from treewright.engine.grow import Plan, grow
@@ -16,7 +17,7 @@ from treewright.engine.scan import Known, ScanRoom, best_cut, cut_range, impurit
 from treewright.engine.site import Site
 from treewright.kernels import Array, Runner, kernel
 from treewright.learn.fitted import Fitted
-from treewright.learn.settings import ClassSettings, TreeSettings, settings_class
+from treewright.learn.settings import ClassSettings, TreeSettings, setting, settings_class
 from treewright.model.nodes import THRESHOLD, TOLERANCE, VALUES, exceeds
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
@@ -26,7 +27,11 @@ BEST = np.dtype([("gain", "f8"), ("column", "i8"), ("below", "i8"), ("above", "i
 
 @settings_class
 class ID3Settings(TreeSettings, ClassSettings):
-    """ID3 has no settings of its own, and no pruning."""
+    """ID3's settings. It has no pruning of its own."""
+
+    min_weight_fraction_leaf: float = setting(
+        0.0, number_from(0, 0.5), "A test needs two branches with at least this share of the total weight each."
+    )
 
 
 class ID3Rule(NamedTuple):
@@ -81,15 +86,16 @@ class ID3Rule(NamedTuple):
 
 
 def fit_id3(table: Table, settings: ID3Settings, plan: Plan, runner: Runner) -> Fitted:
-    tree = grow_id3(table, plan, runner, most_branches=settings.max_leaf_nodes)
+    least_branch = settings.min_weight_fraction_leaf * table.class_weights.sum()
+    tree = grow_id3(table, plan, runner, least_branch, settings.max_leaf_nodes)
     return Fitted(keep_best_first(tree, settings.max_leaf_nodes, runner))
 
 
 def grow_id3(
     table: Table, plan: Plan, runner: Runner, least_branch: float = 0, most_branches: int | None = None
 ) -> Tree:
-    """Two branches must weigh as much as the lightest row, or fractions of rows would be split without end."""
-    least = float(least_branch or (1 if table.weights is None else table.weights.min()))
+    """Two branches must weigh at least a whole row, or fractions of rows would be split without end."""
+    least = float(max(least_branch, 1 if table.weights is None else table.weights.min(initial=1)))
     n_levels, most = table.schema.n_levels, int(most_branches or 2**62)
     rule = ID3Rule(entropy(table.n_rows), np.arange(len(n_levels)), n_levels, least, most, np.zeros(1, BEST))
     grown = grow(rank(table, runner), lambda: rule._replace(best=np.zeros(1, BEST)), plan, runner)
