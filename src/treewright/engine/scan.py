@@ -44,7 +44,10 @@ class Known(NamedTuple):
 
     @kernel
     def is_constant(self) -> bool:
-        return len(self.runs.entries) < 2 or self.runs.rank_at(0) == self.runs.rank_at(len(self.runs.entries) - 1)
+        """Also if the known weight is lost in rounding beside the unknown."""
+        if len(self.runs.entries) < 2 or self.weight <= 1e-14 * self.unknown_weight:
+            return True
+        return self.runs.rank_at(0) == self.runs.rank_at(len(self.runs.entries) - 1)
 
     @kernel
     def with_runs(self, runs: Runs) -> "Known":

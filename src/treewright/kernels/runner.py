@@ -78,8 +78,8 @@ class Runner:
             self._progress.postpone()
             return result
         started = time.perf_counter()
-        # Hashes wrap round on purpose, and compiled code does so silently.
-        with np.errstate(over="ignore"):
+        # Hashes wrap round and infinities meet on purpose, and compiled code lets them silently.
+        with np.errstate(all="ignore"):
             result = kernel(*args, **_)
         Runner._interpreted_seconds += time.perf_counter() - started
         return result
