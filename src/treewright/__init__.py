@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from treewright.data.splitting import split
     from treewright.errors import TreewrightError
     from treewright.estimators.functions import fit, load
+    from treewright.estimators.judging import compare, cross_validate, evaluate
     from treewright.estimators.learners import (
         C45Classifier,
         C45RulesClassifier,
@@ -32,7 +33,10 @@ __all__ = [
     "ForestRegressor",
     "ID3Classifier",
     "TreewrightError",
+    "compare",
+    "cross_validate",
     "describe",
+    "evaluate",
     "example",
     "fit",
     "load",
@@ -43,7 +47,10 @@ __all__ = [
 # Names load on first use, so that the commands start without scikit-learn or pandas. The rest are estimators.
 _HOMES = {
     "TreewrightError": "errors",
+    "compare": "estimators.judging",
+    "cross_validate": "estimators.judging",
     "describe": "data.describing",
+    "evaluate": "estimators.judging",
     "example": "data.reading",
     "fit": "estimators.functions",
     "load": "estimators.functions",

@@ -2,7 +2,9 @@
 
 import difflib
 import logging
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class TreewrightError(ValueError):
@@ -12,6 +14,21 @@ class TreewrightError(ValueError):
 def notice(message: str) -> None:
     """Say one line on standard error, or wherever the program has sent the ``treewright`` logger."""
     logging.getLogger("treewright").warning(message)
+
+
+@contextmanager
+def notices_once() -> Iterator[None]:
+    """While a job is repeated, as on each fold, say each notice only the first time, whatever its figures."""
+    said: dict[str, logging.LogRecord] = {}
+
+    def is_first(record: logging.LogRecord) -> bool:
+        return said.setdefault(re.sub(r"[\d,.]+", "", record.getMessage()), record) is record
+
+    logging.getLogger("treewright").addFilter(is_first)
+    try:
+        yield
+    finally:
+        logging.getLogger("treewright").removeFilter(is_first)
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

@@ -1,96 +1,81 @@
 """``treewright fit``."""
 
 import json
+import sys
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from treewright.cli.reading import Reader, files_of
-from treewright.cli.settings import parse_costs, parse_settings
+from treewright.cli.problem import Problem, Request
+from treewright.cli.reading import files_of
 from treewright.data.frames import as_frame
 from treewright.data.schema import Schema
 from treewright.data.splitting import split
-from treewright.data.training import column_of
-from treewright.errors import TreewrightError, counted, notice
-from treewright.evaluation.confusion import truth_of
+from treewright.errors import TreewrightError, counted, notice, notices_once
+from treewright.evaluation.notices import remark_on_gap, remarks_on_fit
+from treewright.evaluation.testing import on_rows, scored_table, scores_on
 from treewright.files import refuse_overwriting
 from treewright.kernels import Runner
-from treewright.learn.registry import Fit, fit_frame, learner_and_task, selection_for, with_costs_of
+from treewright.learn.registry import Fit, fit_frame
 from treewright.learn.reviewing import Labelled
-from treewright.model.model import Body, answers_for, outcome_on
+from treewright.model.model import Body, answers_for
+from treewright.model.rules import RuleSet
 from treewright.model.storage import save_model
+from treewright.model.tree import Tree
 from treewright.show.conditions import printable
+from treewright.show.evaluations import Evaluation
 from treewright.show.models import brief_text, size_of
-from treewright.show.tables import aligned, confusion_text, records_text
+from treewright.show.reports import blocks_text, plain
+from treewright.show.tables import aligned, confusion_grid, records_text
 from treewright.show.text import rounded
 
 MOST_NAMES = 20
 
 
 @dataclass(frozen=True)
-class FitRequest:
-    data: Path
-    target: str | None
-    formula: str | None
-    learner: str | None
-    task: str | None
-    settings: tuple[str, ...]
-    costs: tuple[str, ...]
-    test: Path | None
+class Testing:
+    file: Path | None
     holdout: float | None
     seed: int
-    weights: str | None
-    reader: Reader
-    output: Path | None
-    as_json: bool
 
 
-def run_fit(request: FitRequest) -> None:
-    values = parse_settings(request.settings)
-    if request.formula is not None:
-        values["formula"] = request.formula
-    if request.target is not None and values.get("formula") is not None:
-        raise TreewrightError("--target and --formula both name the target. Give only one.")
-    if request.test is not None and request.holdout is not None:
+def run_fit(
+    request: Request, name: str | None, pairs: tuple[str, ...], testing: Testing, output: Path | None, as_json: bool
+) -> None:
+    if testing.file is not None and testing.holdout is not None:
         raise TreewrightError("--test and --holdout both give rows to test on. Give only one.")
-    refuse_overwriting(request.output, *files_of(request.data, request.test))
-
-    file = request.reader.read(request.data)
+    refuse_overwriting(output, *files_of(request.data, testing.file))
+    problem = Problem(request, pairs)
+    file, selection, (learner, settings) = problem.file, problem.selection, problem.learner_and_settings(name)
     train, test = file.frame, None
-    n_read, whole = len(train), as_frame(train)
-    last_name = next((name for name in reversed(whole.names) if name != request.weights), "")
-    selection = selection_for(whole, values.get("formula"), request.target or last_name, request.weights)
-    target = column_of(whole, selection.target, "the target")
-    if request.costs:
-        values["costs"] = parse_costs(request.costs, target)
-    learner, task = learner_and_task(request.learner, request.task, target)
-    settings = learner.settings(task, with_costs_of(whole, selection.target, learner, values))
-    if request.holdout is not None:
-        train, test = split(train, request.holdout, random_state=request.seed, stratify=selection.target)
+    if testing.holdout is not None:
+        train, test = split(train, testing.holdout, random_state=testing.seed, stratify=selection.target)
     fit = fit_frame(learner, settings, as_frame(train), selection, weights=request.weights)
-    if request.test is not None:
-        test = request.reader.read(request.test, fit.table.schema).frame
+    if testing.file is not None:
+        test = request.reader.read(testing.file, fit.table.schema).frame
 
-    figures = {"data": file.source, "format": file.form, "notes": file.notes, "rows_read": n_read}
-    figures |= _figures(fit, test, settings.n_jobs)
-    if request.output is not None:
-        save_model(fit.model, request.output)
-    if request.as_json:
-        print(json.dumps(figures, indent=2))
+    figures = {"data": file.source, "format": file.form, "notes": file.notes, "rows_read": problem.frame.n_rows}
+    with Runner(0, settings.n_jobs) as runner, notices_once():
+        evaluation = None if test is None else Evaluation(on_rows(fit.model, Labelled(as_frame(test))))
+        figures |= _figures(fit, test, evaluation, runner)
+    if output is not None:
+        save_model(fit.model, output)
+    if as_json:
+        print(json.dumps(plain(figures), indent=2))
     else:
-        guessed = request.target is None and settings.formula is None
-        may_differ = request.task is None and target.column.kind == "number"
-        introduction = _introduction(figures, fit.table.schema, guessed, may_differ)
-        print(introduction, brief_text(fit.model), *_results(figures, fit.model.figures), sep="\n\n")
-    if request.output is not None:
-        notice(f"Saved the model in {request.output}.")
+        introduction = _introduction(figures, fit.table.schema, problem.is_target_guessed, problem.is_task_guessed)
+        print(introduction, brief_text(fit.model), *_results(figures, fit.model.figures, evaluation), sep="\n\n")
+    sys.stdout.flush()
+    for remark in _remarks(fit, figures):
+        notice(remark)
+    if output is not None:
+        notice(f"Saved the model in {output}.")
 
 
-def _figures(fit: Fit, test: Any, n_jobs: int | None) -> dict[str, Any]:
+def _figures(fit: Fit, test: Any, evaluation: Evaluation | None, runner: Runner) -> dict[str, Any]:
+    """Rows are counted without their weights."""
     table, schema = fit.table, fit.table.schema
     figures: dict[str, Any] = {
         "learner": fit.model.learner,
@@ -100,30 +85,34 @@ def _figures(fit: Fit, test: Any, n_jobs: int | None) -> dict[str, Any]:
         "training_rows": table.n_rows,
     }
     bodies: dict[str, Body] = {"grown": fit.grown, "final": fit.model.body} if fit.grown else {"final": fit.model.body}
-    with Runner(0, n_jobs) as runner:
-        tables = {"training": table}
-        if test is not None and schema.target.is_numeric:
-            tables["test"] = Labelled(as_frame(test)).as_read_by(fit.model, runner)
-            figures["test_rows"] = tables["test"].n_rows
-        for name, body in bodies.items():
-            figures[name] = size_of(body)
-            for part, rows in tables.items():
-                loss = rows.mean_loss(answers_for(body, rows, runner), None)
-                figures[name] |= (
-                    {f"{part}_rmse": loss**0.5}
-                    if schema.target.is_numeric
-                    else {f"{part}_errors": round(loss * rows.n_rows)}
-                )
-    if test is not None and not schema.target.is_numeric:
-        frame = as_frame(test)
-        truth = truth_of(column_of(frame, schema.target.name, "the target of the test rows"), schema.target)
-        for name, body in bodies.items():
-            predicted = outcome_on(body, frame, n_jobs).answers()
-            figures[name]["test_errors"] = truth.errors(predicted)
-        figures["test_rows"] = truth.n_known
-        figures["test_error_rate"] = truth.errors(predicted) / truth.n_known
-        figures["confusion"] = {"classes": truth.classes, "counts": truth.confusion(predicted).tolist()}
+    for name, body in bodies.items():
+        losses = {"training": (table.mean_loss(answers_for(body, table, runner), None), table.n_rows)}
+        if evaluation is not None:
+            scores = evaluation.scores
+            if name == "grown":
+                scores = scores_on(body, scored_table(body, Labelled(as_frame(test)), runner), runner)
+            losses["test"] = scores.error if scores.classes else scores.figures()["rmse"] ** 2, scores.n_rows
+        figures[name] = size_of(body)
+        for part, (loss, n_rows) in losses.items():
+            is_numeric = schema.target.is_numeric
+            figures[name] |= {f"{part}_rmse": loss**0.5} if is_numeric else {f"{part}_errors": round(loss * n_rows)}
+    if evaluation is not None:
+        scores = evaluation.scores
+        figures |= {"test_rows": scores.n_rows, "test": evaluation.figures}
+        if scores.classes:
+            figures["test_error_rate"] = scores.error
+            figures["confusion"] = {"classes": scores.classes, "counts": scores.confusion}
     return figures | fit.model.figures
+
+
+def _remarks(fit: Fit, figures: dict[str, Any]) -> Iterator[str]:
+    yield from remarks_on_fit(fit.model.body, fit.table)
+    if "test" in figures and isinstance(fit.model.body, Tree | RuleSet):
+        final, is_numeric = figures["final"], fit.table.targets is not None
+        training = final["training_rmse"] if is_numeric else final["training_errors"] / fit.table.n_rows
+        held_out = figures["test"]["rmse" if is_numeric else "error"]
+        if gap := remark_on_gap(training, held_out, figures["test_rows"], is_numeric):
+            yield gap
 
 
 def _introduction(figures: dict[str, Any], schema: Schema, guessed_target: bool, guessed_task: bool) -> str:
@@ -153,7 +142,7 @@ def _some(items: list[Any]) -> str:
     return ", ".join(map(printable, items[:MOST_NAMES])) + rest
 
 
-def _results(figures: dict[str, Any], learners_own: dict[str, Any]) -> Iterator[str]:
+def _results(figures: dict[str, Any], learners_own: dict[str, Any], evaluation: Evaluation | None) -> Iterator[str]:
     if "xerror" in learners_own.get("cp_table", [{}])[0]:
         yield records_text(learners_own["cp_table"])
     headings = {"grown": "Before pruning", "final": "After pruning"} if "grown" in figures else {"final": ""}
@@ -163,9 +152,10 @@ def _results(figures: dict[str, Any], learners_own: dict[str, Any]) -> Iterator[
         for key, heading in headings.items()
     ]
     yield aligned(rows, "<" + ">" * (len(rows[0]) - 1))
-    if "confusion" in figures:
-        confusion = confusion_text(figures["confusion"]["classes"], np.array(figures["confusion"]["counts"]))
-        yield f"On {counted(figures['test_rows'], 'test row')}:\n{confusion}"
+    if evaluation is not None:
+        yield blocks_text([evaluation.test_summary()])
+        if evaluation.scores.classes:
+            yield aligned(*confusion_grid(evaluation.scores.classes, evaluation.scores.confusion))
 
 
 def _cell(name: str, value: Any, figures: dict[str, Any]) -> str:

@@ -7,6 +7,8 @@ from typing import Annotated
 
 from cyclopts import App, CycloptsError, Parameter
 
+from treewright.cli import judging_commands
+from treewright.cli.arguments import AsJson, Costs, Output, Pairs
 from treewright.cli.reading import AS_DETECTED, Reader
 from treewright.console import as_command
 
@@ -19,9 +21,6 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-Output = Annotated[Path | None, Parameter(name=["--output", "-o"])]
-Pairs = Annotated[tuple[str, ...], Parameter(name="--set", show_default=False)]
-AsJson = Annotated[bool, Parameter(name="--json")]
 
 
 @app.command(sort_key=0)
@@ -34,7 +33,7 @@ def fit(
     learner: str | None = None,
     task: str | None = None,
     settings: Pairs = (),
-    costs: Annotated[tuple[str, ...], Parameter(name="--cost", show_default=False)] = (),
+    costs: Costs = (),
     test: Path | None = None,
     holdout: float | None = None,
     seed: int = 0,
@@ -74,26 +73,11 @@ def fit(
     as_json
         Print the figures as JSON.
     """
-    from treewright.cli.fitting import FitRequest, run_fit
+    from treewright.cli.fitting import Testing, run_fit
+    from treewright.cli.problem import Request
 
-    run_fit(
-        FitRequest(
-            data,
-            target,
-            formula,
-            learner,
-            task,
-            settings,
-            costs,
-            test,
-            holdout,
-            seed,
-            weights,
-            reader,
-            output,
-            as_json,
-        )
-    )
+    request = Request(data, target, formula, task, costs, weights, reader)
+    run_fit(request, learner, settings, Testing(test, holdout, seed), output, as_json)
 
 
 @app.command(sort_key=1)
@@ -228,6 +212,10 @@ def learners(name: str | None = None, /, *, as_json: AsJson = False) -> None:
     from treewright.cli.learners import run_learners
 
     run_learners(name, as_json)
+
+
+for command in judging_commands.COMMANDS:
+    app.command(command, sort_key=2.5)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -3,12 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from treewright.data.schema import Column, Precision, Schema
 from treewright.kernels import Array, kernel, unsigned
+
+if TYPE_CHECKING:
+    from treewright.data.folds import Descent
+
+# The position that stands for the target among the columns.
+TARGET = -1
 
 
 class Cells(NamedTuple):
@@ -36,7 +42,8 @@ class Table:
 
     ``labels`` are positions among the schema's classes. ``weights`` are positive, or ``None`` if all are 1.
     A numeric target is in ``targets``, and its labels are all 0. If rows of the user's table were left out,
-    ``origins`` has the positions there of those that are here.
+    ``origins`` has the positions there of those that are here. ``undeclared`` has the columns, and perhaps
+    ``TARGET``, whose levels are just those that the rows hold. A fold's training table has a ``descent``.
     """
 
     schema: Schema
@@ -45,6 +52,8 @@ class Table:
     weights: Array | None = None
     targets: Array | None = None
     origins: Array | None = None
+    undeclared: frozenset[int] = frozenset()
+    descent: "Descent | None" = None
 
     @property
     def n_rows(self) -> int:

@@ -1,6 +1,7 @@
 """Making a training table: choosing the columns, and encoding them, the classes and the weights."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from treewright.data.conform import UNSEEN_CLASS, conform, conform_labels, level
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame, as_array
 from treewright.data.schema import Column, Schema, Target, Task
-from treewright.data.table import Table
+from treewright.data.table import TARGET, Table
 from treewright.errors import TreewrightError, counted, listing, notice, suggestion
 from treewright.kernels import Array, Runner
 
@@ -55,12 +56,12 @@ def training_table(
         described, labels = _classes(selection.target, target)
     else:
         described, labels = Target(selection.target, (), ()), np.where(target.unknown, UNKNOWN_CODE, 0)
-    row_weights = _weighted_by_class(checked_weights(weights, frame), described, labels, class_weight)
+    row_weights = weighted_by_class(checked_weights(weights, frame), described, labels, class_weight)
     rows = _kept_rows(labels, row_weights)
-    columns, values = _features(frame, [frame.position[name] for name in selection.features], rows, runner)
-    return _table(
-        Schema(columns, described, frame.named, habits=frame.habits), values, labels, row_weights, numbers, rows
-    )
+    columns, values, undeclared = _features(frame, [frame.position[name] for name in selection.features], rows, runner)
+    schema = Schema(columns, described, frame.named, habits=frame.habits)
+    table = _table(schema, values, labels, row_weights, numbers, rows)
+    return replace(table, undeclared=undeclared if target.declared else undeclared | {TARGET})
 
 
 def labelled_table(
@@ -85,7 +86,7 @@ def labelled_table(
             raise TreewrightError(f"No row has one of the model's classes, {classes}. Check the target.")
         notice(f"Left out {counted(int(is_unseen.sum()), 'row')} of classes that the model never saw.")
         labels[is_unseen] = UNKNOWN_CODE
-    row_weights = _weighted_by_class(checked_weights(weights, frame), schema.target, labels, class_weight)
+    row_weights = weighted_by_class(checked_weights(weights, frame), schema.target, labels, class_weight)
     rows = _kept_rows(labels, row_weights)
     # The levels of a column that the model never tests are forgotten.
     wanted = [index for index, column in enumerate(schema.columns) if column.levels or not column.has_levels]
@@ -143,11 +144,12 @@ def _numbers(target: Values) -> Array:
 
 def _features(
     frame: Frame, positions: Sequence[int], rows: Array | None, runner: Runner
-) -> tuple[tuple[Column, ...], Array]:
+) -> tuple[tuple[Column, ...], Array, frozenset[int]]:
     if (matrix := frame.matrix(positions)) is not None:
         columns = tuple(Column(frame.names[position], "number") for position in positions)
-        return columns, np.asarray(matrix if rows is None else matrix[rows], dtype=np.float64)
+        return columns, np.asarray(matrix if rows is None else matrix[rows], dtype=np.float64), frozenset()
     encoded = np.empty((frame.n_rows if rows is None else len(rows), len(positions)), order="F")
+    undeclared = set()
 
     def encode(index: int) -> Column:
         values = frame.values(positions[index])
@@ -155,9 +157,11 @@ def _features(
         encoded[:, index] = values.data
         if values.column.has_levels:
             encoded[values.unknown, index] = np.nan
+            if not values.declared:
+                undeclared.add(index)
         return values.column
 
-    return tuple(runner.map(encode, range(len(positions)), "Encoding columns")), encoded
+    return tuple(runner.map(encode, range(len(positions)), "Encoding columns")), encoded, frozenset(undeclared)
 
 
 def _checked_target(frame: Frame, selection: Selection, given: Values | None) -> Values:
@@ -235,7 +239,7 @@ def checked_weights(weights: Any, frame: Frame) -> Array | None:
     return checked
 
 
-def _weighted_by_class(weights: Array | None, target: Target, labels: Array, class_weight: ClassWeight) -> Array | None:
+def weighted_by_class(weights: Array | None, target: Target, labels: Array, class_weight: ClassWeight) -> Array | None:
     if class_weight is None:
         return weights
     factors = np.ones(len(target.classes))

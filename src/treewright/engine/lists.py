@@ -59,6 +59,29 @@ def keep_entries(lists: Array, length: int, is_kept: Array, kept: Array, packing
 
 
 @kernel
+def inherit_list(
+    entries: Array, values: Array, old: Packing, tails: Array, keeps_ranks: bool, kept: Array, own: Array, new: Packing
+) -> int:
+    """Make the list of some of the rows, and ``own`` their distinct values; return how many of those there are.
+
+    A row's tail is its new label and slot, or -1 if it is left out.
+    """
+    position = count = 0
+    previous = -1
+    for entry in entries:
+        tail = tails[old.slot_of(entry)]
+        if tail >= 0:
+            rank, new_rank = old.rank_of(entry), count
+            if rank < len(values):
+                count += int(rank != previous)
+                previous, new_rank = rank, count - 1
+                own[unsigned(new_rank)] = values[unsigned(rank)]
+            kept[unsigned(position)] = ((rank if keeps_ranks else new_rank) << (new.slot_bits + new.label_bits)) | tail
+            position += 1
+    return count
+
+
+@kernel
 def copy_entries(source: Array, destination: Array) -> None:
     for position in range(len(source)):
         destination[position] = source[position]

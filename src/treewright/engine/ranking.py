@@ -1,12 +1,14 @@
 """Ranking each column once, so that growing sees small integers and never sorts."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from treewright.data.folds import Descent
 from treewright.data.table import Table
-from treewright.engine.lists import keep_entries
+from treewright.engine.lists import inherit_list, keep_entries
 from treewright.engine.runs import Packing
 from treewright.engine.sorting import sort_column
 from treewright.engine.tally import CELLS_IN_WORD
@@ -73,6 +75,8 @@ class RankedTable:
 
 def rank(table: Table, runner: Runner, least_labels: int = 1) -> RankedTable:
     """``least_labels`` leaves room in each entry for that many labels, even if there are fewer classes."""
+    if table.descent is not None and table.descent.values is table.values:
+        return _inherited(table, table.descent, least_labels, runner)
     n_rows, n_columns = table.values.shape
     packing = _packing(table, max(table.n_classes, least_labels))
     most_values = min(max(n_rows // ROWS_FOR_EACH_CELL, CELLS_IN_WORD), MOST_TALLY_CELLS) >> packing.label_bits
@@ -100,11 +104,56 @@ def rank(table: Table, runner: Runner, least_labels: int = 1) -> RankedTable:
 
     n_values[listed] = runner.map(sort, range(len(listed)), "Sorting columns")
     places = np.where(is_listed, np.cumsum(is_listed), np.cumsum(~is_listed)) - 1
-    words = -(-((n_values[tallied] + 1) << packing.label_bits) // CELLS_IN_WORD)
-    offsets = np.append(0, np.cumsum(words) * CELLS_IN_WORD)
+    offsets = _offsets(n_values[tallied], packing)
     targets = np.empty(0) if table.targets is None else table.targets
     ranks = Ranks(n_values, has_levels, is_listed, places, codes, offsets, packing, values, value_starts, targets)
     return RankedTable(table, ranks, lists, np.arange(n_rows), table.weights, has_unknowns)
+
+
+def _inherited(table: Table, descent: Descent, least_labels: int, runner: Runner) -> RankedTable:
+    """A fold's ranks, from those of the whole table without sorting. Values that only other rows hold are gone."""
+    whole: RankedTable = descent.whole.shared(("ranks", least_labels), partial(rank, least_labels=least_labels))
+    old, n_rows, packing = whole.ranks, table.n_rows, _packing(table, max(table.n_classes, least_labels))
+    keeps_ranks = old.has_levels & (table.schema.n_levels == old.n_values)
+    n_values, values = old.n_values.copy(), np.empty_like(old.values)
+
+    tallied = np.flatnonzero(~old.is_listed)
+    codes = old.codes.take(descent.rows, axis=0)
+    starts = np.append(0, np.cumsum(old.n_values[tallied] + 1))
+    occurs = np.zeros(starts[-1], bool)
+    runner.call(mark_codes, codes, starts, occurs)
+    for place, column in enumerate(tallied.tolist()):
+        is_kept = occurs[starts[place] : starts[place + 1] - 1] | keeps_ranks[column]
+        n_values[column] = np.count_nonzero(is_kept)
+        values[old.value_starts[column] :][: n_values[column]] = whole.distinct(column)[is_kept]
+        if not is_kept.all():
+            runner.call(renumber_codes, codes, place, np.append(0, np.cumsum(is_kept)))
+
+    lists = np.empty((len(whole.lists), _room(n_rows, whole.has_unknowns)), np.int64)
+    tails = np.full(whole.table.n_rows, -1, np.int64)
+    tails[descent.rows] = table.labels.astype(np.int64) << packing.slot_bits | np.arange(n_rows)
+    for place, column in enumerate(np.flatnonzero(old.is_listed).tolist()):
+        source = whole.lists[place, : len(tails)], whole.distinct(column), old.packing
+        own = lists[place], values[old.value_starts[column] :], packing
+        count = runner.call(inherit_list, *source, tails, bool(keeps_ranks[column]), *own)
+        n_values[column] = n_values[column] if keeps_ranks[column] else count
+
+    for column in np.flatnonzero(old.has_levels).tolist():
+        values[old.value_starts[column] :][: n_values[column]] = np.arange(n_values[column])
+    ranks = old._replace(
+        n_values=n_values,
+        codes=codes,
+        offsets=_offsets(n_values[tallied], packing),
+        packing=packing,
+        values=values,
+        targets=np.empty(0) if table.targets is None else table.targets,
+    )
+    return RankedTable(table, ranks, lists, np.arange(n_rows), table.weights, whole.has_unknowns)
+
+
+def _offsets(n_values: Array, packing: Packing) -> Array:
+    words = -(-((n_values + 1) << packing.label_bits) // CELLS_IN_WORD)
+    return np.append(0, np.cumsum(words) * CELLS_IN_WORD)
 
 
 def _room(n_rows: int, has_unknowns: bool) -> int:
@@ -210,3 +259,16 @@ def interleave(numbers: Array, columns: Array, ranks: Array, starts: Array, code
             source, table = numbers[columns[place], first_row:], ranks[starts[place] :]
             for row in range(block, min(block + 256, len(codes))):
                 codes[unsigned(row), place] = table[source[unsigned(row)]]
+
+
+@kernel
+def mark_codes(codes: Array, starts: Array, occurs: Array) -> None:
+    for row in range(len(codes)):
+        for place in range(codes.shape[1]):
+            occurs[unsigned(starts[place] + signed(codes[row, place]))] = True
+
+
+@kernel
+def renumber_codes(codes: Array, place: int, new_codes: Array) -> None:
+    for row in range(len(codes)):
+        codes[row, place] = new_codes[codes[row, place]]

@@ -3,27 +3,30 @@
 import inspect
 import textwrap
 import warnings
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
-from treewright.allowed import whole_from
+from treewright.allowed import is_sequence, whole_from
 from treewright.data.columns import UNKNOWN_CODE, Values
 from treewright.data.formula import Selection
-from treewright.data.frames import as_array, as_frame, series_values
+from treewright.data.frames import Frame, as_array, as_frame, series_values
 from treewright.data.schema import Task
 from treewright.data.training import checked_weights, column_of
 from treewright.errors import TreewrightError, counted
 from treewright.evaluation.confusion import truth_of
 from treewright.files import PathLike
 from treewright.kernels import Array
-from treewright.learn.registry import fit_frame, learner_named, selection_for
+from treewright.learn.registry import Fit, Learner, fit_frame, learner_named, selection_for
 from treewright.learn.reviewing import Labelled, permutation_importances, runner_for
-from treewright.learn.settings import fields_of
+from treewright.learn.settings import Settings, fields_of
+from treewright.model.cases import case_from
 from treewright.model.model import Answers, Model, answers_for, outcome_on
 from treewright.model.storage import save_model
+from treewright.show.explanations import Explanation, explanation_of
 from treewright.show.models import model_text
 from treewright.show.rules import rule_table
 
@@ -60,22 +63,7 @@ class Estimator(BaseEstimator):
         sample_weight : array, or the name of a column, optional
             A row of weight 0 is left out.
         """
-        self._refuse_undoing_a_pruning()
-        learner = learner_named(self._learner)
-        settings = learner.settings(self._task, self.get_params(deep=False))
-        frame = as_frame(X)
-        if y is None and settings.formula is None:
-            raise TreewrightError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None. "
-                "Pass the target as y, or name its column in a formula, such as formula='class ~ .'."
-            )
-        target = None if y is None else _target_values(y, "class" if self._task == "classification" else "y")
-        weight_column = sample_weight if isinstance(sample_weight, str) else None
-        if target is None or settings.formula is not None:
-            selection = selection_for(frame, settings.formula, "", weight_column)
-        else:
-            selection = Selection(target.column.name, tuple(name for name in frame.names if name != weight_column))
-        return self._adopt(fit_frame(learner, settings, frame, selection, target, sample_weight).model)
+        return self._adopt(self._fitted(X, y, sample_weight).model)
 
     def predict(self, X: Any) -> Array:
         """Each row's class or number. Columns are matched by name, and categories by value."""
@@ -107,6 +95,13 @@ class Estimator(BaseEstimator):
 
         return pd.DataFrame(rule_table(self._model.body))
 
+    def explain(self, row: Any) -> Explanation:
+        """Why one row gets its answer. It prints well, and has ``prediction``, ``probabilities`` and ``steps``.
+
+        Give a frame of one row, a pandas series, a mapping from column to value, or a list of values.
+        """
+        return explanation_of(self._model.body, case_from(self._model.body, _one_row(row)))
+
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, for ``treewright.load``. The file holds no training rows."""
         save_model(self._model, path)
@@ -126,6 +121,35 @@ class Estimator(BaseEstimator):
         if name not in self._model.figures:
             raise AttributeError(lacking)
         return self._model.figures[name]
+
+    def _fitted(self, X: Any, y: Any, sample_weight: Any) -> Fit:
+        frame = as_frame(X)
+        learner, settings, selection, target = self._job(frame, y, sample_weight)
+        return fit_frame(learner, settings, frame, selection, target, sample_weight)
+
+    def _job(
+        self, frame: Frame, y: Any, sample_weight: Any, fitted: Model | None = None
+    ) -> tuple[Learner, Settings, Selection, Values | None]:
+        """What to learn, and how. With neither ``y`` nor a formula, a ``fitted`` model tells its target and columns."""
+        self._refuse_undoing_a_pruning()
+        learner = learner_named(self._learner)
+        settings = learner.settings(self._task, self.get_params(deep=False))
+        target = None if y is None else _target_values(y, "class" if self._task == "classification" else "y")
+        weight_column = sample_weight if isinstance(sample_weight, str) else None
+        if settings.formula is not None:
+            selection = selection_for(frame, settings.formula, "", weight_column)
+        elif target is not None:
+            selection = Selection(target.column.name, tuple(name for name in frame.names if name != weight_column))
+        elif fitted is not None:
+            selection = Selection(fitted.schema.target.name, tuple(column.name for column in fitted.schema.columns))
+            for name in (name for name in selection.features if name not in frame.position):
+                column_of(frame, name, "one that the model was fitted on")
+        else:
+            raise TreewrightError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None. "
+                "Pass the target as y, or name its column in a formula, such as formula='class ~ .'."
+            )
+        return learner, settings, selection, target
 
     def _adopt(self, model: Model) -> Self:
         schema = model.schema
@@ -190,6 +214,18 @@ class Regressor(RegressorMixin, Estimator):
         with runner_for(self._model, rows) as runner:
             table = rows.as_read_by(self._model, runner)
             return table.score_of(answers_for(self._model.body, table, runner), table.weights)
+
+
+def _one_row(row: Any) -> Frame:
+    row = row.to_dict() if getattr(row, "ndim", 0) == 1 and hasattr(row, "to_dict") else row
+    if isinstance(row, Mapping):
+        row = {name: value if is_sequence(value) else [value] for name, value in row.items()}
+    elif is_sequence(row) and len(row) and not is_sequence(row[0]):
+        row = [list(row)]
+    frame = as_frame(row)
+    if frame.n_rows != 1:
+        raise TreewrightError(f"explain takes one row, not {frame.n_rows:,}. Pick one, as in frame.iloc[[0]].")
+    return frame
 
 
 def _target_values(y: Any, default_name: str) -> Values:

@@ -2,13 +2,17 @@
 
 from typing import Any
 
+from treewright.data.columns import Values
 from treewright.data.frames import as_frame
+from treewright.data.schema import Task
 from treewright.data.training import column_of
 from treewright.errors import TreewrightError, notice
 from treewright.estimators.base import Estimator
 from treewright.estimators.learners import ESTIMATORS
+from treewright.evaluation.notices import remarks_on_fit
 from treewright.files import PathLike
-from treewright.learn.registry import learner_and_task, load_checked, selection_for, with_costs_of
+from treewright.learn.registry import Learner, learner_and_task, load_checked, selection_for, with_costs_of
+from treewright.model.model import Model
 
 
 def fit(
@@ -41,18 +45,30 @@ def fit(
         raise TreewrightError(f"fit takes a formula first, not {type(formula).__name__}. Call fit('class ~ .', data).")
     frame = as_frame(data)
     target = column_of(frame, selection_for(frame, formula, "").target, "the target")
+    chosen, chosen_task = task_for(learner, task, target)
+    settings = with_costs_of(frame, target.column.name, chosen, settings) | {"formula": formula}
+    chosen.settings(chosen_task, settings)
+    estimator = ESTIMATORS[chosen.name, chosen_task](**settings)
+    fitted = estimator._fitted(frame, None, sample_weight)
+    for remark in remarks_on_fit(fitted.model.body, fitted.table):
+        notice(remark)
+    return estimator._adopt(fitted.model)
+
+
+def task_for(learner: str | None, task: str | None, target: Values) -> tuple[Learner, Task]:
     chosen, chosen_task = learner_and_task(learner, task, target)
     is_guess = task is None and target.column.kind == "number" and (learner is None or chosen.for_numbers)
     if is_guess and chosen_task == "classification":
         notice(
             f"Took the few whole numbers in {target.column.name!r} as classes. task='regression' takes them as numbers."
         )
-    settings = with_costs_of(frame, target.column.name, chosen, settings) | {"formula": formula}
-    chosen.settings(chosen_task, settings)
-    return ESTIMATORS[chosen.name, chosen_task](**settings).fit(frame, sample_weight=sample_weight)
+    return chosen, chosen_task
 
 
 def load(path: PathLike) -> Estimator:
     """Read a saved model, as its learner's estimator: fitted, and with its settings."""
-    model = load_checked(path)
+    return estimator_of(load_checked(path))
+
+
+def estimator_of(model: Model) -> Estimator:
     return ESTIMATORS[model.learner, model.schema.target.task](**model.settings)._adopt(model)

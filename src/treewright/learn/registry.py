@@ -25,7 +25,7 @@ from treewright.learn.ctree.settings import CTreeClassSettings, CTreeSettings
 from treewright.learn.fitted import Fitted
 from treewright.learn.forest import ForestClassSettings, ForestSettings, fit_forest
 from treewright.learn.id3 import ID3Settings, fit_id3
-from treewright.learn.settings import ClassSettings, Settings, as_dict, checked, fields_of
+from treewright.learn.settings import ClassSettings, Costs, Settings, as_dict, checked, fields_of
 from treewright.learn.single import SingleTree
 from treewright.model.custom import BodyReader
 from treewright.model.model import Model
@@ -134,14 +134,20 @@ def selection_for(frame: Frame, formula: str | None, target_name: str, left_out:
 
 def with_costs_of(frame: Frame, target_name: str, learner: Learner, values: dict[str, Any]) -> dict[str, Any]:
     """Settings, with the costs that came with the table's file unless they give their own."""
-    costs = frame.costs.get(target_name)
-    if not costs or "costs" in values:
+    if not frame.costs.get(target_name) or "costs" in values:
         return values
     if not hasattr(learner.for_classes, "costs"):
         notice(f"The table has a .costs file, but {learner.name} takes no costs. They are not used.")
         return values
-    notice("Using the costs in the table's .costs file. The setting costs=None leaves them out.")
-    return values | {"costs": {(true, predicted): cost for true, predicted, cost in costs}}
+    return values | {"costs": costs_of(frame, target_name, "The setting costs=None leaves them out.")}
+
+
+def costs_of(frame: Frame, target_name: str, cure: str = "Costs that you give take their place.") -> Costs:
+    """Those that came with the table's file."""
+    costs = {(true, predicted): cost for true, predicted, cost in frame.costs.get(target_name, ())}
+    if costs:
+        notice(f"Using the costs in the table's .costs file. {cure}")
+    return costs or None
 
 
 def table_for(

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,14 @@ from treewright.show.conditions import printable
 MOST_CLASSES_IN_MATRIX = 30
 
 
+class Grid(NamedTuple):
+    """The first row holds the headings. ``alignments`` has a ``<`` or a ``>`` for each column."""
+
+    rows: list[list[str]]
+    alignments: str
+
+
 def aligned(rows: Sequence[Sequence[str]], alignments: str) -> str:
-    """``alignments`` has a ``<`` or a ``>`` for each column."""
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:
@@ -33,7 +39,7 @@ def records_text(records: Sequence[Mapping[str, Any]]) -> str:
     return aligned([names, *rows], ">" * len(names))
 
 
-def confusion_text(classes: Sequence[Level], counts: Array) -> str:
+def confusion_grid(classes: Sequence[Level], counts: Array) -> Grid:
     """The whole matrix, or for very many classes each one's totals."""
     used = np.flatnonzero(counts.sum(axis=0) + counts.sum(axis=1))
     names, counts = [printable(classes[label]) for label in used.tolist()], counts[np.ix_(used, used)]
@@ -45,8 +51,11 @@ def confusion_text(classes: Sequence[Level], counts: Array) -> str:
         names = [f"{key} {name}" for key, name in zip(heading[1:], names, strict=True)]
     else:
         heading = ["true \\ predicted", *names]
-    rows = [[name, *(f"{count:,}" for count in row)] for name, row in zip(names, counts.tolist(), strict=True)]
-    return aligned([heading, *rows], "<" + ">" * (len(heading) - 1))
+    rows = [
+        [name, *(f"{count:,.1f}".removesuffix(".0") for count in row)]
+        for name, row in zip(names, counts.tolist(), strict=True)
+    ]
+    return Grid([heading, *rows], "<" + ">" * (len(heading) - 1))
 
 
 def _width(text: str) -> int:

@@ -1,0 +1,155 @@
+"""``treewright.evaluate``, ``cross_validate`` and ``compare``."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from treewright.allowed import COSTS
+from treewright.data.columns import Values
+from treewright.data.frames import Frame, as_frame
+from treewright.data.training import column_of
+from treewright.errors import TreewrightError
+from treewright.estimators.base import Estimator
+from treewright.estimators.functions import estimator_of, task_for
+from treewright.evaluation.comparing import Terms, compared
+from treewright.evaluation.testing import on_rows
+from treewright.evaluation.validation import Design, cross_validated
+from treewright.learn.registry import costs_of, selection_for
+from treewright.learn.settings import Costs
+from treewright.show.comparisons import Comparison
+from treewright.show.evaluations import Evaluation
+from treewright.show.validations import CrossValidation
+
+
+def evaluate(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = None, costs: Costs = None) -> Evaluation:
+    """How well a fitted estimator does on labelled rows, which it should not have been fitted on.
+
+    Parameters
+    ----------
+    estimator : a fitted treewright estimator
+    X, y : frame, and series or array
+        Leave ``y`` out to take the target from ``X``.
+    sample_weight : array, or the name of a column, optional
+    costs : mapping from (true class, predicted class) to a cost, optional
+        By default the estimator's own.
+
+    Returns
+    -------
+    Evaluation
+        It prints well. It has ``figures``, and the frames ``confusion``, ``by_class``, ``leaves`` and ``predictions``.
+    """
+    _require_ours(estimator, "evaluate")
+    COSTS.or_none().require("costs", costs)
+    return Evaluation(on_rows(estimator._model, estimator._labelled(X, y, sample_weight), costs))
+
+
+def cross_validate(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    cv: Any = 10,
+    repeats: int = 1,
+    random_state: int | None = 0,
+    sample_weight: Any = None,
+) -> CrossValidation:
+    """How well an estimator's learner and settings do on rows that they did not learn from. It is left unchanged.
+
+    Parameters
+    ----------
+    estimator : a treewright estimator, fitted or not
+    X, y : frame, and series or array
+        Leave ``y`` out to take the target from ``X``.
+    cv : default=10
+        A number of folds, stratified for classes; each row's fold; the name of a column that holds those; a
+        scikit-learn splitter; or pairs of training and test positions.
+    repeats : int, default=1
+        How many times to deal the rows.
+    random_state : int, default=0
+        The seed of the dealing.
+    sample_weight : array, or the name of a column, optional
+        It weights both the learning and the figures.
+
+    Returns
+    -------
+    CrossValidation
+        It prints well. It has the frames ``summary``, ``folds`` and ``predictions``.
+    """
+    _require_ours(estimator, "cross_validate")
+    frame = as_frame(X)
+    learner, settings, selection, target = estimator._job(frame, y, sample_weight, getattr(estimator, "model_", None))
+    folds = _folds(cv, frame, target or column_of(frame, selection.target, "the target"))
+    design = Design(frame, selection, target, sample_weight, folds, repeats, random_state)
+    return CrossValidation(cross_validated(learner, settings, design))
+
+
+def compare(
+    formula: str,
+    data: Any,
+    *,
+    test: Any = None,
+    learners: Sequence[str] | None = None,
+    max_size: int = 60,
+    measure: str | None = None,
+    costs: Costs = None,
+    task: str | None = None,
+    cv: Any = 10,
+    repeats: int = 1,
+    random_state: int | None = 0,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+) -> Comparison:
+    """Cross-validate the learners at several sizes on the same folds, and recommend a model that can be read.
+
+    That is the smallest readable model within one standard error of the best readable one.
+
+    Parameters
+    ----------
+    formula, data, task, sample_weight
+        As for ``fit``.
+    test : frame, optional
+        Other rows, for an honest figure of the recommended model.
+    learners : list of str, optional
+        By default all that suit the target, but for the slowest on a large table.
+    max_size : int, default=60
+        The most leaves or rules that count as readable.
+    measure : {"error", "auc", "cost", "rmse", "mae", "r2"}, optional
+        By default the cost if there are costs, the AUC if a class is rare, or else the error or the RMSE.
+    costs : mapping from (true class, predicted class) to a cost, optional
+    cv, repeats, random_state
+        As for ``cross_validate``.
+    n_jobs : int, optional
+        Threads to use; by default all cores.
+
+    Returns
+    -------
+    Comparison
+        It prints well. ``best`` is the recommended estimator, fitted on all rows, and ``table`` a frame of all models.
+    """
+    if not isinstance(formula, str):
+        raise TreewrightError(f"compare takes a formula first, not {type(formula).__name__}. Write 'class ~ .', say.")
+    frame, weight_column = as_frame(data), sample_weight if isinstance(sample_weight, str) else None
+    selection = selection_for(frame, formula, "", weight_column)
+    target = column_of(frame, selection.target, "the target")
+    test_rows = None if test is None else lambda _: as_frame(test)
+    design = Design(frame, selection, None, sample_weight, _folds(cv, frame, target), repeats, random_state)
+    costs = costs_of(frame, selection.target) if costs is None else costs
+    terms = Terms(task_for(None, task, target)[1], learners, max_size, measure, costs, formula, n_jobs)
+    result = compared(design, terms, test_rows)
+    model = result.recommended and result.recommended.model
+    return Comparison(result, model and estimator_of(model))
+
+
+def _require_ours(estimator: Any, function: str) -> None:
+    if not isinstance(estimator, Estimator):
+        raise TreewrightError(
+            f"{function} takes a treewright estimator first, not {type(estimator).__name__}. Give one, such as "
+            "treewright.fit returns. For any other, use scikit-learn's own functions."
+        )
+
+
+def _folds(cv: Any, frame: Frame, target: Values) -> Any:
+    if hasattr(cv, "get_n_splits"):
+        return list(cv.split(np.empty((frame.n_rows, 0)), np.nan_to_num(target.data)))
+    return list(cv) if isinstance(cv, Iterator) else cv

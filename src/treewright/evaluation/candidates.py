@@ -1,0 +1,93 @@
+"""The models that a comparison tries: each learner as it comes, and at other sizes."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from treewright.data.table import Table
+from treewright.kernels import Runner
+from treewright.learn.fitted import Fitted
+from treewright.learn.registry import Learner
+from treewright.learn.settings import Settings, TreeSettings, changed
+from treewright.learn.single import SingleTree
+from treewright.model.rules import RuleSet
+from treewright.model.tree import Tree
+from treewright.prune.cost_complexity import path_of
+from treewright.prune.methods import Evidence, prune
+
+# On more rows than this, a learner takes longer than all the others together, and runs only if it is named.
+SLOW_FROM_ROWS = {"local-c45": 5_000, "c45-rules": 10_000, "c50-rules": 100_000, "forest": 500_000}
+BOOSTING_TRIALS = 10
+GROWTH_BETWEEN_SIZES = 1.3
+# A rule set shrinks as its tree's branches must hold these shares of the rows.
+BRANCH_SHARES = (1 / 2000, 1 / 800, 1 / 300, 1 / 100, 1 / 30)
+
+
+@dataclass(frozen=True)
+class Family:
+    """Models that come from one fit. ``changes`` are to the settings; each of ``prunings`` gives one more model."""
+
+    learner: Learner
+    base: Settings
+    changes: dict[str, Any]
+    prunings: tuple[tuple[str, dict[str, Any]], ...] = ()
+
+    @property
+    def members(self) -> list[dict[str, Any]]:
+        """The changes that would give each model if it were fitted alone."""
+        pruned = [{"pruning": method, "pruning_options": options} for method, options in self.prunings]
+        return pruned or [self.changes]
+
+    def fit(self, table: Table, runner: Runner) -> Iterator[tuple[Fitted, float]]:
+        started = time.perf_counter()
+        fitted = self.learner.fit(table, changed(self.base, **self.changes), runner)
+        seconds = time.perf_counter() - started
+        if not self.prunings:
+            yield fitted, seconds
+        for method, options in self.prunings:
+            assert isinstance(fitted.body, Tree)
+            started = time.perf_counter()
+            tree = prune(fitted.body, method, options, Evidence(None, _never_regrown), runner)
+            yield Fitted(tree), seconds + time.perf_counter() - started
+
+
+def other_families(own: Family, body: object, table: Table, most: int, by_risk: bool, runner: Runner) -> list[Family]:
+    """The other sizes of a learner whose own settings gave ``body`` on the table."""
+    learner, base = own.learner, own.base
+    if isinstance(body, RuleSet) and hasattr(base, "min_cases"):
+        sizes = {round(share * float(table.class_weights.sum())) for share in BRANCH_SHARES}
+        return [Family(learner, base, {"min_cases": size}) for size in sorted(sizes) if size > base.min_cases]
+    if not (isinstance(body, Tree) and isinstance(learner.fit, SingleTree) and isinstance(base, TreeSettings)):
+        return []
+    grown = learner.fit.tree(table, changed(base, pruning=None), runner)
+    sizes_to_try = _sizes_up_to(min(most, grown.n_leaves))
+    if by_risk:
+        prunings: list[Any] = [("leaves", {"max_leaf_nodes": size}) for size in sizes_to_try]
+    else:
+        prunings = [("ccp", {"cp": price}) for price in _prices(grown, sizes_to_try, runner)]
+    boosted = [Family(learner, base, {"trials": BOOSTING_TRIALS})] if hasattr(base, "trials") else []
+    return [Family(learner, base, {"pruning": None}, tuple(prunings)), *boosted]
+
+
+def _sizes_up_to(most: int) -> list[int]:
+    count = int(np.ceil(np.log(most) / np.log(GROWTH_BETWEEN_SIZES))) + 1
+    return np.unique(np.geomspace(1, most, count).round().astype(int)).tolist()
+
+
+def _prices(tree: Tree, sizes: list[int], runner: Runner) -> list[float]:
+    """For each size, a cp at which cost-complexity pruning leaves the largest tree that is no larger.
+
+    Each tree is stood for by the geometric mean of the prices between which it is best.
+    """
+    path = path_of(tree, runner)
+    cps = path.alphas * tree.nodes["weight"][0] / (tree.losses[0] or 1.0)
+    probes = np.append(np.sqrt(cps[:-1] * cps[1:]), 1.0)
+    n_leaves = path.sizes_and_errors()[0]
+    return list(dict.fromkeys(float(f"{probes[np.argmax(n_leaves <= size)]:.3g}") for size in sizes))
+
+
+def _never_regrown(table: Table, runner: Runner) -> Tree:
+    raise AssertionError("Pruning to a size or at a price needs no rows.")

@@ -1,0 +1,129 @@
+"""What a model said of some labelled rows, and the figures that follow from that."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from treewright.data.schema import Level
+from treewright.kernels import Array
+
+# A 95% interval reaches this many standard deviations each way.
+Z = 1.959963984540054
+
+
+class Curve(NamedTuple):
+    """At each distinct probability of a class, from the highest down, the weight so far of its rows and of others."""
+
+    thresholds: Array
+    hits: Array
+    false_alarms: Array
+
+    @property
+    def area(self) -> float:
+        """The area under the ROC curve: NaN unless there are rows of both sorts."""
+        pairs = self.hits[-1] * self.false_alarms[-1]
+        return float(np.trapezoid(self.hits, self.false_alarms) / pairs) if pairs else math.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """``truth`` and ``answers`` are positions among the ``classes``, or numbers if there are no classes.
+
+    ``probabilities`` has a column for each class. ``costs`` is true classes by predicted ones.
+    """
+
+    classes: tuple[Level, ...]
+    truth: Array
+    answers: Array
+    probabilities: Array | None = None
+    weights: Array | None = None
+    costs: Array | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.truth)
+
+    def figures(self) -> dict[str, float]:
+        if not self.classes:
+            misses = self.answers - self.truth
+            squared, whole = self._mean(misses**2), self.baseline**2
+            r2 = 1 - squared / whole if whole else float(squared == 0)
+            return {"rmse": squared**0.5, "mae": self._mean(np.abs(misses)), "r2": r2 if self.n_rows > 1 else math.nan}
+        figures = {"error": self.error}
+        if self.probabilities is not None:
+            figures["auc"] = self.auc
+        if self.costs is not None:
+            figures["cost"] = self._mean(self.costs[self.truth, self.answers])
+        return figures
+
+    @property
+    def error(self) -> float:
+        return self._mean(self.truth != self.answers)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval for the error. Weighted rows count as Kish's effective number."""
+        shares = None if self.weights is None else self.weights / self.weights.sum()
+        count, error = self.n_rows if shares is None else 1 / float(shares @ shares), self.error
+        centre, reach = error + Z**2 / (2 * count), Z * math.sqrt(error * (1 - error) / count + (Z / (2 * count)) ** 2)
+        return max((centre - reach) / (1 + Z**2 / count), 0.0), min((centre + reach) / (1 + Z**2 / count), 1.0)
+
+    @property
+    def baseline(self) -> float:
+        """The error of always giving these rows' commonest class, or the RMSE of always giving their mean."""
+        if self.classes:
+            return float(1 - self.totals.max() / self.totals.sum())
+        return self._mean((self.truth - self._mean(self.truth)) ** 2) ** 0.5
+
+    @cached_property
+    def totals(self) -> Array:
+        return np.bincount(self.truth, self.weights, len(self.classes))
+
+    @cached_property
+    def confusion(self) -> Array:
+        """Rows are true classes, and columns predicted ones."""
+        size = len(self.classes)
+        return np.bincount(self.truth.astype(np.intp) * size + self.answers, self.weights, size**2).reshape(size, size)
+
+    @cached_property
+    def aucs(self) -> Array:
+        """Each class against the rest. Two classes have the same area, so it is found once."""
+        if len(self.classes) == 2:
+            return np.full(2, self.curve(1).area)
+        return np.array([self.curve(label).area if total else math.nan for label, total in enumerate(self.totals)])
+
+    @property
+    def auc(self) -> float:
+        return mean_of_known(self.aucs)
+
+    def curve(self, label: int) -> Curve:
+        """It starts from nothing, at an infinite threshold."""
+        assert self.probabilities is not None
+        thresholds, places = np.unique(self.probabilities[:, label], return_inverse=True)
+        sums = np.bincount(2 * places + (self.truth == label), self.weights, 2 * len(thresholds)).reshape(-1, 2)
+        false_alarms, hits = np.vstack([np.zeros(2), sums[::-1].cumsum(axis=0)]).T
+        return Curve(np.append(np.inf, thresholds[::-1]), hits, false_alarms)
+
+    def by_class(self) -> dict[str, Array]:
+        """A precision is NaN for a class that is never predicted, and a recall for one that no row has."""
+        right = np.bincount(self.truth, (self.truth == self.answers) * self._weights, len(self.classes))
+        predicted = np.bincount(self.answers, self.weights, len(self.classes))
+        with np.errstate(invalid="ignore"):
+            shares = {"precision": right / predicted, "recall": right / self.totals}
+            shares["f1"] = 2 * right / (predicted + self.totals)
+        return {"rows": self.totals, "predicted": predicted, **shares, "auc": self.aucs}
+
+    @property
+    def _weights(self) -> Array:
+        return np.ones(self.n_rows) if self.weights is None else self.weights
+
+    def _mean(self, figures: Array) -> float:
+        return float(np.average(figures, weights=self.weights))
+
+
+def mean_of_known(figures: Array) -> float:
+    known = figures[~np.isnan(figures)]
+    return float(known.mean()) if len(known) else math.nan

@@ -1,0 +1,192 @@
+"""Cross-validation: of one learner, or of several models that come from one fit."""
+
+import math
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treewright.data.by_class import cost_matrix
+from treewright.data.columns import Values
+from treewright.data.folds import Fold, Whole
+from treewright.data.formula import Selection
+from treewright.data.frames import Frame
+from treewright.data.schema import Precision, Task
+from treewright.data.table import Table
+from treewright.data.training import training_table
+from treewright.errors import notices_once
+from treewright.evaluation.dealing import Turn, turns_of
+from treewright.evaluation.scores import Scores, mean_of_known
+from treewright.evaluation.testing import scores_on
+from treewright.kernels import Array, Runner
+from treewright.learn.registry import Learner
+from treewright.learn.settings import ClassSettings, Costs, Settings
+from treewright.model.model import Body, outcome_of
+from treewright.model.rules import RuleSet
+from treewright.model.tree import Tree
+
+# Answering all of its training rows would take an ensemble about as long as learning from them.
+MOST_TRAINING_ROWS_FOR_ENSEMBLES = 2000
+
+# The bodies that one fit gives, each with the seconds that it would have taken alone.
+Fitting = Callable[[Table, Runner], Iterable[tuple[Body, float]]]
+
+
+@dataclass(frozen=True)
+class Design:
+    """What to learn, from which rows, and how to fold them. Without a ``target``, the frame holds it."""
+
+    frame: Frame
+    selection: Selection
+    target: Values | None = None
+    weights: Any = None
+    cv: Any = 10
+    repeats: int = 1
+    seed: int | None = 0
+
+
+class Trial(NamedTuple):
+    """One model on one fold. ``held`` are rows of the whole table."""
+
+    figures: dict[str, float]
+    held: Array
+    scores: Scores
+
+
+class Estimate(NamedTuple):
+    mean: float
+    standard_error: float
+
+
+@dataclass(frozen=True, eq=False)
+class Validated:
+    """``folds`` has each figure on each fold. ``unit`` is what the size counts."""
+
+    folds: dict[str, Array]
+    unit: str
+
+    def estimate(self, figure: str) -> Estimate:
+        """Repeats add no rows, so the standard error is that of one repeat, averaged. NaN figures are skipped."""
+        figures, repeats = self.folds[figure], self.folds["repeat"]
+        parts = [figures[(repeats == repeat) & ~np.isnan(figures)] for repeat in np.unique(repeats)]
+        errors = [part.std(ddof=1) / math.sqrt(len(part)) if len(part) > 1 else math.nan for part in parts]
+        return Estimate(mean_of_known(figures), mean_of_known(np.array(errors)))
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidated:
+    """``scores`` are the held-out answers of the first repeat, for the ``rows`` of the user's table."""
+
+    learner: str
+    target: str
+    validated: Validated
+    scores: Scores
+    rows: Array
+
+
+class Study:
+    """A table, encoded and dealt once, on which any number of learners can be tried."""
+
+    def __init__(
+        self, design: Design, task: Task, costs: Costs, runner: Runner, precision: Precision = "double"
+    ) -> None:
+        frame, selection = design.frame, design.selection
+        if isinstance(design.cv, str):
+            selection = Selection(selection.target, tuple(name for name in selection.features if name != design.cv))
+        table = training_table(frame, selection, runner, target=design.target, weights=design.weights, task=task)
+        self.table = table.in_precision(precision)
+        self.turns = turns_of(self.table, frame, design.cv, design.repeats, design.seed)
+        self.costs = cost_matrix(costs, self.table.schema.target)
+        self.whole = Whole(self.table, runner)
+
+    @property
+    def cells(self) -> int:
+        return self.table.values.size * len(self.turns)
+
+    def trials(self, turn: Turn, fitting: Fitting, settings: Settings, runner: Runner) -> list[tuple[Trial, str]]:
+        """Each body's trial on one fold, and the unit of its size."""
+        class_weight = getattr(settings, "class_weight", None)
+        names_classes = any(getattr(settings, name, None) is not None for name in ("costs", "priors"))
+        fold = self.whole.fold(*turn.rows(), class_weight, keeps_classes=names_classes)
+        held, trials = self._part(fold.held, fold.held_values), []
+        for body, seconds in fitting(fold.training, runner):
+            scores, (size, unit) = scores_on(body, held, runner, self.costs, fold.classes), reading_size(body)
+            figures = {"repeat": turn.repeat, "fold": turn.fold, "rows": held.n_rows, **scores.figures()}
+            figures |= {f"training_{name}": one for name, one in self._on_training(body, fold, runner).items()}
+            trials.append((Trial(figures | {"size": size, "seconds": seconds}, fold.held, scores), unit))
+        return trials
+
+    def _part(self, rows: Array, values: Array) -> Table:
+        table = self.table
+        weights, targets = (None if array is None else array[rows] for array in (table.weights, table.targets))
+        return Table(table.schema, values, table.labels[rows], weights, targets)
+
+    def _on_training(self, body: Body, fold: Fold, runner: Runner) -> dict[str, float]:
+        n_rows = len(fold.rows)
+        if isinstance(body, Tree) and not body.is_soft and self._leaves_know_their_errors:
+            counts, answers = body.class_counts[body.is_leaf], body.answers[body.is_leaf]
+            # Some ways of pruning grow the tree on only a part of the rows.
+            if counts.sum() == n_rows:
+                return {"error": 1 - counts[np.arange(len(counts)), answers].sum() / n_rows}
+        count = n_rows if isinstance(body, Tree | RuleSet) else min(n_rows, MOST_TRAINING_ROWS_FOR_ENSEMBLES)
+        sample = np.arange(count) * n_rows // count
+        answers = outcome_of(body, fold.training.cells, sample, runner).answers()
+        part = self._part(fold.rows[sample], np.empty((count, 0)))
+        if part.targets is not None:
+            return {"rmse": part.mean_loss(answers, part.weights) ** 0.5}
+        classes = part.schema.target.classes
+        return Scores(classes, part.labels, fold.classes[answers], None, part.weights, self.costs).figures()
+
+    @cached_property
+    def _leaves_know_their_errors(self) -> bool:
+        """If no row is shared out or weighted, a tree's own counts are what predicting would find."""
+        table = self.table
+        is_plain = table.targets is None and table.weights is None and self.costs is None
+        return is_plain and bool(np.isfinite(table.values).all())
+
+
+def reading_size(body: Body) -> tuple[int, str]:
+    """How much there is to read, and of what. A rule set's default counts as a rule."""
+    if isinstance(body, Tree):
+        return body.n_leaves, "leaves"
+    if isinstance(body, RuleSet):
+        return len(body), "rules"
+    sizes = [reading_size(member) for member in getattr(body, "trees", ())]
+    return sum(size for size, _ in sizes), f"{sizes[0][1]} in all" if sizes else ""
+
+
+def validated_from(figures: list[dict[str, float]], unit: str) -> Validated:
+    return Validated({name: np.array([one[name] for one in figures]) for name in figures[0]}, unit)
+
+
+def cross_validated(learner: Learner, settings: Settings, design: Design) -> CrossValidated:
+    def fitting(table: Table, runner: Runner) -> list[tuple[Body, float]]:
+        started = time.perf_counter()
+        return [(learner.fit(table, settings, runner).body, time.perf_counter() - started)]
+
+    task: Task = "classification" if isinstance(settings, ClassSettings) else "regression"
+    with Runner(design.frame.n_rows * len(design.selection.features), settings.n_jobs) as runner, notices_once():
+        study = Study(design, task, getattr(settings, "costs", None), runner, getattr(settings, "precision", "double"))
+        runner.expect(study.cells)
+
+        def try_turn(turn: Turn) -> tuple[Trial | dict[str, float], str]:
+            [(trial, unit)] = study.trials(turn, fitting, settings, runner.part())
+            return trial if turn.repeat == 1 else trial.figures, unit
+
+        results = runner.map(try_turn, study.turns, "Cross-validating")
+    figures = [result.figures if isinstance(result, Trial) else result for result, _ in results]
+    scores, rows = _pooled([result for result, _ in results if isinstance(result, Trial)])
+    table = study.table
+    rows = rows if table.origins is None else table.origins[rows]
+    return CrossValidated(learner.name, table.schema.target.name, validated_from(figures, results[0][1]), scores, rows)
+
+
+def _pooled(trials: list[Trial]) -> tuple[Scores, Array]:
+    held, first = np.concatenate([trial.held for trial in trials]), trials[0].scores
+    order = np.argsort(held, kind="stable")
+    names = [name for name in ("truth", "answers", "probabilities", "weights") if getattr(first, name) is not None]
+    joined: Any = {name: np.concatenate([getattr(t.scores, name) for t in trials]).take(order, 0) for name in names}
+    return replace(first, **joined), held[order]

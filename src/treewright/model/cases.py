@@ -1,0 +1,76 @@
+"""One row, and which of its values a model looks at."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treewright.data.conform import conform
+from treewright.data.frames import Frame
+from treewright.data.schema import Level, Schema
+from treewright.data.table import cells_of
+from treewright.kernels import Runner
+from treewright.model.firing import meets
+from treewright.model.model import Answers, Body, outcome_of
+from treewright.model.predict import routes_of, share_out, visits_room
+from treewright.model.rules import RuleSet
+from treewright.model.tree import Tree
+
+
+class Visit(NamedTuple):
+    node: int
+    share: float
+    is_end: bool
+
+
+class Case:
+    """A row whose values are fetched only when a test needs them, so that they may come from a person.
+
+    ``strangers`` has the categories that the model never saw, which it takes as unknown.
+    """
+
+    def __init__(self, schema: Schema, fetch: Callable[[int], float], strangers: dict[int, Level] | None = None):
+        self.schema, self._fetch, self.strangers = schema, fetch, strangers or {}
+        self.fetched: dict[int, float] = {}
+
+    def at(self, row: int, column: int) -> float:
+        """As ``Cells.at``, so that the kernels which predict, when interpreted, do the asking."""
+        if column not in self.fetched:
+            self.fetched[int(column)] = self._fetch(int(column))
+        return self.fetched[column]
+
+    def visits(self, tree: Tree) -> list[Visit]:
+        cells: Any = self
+        room = visits_room(tree)
+        count = share_out(routes_of(tree, cells), 0, 0, room)
+        return list(map(Visit, *(array[:count].tolist() for array in room)))
+
+    def fired(self, rule_set: RuleSet) -> list[int]:
+        """All the rules that the row meets if they vote, or else the first; failing those, the default."""
+        fired = []
+        for index, rule in enumerate(rule_set.rules[:-1]):
+            conditions = rule_set.conditions[rule["first"] :][: rule["n_conditions"]]
+            # A value that is already known may rule this one out, and spare a question.
+            known_first = sorted(conditions, key=lambda condition: condition["column"] not in self.fetched)
+            if all(meets(one, rule_set.members, self.at(0, one["column"])) for one in known_first):
+                fired.append(index)
+                if not rule_set.voting:
+                    break
+        return fired or [len(rule_set) - 1]
+
+    def outcome(self, body: Body) -> Answers:
+        """What ``predict`` gives. Whatever the model needs must have been fetched."""
+        values = np.full((1, len(self.schema.columns)), np.nan)
+        values[0, list(self.fetched)] = list(self.fetched.values())
+        return outcome_of(body, cells_of(values), np.arange(1), Runner(0))
+
+
+def case_from(body: Body, frame: Frame) -> Case:
+    """The first row of a frame."""
+    schema = body.schema
+    values, strangers = conform(frame, schema, body.tested_columns, Runner(0))[0], {}
+    for column in (column for column in body.tested_columns if np.isnan(values[column])):
+        given = frame.values(frame.position[schema.columns[column].name] if frame.named and schema.named else column)
+        if not given.unknown[0]:
+            strangers[column] = given.column.levels[given.data[0]] if given.column.has_levels else given.data[0].item()
+    return Case(schema, lambda column: float(values[column]), strangers)

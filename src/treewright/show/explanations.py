@@ -1,0 +1,246 @@
+"""Why a model gave one row its answer.
+
+To explain another kind of model, register a function for its body with ``account_of``.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import singledispatch
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treewright.data.schema import Target, spell_level
+from treewright.errors import counted
+from treewright.kernels import Array
+from treewright.model.boosted import Boosted
+from treewright.model.cases import Case, Visit
+from treewright.model.forest import Forest
+from treewright.model.model import Body
+from treewright.model.paths import merged
+from treewright.model.rules import RuleSet
+from treewright.model.tree import Tree
+from treewright.show.conditions import NO_CONDITIONS, Wording, condition, printable
+from treewright.show.reasons import meeting, taking, unplaced, value_text
+from treewright.show.reports import Block, Report, figure_text, plain
+from treewright.show.tables import Grid
+from treewright.show.text import rounded
+
+MOST_ENDS = 5
+MOST_LISTED = 10
+
+
+class Account(NamedTuple):
+    """How a model came to its answer: as records, and to be read."""
+
+    steps: list[dict[str, Any]]
+    blocks: list[Block]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation(Report):
+    """``prediction`` is what ``predict`` gives, and ``shares`` has each class's probability."""
+
+    prediction: Any
+    shares: dict[Any, float] | None
+    account: Account
+
+    @property
+    def probabilities(self) -> Any:
+        """What ``predict_proba`` gives, as a pandas series by class; ``None`` for numbers."""
+        import pandas as pd
+
+        return self.shares and pd.Series(list(self.shares.values()), list(self.shares), name="probability")
+
+    @property
+    def steps(self) -> Any:
+        """A pandas frame of the nodes that the row reached, the rules that fired, or the members that voted."""
+        import pandas as pd
+
+        return pd.DataFrame(self.account.steps)
+
+    def to_dict(self) -> dict[str, Any]:
+        shares = self.shares and {spell_level(name): share for name, share in self.shares.items()}
+        return plain({"steps": self.account.steps, "prediction": self.prediction, "probabilities": shares})
+
+    def blocks(self) -> Iterator[Block]:
+        yield from self.account.blocks
+        if self.shares is None:
+            yield f"Prediction: {rounded(self.prediction)}"
+            return
+        ranked = sorted(self.shares.items(), key=lambda item: -item[1])
+        listed = [f"{printable(name)} {share:.1%}" for name, share in ranked[:MOST_LISTED] if share or len(ranked) <= 3]
+        rest = sum(share for _, share in ranked[MOST_LISTED:])
+        is_likeliest = self.shares.get(self.prediction, 0.0) >= ranked[0][1] - 1e-9
+        why = "" if is_likeliest else " (not the likeliest class: the model goes by its costs, or by its rule's class)"
+        yield (
+            f"Prediction: {printable(self.prediction)}{why}\n"
+            f"Probabilities: {', '.join(listed)}{f', all others {rest:.1%}' if rest else ''}"
+        )
+
+
+def explanation_of(body: Body, case: Case) -> Explanation:
+    account = account_of(body, case)
+    target, outcome = body.schema.target, case.outcome(body)
+    answer = _answer(target, outcome.answers()[0])
+    if target.is_numeric:
+        return Explanation(answer, None, account)
+    shares = outcome.probabilities(target.sorted_seen)[0].tolist()
+    return Explanation(answer, dict(zip(target.labels[target.sorted_seen].tolist(), shares, strict=True)), account)
+
+
+@singledispatch
+def account_of(body: Any, case: Case) -> Account:
+    """It must read, through ``case.at``, every value that the answer depends on, and should read no other."""
+    steps = [_column_step(case, column) for column in body.tested_columns]
+    return Account(steps, [Grid([["column", "this row"], *([*step.values()] for step in steps)], "<<")])
+
+
+@account_of.register
+def _of_tree(tree: Tree, case: Case) -> Account:
+    visits = {visit.node: visit for visit in sorted(case.visits(tree), key=lambda visit: tree.numbers[visit.node])}
+    steps = {index: _node_step(tree, case, visit, visits) for index, visit in visits.items()}
+    ends = sorted((visit for visit in visits.values() if visit.is_end), key=lambda visit: -visit.share)
+    shown = {0}
+    for index in (end.node for end in ends[:MOST_ENDS]):
+        while index not in shown:
+            shown.add(index)
+            index = int(tree.parents[index])
+    is_shared = any(visit.share < 1 for visit in visits.values())
+    rows, depths = [["node", "training rows", "answer there", "why the row gets there"]], {0: 0}
+    for index, step in ((index, step) for index, step in steps.items() if index in shown):
+        parent = int(tree.parents[index])
+        depths[index] = depths[parent] + (step["share"] < steps[parent]["share"])
+        there = _answer_text(step["answer"], step.get("probability"))
+        reason = "|   " * max(depths[index] - (step["share"] < steps[parent]["share"]), 0) + step["reason"]
+        rows.append([str(step["node"]), figure_text("rows", step["rows"]), there, reason])
+    lines = [_end_text(tree, case, end, is_shared) for end in ends[:MOST_ENDS]]
+    if others := ends[MOST_ENDS:]:
+        lines.append(f"The other {sum(end.share for end in others):.0%} ends at {counted(len(others), 'more node')}.")
+    if len(ends) > 1:
+        lines.append("Their answers are averaged by those shares.")
+    return Account(list(steps.values()), [Grid(rows, ">><<"), "\n".join(lines)])
+
+
+@account_of.register
+def _of_rules(rule_set: RuleSet, case: Case) -> Account:
+    fired, target, wording = case.fired(rule_set), rule_set.schema.target, Wording(rule_set.schema)
+    steps, blocks = [], []
+    for index in fired:
+        constraints, label = merged(rule_set.rule(index).conditions), int(rule_set.answers[index])
+        reasons, counts = [meeting(case, constraint) for constraint in constraints], rule_set.class_counts[index]
+        step = {"rule": int(rule_set.numbers[index]), "condition": wording(constraints), "reason": "; ".join(reasons)}
+        confidence = float(rule_set.rules["confidence"][index])
+        steps.append(step | {"rows": float(counts.sum()), "answer": _answer(target, label), "confidence": confidence})
+        name, behind = printable(target.classes[label]), _rows_text(target, counts)
+        if index == len(rule_set) - 1:
+            blocks.append(f"The row meets no rule, so it gets the default, {name}. Behind that: {behind}.")
+        else:
+            heading = f"Rule {step['rule']} says {name}, with confidence {confidence:.1%}, from {behind}:"
+            blocks.append("\n".join([heading, *(f"  - {reason}" for reason in reasons)]))
+    if rule_set.voting and len(fired) > 1:
+        labels = rule_set.answers[fired]
+        votes = np.bincount(labels, rule_set.rules["confidence"][fired], target.n_classes)
+        blocks.append(f"Each rule adds its confidence to its class: {_by_class(target, votes, '{:.3f}')}.")
+    elif not rule_set.voting and 0 < fired[0] < len(rule_set) - 1:
+        blocks.append("The rules are tried in order, and this is the first that the row meets.")
+    unknown = [unplaced(case, column) for column, value in case.fetched.items() if math.isnan(value)]
+    if unknown:
+        blocks.append(f"{'; '.join(unknown)}. A rule that needs a known value there does not fire.")
+    return Account(steps, [*blocks])
+
+
+@account_of.register
+def _of_forest(forest: Forest, case: Case) -> Account:
+    target, steps, asked = forest.schema.target, [], Counter[int]()
+    for number, tree in enumerate(forest.trees, 1):
+        *path, end = (visit.node for visit in case.visits(tree))
+        asked.update(set(tree.nodes["column"][path].tolist()))
+        rows = float(tree.class_counts[end].sum())
+        steps.append({"tree": number, "rows": rows, "answer": _answer(target, tree.answers[end])})
+    answers, trees = [step["answer"] for step in steps], counted(len(steps), "tree")
+    if target.is_numeric:
+        low, high = map(rounded, np.quantile(answers, [0.1, 0.9]))
+        vote = f"The answer is the mean of those of {trees}. The middle 80% of them lie from {low} to {high}."
+    else:
+        counts = ", ".join(f"{printable(name)} {count:,}" for name, count in Counter(answers).most_common(MOST_LISTED))
+        vote = f"The vote of {trees}: {counts}. The probabilities are the means of theirs."
+    grid = [[*_column_step(case, column).values(), f"{count:,}"] for column, count in asked.most_common(MOST_LISTED)]
+    blocks: list[Block] = [Grid([["column", "this row", "trees that asked"], *grid], "<<>"), vote]
+    return Account(steps, [*blocks, *_unknowns(case, "the row takes the side of more training rows")])
+
+
+@account_of.register
+def _of_boosted(boosted: Boosted, case: Case) -> Account:
+    target, steps, votes = boosted.schema.target, [], np.zeros(boosted.schema.target.n_classes)
+    part = "leaf" if isinstance(boosted.trees[0], Tree) else "rule"
+    for number, trial in enumerate(boosted.trees, 1):
+        _ = case.visits(trial) if isinstance(trial, Tree) else case.fired(trial)
+        outcome: Any = case.outcome(trial)
+        label, vote = outcome.answers()[0], float(outcome.confidences()[0])
+        votes[label] += vote
+        steps.append({"trial": number, part: int(outcome.numbers()[0]), "answer": _answer(target, label), "vote": vote})
+    rows = [[str(step["trial"]), str(step[part]), printable(step["answer"]), f"{step['vote']:.3f}"] for step in steps]
+    total = f"Each trial adds its confidence to its class: {_by_class(target, votes, '{:.3f}')}."
+    fate = "the row is shared among the branches" if part == "leaf" else "a rule that needs it does not fire"
+    return Account(steps, [Grid([list(steps[0]), *rows], ">><>"), total, *_unknowns(case, fate)])
+
+
+def _node_step(tree: Tree, case: Case, visit: Visit, visits: dict[int, Visit]) -> dict[str, Any]:
+    index, parent, target = visit.node, int(tree.parents[visit.node]), tree.schema.target
+    step = {"node": int(tree.numbers[index]), "condition": NO_CONDITIONS, "reason": "every row starts here"}
+    if index:
+        step["condition"] = condition(tree, index)
+        step["reason"] = taking(case, tree, index, visit.share / (visits[parent].share or 1.0))
+    step |= {"share": visit.share, "rows": float(tree.class_counts[index].sum())}
+    step["answer"] = _answer(target, tree.answers[index])
+    return step if target.is_numeric else step | {"probability": float(tree.probabilities[index, tree.answers[index]])}
+
+
+def _end_text(tree: Tree, case: Case, end: Visit, is_shared: bool) -> str:
+    index, node = end.node, tree.nodes[end.node]
+    who = f"{end.share:.0%} of the row" if is_shared else "The row"
+    where = f"ends at leaf {tree.numbers[index]}"
+    if tree.children(index):
+        where = f"stops at node {tree.numbers[index]}, since {unplaced(case, int(node['column']))}"
+    behind = _rows_text(tree.schema.target, tree.class_counts[index])
+    if not tree.class_counts[index].any():
+        return f"{who} {where}, which no training row reached, so its answer comes from the node above."
+    if tree.schema.target.is_numeric:
+        spread = rounded(math.sqrt(node["squares"] / node["weight"]), 3)
+        behind += f" with a mean of {rounded(node['mean'])} and a standard deviation of {spread}"
+    elif tree.unweighted is not None or tree.stakes.class_factors is not None:
+        behind += ", counted before weighting"
+    return f"{who} {where}. Behind that: {behind}."
+
+
+def _rows_text(target: Target, counts: Array) -> str:
+    total = figure_text("rows", float(counts.sum()))
+    rows = f"{total} training row{'' if total == '1' else 's'}"
+    return rows if target.is_numeric or not counts.any() else f"{rows} ({_by_class(target, counts)})"
+
+
+def _by_class(target: Target, amounts: Array, form: str | None = None) -> str:
+    order = [label for label in np.argsort(-amounts, kind="stable").tolist() if amounts[label] > 0]
+    texts = (form.format(amounts[label]) if form else figure_text("rows", amounts[label]) for label in order)
+    listed = [f"{printable(target.classes[label])} {text}" for label, text in zip(order, texts, strict=True)]
+    return ", ".join(listed[:MOST_LISTED]) + (", ..." if len(listed) > MOST_LISTED else "")
+
+
+def _unknowns(case: Case, fate: str) -> list[Block]:
+    facts = [unplaced(case, column) for column, value in case.fetched.items() if math.isnan(value)]
+    return [f"{'; '.join(facts)}. Wherever such a value is tested, {fate}."] if facts else []
+
+
+def _column_step(case: Case, column: int) -> dict[str, Any]:
+    return {"column": printable(case.schema.columns[column].name), "value": value_text(case, column)}
+
+
+def _answer(target: Target, answer: Any) -> Any:
+    return float(answer) if target.is_numeric else target.labels[[answer]].tolist()[0]
+
+
+def _answer_text(answer: Any, probability: float | None) -> str:
+    return rounded(answer) if probability is None else f"{printable(answer)} {probability:.0%}"

@@ -1,0 +1,89 @@
+"""Results that print well both in a terminal and in a notebook."""
+
+import html
+import math
+import textwrap
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from treewright.show.tables import Grid, aligned
+from treewright.show.text import rounded
+
+WIDTH = 110
+FIGURE_NAMES = {"auc": "AUC", "rmse": "RMSE", "mae": "MAE", "r2": "R squared", "cost": "cost per row"}
+
+Block = str | Grid
+
+
+class Report(ABC):
+    @abstractmethod
+    def blocks(self) -> Iterable[Block]:
+        """Paragraphs and tables."""
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """The figures in plain Python values, as JSON can hold them."""
+
+    def __repr__(self) -> str:
+        return blocks_text(self.blocks())
+
+    def _repr_html_(self) -> str:
+        # Notebooks would set anything between two dollar signs as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(map(_as_html, self.blocks()))}</div>'
+
+
+def blocks_text(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(aligned(*block) if isinstance(block, Grid) else _wrapped(block) for block in blocks)
+
+
+def figure_name(figure: str) -> str:
+    if figure.startswith("training_"):
+        return f"training {figure_name(figure.removeprefix('training_'))}"
+    return FIGURE_NAMES.get(figure, figure)
+
+
+def figure_text(figure: str, value: float) -> str:
+    if math.isnan(value):
+        return "-"
+    figure = figure.removeprefix("training_")
+    if figure == "error":
+        return f"{value:.2%}"
+    if figure in ("precision", "recall"):
+        return f"{value:.1%}"
+    if figure in ("size", "rows", "predicted"):
+        return f"{value:,.1f}".removesuffix(".0")
+    return f"{value:.3f}" if figure in ("auc", "r2", "f1") else rounded(value, 4)
+
+
+def plain(value: Any) -> Any:
+    """JSON has no NaN or infinity, so those become ``None``."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [plain(item) for item in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def records(columns: dict[str, Any]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _wrapped(text: str) -> str:
+    lines = text.split("\n")
+    return "\n".join(textwrap.fill(line, WIDTH, break_on_hyphens=False, break_long_words=False) for line in lines)
+
+
+def _as_html(block: Block) -> str:
+    if not isinstance(block, Grid):
+        return f"<p>{html.escape(block).replace(chr(10), '<br>')}</p>"
+    styles = [f'style="text-align:{"left" if side == "<" else "right"};white-space:pre-wrap"' for side in block[1]]
+    lines = []
+    for number, row in enumerate(block.rows):
+        tag = "td" if number else "th"
+        cells = (f"<{tag} {style}>{html.escape(cell)}</{tag}>" for cell, style in zip(row, styles, strict=True))
+        lines.append(f"<tr>{''.join(cells)}</tr>")
+    return f"<table>{''.join(lines)}</table>"

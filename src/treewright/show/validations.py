@@ -1,0 +1,100 @@
+"""How a learner did in cross-validation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from treewright.errors import counted
+from treewright.evaluation.notices import remark_on_gap
+from treewright.evaluation.scores import Scores
+from treewright.evaluation.validation import CrossValidated, Validated
+from treewright.kernels import Array
+from treewright.show.conditions import printable
+from treewright.show.evaluations import ScoredRows
+from treewright.show.reports import Block, Report, figure_name, figure_text, plain, records
+from treewright.show.tables import Grid
+
+NOT_FIGURES = ("repeat", "fold", "rows")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation(Report, ScoredRows):
+    """The mean of each figure in ``summary`` is also an attribute: ``error``, ``training_error`` or ``size``, say.
+
+    ``predictions``, ``confusion``, ``by_class`` and ``curve`` pool the held-out rows of the first repeat.
+    """
+
+    result: CrossValidated
+
+    @property
+    def scores(self) -> Scores:
+        return self.result.scores
+
+    @property
+    def _positions(self) -> Array:
+        return self.result.rows
+
+    @property
+    def folds(self) -> Any:
+        """A pandas frame with each fold's figures."""
+        import pandas as pd
+
+        return pd.DataFrame(self.result.validated.folds)
+
+    @property
+    def summary(self) -> Any:
+        """A pandas frame with each figure's ``mean`` and ``standard_error``."""
+        import pandas as pd
+
+        return pd.DataFrame.from_dict(self._estimates(), orient="index")
+
+    def __getattr__(self, name: str) -> float:
+        if name.startswith("_") or name == "result" or name not in self._estimates():
+            raise AttributeError(f"This cross-validation has no {name!r}. See its `summary`.")
+        return self._estimates()[name]["mean"]
+
+    def to_dict(self) -> dict[str, Any]:
+        result = self.result
+        about = {"learner": result.learner, "target": result.target, "size_unit": result.validated.unit}
+        return plain(about | self._estimates() | self._class_dict() | {"folds": records(result.validated.folds)})
+
+    def blocks(self) -> Iterator[Block]:
+        result, scores, validated = self.result, self.scores, self.result.validated
+        yield (
+            f"{result.learner} for {printable(result.target)}, cross-validated on {counted(scores.n_rows, 'row')} in "
+            f"{folds_text(validated)}:"
+        )
+        rows = [["", "held out", "standard error", "training"]]
+        for figure in self._estimates():
+            if figure.startswith("training_") or figure in ("size", "seconds"):
+                continue
+            own = f"training_{figure}"
+            training = figure_text(own, validated.estimate(own).mean) if own in validated.folds else ""
+            rows.append([figure_name(figure), *(figure_text(figure, x) for x in validated.estimate(figure)), training])
+        yield Grid(rows, "<>>>")
+        yield "\n".join(self._remarks())
+        if scores.classes:
+            yield from self._class_blocks()
+
+    def _remarks(self) -> Iterator[str]:
+        scores, validated = self.scores, self.result.validated
+        loss, simplest = ("error", "commonest class") if scores.classes else ("rmse", "mean")
+        if validated.unit:
+            size, error = (figure_text("size", figure) for figure in validated.estimate("size"))
+            yield f"Size: {size} {validated.unit} (standard error {error})."
+        yield f"Always giving the {simplest}: {figure_name(loss)} {figure_text(loss, scores.baseline)}."
+        figures = (validated.estimate(name).mean for name in (f"training_{loss}", loss))
+        gap = remark_on_gap(next(figures), next(figures), scores.n_rows, not scores.classes)
+        if gap and validated.unit in ("leaves", "rules"):
+            yield gap
+
+    def _estimates(self) -> dict[str, dict[str, float]]:
+        validated = self.result.validated
+        return {name: validated.estimate(name)._asdict() for name in validated.folds if name not in NOT_FIGURES}
+
+
+def folds_text(validated: Validated) -> str:
+    repeats = int(np.max(validated.folds["repeat"]))
+    return counted(len(validated.folds["fold"]) // repeats, "fold") + (f", {repeats} times" if repeats > 1 else "")
