@@ -52,7 +52,6 @@ def test_every_learner_gives_the_figures_of_scikit_learn(learner, task, unknown)
     "settings",
     [
         {"class_weight": "balanced"},
-        {"class_weight": {"c0": 0, "c1": 2, "c2": 1, "alone": 1}},
         {"unknowns": "branch"},
         {"subsets": True},
         {"precision": "single"},
@@ -67,6 +66,13 @@ def test_nothing_leaks_whatever_the_settings(settings, seed):
     frame = awkward_table(seed, unknown=0.1 * (seed > 0))
     frame = frame.astype({"town": "category", "y": "category"}) if seed == 2 else frame
     assert_as_scikit_learn(tw.C45Classifier(**settings), frame, model_selection.KFold(3))
+
+
+def test_a_class_of_no_weight_is_tested_but_not_learned():
+    frame, splitter = awkward_table(0), model_selection.KFold(3)
+    X, y, estimator = frame.drop(columns="y"), frame["y"], tw.C45Classifier(class_weight={"c0": 0})
+    theirs = model_selection.cross_val_score(estimator, X, y, cv=splitter)
+    np.testing.assert_allclose(tw.cross_validate(estimator, X, y, cv=splitter).folds["error"], 1 - theirs)
 
 
 def test_training_rows_need_not_be_all_the_others():

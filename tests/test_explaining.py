@@ -130,10 +130,12 @@ def test_the_commands_agree_with_python(run):
     assert tw.load("best.json").to_text() == tw.compare("Species ~ .", iris, learners=["cart", "c45"]).best.to_text()
 
 
-def test_the_command_fit_gives_notice_of_overfitting(run):
+def test_the_command_fit_gives_notice_of_overfitting(run, caplog):
     random_table(0, 400).to_csv("noisy.csv", index=False)
-    assert "has learned noise" in run("fit noisy.csv --learner id3 --holdout 0.5").err
-    assert not run("fit iris.csv --learner cart --holdout 0.5").err
+    run("fit iris.csv --learner cart --holdout 0.5")
+    assert not caplog.text
+    run("fit noisy.csv --learner id3 --holdout 0.5")
+    assert "has learned noise" in caplog.text
 
 
 @pytest.mark.parametrize(
