@@ -4,7 +4,6 @@ An estimator inherits from its learner's settings, so they are its signature, an
 """
 
 import dataclasses
-import functools
 import inspect
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeVar, dataclass_transform
@@ -125,7 +124,6 @@ class TreeSettings(Settings):
         return Form()
 
 
-@functools.cache
 def fields_of(declared: type[Settings]) -> list[dataclasses.Field[Any]]:
     """The learner's own settings first, then those that it shares with others."""
     by_name = {field.name: field for field in dataclasses.fields(declared)}  # type: ignore[arg-type,unused-ignore]
