@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         ForestClassifier,
         ForestRegressor,
         ID3Classifier,
+        LocalC45Classifier,
     )
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "ForestClassifier",
     "ForestRegressor",
     "ID3Classifier",
+    "LocalC45Classifier",
     "TreewrightError",
     "compare",
     "cross_validate",

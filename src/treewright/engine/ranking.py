@@ -78,7 +78,7 @@ def rank(table: Table, runner: Runner, least_labels: int = 1) -> RankedTable:
     if table.descent is not None and table.descent.values is table.values:
         return _inherited(table, table.descent, least_labels, runner)
     n_rows, n_columns = table.values.shape
-    packing = _packing(table, max(table.n_classes, least_labels))
+    packing = packing_of(table, max(table.n_classes, least_labels))
     most_values = min(max(n_rows // ROWS_FOR_EACH_CELL, CELLS_IN_WORD), MOST_TALLY_CELLS) >> packing.label_bits
     found, codes = _tallied_columns(table, most_values, runner)
     tallied, listed = list(found), [column for column in range(n_columns) if column not in found]
@@ -160,7 +160,7 @@ def _room(n_rows: int, has_unknowns: bool) -> int:
     return n_rows * ROOM_WITH_UNKNOWNS if has_unknowns else n_rows
 
 
-def _packing(table: Table, n_labels: int) -> Packing:
+def packing_of(table: Table, n_labels: int) -> Packing:
     packing = Packing(table.n_rows.bit_length(), (n_labels - 1).bit_length())
     most_values = max(table.n_rows, *(len(column.levels) for column in table.schema.columns))
     if most_values.bit_length() + packing.slot_bits + packing.label_bits > 63:

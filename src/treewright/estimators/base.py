@@ -103,7 +103,7 @@ class Estimator(BaseEstimator):
         return explanation_of(self._model.body, case_from(self._model.body, _one_row(row)))
 
     def save(self, path: PathLike) -> None:
-        """Write the model as JSON, for ``treewright.load``. The file holds no training rows."""
+        """Write the model as JSON, for ``treewright.load``. Only a local model's file holds training rows."""
         save_model(self._model, path)
 
     @property

@@ -6,6 +6,7 @@ import numpy as np
 
 from treewright.estimators.base import ESTIMATORS as ESTIMATORS
 from treewright.estimators.base import Classifier, Estimator, Regressor
+from treewright.estimators.local import LocalClassifier
 from treewright.estimators.rule_sets import RuleSetClassifier
 from treewright.estimators.trees import TreeEstimator
 from treewright.kernels import Array
@@ -15,6 +16,7 @@ from treewright.learn.cart.settings import CartClassSettings, CartSettings
 from treewright.learn.ctree.settings import CTreeClassSettings, CTreeSettings
 from treewright.learn.forest import ForestClassSettings, ForestSettings
 from treewright.learn.id3 import ID3Settings
+from treewright.learn.local.settings import LocalSettings
 
 
 class ID3Classifier(ID3Settings, Classifier, TreeEstimator):
@@ -70,6 +72,15 @@ class CTreeRegressor(CTreeSettings, Regressor, TreeEstimator):
     """A conditional inference tree for numbers, as in party: it splits only where a permutation test is significant."""
 
     _learner = "ctree"
+
+
+class LocalC45Classifier(LocalSettings, LocalClassifier):
+    """Locally weighted C4.5, after Zhang (2016): each row is classified by a tree grown on its nearest training rows.
+
+    The model holds the training rows, and so does a saved copy.
+    """
+
+    _learner = "local-c45"
 
 
 class _Forest(Estimator):

@@ -25,6 +25,9 @@ from treewright.learn.ctree.settings import CTreeClassSettings, CTreeSettings
 from treewright.learn.fitted import Fitted
 from treewright.learn.forest import ForestClassSettings, ForestSettings, fit_forest
 from treewright.learn.id3 import ID3Settings, fit_id3
+from treewright.learn.local.fit import fit_local
+from treewright.learn.local.model import local_model_from
+from treewright.learn.local.settings import LocalSettings
 from treewright.learn.settings import ClassSettings, Costs, Settings, as_dict, checked, fields_of
 from treewright.learn.single import SingleTree
 from treewright.model.custom import BodyReader
@@ -87,6 +90,14 @@ LEARNERS = {
             SingleTree(fit_ctree),
             CTreeClassSettings,
             CTreeSettings,
+        ),
+        Learner(
+            "local-c45",
+            "Locally weighted C4.5",
+            "A small C4.5 tree for each row, from the training rows nearest to it.",
+            fit_local,
+            LocalSettings,
+            read_body=local_model_from,
         ),
         Learner(
             "forest",

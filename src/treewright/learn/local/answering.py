@@ -1,0 +1,195 @@
+"""Running the kernel of the local trees: its arrays, and batches of queries on all threads."""
+
+import math
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from treewright.data.table import Table, cells_of
+from treewright.engine.cases import CASE
+from treewright.engine.grow import MOST_TREE_BYTES, Plan, Workshop
+from treewright.engine.ranking import ROOM_WITH_UNKNOWNS, RankedTable, Ranks, packing_of
+from treewright.engine.site import N_GROUPS, N_NODES, Growth
+from treewright.engine.split import JOB, Sharing, Store
+from treewright.errors import TreewrightError
+from treewright.kernels import Array, Runner
+from treewright.learn.c45.rule import rule_maker
+from treewright.learn.c45.subsets import tidy_remainders
+from treewright.learn.local.neighbours import search_room
+from treewright.learn.local.settings import LocalSettings
+from treewright.learn.local.space import space_of
+from treewright.learn.local.trees import Desk, Grower, Pruner, Training, answer_queries
+from treewright.model.nodes import NODE
+from treewright.model.predict import Routes, Visits
+from treewright.model.tree import Tree
+from treewright.prune import raising
+from treewright.prune.error_based import CASES_IN_BATCH
+from treewright.prune.pessimism import pessimism
+
+# Measuring this many values is about as much work as fitting on one cell.
+VALUES_MEASURED_FOR_EACH_CELL = 40
+# Most local trees stop at the root or just below it, so a neighbour's cell costs less than one of a whole fit.
+NEIGHBOUR_CELLS_FOR_EACH_CELL = 6
+CELLS_IN_TASK = 500_000
+MOST_QUERIES_IN_TASK = 128
+SPARE_CASES = 64
+
+
+class Neighbourhood(NamedTuple):
+    """One query's neighbours, the nearest first, with the weights that they have in its tree."""
+
+    rows: Array
+    distances: Array
+    weights: Array
+    tree: Tree
+
+
+def cells_for_a_query(table: Table, n_neighbours: int) -> int:
+    """The work of one query, for a ``Runner``."""
+    n_rows, n_columns = table.values.shape
+    by_row = n_rows / VALUES_MEASURED_FOR_EACH_CELL + min(n_neighbours, n_rows) / NEIGHBOUR_CELLS_FOR_EACH_CELL
+    return math.ceil(by_row * n_columns)
+
+
+class LocalTrees:
+    """Grows a tree on the rows of ``table`` that are near a query, for any number of neighbours."""
+
+    def __init__(self, table: Table, settings: LocalSettings, runner: Runner) -> None:
+        self.table, self.settings = table, settings
+        self.space = space = space_of(table, settings, runner)
+        n_values = np.array([len(axis.distinct) for axis in space.axes])
+        self._training = Training(
+            space.points,
+            table.labels.astype(np.int64),
+            table.weights_of(np.arange(table.n_rows)),
+            space.ranks,
+            n_values,
+            np.concatenate([axis.distinct for axis in space.axes]),
+            np.cumsum(n_values) - n_values,
+        )
+
+    def votes(self, values: Array, n_neighbours: int, runner: Runner) -> Array:
+        """Each query's probabilities. Equal queries are answered once."""
+        work = cells_for_a_query(self.table, n_neighbours)
+        runner.expect(work * len(values))
+        as_bytes = np.ascontiguousarray(values).view((np.void, 8 * values.shape[1])).ravel()
+        _, firsts, places = np.unique(as_bytes, return_index=True, return_inverse=True)
+        queries, votes = values[firsts], np.zeros((len(firsts), self.table.n_classes))
+        positions = np.ascontiguousarray(self.space.positions(queries))
+        size = min(CELLS_IN_TASK // work + 1, MOST_QUERIES_IN_TASK)
+        desks: dict[int, Desk] = {}
+
+        def answer_part(first: int) -> None:
+            part, thread = slice(first, first + size), threading.get_ident()
+            desk = desks.get(thread) or self._first_desk(n_neighbours)
+            desks[thread] = self._answer(desk, queries[part], positions[part], votes[part], runner)
+
+        runner.map(answer_part, range(0, len(queries), size), "Growing local trees")
+        return votes[places]
+
+    def neighbourhood(self, values: Array, n_neighbours: int, runner: Runner) -> Neighbourhood:
+        """What ``votes`` finds for one query, whose values are a vector."""
+        query, votes = values[None, :], np.zeros((1, self.table.n_classes))
+        desk = self._answer(self._first_desk(n_neighbours), query, self.space.positions(query), votes, runner)
+        search, growth = desk.search, desk.grower.growth
+        order = np.argsort(search.distances[: desk.n_kept[0]], kind="stable")
+        n_nodes, n_groups = growth.counts[[N_NODES, N_GROUPS]]
+        tree = Tree(self.table.schema, growth.nodes[:n_nodes], growth.class_weights, growth.groups[:n_groups])
+        tree = tree.compacted(runner)
+        if self.settings.subsets and self.settings.pruning:
+            tree = tidy_remainders(tree, runner)
+        rows = search.rows[order]
+        return Neighbourhood(rows, search.distances[order], search.nearness[order] * self.table.weights_of(rows), tree)
+
+    def _answer(self, desk: Desk, queries: Array, positions: Array, votes: Array, runner: Runner) -> Desk:
+        """Return the desk, or the larger one that took its place."""
+        done = 0
+        while True:
+            cells = cells_of(queries[done:])
+            done += runner.call(answer_queries, desk, self._training, positions[done:], cells, votes[done:])
+            if done == len(queries):
+                return desk
+            n_cases, n_nodes, n_kept = len(desk.grower.room.entries), len(desk.grower.growth.nodes), int(desk.n_kept[0])
+            sizes = (2 * n_kept, n_nodes) if n_kept > n_cases else (2 * n_cases, 2 * n_nodes)
+            desk = self._desk(len(desk.search.heap), *sizes)
+
+    def _first_desk(self, n_neighbours: int) -> Desk:
+        n_cases = min(n_neighbours, self.table.n_rows) + SPARE_CASES
+        return self._desk(n_neighbours, n_cases, n_cases + 4 * int(self.table.schema.n_levels.max()))
+
+    def _desk(self, n_neighbours: int, n_cases: int, n_nodes: int) -> Desk:
+        table, settings = self.table, self.settings
+        if n_nodes * (NODE.itemsize + 16 * table.n_classes) > MOST_TREE_BYTES:
+            raise TreewrightError(
+                f"A local tree has passed the limit of {MOST_TREE_BYTES >> 30} GB, with {table.n_classes:,} classes. "
+                "Check the target, leave out columns of very many levels, or set max_depth."
+            )
+        ranked = self._blank_ranking(n_cases)
+        workshop = Workshop(ranked, Plan(settings.max_depth))
+        growth = Growth(
+            np.empty(n_nodes, NODE),
+            np.empty((n_nodes, table.n_classes)),
+            np.empty(n_nodes, np.int32),
+            np.empty(0, NODE),
+            np.empty(n_nodes, JOB),
+            np.zeros(4, np.int64),
+        )
+        grower = Grower(
+            ranked.ranks,
+            Store(np.empty(ranked.lists.shape[1], CASE), ranked.lists),
+            growth,
+            workshop.new_room(n_cases),
+            workshop.bounds,
+            Sharing(np.zeros(1, np.int64), 0, 0),
+            np.zeros(1, JOB),
+            np.zeros(len(ranked.lists), bool),
+        )
+        return Desk(
+            rule_maker(ranked, settings._of_trees())(),
+            search_room(self.space.points, n_neighbours, settings.kernel, settings.weight_threshold),
+            grower,
+            self._pruner(growth, grower.store.cases),
+            Visits(np.empty(n_nodes, np.intp), np.empty(n_nodes), np.empty(n_nodes, bool)),
+            np.zeros(1, np.int64),
+        )
+
+    def _blank_ranking(self, n_cases: int) -> RankedTable:
+        """The whole table, whose size C4.5's rule goes by, with lists and values that the kernel fills for each query."""
+        table, has_levels = self.table, self.space.points.has_levels
+        columns, most_values = np.arange(len(has_levels)), min(n_cases, table.n_rows)
+        ranks = Ranks(
+            n_values=np.where(has_levels, table.schema.n_levels, most_values),
+            has_levels=has_levels,
+            is_listed=np.ones(len(columns), bool),
+            places=columns,
+            codes=np.empty((0, 0), np.uint16),
+            offsets=np.zeros(1, np.int64),
+            packing=packing_of(table, table.n_classes),
+            values=np.empty(len(columns) * most_values),
+            value_starts=columns * most_values,
+            targets=np.empty(0),
+        )
+        lists = np.empty((len(columns), n_cases * ROOM_WITH_UNKNOWNS), np.int64)
+        return RankedTable(table, ranks, lists, np.empty(0, np.intp), table.weights, has_unknowns=True)
+
+    def _pruner(self, growth: Growth, cases: Array) -> Pruner:
+        n_nodes, blank_note = len(growth.nodes), np.zeros(1, raising.NOTE)
+        blank_note["n_cases"] = -1
+        pruning = raising.Pruning(
+            Routes(growth.nodes, growth.groups, growth.surrogates, self.table.cells, False, False),
+            growth.class_weights,
+            np.empty(n_nodes, raising.NOTE),
+            np.empty_like(growth.class_weights),
+            pessimism(self.settings.confidence),
+        )
+        stack = raising.Stack(
+            cases,
+            np.zeros(n_nodes, raising.JOB),
+            np.zeros(0, raising.JOB),
+            0,
+            np.zeros(4, np.int64),
+            np.zeros(2),
+            np.empty((4, CASES_IN_BATCH), np.intp),
+        )
+        return Pruner(pruning, stack, np.zeros(1, raising.JOB), blank_note, self.settings.pruning is not None)
