@@ -36,7 +36,7 @@ def fit(kind, frame, **settings):
 
 
 def allowed_failures(estimator):
-    if estimator._learner not in ("cart", "forest"):
+    if estimator._learner not in ("local-c45", "cart", "forest"):
         return {}
     return {"check_sample_weight_equivalence_on_dense_data": "it counts or samples rows, whatever their weights"}
 

@@ -155,7 +155,7 @@ class LocalTrees:
         )
 
     def _blank_ranking(self, n_cases: int) -> RankedTable:
-        """The whole table, whose size C4.5's rule goes by, with lists and values that the kernel fills for each query."""
+        """The whole table, whose size C4.5's rule goes by, with lists and values for the kernel to fill."""
         table, has_levels = self.table, self.space.points.has_levels
         columns, most_values = np.arange(len(has_levels)), min(n_cases, table.n_rows)
         ranks = Ranks(

@@ -8,10 +8,11 @@ import numpy as np
 from treewright.data.table import Table
 from treewright.kernels import Array, Runner
 from treewright.learn.local.settings import LocalSettings
-from treewright.model.nodes import TOLERANCE
 from treewright.model.tree import total_bits
 
 N_BINS = 10
+# A smaller gain is a rounding error, of which the root would make much.
+LEAST_GAIN = 1e-12
 ROWS_IN_BLOCK = 512
 # In the sketch, an unknown lies at least 1 from anywhere that a query can be put.
 SKETCHED_UNKNOWN = -2.0
@@ -108,5 +109,4 @@ def _gain(axis: Axis, ranks: Array, table: Table) -> float:
     pairs = np.unique(bins * table.n_classes + labels, return_inverse=True)[1]
     of_class, of_bin, of_pair = (total_bits(np.bincount(keys, weights) * 1.0) for keys in (labels, bins, pairs))
     gain = float(of_class + of_bin - of_pair) / table.class_weights.sum()
-    # The root would make much of a rounding error.
-    return gain if gain > TOLERANCE**1.5 else 0.0
+    return gain if gain > LEAST_GAIN else 0.0
