@@ -113,7 +113,7 @@ def rank(table: Table, runner: Runner, least_labels: int = 1) -> RankedTable:
 def _inherited(table: Table, descent: Descent, least_labels: int, runner: Runner) -> RankedTable:
     """A fold's ranks, from those of the whole table without sorting. Values that only other rows hold are gone."""
     whole: RankedTable = descent.whole.shared(("ranks", least_labels), partial(rank, least_labels=least_labels))
-    old, n_rows, packing = whole.ranks, table.n_rows, _packing(table, max(table.n_classes, least_labels))
+    old, n_rows, packing = whole.ranks, table.n_rows, packing_of(table, max(table.n_classes, least_labels))
     keeps_ranks = old.has_levels & (table.schema.n_levels == old.n_values)
     n_values, values = old.n_values.copy(), np.empty_like(old.values)
 
