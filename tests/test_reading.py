@@ -291,6 +291,13 @@ def test_sheets(read):
     assert read(content, sheet="B")["when"][0] == read(content, sheet=2)["when"][0] == datetime.datetime(2024, 1, 31)
 
 
+def test_a_cell_merged_downwards_fills_its_rows(read):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(a=[["g", "n"], ["u", 1], [None, 2], ["v", 3]])))
+    book.active.merge_cells("A2:A3")
+    book.save(stream := io.BytesIO())
+    assert read(stream.getvalue())["g"].tolist() == ["u", "u", "v"]
+
+
 def test_arff(read):
     frame = read(
         "% a comment\n@RELATION r\n@ATTRIBUTE\t'the day'\tDATE \"dd/MM/yyyy\"\n@attribute n integer\n"
