@@ -12,6 +12,7 @@ import io
 import itertools
 import json
 import logging
+import os
 import random
 import re
 import tempfile
@@ -19,6 +20,7 @@ import time
 import traceback
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -37,6 +39,8 @@ from treewright.learn.registry import LEARNERS
 from treewright.model.model import outcome_on
 
 MOST_SECONDS = 300
+# Making the samples needs no compiled learner.
+INTERPRETED = mock.patch.dict(os.environ, TREEWRIGHT_KERNELS="interpreted")
 SIGNS = [
     *(bytes([byte]) for byte in b",;:|.\\\"'`~+-?%$()[]{}@#/ \t\r\n\x00\xff\x7f\x80019e"),
     *b"N/A NA := Total 1e999 -0 007 1.234 1,5 99999999999999999999 31/02/2024 9999-12-31 true inf nan".split(),
@@ -110,12 +114,14 @@ def csv(rng, folder):
 
 
 @functools.cache
+@INTERPRETED
 def _reader_of_tables():
     frame = pd.DataFrame({"a": [1, 2], "d": pd.to_datetime(["2024-01-01"] * 2), "c": ["x", "y"]})
     return tw.fit("c ~ .", frame, "c45")
 
 
 @functools.cache
+@INTERPRETED
 def _models(folder):
     rows, documents = random_table(0, 60, unknown=0.1), []
     for name, learner in LEARNERS.items():
@@ -145,6 +151,7 @@ def model(rng, folder):
 
 
 @functools.cache
+@INTERPRETED
 def _binary_files(folder, stem):
     for suffix in (".names", ".data"):
         (folder / f"{stem}{suffix}").write_bytes((DATA / "edge" / f"{stem}{suffix}").read_bytes())
