@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 from benchmarks.cases import CASES, PUBLIC_DATA
 from benchmarks.commands import starting, whole_commands
+from benchmarks.local import local_c45, local_errors
 from benchmarks.memory import memory
 from benchmarks.r_peers import cart, ctree, forests
 from benchmarks.reading import reading
@@ -18,6 +19,8 @@ TABLES = {
     "ctree": ctree,
     "forest": forests,
     "rules": c45_rules,
+    "local": local_c45,
+    "local-errors": local_errors,
     "commands": whole_commands,
     "memory": memory,
     "start": starting,

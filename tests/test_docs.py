@@ -8,7 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/using.md", "docs/learners.md", "docs/pruning.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/using.md", "docs/learners.md", "docs/pruning.md", "docs/local.md"])
 def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     names = {}

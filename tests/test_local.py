@@ -1,5 +1,6 @@
 """Locally weighted C4.5, against worked examples, plain NumPy, and plain C4.5 on each query's neighbours."""
 
+import io
 import json
 import pickle
 
@@ -28,7 +29,7 @@ def local(frame, sample_weight=None, **options):
 def neighbourhoods(fitted, queries):
     body, runner = fitted.model_.body, Runner(0)
     values = conform(as_frame(queries), body.schema, body.tested_columns, runner)
-    return [body.local_trees(runner).neighbourhood(row, body.n_neighbours, runner) for row in values]
+    return [body.neighbourhood(row, body.n_neighbours, runner) for row in values]
 
 
 def with_declared_levels(frame):
@@ -262,6 +263,31 @@ def test_the_global_choice_answers_as_plain_c45(compiled, tmp_path):
     assert loaded.predict_proba(frame).tolist() == tw.fit("y ~ .", frame, "c45").predict_proba(frame).tolist()
 
 
+def test_an_explanation_has_the_neighbours_by_their_rows_in_the_users_table(compiled):
+    frame = pd.DataFrame({"x": np.arange(40.0), "y": ["low"] * 20 + ["high"] * 20})
+    fitted = local(frame, np.arange(40) >= 2, n_neighbors=24, scaling="range")
+    explanation = fitted.explain({"x": 19.25})
+    rows = np.argsort(abs(frame["x"] - 19.25))[:24]
+    near, gaps = explanation.neighbours, abs(rows - 19.25)
+    assert (near["row"].tolist(), near["class"].tolist()) == ((rows + 1).tolist(), frame["y"][rows].tolist())
+    assert near["weight"].tolist() == pytest.approx(((12.25 - gaps) / 12).tolist())
+    assert explanation.steps["condition"].tolist()[1:] == ["x > 19"]
+    assert all(text in str(explanation) for text in ["0.9583", "local tree", "x <= 19", "nearest 16 of 24 rows"])
+    assert explanation.to_dict()["neighbours"][0] == {"row": 20, "distance": 0.006756757, "weight": 1, "class": "low"}
+
+
+def test_a_global_tree_explains_itself_and_asks_only_what_it_needs(compiled, tmp_path, monkeypatch, capsys):
+    frame = sharp_table()
+    fitted = local(frame, relevance=False)
+    explanation = fitted.explain(frame.iloc[[7]])
+    assert "One tree on all 300 training rows" in str(explanation)
+    assert (explanation.neighbours["row"][0], set(explanation.neighbours["weight"])) == (8, {1})
+    fitted.save(tmp_path / "model.json")
+    monkeypatch.setattr("sys.stdin", io.StringIO("2.5\n"))
+    main(["consult", str(tmp_path / "model.json")])
+    assert "Prediction: high" in capsys.readouterr().out
+
+
 @needs_shared
 def test_errors_on_sixteen_public_sets(compiled):
     # The figures of an independent prototype, in per cent. Weka's J48 has a mean of 12.59.
@@ -305,7 +331,7 @@ def test_the_model_keeps_its_own_copy_of_the_rows_and_pickles_nothing_else():
 
 def test_saving_says_that_the_file_holds_the_rows(tmp_path, caplog, capsys):
     frame = random_table(0, 20)
-    local(frame).save(tmp_path / "model.json")
+    local(frame, n_neighbors=np.int64(3)).save(tmp_path / "model.json")
     assert "model.json holds the 20 training rows" in caplog.text
     frame.to_csv(tmp_path / "rows.csv", index=False)
     main(["fit", str(tmp_path / "rows.csv"), "--learner", "local-c45", "-o", str(tmp_path / "other.json")])

@@ -26,11 +26,19 @@ class Visit(NamedTuple):
 class Case:
     """A row whose values are fetched only when a test needs them, so that they may come from a person.
 
-    ``strangers`` has the categories that the model never saw, which it takes as unknown.
+    ``strangers`` has the categories that the model never saw, which it takes as unknown. If the row ``is_at_hand``,
+    fetching a value troubles nobody.
     """
 
-    def __init__(self, schema: Schema, fetch: Callable[[int], float], strangers: dict[int, Level] | None = None):
+    def __init__(
+        self,
+        schema: Schema,
+        fetch: Callable[[int], float],
+        strangers: dict[int, Level] | None = None,
+        is_at_hand: bool = False,
+    ):
         self.schema, self._fetch, self.strangers = schema, fetch, strangers or {}
+        self.is_at_hand = is_at_hand
         self.fetched: dict[int, float] = {}
 
     def at(self, row: int, column: int) -> float:
@@ -73,4 +81,4 @@ def case_from(body: Body, frame: Frame) -> Case:
         given = frame.values(frame.position[schema.columns[column].name] if frame.named and schema.named else column)
         if not given.unknown[0]:
             strangers[column] = given.column.levels[given.data[0]] if given.column.has_levels else given.data[0].item()
-    return Case(schema, lambda column: float(values[column]), strangers)
+    return Case(schema, lambda column: float(values[column]), strangers, is_at_hand=True)

@@ -14,7 +14,8 @@ import numpy as np
 
 from treewright.data.schema import Target, spell_level
 from treewright.errors import counted
-from treewright.kernels import Array
+from treewright.kernels import Array, Runner
+from treewright.learn.local.model import LocalModel
 from treewright.model.boosted import Boosted
 from treewright.model.cases import Case, Visit
 from treewright.model.forest import Forest
@@ -23,13 +24,15 @@ from treewright.model.paths import merged
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import NO_CONDITIONS, Wording, condition, printable
+from treewright.show.neighbours import MOST_NEIGHBOURS, neighbour_blocks, neighbour_records
 from treewright.show.reasons import meeting, taking, unplaced, value_text
 from treewright.show.reports import Block, Report, figure_text, plain
 from treewright.show.tables import Grid
-from treewright.show.text import rounded
+from treewright.show.text import rounded, tree_text
 
 MOST_ENDS = 5
 MOST_LISTED = 10
+MOST_TREE_LINES = 30
 
 
 class Account(NamedTuple):
@@ -37,6 +40,7 @@ class Account(NamedTuple):
 
     steps: list[dict[str, Any]]
     blocks: list[Block]
+    neighbours: list[dict[str, Any]] | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,9 +65,17 @@ class Explanation(Report):
 
         return pd.DataFrame(self.account.steps)
 
+    @property
+    def neighbours(self) -> Any:
+        """For a local model, a pandas frame of the nearest training rows' distances, weights and classes."""
+        import pandas as pd
+
+        return self.account.neighbours and pd.DataFrame(self.account.neighbours)
+
     def to_dict(self) -> dict[str, Any]:
         shares = self.shares and {spell_level(name): share for name, share in self.shares.items()}
-        return plain({"steps": self.account.steps, "prediction": self.prediction, "probabilities": shares})
+        near = {"neighbours": self.account.neighbours} if self.account.neighbours else {}
+        return plain({**near, "steps": self.account.steps, "prediction": self.prediction, "probabilities": shares})
 
     def blocks(self) -> Iterator[Block]:
         yield from self.account.blocks
@@ -186,6 +198,37 @@ def _of_boosted(boosted: Boosted, case: Case) -> Account:
     total = f"Each trial adds its confidence to its class: {_by_class(target, votes, '{:.3f}')}."
     fate = "the row is shared among the branches" if part == "leaf" else "a rule that needs it does not fire"
     return Account(steps, [Grid([list(steps[0]), *rows], ">><>"), total, *_unknowns(case, fate)])
+
+
+@account_of.register
+def _of_local(model: LocalModel, case: Case) -> Account:
+    held = counted(model.n_rows_held, "training row")
+    if model.global_tree:
+        steps, path, _ = _of_tree(model.global_tree, case)
+        blocks: list[Block] = [f"One tree on all {held} did better than local ones, so it answers every row.", *path]
+        if not case.is_at_hand:
+            return Account(steps, blocks)
+    query = np.array([case.at(0, column) for column in model.tested_columns])
+    found = model.neighbourhood(query, MOST_NEIGHBOURS if model.global_tree else model.n_neighbours, Runner(0))
+    if model.global_tree:
+        found = found._replace(weights=model.table.weights_of(found.rows))
+        blocks += [
+            "For comparison, the nearest rows. They count no more than others:",
+            *neighbour_blocks(model, found, query),
+        ]
+        return Account(steps, blocks, neighbour_records(model, found))
+
+    tree, by_class = found.tree, _by_class(model.schema.target, found.tree.class_weights[0], "{:.4g}")
+    steps, path, _ = _of_tree(tree, case)
+    blocks = [f"The row's neighbours are {len(found.rows):,} of the {held}:", *neighbour_blocks(model, found, query)]
+    blocks += [*_unknowns(case, "the distance leaves it out, and the tree shares the row among its branches")]
+    if len(tree) == 1:
+        blocks.append(f"Their weights by class: {by_class}. The tree grown on them is one leaf, so those decide.")
+    else:
+        blocks.append(f"Their weights by class: {by_class}. The tree grown on them counts each row by its weight.")
+        lines = tree_text(tree, max_lines=MOST_TREE_LINES).splitlines()
+        blocks += [Grid([["local tree"], *([line] for line in lines)], "<"), *path]
+    return Account(steps, blocks, neighbour_records(model, found))
 
 
 def _node_step(tree: Tree, case: Case, visit: Visit, visits: dict[int, Visit]) -> dict[str, Any]:

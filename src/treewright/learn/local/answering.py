@@ -28,9 +28,9 @@ from treewright.prune.error_based import CASES_IN_BATCH
 from treewright.prune.pessimism import pessimism
 
 # Measuring this many values is about as much work as fitting on one cell.
-VALUES_MEASURED_FOR_EACH_CELL = 40
+VALUES_MEASURED_FOR_EACH_CELL = 60
 # Most local trees stop at the root or just below it, so a neighbour's cell costs less than one of a whole fit.
-NEIGHBOUR_CELLS_FOR_EACH_CELL = 6
+NEIGHBOUR_CELLS_FOR_EACH_CELL = 12
 CELLS_IN_TASK = 500_000
 MOST_QUERIES_IN_TASK = 128
 SPARE_CASES = 64
@@ -91,6 +91,7 @@ class LocalTrees:
     def neighbourhood(self, values: Array, n_neighbours: int, runner: Runner) -> Neighbourhood:
         """What ``votes`` finds for one query, whose values are a vector."""
         query, votes = values[None, :], np.zeros((1, self.table.n_classes))
+        runner.expect(cells_for_a_query(self.table, n_neighbours))
         desk = self._answer(self._first_desk(n_neighbours), query, self.space.positions(query), votes, runner)
         search, growth = desk.search, desk.grower.growth
         order = np.argsort(search.distances[: desk.n_kept[0]], kind="stable")
@@ -106,6 +107,8 @@ class LocalTrees:
         """Return the desk, or the larger one that took its place."""
         done = 0
         while True:
+            # Ties can make a neighbourhood far larger than was foreseen.
+            runner.expect(min(len(desk.grower.room.entries), self.table.n_rows) * queries.shape[1])
             cells = cells_of(queries[done:])
             done += runner.call(answer_queries, desk, self._training, positions[done:], cells, votes[done:])
             if done == len(queries):

@@ -9,7 +9,7 @@ from treewright.data.schema import Schema
 from treewright.data.table import Cells, Table
 from treewright.errors import TreewrightError, counted
 from treewright.kernels import Array, Runner
-from treewright.learn.local.answering import LocalTrees, cells_for_a_query
+from treewright.learn.local.answering import LocalTrees, Neighbourhood, cells_for_a_query
 from treewright.learn.local.settings import LocalSettings
 from treewright.learn.settings import checked
 from treewright.model.custom import CustomBody, Paragraph
@@ -56,8 +56,8 @@ class LocalModel(CustomBody):
     @property
     def choice(self) -> int | str:
         """A number of neighbours, "all" or "global"."""
-        if self.settings.n_neighbors != "auto":
-            return self.settings.n_neighbors
+        if (asked := self.settings.n_neighbors) != "auto":
+            return asked if isinstance(asked, str) else int(asked)
         return self.validation.winner if self.validation else CANDIDATES[0]
 
     @property
@@ -77,6 +77,9 @@ class LocalModel(CustomBody):
         if "_local_trees" not in vars(self):
             vars(self)["_local_trees"] = LocalTrees(self.table, self.settings, runner)
         return vars(self)["_local_trees"]
+
+    def neighbourhood(self, query: Array, n_neighbours: int, runner: Runner) -> Neighbourhood:
+        return self.local_trees(runner).neighbourhood(query, n_neighbours, runner)
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

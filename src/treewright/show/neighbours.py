@@ -1,0 +1,54 @@
+"""The training rows behind a local model's answer."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from treewright.data.schema import Column
+from treewright.errors import counted
+from treewright.kernels import Array
+from treewright.learn.local.answering import Neighbourhood
+from treewright.learn.local.model import LocalModel
+from treewright.show.conditions import printable
+from treewright.show.reports import Block
+from treewright.show.tables import Grid
+
+MOST_NEIGHBOURS = 16
+MOST_COLUMNS = 5
+
+
+def neighbour_records(model: LocalModel, found: Neighbourhood) -> list[dict[str, Any]]:
+    """A ``row`` is counted from 1 in the table that the model was fitted on."""
+    rows = found.rows if model.origins is None else model.origins[found.rows]
+    classes = model.schema.target.labels[model.labels[found.rows]]
+    columns = (array.tolist() for array in (rows + 1, found.distances, found.weights, classes))
+    return [dict(zip(("row", "distance", "weight", "class"), one, strict=True)) for one in zip(*columns, strict=True)]
+
+
+def neighbour_blocks(model: LocalModel, found: Neighbourhood, query: Array) -> list[Block]:
+    """The nearest few under the query, with their values in the columns that count most."""
+    columns, records = model.schema.columns, neighbour_records(model, found)[:MOST_NEIGHBOURS]
+    shown = sorted(np.argsort(-model.relevance, kind="stable")[:MOST_COLUMNS].tolist())
+
+    def cells(values: Array) -> list[str]:
+        return [_spelt(columns[column], values[column]) for column in shown]
+
+    names = (printable(columns[column].name) for column in shown)
+    rows = [
+        ["row", "distance", "weight", printable(model.schema.target.name), *names],
+        ["this", "", "", "", *cells(query)],
+    ]
+    for one, row in zip(records, found.rows, strict=False):
+        figures = [f"{one['row']:,}", f"{one['distance']:.4f}", f"{one['weight']:.4f}", printable(one["class"])]
+        rows.append([*figures, *cells(model.values[row])])
+    parts = [f"the nearest {len(records)} of {len(found.rows):,} rows"] * (len(records) < len(found.rows))
+    parts += [f"{len(shown)} of {counted(len(columns), 'column')}, those that count most"] * (len(shown) < len(columns))
+    grid = Grid(rows, ">>><" + "<" * len(shown))
+    return [grid, f"That shows {', and '.join(parts)}."] if parts else [grid]
+
+
+def _spelt(column: Column, value: float) -> str:
+    if math.isnan(value):
+        return "?"
+    return printable(column.levels[int(value)]) if column.has_levels else column.spell(value)
