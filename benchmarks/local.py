@@ -11,6 +11,9 @@ import treewright as tw
 from benchmarks.cases import CASES, PUBLIC_DATA
 from benchmarks.measuring import at_most, print_heading, print_row, seconds
 from benchmarks.peers import one_hot
+from treewright.data.conform import conform
+from treewright.data.frames import as_frame
+from treewright.kernels import Runner
 
 N_QUERIES = 2000
 MOST_OVER_SKLEARN = 2
@@ -52,20 +55,29 @@ def _parts(name: str) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
     return [(data[folds != fold], data[folds == fold]) for fold in range(10)]
 
 
+def _are_leaves(fitted: tw.LocalC45Classifier, queries: pd.DataFrame) -> list[bool]:
+    model, runner = fitted.model_.body, Runner(0)
+    values = conform(as_frame(queries), model.schema, model.tested_columns, runner)
+    return [len(model.neighbourhood(query, model.n_neighbours, runner).tree) == 1 for query in values]
+
+
 def local_errors(_: list[str]) -> None:
     print_heading(
-        "Test error (%) of locally weighted C4.5", ["Set", "Queries", "`c45`", "16", "64", "Default", "Chooses"]
+        "Test error (%) of locally weighted C4.5", ["Set", "Queries", "`c45`", "k = 16", "k = 64", "Default", "Chooses"]
     )
     estimators = [tw.C45Classifier(), *(tw.LocalC45Classifier(n_neighbors=k) for k in (16, 64, "auto"))]
-    errors = []
+    errors, leaves = [], []
     for name in (name for name in SETS.split() if (PUBLIC_DATA / name).is_dir()):
-        wrong, choices = [], []
+        wrong, choices, is_leaf = [], [], []
         for rows, queries in _parts(name):
             fitted = [estimator.fit(rows.drop(columns="class"), rows["class"]) for estimator in estimators]
             wrong.append([one.predict(queries) != queries["class"] for one in fitted])
             choices.append(fitted[-1].n_neighbors_)
+            is_leaf.append([_are_leaves(one, queries) for one in fitted[1:3]])
+        leaves.append(np.concatenate(is_leaf, axis=1).mean(axis=1))
         is_wrong = np.concatenate(wrong, axis=1)
         errors.append(100 * is_wrong.mean(axis=1))
         print_row([name, is_wrong.shape[1], *(f"{error:.2f}" for error in errors[-1]), max(choices, key=choices.count)])
     if errors:
         print_row(["mean", "", *(f"{error:.2f}" for error in np.mean(errors, axis=0)), ""])
+        print("\nTrees of one leaf: {:.0%} with 16 neighbours, and {:.0%} with 64.".format(*np.mean(leaves, axis=0)))
