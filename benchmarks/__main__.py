@@ -5,6 +5,7 @@ from importlib.metadata import version
 from benchmarks.cases import CASES, PUBLIC_DATA
 from benchmarks.commands import starting, whole_commands
 from benchmarks.local import local_c45, local_errors
+from benchmarks.judging import comparing, cross_validating
 from benchmarks.memory import memory
 from benchmarks.r_peers import cart, ctree, forests
 from benchmarks.reading import reading
@@ -21,6 +22,8 @@ TABLES = {
     "rules": c45_rules,
     "local": local_c45,
     "local-errors": local_errors,
+    "cv": cross_validating,
+    "compare": comparing,
     "commands": whole_commands,
     "memory": memory,
     "start": starting,

@@ -76,7 +76,7 @@ def test_a_path_is_told_with_the_rows_values_however_the_row_is_given():
             "Petal.Length is 5.1, which is at least 2.45",
             "Petal.Width is 1.8, which is at least 1.75",
         ]
-    assert "46 training rows (virginica 45, versicolor 1)" in str(fitted.explain(row))
+    assert "46 training rows (virginica: 45, versicolor: 1)" in str(fitted.explain(row))
     with pytest.raises(tw.TreewrightError, match="one row, not 150"):
         fitted.explain(iris)
 
@@ -84,7 +84,7 @@ def test_a_path_is_told_with_the_rows_values_however_the_row_is_given():
 @pytest.mark.parametrize(
     ("learner", "settings", "words"),
     [
-        ("c45", {}, "so 75% of the row goes where colour = red"),
+        ("c45", {}, "divided as the training rows were: 75% to colour = red"),
         ("cart", {}, "another column stands in for colour = red: size is 1, which is below 1.5"),
         ("cart", {"max_surrogates": 0}, "takes the test's default branch, where colour = red"),
         ("cart", {"max_surrogates": 0, "unplaced": "stay"}, "stops at node 1"),

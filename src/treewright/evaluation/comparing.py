@@ -14,9 +14,10 @@ from treewright.data.frames import Frame
 from treewright.data.schema import Schema, Task
 from treewright.data.table import Table
 from treewright.data.training import column_of
-from treewright.errors import TreewrightError, listing, notices_once
+from treewright.errors import TreewrightError, listing, notice, notices_once
 from treewright.evaluation.candidates import SLOW_FROM_ROWS, Family, other_families
 from treewright.evaluation.dealing import Turn
+from treewright.evaluation.notices import remarks_on_columns
 from treewright.evaluation.testing import Tested, on_rows
 from treewright.evaluation.validation import Design, Estimate, Study, Validated, reading_size, validated_from
 from treewright.kernels import Runner
@@ -97,15 +98,21 @@ class Compared:
         return sorted(candidates, key=lambda one: (one.size, float(f"{self.loss(one).mean:.9g}"), len(one.changes)))
 
     @property
+    def _eligible(self) -> list[Candidate]:
+        """A fit on all rows that came out far smaller than those on the folds has not earned their figures."""
+        typical = [one for one in self.readable if 2 * one.size > one.validated.estimate("size").mean]
+        return typical or self.readable
+
+    @property
     def best(self) -> Candidate | None:
-        return min(self.readable, key=lambda one: float(f"{self.loss(one).mean:.9g}"), default=None)
+        return min(self._eligible, key=lambda one: float(f"{self.loss(one).mean:.9g}"), default=None)
 
     @property
     def recommended(self) -> Candidate | None:
         if self.best is None:
             return None
         least, margin = self.loss(self.best)
-        return next(one for one in self.readable if self.loss(one).mean <= least + margin + TOLERANCE * abs(least))
+        return next(one for one in self._eligible if self.loss(one).mean <= least + margin + TOLERANCE * abs(least))
 
 
 def compared(design: Design, terms: Terms, read_test: Callable[[Schema], Frame] | None = None) -> Compared:
@@ -119,6 +126,8 @@ def compared(design: Design, terms: Terms, read_test: Callable[[Schema], Frame] 
         measure = terms.measure or usual
         _check_measurable(study, measure)
         test = read_test and _test_rows(read_test(table.schema), table.schema, design.weights, runner)
+        for remark in remarks_on_columns(table):
+            notice(remark)
         candidates, failures = [], {}
         for number, learner in enumerate(learners):
             contest = _Contest(study, terms, runner, number / len(learners), 1 / len(learners))

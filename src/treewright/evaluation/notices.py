@@ -27,6 +27,10 @@ def remarks_on_fit(body: Body, table: Table) -> Iterator[str]:
     """One line each, with its cure."""
     if isinstance(body, Tree | RuleSet):
         yield from _remarks_on_answers(body, table)
+    yield from remarks_on_columns(table)
+
+
+def remarks_on_columns(table: Table) -> Iterator[str]:
     if table.n_rows < LEAST_ROWS:
         return
     names = np.array([column.name for column in table.schema.columns], object)

@@ -25,7 +25,7 @@ from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import NO_CONDITIONS, Wording, condition, printable
 from treewright.show.neighbours import MOST_NEIGHBOURS, neighbour_blocks, neighbour_records
-from treewright.show.reasons import meeting, taking, unplaced, value_text
+from treewright.show.reasons import meeting, share_text, taking, unplaced, value_text
 from treewright.show.reports import Block, Report, figure_text, plain
 from treewright.show.tables import Grid
 from treewright.show.text import rounded, tree_text
@@ -83,13 +83,15 @@ class Explanation(Report):
             yield f"Prediction: {rounded(self.prediction)}"
             return
         ranked = sorted(self.shares.items(), key=lambda item: -item[1])
-        listed = [f"{printable(name)} {share:.1%}" for name, share in ranked[:MOST_LISTED] if share or len(ranked) <= 3]
+        listed = [
+            f"{printable(name)} ({share:.1%})" for name, share in ranked[:MOST_LISTED] if share or len(ranked) <= 3
+        ]
         rest = sum(share for _, share in ranked[MOST_LISTED:])
         is_likeliest = self.shares.get(self.prediction, 0.0) >= ranked[0][1] - 1e-9
         why = "" if is_likeliest else " (not the likeliest class: the model goes by its costs, or by its rule's class)"
         yield (
             f"Prediction: {printable(self.prediction)}{why}\n"
-            f"Probabilities: {', '.join(listed)}{f', all others {rest:.1%}' if rest else ''}"
+            f"Probabilities: {', '.join(listed)}{f', all others ({rest:.1%})' if rest else ''}"
         )
 
 
@@ -113,7 +115,7 @@ def account_of(body: Any, case: Case) -> Account:
 @account_of.register
 def _of_tree(tree: Tree, case: Case) -> Account:
     visits = {visit.node: visit for visit in sorted(case.visits(tree), key=lambda visit: tree.numbers[visit.node])}
-    steps = {index: _node_step(tree, case, visit, visits) for index, visit in visits.items()}
+    steps = {index: _node_step(tree, case, visit) for index, visit in visits.items()}
     ends = sorted((visit for visit in visits.values() if visit.is_end), key=lambda visit: -visit.share)
     shown = {0}
     for index in (end.node for end in ends[:MOST_ENDS]):
@@ -130,7 +132,9 @@ def _of_tree(tree: Tree, case: Case) -> Account:
         rows.append([str(step["node"]), figure_text("rows", step["rows"]), there, reason])
     lines = [_end_text(tree, case, end, is_shared) for end in ends[:MOST_ENDS]]
     if others := ends[MOST_ENDS:]:
-        lines.append(f"The other {sum(end.share for end in others):.0%} ends at {counted(len(others), 'more node')}.")
+        lines.append(
+            f"The other {share_text(sum(end.share for end in others))} ends at {counted(len(others), 'more node')}."
+        )
     if len(ends) > 1:
         lines.append("Their answers are averaged by those shares.")
     return Account(list(steps.values()), [Grid(rows, ">><<"), "\n".join(lines)])
@@ -155,7 +159,7 @@ def _of_rules(rule_set: RuleSet, case: Case) -> Account:
     if rule_set.voting and len(fired) > 1:
         labels = rule_set.answers[fired]
         votes = np.bincount(labels, rule_set.rules["confidence"][fired], target.n_classes)
-        blocks.append(f"Each rule adds its confidence to its class: {_by_class(target, votes, '{:.3f}')}.")
+        blocks.append(f"Each rule adds its confidence to its class ({_by_class(target, votes, '{:.3f}')}).")
     elif not rule_set.voting and 0 < fired[0] < len(rule_set) - 1:
         blocks.append("The rules are tried in order, and this is the first that the row meets.")
     unknown = [unplaced(case, column) for column, value in case.fetched.items() if math.isnan(value)]
@@ -177,7 +181,9 @@ def _of_forest(forest: Forest, case: Case) -> Account:
         low, high = map(rounded, np.quantile(answers, [0.1, 0.9]))
         vote = f"The answer is the mean of those of {trees}. The middle 80% of them lie from {low} to {high}."
     else:
-        counts = ", ".join(f"{printable(name)} {count:,}" for name, count in Counter(answers).most_common(MOST_LISTED))
+        counts = ", ".join(
+            f"{count:,} for {printable(name)}" for name, count in Counter(answers).most_common(MOST_LISTED)
+        )
         vote = f"The vote of {trees}: {counts}. The probabilities are the means of theirs."
     grid = [[*_column_step(case, column).values(), f"{count:,}"] for column, count in asked.most_common(MOST_LISTED)]
     blocks: list[Block] = [Grid([["column", "this row", "trees that asked"], *grid], "<<>"), vote]
@@ -195,7 +201,7 @@ def _of_boosted(boosted: Boosted, case: Case) -> Account:
         votes[label] += vote
         steps.append({"trial": number, part: int(outcome.numbers()[0]), "answer": _answer(target, label), "vote": vote})
     rows = [[str(step["trial"]), str(step[part]), printable(step["answer"]), f"{step['vote']:.3f}"] for step in steps]
-    total = f"Each trial adds its confidence to its class: {_by_class(target, votes, '{:.3f}')}."
+    total = f"Each trial adds its confidence to its class ({_by_class(target, votes, '{:.3f}')})."
     fate = "the row is shared among the branches" if part == "leaf" else "a rule that needs it does not fire"
     return Account(steps, [Grid([list(steps[0]), *rows], ">><>"), total, *_unknowns(case, fate)])
 
@@ -231,12 +237,12 @@ def _of_local(model: LocalModel, case: Case) -> Account:
     return Account(steps, blocks, neighbour_records(model, found))
 
 
-def _node_step(tree: Tree, case: Case, visit: Visit, visits: dict[int, Visit]) -> dict[str, Any]:
-    index, parent, target = visit.node, int(tree.parents[visit.node]), tree.schema.target
+def _node_step(tree: Tree, case: Case, visit: Visit) -> dict[str, Any]:
+    index, target = visit.node, tree.schema.target
     step = {"node": int(tree.numbers[index]), "condition": NO_CONDITIONS, "reason": "every row starts here"}
     if index:
         step["condition"] = condition(tree, index)
-        step["reason"] = taking(case, tree, index, visit.share / (visits[parent].share or 1.0))
+        step["reason"] = taking(case, tree, index, visit.share)
     step |= {"share": visit.share, "rows": float(tree.class_counts[index].sum())}
     step["answer"] = _answer(target, tree.answers[index])
     return step if target.is_numeric else step | {"probability": float(tree.probabilities[index, tree.answers[index]])}
@@ -244,7 +250,7 @@ def _node_step(tree: Tree, case: Case, visit: Visit, visits: dict[int, Visit]) -
 
 def _end_text(tree: Tree, case: Case, end: Visit, is_shared: bool) -> str:
     index, node = end.node, tree.nodes[end.node]
-    who = f"{end.share:.0%} of the row" if is_shared else "The row"
+    who = f"{share_text(end.share)} of the row" if is_shared else "The row"
     where = f"ends at leaf {tree.numbers[index]}"
     if tree.children(index):
         where = f"stops at node {tree.numbers[index]}, since {unplaced(case, int(node['column']))}"
@@ -268,7 +274,7 @@ def _rows_text(target: Target, counts: Array) -> str:
 def _by_class(target: Target, amounts: Array, form: str | None = None) -> str:
     order = [label for label in np.argsort(-amounts, kind="stable").tolist() if amounts[label] > 0]
     texts = (form.format(amounts[label]) if form else figure_text("rows", amounts[label]) for label in order)
-    listed = [f"{printable(target.classes[label])} {text}" for label, text in zip(order, texts, strict=True)]
+    listed = [f"{printable(target.classes[label])}: {text}" for label, text in zip(order, texts, strict=True)]
     return ", ".join(listed[:MOST_LISTED]) + (", ..." if len(listed) > MOST_LISTED else "")
 
 
@@ -286,4 +292,4 @@ def _answer(target: Target, answer: Any) -> Any:
 
 
 def _answer_text(answer: Any, probability: float | None) -> str:
-    return rounded(answer) if probability is None else f"{printable(answer)} {probability:.0%}"
+    return rounded(answer) if probability is None else f"{printable(answer)} ({probability:.0%})"

@@ -51,13 +51,15 @@ def meeting(case: Case, constraint: Constraint) -> str:
 
 
 def taking(case: Case, tree: Tree, child: int, share: float) -> str:
-    """Why a row goes to a node from its parent, with this share of what reached the parent."""
+    """Why a row goes to a node from its parent, or this share of it does."""
     index = int(tree.parents[child])
     test, branch = tree.nodes[index], child - tree.children(index).start
     column, where = int(test["column"]), branch_condition(tree, test, branch)
     route = routes_of(tree, case).route(test, 0)  # type: ignore[arg-type]
     if route == BETWEEN:
-        return f"{fact(case, column)}, which is near the threshold, so {share:.0%} of the row goes where {where}"
+        return (
+            f"{fact(case, column)}, which is near the threshold, so {share_text(share)} of the row goes where {where}"
+        )
     value = case.at(0, column)
     if branch_of(test, tree.groups, value) != NO_BRANCH or (test["names_unknown"] and math.isnan(value)):
         return meeting(case, constraint_of(condition_of_branch(tree, test, branch)))
@@ -66,8 +68,14 @@ def taking(case: Case, tree: Tree, child: int, share: float) -> str:
             stand_in = meeting(case, constraint_of(condition_of_branch(tree, surrogate, branch)))
             return f"{unplaced(case, column)}, so another column stands in for {where}: {stand_in}"
     if route == NO_BRANCH:
-        return f"{unplaced(case, column)}, so {share:.0%} of the row goes where {where}, as in training"
+        return (
+            f"{unplaced(case, column)}, so the row is divided as the training rows were: {share_text(share)} to {where}"
+        )
     return f"{unplaced(case, column)}, so the row takes the test's default branch, where {where}"
+
+
+def share_text(share: float) -> str:
+    return f"{share:.0%}" if 0.01 <= share <= 0.99 or share == 1 else f"{share:.2%}"
 
 
 def unplaced(case: Case, column: int) -> str:

@@ -67,8 +67,8 @@ class CrossValidation(Report, ScoredRows):
             f"{folds_text(validated)}:"
         )
         rows = [["", "held out", "standard error", "training"]]
-        for figure in self._estimates():
-            if figure.startswith("training_") or figure in ("size", "seconds"):
+        for figure, estimate in self._estimates().items():
+            if figure.startswith("training_") or figure in ("size", "seconds") or np.isnan(estimate["mean"]):
                 continue
             own = f"training_{figure}"
             training = figure_text(own, validated.estimate(own).mean) if own in validated.folds else ""
