@@ -152,9 +152,10 @@ class Comparison(Report):
 
     def _told(self, one: Candidate) -> str:
         measure = self.result.measure
+        name = f"boosted {one.learner}" if "trials" in one.changes else one.learner
         size = f" with {_size_text(one)}" if one.size else ""
         return (
-            f"{one.learner}{size}, {figure_name(measure)} {figure_text(measure, one.validated.estimate(measure).mean)}"
+            f"{name}{size}, {figure_name(measure)} {figure_text(measure, one.validated.estimate(measure).mean)}"
         )
 
 
@@ -168,6 +169,8 @@ def _size_text(one: Candidate) -> str:
 
 
 def _settings_text(changes: dict[str, Any]) -> str:
+    if "trials" in changes:
+        return f"boosted, trials={changes['trials']}"
     if "pruning_options" in changes:
         return f"pruned by {changes['pruning']}, {_settings_text(changes['pruning_options'])}"
     return ", ".join(f"{name}={value!r}" for name, value in changes.items()) or "its own"
