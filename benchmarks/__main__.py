@@ -4,8 +4,8 @@ from importlib.metadata import version
 
 from benchmarks.cases import CASES, PUBLIC_DATA
 from benchmarks.commands import starting, whole_commands
-from benchmarks.local import local_c45, local_errors
 from benchmarks.judging import comparing, cross_validating
+from benchmarks.local import local_c45, local_errors
 from benchmarks.memory import memory
 from benchmarks.r_peers import cart, ctree, forests
 from benchmarks.reading import reading

@@ -154,9 +154,7 @@ class Comparison(Report):
         measure = self.result.measure
         name = f"boosted {one.learner}" if "trials" in one.changes else one.learner
         size = f" with {_size_text(one)}" if one.size else ""
-        return (
-            f"{name}{size}, {figure_name(measure)} {figure_text(measure, one.validated.estimate(measure).mean)}"
-        )
+        return f"{name}{size}, {figure_name(measure)} {figure_text(measure, one.validated.estimate(measure).mean)}"
 
 
 def _size_text(one: Candidate) -> str:
