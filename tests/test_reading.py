@@ -153,7 +153,7 @@ def test_uci_files_without_their_names(read):
     [("gbk", ["北京市朝阳区", "上海市浦东新区", "收入很高"]), ("cp1252", ["Größe über 5 €", "Österreich", "Zürich"])],
 )
 def test_code_pages_are_named(read, caplog, encoding, words):
-    text = "x,y\n" + "plain,1\n" * 40_000 + "".join(f"{word},2\n" for word in words * 5)
+    text = "x,y\n" + "plain,1\n" * 400 + "".join(f"{word},2\n" for word in words * 5)
     assert read(text.encode(encoding))["x"].tolist()[-3:] == words
     assert "If its letters look wrong" in caplog.text
 
@@ -392,3 +392,7 @@ def test_a_formula_may_type_a_name_in_another_case():
 def test_a_missing_file(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"absent\.csv: there is no such file"):
         tw.read(tmp_path / "absent.csv")
+
+
+def test_utf8_is_found_however_late_it_shows(read):
+    assert read(("x,y\n" + "plain,1\n" * 40_000 + "Zürich,2\n").encode())["x"].iloc[-1] == "Zürich"

@@ -25,7 +25,7 @@ def test_a_message_names_the_flag_that_settles_it(run):
     with pytest.raises(SystemExit, match=r'line 4: column .price. holds .11\.950.*--decimal ","'):
         run("describe cars.csv")
     summary = json.loads(run("describe cars.csv --decimal , --kind TOWN=ignore --missing -1 --missing b --json"))
-    assert summary["format"] == "utf-8, semicolons"
+    assert summary["format"] == "ascii, semicolons"
     assert "skipped 1 row above the table" in summary["notes"][0]
     assert [(column["values"], column["unknown"]) for column in summary["columns"]] == [
         ("950 to 11950", 0),
@@ -34,7 +34,7 @@ def test_a_message_names_the_flag_that_settles_it(run):
 
 
 def test_predict_keeps_keys_as_text_and_counts_unseen_categories(run, caplog):
-    assert "(utf-8, semicolons)" in run("fit cars.csv --learner c45 --target Y --kind price=ignore -o m.json")
+    assert "(ascii, semicolons)" in run("fit cars.csv --learner c45 --target Y --kind price=ignore -o m.json")
     Path("new.csv").write_text('ID,Town\n007,oslo\n"=1,2",Lima\n,Rome\n7,Kyiv\n')
     assert run("predict m.json new.csv --keep id").splitlines() == [
         "ID,prediction,p_a,p_b",

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import re
 import sys
 import zipfile
 import zlib
@@ -20,7 +19,6 @@ FREELY_UNPACKED_BYTES = 256 << 20
 MOST_PACKING_RATIO = 200
 DAMAGED_ARCHIVE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, ValueError, OverflowError)
 _BLOCK = 1 << 16
-_CELL = re.compile(rb"[^,;\t\r\n\0]++")
 
 
 def unpacked(path: Path, job: Job) -> tuple[bytes, str]:
@@ -82,7 +80,7 @@ def as_utf8(content: bytes, job: Job) -> bytes:
     if encoding is None:
         raise TreewrightError(f"{job.source} is not a text file. Save the table as CSV, .xlsx or Parquet.")
     try:
-        if encoding != "utf-8" or not content.isascii():
+        if encoding not in ("ascii", "utf-8") or not content.isascii():
             content = content.decode(encoding).removeprefix("\ufeff").encode()
     except (ValueError, LookupError) as error:
         raise TreewrightError(
@@ -90,7 +88,7 @@ def as_utf8(content: bytes, job: Job) -> bytes:
             f"{options.spell('encoding', 'cp1252')}."
         ) from None
     job.form.append(encoding.lower().removesuffix("-sig"))
-    if not options.encoding and not encoding.lower().startswith("utf"):
+    if not options.encoding and not encoding.lower().startswith(("utf", "ascii")):
         job.note(f"read as {encoding}. If its letters look wrong, use {options.spell('encoding', 'NAME')}.")
     _check_lines(content, job.source)
     return content
@@ -100,17 +98,7 @@ def _encoding_of(content: bytes) -> str | None:
     import chardet
 
     era = chardet.EncodingEra.MODERN_WEB
-    return chardet.detect(_evidence(content), encoding_era=era, prefer_superset=True)["encoding"]
-
-
-def _evidence(content: bytes) -> bytes:
-    """Some cells that are not ASCII, each once. Among numbers and repeats chardet is slower, and more often wrong."""
-    if b"\0" in content[:100]:
-        return content[:_BLOCK]
-    start = next((at for at in range(0, len(content), _BLOCK) if not content[at : at + _BLOCK].isascii()), len(content))
-    cells = _CELL.findall(content, start, start + 4 * _BLOCK)
-    is_cut = start + 4 * _BLOCK < len(content) and len(cells) > 1
-    return b" ".join(dict.fromkeys(cell for cell in (cells[:-1] if is_cut else cells) if not cell.isascii()))
+    return chardet.detect(content, encoding_era=era, max_bytes=len(content) or 1)["encoding"]
 
 
 def _check_lines(content: bytes, source: str) -> None:
