@@ -338,6 +338,7 @@ def test_saving_says_that_the_file_holds_the_rows(tmp_path, caplog, capsys):
     printed = capsys.readouterr()
     assert "other.json holds the 20 training rows" in printed.err + caplog.text
     assert "one global tree" in printed.out
+    assert "training errors" not in printed.out
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from treewright.files import refuse_overwriting
 from treewright.kernels import Runner
 from treewright.learn.registry import Fit, fit_frame
 from treewright.learn.reviewing import Labelled
+from treewright.model.custom import CustomBody
 from treewright.model.model import Body, answers_for
 from treewright.model.rules import RuleSet
 from treewright.model.storage import save_model
@@ -86,7 +87,10 @@ def _figures(fit: Fit, test: Any, evaluation: Evaluation | None, runner: Runner)
     }
     bodies: dict[str, Body] = {"grown": fit.grown, "final": fit.model.body} if fit.grown else {"final": fit.model.body}
     for name, body in bodies.items():
-        losses = {"training": (table.mean_loss(answers_for(body, table, runner), None), table.n_rows)}
+        losses = {}
+        # A model that holds its rows would look each one up: that says nothing, and takes the square of their number.
+        if not (isinstance(body, CustomBody) and body.n_rows_held):
+            losses["training"] = table.mean_loss(answers_for(body, table, runner), None), table.n_rows
         if evaluation is not None:
             scores = evaluation.scores
             if name == "grown":
