@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 from benchmarks.cases import CASES, PUBLIC_DATA
 from benchmarks.commands import starting, whole_commands
+from benchmarks.exports import exporting
 from benchmarks.judging import comparing, cross_validating
 from benchmarks.local import local_c45, local_errors
 from benchmarks.memory import memory
@@ -25,6 +26,7 @@ TABLES = {
     "cv": cross_validating,
     "compare": comparing,
     "commands": whole_commands,
+    "exports": exporting,
     "memory": memory,
     "start": starting,
     "reading": reading,

@@ -128,6 +128,42 @@ def show(model: Path, /, *, max_depth: int | None = None, rules: bool = False, o
     run_show(model, max_depth, rules, output)
 
 
+@app.command(sort_key=2)
+def export(
+    model: Path,
+    /,
+    *,
+    to: str,
+    dialect: str | None = None,
+    table: str | None = None,
+    keep: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
+    columns: Annotated[tuple[str, ...], Parameter(name="--column", show_default=False)] = (),
+    output: Output = None,
+) -> None:
+    """Write a saved model as a query or a program that gives the same answers, or as a graph.
+
+    Parameters
+    ----------
+    model
+        A saved model.
+    to
+        The format: sql, python, pmml or dot.
+    dialect
+        For SQL: sqlite (the default), duckdb, postgres, mysql, tsql or bigquery.
+    table
+        For SQL: the table or view to read, such as sales.cases. The default is cases.
+    keep
+        For SQL: a column to copy to the output, such as an identifier. Repeat it for more.
+    columns
+        For SQL: a column that has another name in the table, as MODEL_NAME=TABLE_NAME. Repeat it for more.
+    output
+        The file to write, instead of standard output.
+    """
+    from treewright.cli.exporting import run_export
+
+    run_export(model, to, dialect, table, keep, columns, output)
+
+
 @app.command(sort_key=3)
 def describe(data: Path, /, *, reader: Reader = AS_DETECTED, as_json: AsJson = False) -> None:
     """List a table's columns, as treewright reads them.

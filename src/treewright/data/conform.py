@@ -65,8 +65,8 @@ def level_finder(column: Column) -> Callable[[Any], int | None]:
         if level is None or level in exact:
             return None if level is None else exact[level]
         if not by_meaning:
-            by_meaning.update((_meaning(known), position) for known, position in reversed(exact.items()))
-        position = by_meaning.get(_meaning(level))
+            by_meaning.update((meaning_of(known), position) for known, position in reversed(exact.items()))
+        position = by_meaning.get(meaning_of(level))
         # Two spellings of one number, such as the codes '01' and '1', are different categories.
         both_text = position is not None and isinstance(level, str) and isinstance(column.levels[position], str)
         return None if both_text else position
@@ -74,7 +74,7 @@ def level_finder(column: Column) -> Callable[[Any], int | None]:
     return find
 
 
-def _meaning(level: Level) -> Level:
+def meaning_of(level: Level) -> Level:
     if not isinstance(level, str):
         return level
     try:
@@ -135,7 +135,7 @@ def _parsed(values: Values, column: Column) -> Array:
         moments = pd.to_datetime([str(level) for level in levels], format="ISO8601", errors="coerce", utc=True)
         parsed = dates(column.name, moments.tz_localize(None).to_numpy()).data
     else:
-        meanings = (_meaning(level) for level in levels)
+        meanings = (meaning_of(level) for level in levels)
         parsed = np.array([np.nan if isinstance(meaning, str) else meaning for meaning in meanings], dtype=np.float64)
     converted = np.append(parsed, np.nan).take(values.data)
     bad = np.flatnonzero(np.isnan(converted) & ~values.unknown)

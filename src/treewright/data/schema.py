@@ -31,6 +31,10 @@ class Column:
     def has_levels(self) -> bool:
         return self.kind in ("category", "boolean")
 
+    @cached_property
+    def level_types(self) -> frozenset[type]:
+        return frozenset(map(type, self.levels))
+
     def spell(self, value: float, precision: Precision = "double") -> str:
         """A stored number or date, in the shortest text that reads back as the same value."""
         if self.kind == "date":

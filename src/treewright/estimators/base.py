@@ -3,7 +3,7 @@
 import inspect
 import textwrap
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from treewright.data.schema import Task
 from treewright.data.training import checked_weights, column_of
 from treewright.errors import TreewrightError, counted
 from treewright.evaluation.confusion import truth_of
+from treewright.export.formats import export_text
 from treewright.files import PathLike
 from treewright.kernels import Array
 from treewright.learn.registry import Fit, Learner, fit_frame, learner_named, selection_for
@@ -101,6 +102,31 @@ class Estimator(BaseEstimator):
         Give a frame of one row, a pandas series, a mapping from column to value, or a list of values.
         """
         return explanation_of(self._model.body, case_from(self._model.body, _one_row(row)))
+
+    def export(
+        self,
+        to: str,
+        *,
+        dialect: str | None = None,
+        table: str | Sequence[str] | None = None,
+        keep: str | Sequence[str] = (),
+        columns: Mapping[str, str] | None = None,
+    ) -> str:
+        """The model as text that answers as ``predict`` does. What a format cannot hold exactly is refused.
+
+        Parameters
+        ----------
+        to : "sql", "python", "pmml" or "dot"
+            The other parameters are for SQL.
+        dialect : "sqlite" (the default), "duckdb", "postgres", "mysql", "tsql" or "bigquery"
+        table : str, or a list of its parts, default="cases"
+            The table or view to read, such as ``"sales.cases"``.
+        keep : str or list of str
+            Columns to copy to the output, such as an identifier.
+        columns : dict, optional
+            The names in the table of columns that have other names in the model.
+        """
+        return export_text(self._model, to, dialect=dialect, table=table, keep=keep, columns=columns)
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, for ``treewright.load``. Only a local model's file holds training rows."""

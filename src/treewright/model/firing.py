@@ -143,8 +143,7 @@ def fire(rule_set: RuleSet, cells: Cells, rows: Array, runner: Runner) -> Verdic
     default, n_classes = len(rule_set) - 1, len(rule_set.class_totals)
     deciders = np.full(len(rows), default, np.intp)
     votes = np.zeros((len(rows), n_classes)) if rule_set.voting else None
-    covered = rule_set.class_weights[:-1].sum(axis=1)
-    narrowest_last = np.lexsort((-np.arange(default), rule_set.rules["confidence"][:-1], -covered))
+    narrowest_last = rule_set.narrowest_last
 
     def fire_part(first: int) -> None:
         part = slice(first, first + ROWS_IN_TASK)

@@ -121,6 +121,12 @@ class RuleSet:
         return np.arange(1, len(self) + 1) % len(self)
 
     @cached_property
+    def narrowest_last(self) -> Array:
+        """The rules but the default, in the order in which they vote. The last to vote for a class speaks for it."""
+        covered = self.class_weights[:-1].sum(axis=1)
+        return np.lexsort((-np.arange(len(covered)), self.rules["confidence"][:-1], -covered))
+
+    @cached_property
     def tested_columns(self) -> list[int]:
         return np.unique(self.conditions["column"]).tolist()
 

@@ -34,14 +34,14 @@ def tree_text(tree: Tree, max_depth: int | None = None, max_lines: int | None = 
             line += f" ({amount(rows[index])}){_significance(tree, index)}"
             waiting.extend((child, depth + 1) for child in reversed(tree.children(index)))
         else:
-            line += f": {_as_leaf(tree, index, rows[index])}"
+            line += f": {leaf_text(tree, index, rows[index])}"
             if tree.children(index):
                 line += f" ... {counted(int(leaves_below[index]), 'leaf', 'leaves')} folded"
         lines.append(line)
     return "\n".join(lines)
 
 
-def _as_leaf(tree: Tree, index: int, rows: float) -> str:
+def leaf_text(tree: Tree, index: int, rows: float) -> str:
     node, answer = tree.nodes[index], tree.answers[index]
     if tree.schema.target.is_numeric:
         return (

@@ -1,0 +1,68 @@
+"""Which format holds which model."""
+
+from collections.abc import Mapping, Sequence
+
+from treewright.data.schema import spell_level
+from treewright.errors import TreewrightError, listing, suggestion
+from treewright.export.dot import dot_of
+from treewright.export.pmml import pmml_of
+from treewright.export.python import python_of
+from treewright.export.sql import sql_of
+from treewright.model.custom import CustomBody
+from treewright.model.model import Model
+from treewright.model.rules import RuleSet
+from treewright.model.tree import Tree
+from treewright.show.models import headline
+
+FORMATS = ("sql", "python", "pmml", "dot")
+DEFAULT_DIALECT = "sqlite"
+DEFAULT_TABLE = "cases"
+
+
+def export_text(
+    model: Model,
+    to: str,
+    *,
+    dialect: str | None = None,
+    table: str | Sequence[str] | None = None,
+    keep: str | Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
+) -> str:
+    to, body = str(to).lower(), model.body
+    if to not in FORMATS:
+        raise TreewrightError(f"There is no format {to!r} to export to. {suggestion(to, FORMATS)}")
+    for_sql = {"dialect": dialect, "table": table, "keep": keep, "columns": columns}
+    if to != "sql" and (given := [name for name, value in for_sql.items() if value]):
+        raise TreewrightError(f"Only SQL has a use for {listing(given)}. Leave that out when you export to {to}.")
+    if isinstance(body, CustomBody):
+        raise body.lacks("tree to export")
+    if to == "python":
+        return python_of(body, headline(model))
+    if not isinstance(body, Tree | RuleSet):
+        raise TreewrightError(
+            f"This model has {len(body.trees):,} members that vote, and the {to} export holds only one. Export to "
+            "Python, or fit a single tree."
+        )
+    if to != "dot":
+        _require_distinct_spellings(body)
+    if to == "sql":
+        table = DEFAULT_TABLE if table is None else table
+        parts = table.split(".") if isinstance(table, str) else list(table)
+        keys = [keep] if isinstance(keep, str) else list(dict.fromkeys(keep))
+        if not parts or not all(isinstance(name, str) and name for name in (*parts, *keys, *(columns or {}).values())):
+            raise TreewrightError("The table and the columns need names. Give each as text that is not empty.")
+        return sql_of(body, str(dialect or DEFAULT_DIALECT).lower(), parts, keys, columns or {})
+    if to == "pmml":
+        return pmml_of(body, headline(model))
+    if not isinstance(body, Tree):
+        raise TreewrightError("DOT draws a tree, and a set of rules is not one. Print the rules, or export to SQL.")
+    return dot_of(body, headline(model))
+
+
+def _require_distinct_spellings(body: Tree | RuleSet) -> None:
+    for column in (*body.schema.columns, body.schema.target.column):
+        if len(set(map(spell_level, column.levels))) < len(column.levels):
+            raise TreewrightError(
+                f"Column {column.name!r} holds a value and also the same as text, and this format gives a column one "
+                "type. Give its values one type and fit again, or export to Python."
+            )

@@ -1,0 +1,139 @@
+"""A tree or a set of rules as one SELECT."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from treewright.data.schema import Target, spell_level
+from treewright.errors import TreewrightError, listing, notice, suggestion
+from treewright.export.dialects import DIALECTS, Dialect
+from treewright.export.forks import outline, rule_constraints, shares_rows
+from treewright.export.query import Query, filled
+from treewright.export.votes import named_votes, rule_votes, shared_votes, verdict_of
+from treewright.export.walk import walk_down
+from treewright.model.rules import RuleSet
+from treewright.model.tree import Tree
+
+# Up to here, a tree that shares rows out has a column for each node, which is easier to read than a walk.
+MOST_NODES_AS_COLUMNS = 100
+MOST_STAGES = 16
+
+# The formula for the prediction, and that for the probability of each class.
+Results = tuple[str, list[str]]
+
+
+def sql_of(
+    body: Tree | RuleSet, dialect_name: str, table: Sequence[str], keep: Sequence[str], columns: Mapping[str, str]
+) -> str:
+    if dialect_name not in DIALECTS:
+        raise TreewrightError(f"There is no SQL dialect {dialect_name!r}. {suggestion(dialect_name, DIALECTS)}")
+    dialect, target, known = DIALECTS[dialect_name], body.schema.target, [c.name for c in body.schema.columns]
+    for name in columns.keys() - known:
+        raise TreewrightError(f"The model has no column {name!r} to rename. {suggestion(name, known)}")
+    names = _result_names(target, dialect, keep)
+    query = Query(body.schema, body.tested_columns, dialect, table, keep, columns)
+    is_voted = body.voting if isinstance(body, RuleSet) else shares_rows(body)
+    is_walked = is_voted and isinstance(body, Tree) and (len(body) > MOST_NODES_AS_COLUMNS or body.depth > MOST_STAGES)
+    if isinstance(body, Tree) and is_walked:
+        prediction, probabilities = _by_votes(body, walk_down(body, query), query)
+    else:
+        query.read_inputs()
+        prediction, probabilities = _by_votes(body, _votes(body, query), query) if is_voted else _by_leaf(body, query)
+    keys = {dialect.name(name): alias for alias, name in query.keys.items()}
+    results = [prediction, *(probabilities[label] for label in target.sorted_seen)]
+    select = query.statement([], keys | dict(zip(map(dialect.name, names), results, strict=True)))
+    if isinstance(body, Tree) and is_walked:
+        select = dialect.with_steps(f"{select}\nORDER BY {query.source}.row_id", body.depth)
+    text = f"{query.stages(dialect.recursive if is_walked else 'WITH')}{select}\n"
+    if len(text) > dialect.most_characters:
+        raise TreewrightError(
+            f"The query would have {len(text):,} characters, and {dialect.title} allows {dialect.most_characters:,}. "
+            "Export to Python, or make the model smaller."
+        )
+    return text
+
+
+def _result_names(target: Target, dialect: Dialect, keep: Sequence[str]) -> list[str]:
+    classes = [target.classes[label] for label in target.sorted_seen]
+    names = [f"p_{spell_level(level)}" for level in classes]
+    if not all(map(dialect.can_name, names)) or len(set(map(dialect.folded, names))) < len(names):
+        names = [f"p{number}" for number in range(1, len(names) + 1)]
+        notice(f"{dialect.title} cannot name a column after each class, so p1, p2... are for {listing(classes)}.")
+    taken = set(map(dialect.folded, ["prediction", *names]))
+    if repeated := [name for name in keep if dialect.folded(name) in taken]:
+        raise TreewrightError(f"Keeping {listing(repeated)} would repeat a name in the output. Rename that column.")
+    return ["prediction", *names]
+
+
+def _class_texts(target: Target, dialect: Dialect) -> list[str]:
+    """Classes of several types are all written as text, since a column has one type."""
+    if all(isinstance(level, bool) for level in target.classes):
+        return [dialect.truth(bool(level)) for level in target.classes]
+    if any(isinstance(level, str | bool) for level in target.classes):
+        return [dialect.text(spell_level(level)) for level in target.classes]
+    return [dialect.threshold(level) if isinstance(level, float) else str(level) for level in target.classes]
+
+
+def _votes(body: Tree | RuleSet, query: Query) -> list[str]:
+    votes = named_votes(rule_votes(body, query) if isinstance(body, RuleSet) else shared_votes(body, query))
+    query.select("votes", list(query.keys), {name: query.as_float(vote) for name, vote in votes.items()})
+    return list(votes)
+
+
+def _by_votes(body: Tree | RuleSet, votes: list[str], query: Query) -> Results:
+    if body.schema.target.is_numeric:
+        return votes[0], []
+    verdict, classes = verdict_of(body, votes, query), _class_texts(body.schema.target, query.dialect)
+    cases = [f"  WHEN {condition} THEN {classes[label]}\n" for condition, label in verdict.choices]
+    otherwise = classes[verdict.otherwise]
+    return f"CASE\n{''.join(cases)}  ELSE {otherwise}\nEND" if cases else otherwise, verdict.probabilities
+
+
+def _by_leaf(body: Tree | RuleSet, query: Query) -> Results:
+    dialect = query.dialect
+    if isinstance(body, Tree) and body.schema.target.is_numeric:
+        return query.as_float(_tree_case(body, query, lambda end: dialect.threshold(float(body.answers[end])))), []
+    ends: dict[int, int] = {}
+
+    def number_of(end: int) -> str:
+        ends[end] = int(body.numbers[end])
+        return str(ends[end])
+
+    case = _tree_case(body, query, number_of) if isinstance(body, Tree) else _rule_case(body, query, number_of)
+    query.select("leaves", list(query.keys), {"leaf": case})
+    classes = _class_texts(body.schema.target, dialect)
+    prediction = _lookup({number: classes[body.answers[end]] for end, number in ends.items()})
+    shares = (dict(zip(ends.values(), own, strict=True)) for own in body.probabilities[list(ends)].T.tolist())
+    return prediction, [
+        query.as_float(_lookup({number: dialect.number(share) for number, share in own.items() if share}, "0"))
+        for own in shares
+    ]
+
+
+def _lookup(results: dict[int, str], otherwise: str = "") -> str:
+    cases = filled([f"WHEN {number} THEN {result}" for number, result in sorted(results.items())], " ")
+    return f"CASE leaf {cases}{f' ELSE {otherwise}' if otherwise else ''} END" if cases else otherwise
+
+
+def _rule_case(rule_set: RuleSet, query: Query, result_of: Callable[[int], str]) -> str:
+    default = len(rule_set) - 1
+    cases = [f"  WHEN {query.meets(rule_constraints(rule_set, i))} THEN {result_of(i)}\n" for i in range(default)]
+    return f"CASE\n{''.join(cases)}  ELSE {result_of(default)}\nEND" if cases else result_of(default)
+
+
+def _tree_case(tree: Tree, query: Query, result_of: Callable[[int], str]) -> str:
+    if len(tree) == 1:
+        return result_of(0)
+    lines = ["CASE"]
+    for entry in outline(tree, flat=True):
+        if entry.depth >= query.dialect.most_nesting:
+            raise TreewrightError(
+                f"The tree has too many leaves for {query.dialect.title}, which limits how deeply CASE nests. "
+                "Export to Python, or prune the tree."
+            )
+        margin, result = "  " * entry.depth, result_of(entry.node) if entry.is_end else "CASE"
+        if entry.fork:
+            lines.append(f"{margin}  WHEN {query.takes(entry.fork, entry.route)} THEN {result}")
+        elif lines[-1].endswith("CASE"):
+            lines[-1] = lines[-1].removesuffix("CASE") + result
+        else:
+            lines += [f"{margin}  ELSE {result}", f"{margin}END"]
+    return "\n".join(lines)

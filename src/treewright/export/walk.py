@@ -1,0 +1,129 @@
+"""SQL for a large tree that shares rows out: a table of its branches, and a recursive query that walks down it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from treewright.errors import TreewrightError
+from treewright.export.forks import Span, fork_at, span_of
+from treewright.export.query import Query, filled, indented
+from treewright.export.votes import least_weight, low_share, require_exact_bounds
+from treewright.model.nodes import NO_BRANCH, STAYS, THRESHOLD
+from treewright.model.paths import Constraint
+from treewright.model.tree import C50_LEAST_SHARE, Tree
+
+# What a line of the table takes: values in its range whole; those, and a share of an unknown; or a share of the former.
+RANGE, RANGE_AND_UNKNOWN, SHARE_OF_RANGE = range(3)
+_FIELDS = ["parent", "node", "next_test", "above", "up_to", "takes", "part", "whole"]
+_LEGEND = """\
+-- A row at `parent` goes on to `node` if the value tested there is in the range from `above` to `up_to`.
+-- If `takes` is 1, the share part / whole of an unknown goes too; if 2, only that share of a value in the range goes.
+"""
+_NOTHING: list[Span] = [(0.0, 0.0)]
+
+
+def walk_down(tree: Tree, query: Query) -> list[str]:
+    """Add the stages, and return the names of the votes."""
+    require_exact_bounds(tree)
+    dialect, prefix = query.dialect, query.prefix
+    if tree.depth > dialect.most_steps:
+        raise TreewrightError(
+            f"The tree is {tree.depth:,} tests deep, and {dialect.title} follows at most {dialect.most_steps:,}. "
+            "Export to Python, or prune the tree."
+        )
+    query.read_inputs(coded=True)
+    lines = [line for index in np.flatnonzero(~tree.is_leaf).tolist() for line in _lines(tree, index)]
+    fields = _FIELDS + ["least_share"] * tree.follows_c50 + ["soft_low", "cut", "soft_high"] * tree.is_soft
+    _add_table(query, "branches", fields, lines, _LEGEND)
+    ends = {int(line[1] or 0) for line in lines if not line[2]}
+    by_number = np.argsort(tree.numbers)
+    outputs = [
+        [end, label, output]
+        for end in sorted(ends)
+        for label, output in enumerate(tree.outputs[by_number[abs(end) - 1]].tolist(), 1)
+        if output or tree.schema.target.is_numeric
+    ]
+    _add_table(query, "leaves", ["node", "label", "figure"], outputs)
+    query.add("walk", _recursion(tree, query))
+
+    query.source = f"{prefix}walk AS walk\nLEFT JOIN {prefix}leaves AS leaves ON leaves.node = walk.node"
+    votes = {
+        f"vote_{label}": f"SUM(CASE WHEN leaves.label = {label} THEN walk.share * leaves.figure ELSE 0 END)"
+        for label in range(1, tree.outputs.shape[1] + 1)
+    }
+    keys = [f"walk.{name}" for name in ("row_id", *query.keys)]
+    # The root keeps a row of which no share is left.
+    query.select("votes", keys, votes, f"\nWHERE walk.node = 1 OR leaves.node IS NOT NULL\nGROUP BY {', '.join(keys)}")
+    return list(votes)
+
+
+def _add_table(
+    query: Query, name: str, fields: list[str], rows: Sequence[Sequence[float | None]], legend: str = ""
+) -> None:
+    # A column of nothing but NULL would have no type.
+    nothing = query.dialect.as_double("NULL")
+    texts = [
+        [("NULL" if number else nothing) if cell is None else query.term(float(cell)) for cell in row[: len(fields)]]
+        for number, row in enumerate(rows)
+    ]
+    query.add(name, legend + query.dialect.table(fields, texts), fields if query.dialect.names_in_heading else ())
+
+
+def _lines(tree: Tree, index: int) -> Iterator[list[float | None]]:
+    """A row that stays at a test goes to the negative of its number."""
+    node, (places,) = tree.nodes[index], fork_at(tree, index).tests
+    whole, shared = float(node["weight"]), places.get(NO_BRANCH)
+    for route in [*range(node["n_branches"]), STAYS]:
+        end = index if route == STAYS else int(node["first_child"]) + route
+        own, part = places.get(route), float(tree.nodes["weight"][end])
+        gets_share = shared is not None and route != STAYS and part > least_weight(tree)
+        first, *others = _ranges(own) or _NOTHING
+        ways: list[tuple[Span, int, float, float]] = [(span, RANGE, 1, 1) for span in others]
+        if gets_share:
+            ways += [(first, RANGE_AND_UNKNOWN, part, whole)]
+            ways += [(span, SHARE_OF_RANGE, part, whole) for span in _ranges(shared)]
+        elif own:
+            ways += [(first, RANGE_AND_UNKNOWN if own.missing else RANGE, 1, 1)]
+        is_side = node["kind"] == THRESHOLD and route in (0, 1)
+        bounds = [float(node[name]) if is_side else 0.0 for name in ("lower", "threshold", "upper")]
+        next_test = 0 if route == STAYS or not tree.children(end) else tree.nodes["column"][end] + 1
+        number = -tree.numbers[end] if route == STAYS else tree.numbers[end]
+        for span, *share in ways:
+            yield [tree.numbers[index], number, next_test, *span, *share, C50_LEAST_SHARE * is_side, *bounds]
+
+
+def _ranges(constraint: Constraint | None) -> list[Span]:
+    if constraint is None or not constraint.known:
+        return []
+    if constraint.levels is None:
+        return [span_of(constraint)]
+    runs: list[Span] = []
+    for level in constraint.levels:
+        runs.append((runs.pop()[0] if runs and runs[-1][1] == level - 1 else level - 1, level))
+    return runs
+
+
+def _recursion(tree: Tree, query: Query) -> str:
+    carried, prefix, apply = ["row_id", *query.keys, *query.names.values()], query.prefix, query.apply
+    is_taken = "(b.above IS NULL OR w.tested > b.above) AND w.tested <= b.up_to"
+    cases = [(f"w.tested IS NULL OR b.takes = {SHARE_OF_RANGE}", "w.share * b.part / b.whole")]
+    if tree.is_soft:
+        is_between = "w.tested > b.soft_low AND w.tested < b.soft_high"
+        widths = (apply("-", "b.cut", "b.soft_low"), apply("-", "b.soft_high", "b.cut"))
+        low = low_share(query, "w.tested", ("b.soft_low", "b.cut", "b.soft_high"), widths)
+        cases += [(f"{is_between} AND b.up_to = b.cut", f"w.share * {low}"), (is_between, f"w.share * (1 - {low})")]
+        is_taken = f"({is_taken} OR {is_between})"
+    share = query.choose(cases, "w.share")
+    if tree.follows_c50:
+        is_taken += f"\n  AND {share} >= b.least_share"
+    tested = filled([f"WHEN {column + 1} THEN w.{name}" for column, name in query.names.items()], " ")
+    first = {"node": "1", "share": query.as_float(1.0), "tested": query.as_float(query.value(tree.nodes["column"][0]))}
+    query.source = f"{prefix}inputs"
+    start = query.statement(carried, first)
+    rest = [filled([f"w.{name}" for name in carried], ", "), "b.node", query.as_float(share)]
+    items = ",\n".join([*rest, query.as_float(f"CASE b.next_test {tested} END")])
+    return (
+        f"{start}\nUNION ALL\nSELECT\n{indented(items)}\n"
+        f"FROM {prefix}walk AS w\nJOIN {prefix}branches AS b ON b.parent = w.node\n"
+        f"WHERE w.tested IS NULL AND b.takes = {RANGE_AND_UNKNOWN}\n  OR {is_taken}"
+    )
