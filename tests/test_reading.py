@@ -153,8 +153,8 @@ def test_uci_files_without_their_names(read):
     [("gbk", ["北京市朝阳区", "上海市浦东新区", "收入很高"]), ("cp1252", ["Größe über 5 €", "Österreich", "Zürich"])],
 )
 def test_code_pages_are_named(read, caplog, encoding, words):
-    text = "x,y\n" + "plain,1\n" * 400 + "".join(f"{word},2\n" for word in words * 5)
-    assert read(text.encode(encoding))["x"].tolist()[-3:] == words
+    text = "x,y\n" + "".join(f"plain,1\n{word},2\n" for word in words * 5)
+    assert read(text.encode(encoding))["x"].tolist()[1:6:2] == words
     assert "If its letters look wrong" in caplog.text
 
 
