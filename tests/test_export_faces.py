@@ -111,7 +111,8 @@ def test_graphviz_shows_text_as_it_is():
 @pytest.mark.parametrize("most_nodes", [0, 20_000])
 def test_the_function_runs_with_nothing_installed(tmp_path, monkeypatch, most_nodes):
     monkeypatch.setattr(python, "MOST_LITERAL_NODES", most_nodes)
-    estimator, rows = tw.fit("Species ~ .", IRIS, "forest", n_estimators=3), IRIS.iloc[::5, :4]
+    estimator = tw.fit("encoding ~ .", IRIS.rename(columns={"Species": "encoding"}), "forest", n_estimators=3)
+    rows = IRIS.iloc[::5, :4]
     call = f"import json\nprint(json.dumps([predict(row)['prediction'] for row in {rows.to_dict('records')}]))"
     (tmp_path / "model.py").write_text(estimator.export("python") + call, encoding="utf-8")
     printed = subprocess.run([sys.executable, "-I", "-S", tmp_path / "model.py"], capture_output=True, check=True)
@@ -128,6 +129,7 @@ def test_the_function_reads_values_as_predict_does():
     days = [datetime(2024, 1, 31), datetime(2024, 2, 2)]
     assert {*answers([1, 2], nothing), *answers(["a", "b"], nothing), *answers(days, nothing)} == {"unknown"}
     assert answers([1, 2], [np.int8(1), "2", Decimal("0.5"), True]) == ["low", "high", "low", "low"]
+    assert answers([1, 2], [np.timedelta64(10**9, "ns"), pd.Timedelta(2, "s")]) == ["low", "high"]
     given = [date(2024, 1, 31), "2024-02-02", "2024-01-31T01:00:00+02:00", np.datetime64("2024-02-02", "ns")]
     assert answers(days, given) == ["low", "high", "low", "high"]
     with pytest.raises(ValueError, match="Column 'x' holds 'n/a'"):

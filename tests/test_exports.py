@@ -263,6 +263,33 @@ def test_a_column_may_have_another_type_in_the_table(database):
     assert_agrees(database, estimator, pd.DataFrame({"x": [-1, 0, 2, 3]}))
 
 
+@pytest.mark.parametrize("known", [[1.0, 2000.0], pd.to_datetime(["2024-01-31", "2024-02-29"])], ids=["number", "date"])
+def test_a_value_that_predict_refuses_stops_the_query(database, known):
+    estimator, rows = separated(known, ["a", "b"])[0], pd.DataFrame({"x": ["1,500 or so"]})
+    with pytest.raises(tw.TreewrightError, match="1,500 or so"):
+        estimator.predict(rows)
+    with pytest.raises(Exception, match=r"1,500 or so|Invalid JSON text|extract\(unknown, text\)"):
+        database(estimator, rows)
+
+
+def bushy(estimator, depth):
+    """A full binary tree whose every test is the root's, surrogates included, but for its threshold."""
+    tree, n_tests = estimator.model_.tree, 2**depth - 1
+    origins = np.append(np.zeros(n_tests, int), np.resize(np.flatnonzero(tree.is_leaf), n_tests + 1))
+    nodes = tree.nodes[origins]
+    nodes["first_child"] = (2 * np.arange(len(nodes)) + 1).clip(max=len(nodes))
+    nodes["threshold"][:n_tests] += np.random.default_rng(0).normal(size=n_tests)
+    return with_body(estimator, replace(tree, nodes=nodes, class_weights=tree.class_weights[origins]))
+
+
+def test_case_nests_no_deeper_than_a_dialect_allows(started):
+    iris = tw.example("iris")
+    estimator = tw.fit("Species ~ .", iris, "cart", max_surrogates=1)
+    assert_agrees(started("sqlite"), bushy(estimator, DIALECTS["sqlite"].most_nesting), made_hard(estimator, iris))
+    with pytest.raises(tw.TreewrightError, match="too many leaves for SQL Server"):
+        bushy(estimator, 9).export("sql", dialect="tsql")
+
+
 @pytest.mark.parametrize("name", ["duckdb", "postgres"])
 def test_nan_in_a_table_is_unknown(started, name):
     database, (estimator, rows) = started(name), separated([1.0, 2.0, 3.0], list("aab"))

@@ -18,8 +18,8 @@ _A_NUMBER = "'^ *[-+]?[0-9]*[.]?[0-9]+([eE][-+]?[0-9]+)? *$'"
 class Dialect:
     """The fields from ``as_number`` to ``is_text`` are formulas in which ``{0}`` is a column of any type.
 
-    ``as_number`` and ``as_date`` give a 64-bit float, or NULL for an unknown; ``spelt_number`` does the same for a
-    category, and must not fail on a word. ``as_text`` compares exactly, once ``text_end`` is added to the other side.
+    ``as_number`` and ``as_date`` give a 64-bit float, or NULL for an unknown, and fail on a word as ``predict`` does.
+    ``spelt_number`` gives NULL there. ``as_text`` compares exactly, once ``text_end`` is added to the other side.
     ``fence`` keeps the planner from copying a stage's formulas into each place that uses them.
     """
 
@@ -201,18 +201,24 @@ def call(function: str, terms: Sequence[str]) -> str:
     return terms[0]
 
 
-_SQLITE_NUMBER = "CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) END"
+_SQLITE_NUMBER = "WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL)"
+# These two read any word as 0, and have no function that raises an error. A JSON function stands in for one.
+_SQLITE_STOP = "WHEN TRIM({0}) <> '' THEN JSON_TYPE('0', 'cannot read ' || {0})"
+_MYSQL_STOP = "WHEN TRIM({0}) <> '' THEN JSON_LENGTH(CONCAT('cannot read ', {0}))"
+_MYSQL_DATE = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {0}) / 1e6"
 # SQLite's date functions keep only milliseconds, so the fraction of a second is read apart.
 _SQLITE_FRACTION = "CAST(SUBSTR({0}, 20) AS REAL) * (SUBSTR({0}, 20, 1) = '.')"
+_SQLITE_DATE = f"ROUND((JULIANDAY({{0}}) - 2440587.5) * 86400 - {_SQLITE_FRACTION})\n  + {_SQLITE_FRACTION}"
 _LARGEST = "{}" + repr(sys.float_info.max)
 
 DIALECTS = {
     "sqlite": _SQLite(
         title="SQLite",
         double="REAL",
-        as_number=_SQLITE_NUMBER,
-        spelt_number=_SQLITE_NUMBER,
-        as_date=f"ROUND((JULIANDAY({{0}}) - 2440587.5) * 86400 - {_SQLITE_FRACTION}) + {_SQLITE_FRACTION}",
+        as_number=f"CASE {_SQLITE_NUMBER}\n  {_SQLITE_STOP} END",
+        spelt_number=f"CASE {_SQLITE_NUMBER} END",
+        as_date=f"CASE WHEN TYPEOF({{0}}) = 'text' AND JULIANDAY({{0}}) IS NOT NULL\n"
+        f"  THEN {_SQLITE_DATE}\n  {_SQLITE_STOP} END",
         as_text="CAST({0} AS TEXT) COLLATE BINARY",
         as_spelling="{0}",
         is_text="TYPEOF({0}) = 'text'",
@@ -226,11 +232,11 @@ DIALECTS = {
     "duckdb": Dialect(
         title="DuckDB",
         double="DOUBLE",
-        as_number="NULLIF(TRY_CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))",
+        as_number="CASE WHEN TRIM({0}::TEXT) NOT IN ['', 'nan', '-nan'] THEN {0}::DOUBLE END",
         spelt_number="TRY_CAST({0} AS DOUBLE)",
         # A moment without a zone is in UTC, whatever the session's is.
-        as_date="CASE WHEN REGEXP_MATCHES(CAST({0} AS VARCHAR), ':.*[-+Z]') THEN EPOCH_US(TRY_CAST({0} AS TIMESTAMPTZ))"
-        " ELSE EPOCH_US(TRY_CAST({0} AS TIMESTAMP)) END / 1e6",
+        as_date="CASE WHEN REGEXP_MATCHES({0}::TEXT, ':.*[-+Z]') THEN EPOCH_US({0}::TIMESTAMPTZ)\n"
+        "  WHEN TRIM({0}::TEXT) <> '' THEN EPOCH_US({0}::TIMESTAMP) END / 1e6",
         as_text='CAST({0} AS VARCHAR) COLLATE "binary"',
         as_spelling="CAST({0} AS VARCHAR)",
         is_text="REGEXP_MATCHES(TYPEOF({0}), '^(VARCHAR|ENUM)')",
@@ -257,9 +263,9 @@ DIALECTS = {
         title="MySQL",
         quotes="``",
         double="DOUBLE",
-        as_number="CASE WHEN TRIM({0}) <> '' THEN CAST({0} AS DOUBLE) END",
+        as_number=f"CASE WHEN CAST({{0}} AS CHAR) REGEXP {_A_NUMBER} THEN CAST({{0}} AS DOUBLE)\n  {_MYSQL_STOP} END",
         spelt_number=f"CASE WHEN CAST({{0}} AS CHAR) REGEXP {_A_NUMBER} THEN CAST(CAST({{0}} AS CHAR) AS DOUBLE) END",
-        as_date="TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {0}) / 1e6",
+        as_date=f"COALESCE({_MYSQL_DATE},\n  CASE {_MYSQL_STOP} END)",
         as_text="CONVERT({0} USING utf8mb4) COLLATE utf8mb4_0900_bin",
         as_spelling="CAST({0} AS CHAR)",
         is_text="CHARSET({0}) <> 'binary'",
@@ -273,9 +279,10 @@ DIALECTS = {
         title="SQL Server",
         quotes="[]",
         double="FLOAT",
-        as_number="CASE WHEN LTRIM({0}) <> '' THEN TRY_CAST({0} AS FLOAT) END",
+        as_number="CASE WHEN LTRIM({0}) <> '' THEN CAST({0} AS FLOAT) END",
         spelt_number="CASE WHEN LTRIM({0}) <> '' THEN TRY_CAST({0} AS FLOAT) END",
-        as_date="DATEDIFF_BIG(MICROSECOND, '19700101', CAST({0} AS DATETIMEOFFSET)) / 1e6",
+        as_date="CASE WHEN LTRIM({0}) <> ''\n"
+        "  THEN DATEDIFF_BIG(MICROSECOND, '19700101', CAST({0} AS DATETIMEOFFSET)) / 1e6 END",
         # Every collation ignores trailing spaces, so a mark is put after them.
         as_text="(CAST({0} AS NVARCHAR(MAX)) + N'|') COLLATE Latin1_General_100_BIN2",
         text_end="|",
@@ -296,9 +303,9 @@ DIALECTS = {
     "bigquery": _BigQuery(
         title="BigQuery",
         double="FLOAT64",
-        as_number="CASE WHEN NOT IS_NAN(SAFE_CAST({0} AS FLOAT64)) THEN SAFE_CAST({0} AS FLOAT64) END",
+        as_number="CASE WHEN LOWER(TRIM(CAST({0} AS STRING))) NOT IN ('', 'nan') THEN CAST({0} AS FLOAT64) END",
         spelt_number="SAFE_CAST(CAST({0} AS STRING) AS FLOAT64)",
-        as_date="UNIX_MICROS(SAFE_CAST({0} AS TIMESTAMP)) / 1e6",
+        as_date="CASE WHEN TRIM(CAST({0} AS STRING)) <> '' THEN UNIX_MICROS(CAST({0} AS TIMESTAMP)) / 1e6 END",
         as_text="COLLATE(CAST({0} AS STRING), '')",
         as_spelling="CAST({0} AS STRING)",
         is_text="STARTS_WITH(TO_JSON_STRING({0}), '\"')",

@@ -27,8 +27,8 @@ def predict(row):
 
     def read(name, kind, levels, numbers):
         value = row[name]
-        if getattr(getattr(value, "dtype", None), "kind", "") == "M":
-            value = value.astype("datetime64[us]")
+        if type(value).__name__ in ("datetime64", "timedelta64"):
+            value = value.astype(type(value).__name__ + "[us]")
         if hasattr(value, "item"):
             value = value.item()
         if value is None or type(value).__name__ == "NAType" or value != value:
@@ -215,7 +215,8 @@ def python_of(body: Exportable, title: str) -> str:
     columns = [_column(schema.columns[column], column, schema.named) for column in place]
     has_costs = any(isinstance(member, Tree) and member.stakes.costs is not None for member in members)
     tables = [_nodes(m, place, has_costs) if isinstance(m, Tree) else _rules(m, place) for m in members]
-    lines = [f"# {title}", "", "", _function(body, first, has_costs), "", '_INF = float("inf")']
+    # In a comment, a target called "coding" would be read as the name of the file's encoding.
+    lines = [repr(title), "", "", _function(body, first, has_costs), "", '_INF = float("inf")']
     lines += ["_COLUMNS = (", *(f"    {_literal(column)}," for column in columns), ")"]
     if not schema.target.is_numeric:
         reported = schema.target.sorted_seen
@@ -225,7 +226,7 @@ def python_of(body: Exportable, title: str) -> str:
     lines.append(_TREE_LEGEND if isinstance(first, Tree) else _RULE_LEGEND)
     if sum(map(len, tables)) > MOST_LITERAL_NODES:
         texts = ",\n".join(json.dumps(table, separators=(",", ":")) for table in tables)
-        return "\n".join([lines[0], "import json", *lines[1:], f'_MEMBERS = json.loads("""[\n{texts}\n]""")', ""])
+        return "\n".join([lines[0], "", "import json", *lines[1:], f'_MEMBERS = json.loads("""[\n{texts}\n]""")', ""])
     texts = "".join(
         "    (\n" + "".join(f"        {_literal(row)},\n" for row in table) + "    ),\n" for table in tables
     )

@@ -109,7 +109,8 @@ def _recursion(tree: Tree, query: Query) -> str:
     cases = [(f"w.tested IS NULL OR b.takes = {SHARE_OF_RANGE}", "w.share * b.part / b.whole")]
     if tree.is_soft:
         is_between = "w.tested > b.soft_low AND w.tested < b.soft_high"
-        widths = (apply("-", "b.cut", "b.soft_low"), apply("-", "b.soft_high", "b.cut"))
+        lower, cut, upper = map(query.as_float, ("b.soft_low", "b.cut", "b.soft_high"))
+        widths = (apply("-", cut, lower), apply("-", upper, cut))
         low = low_share(query, "w.tested", ("b.soft_low", "b.cut", "b.soft_high"), widths)
         cases += [(f"{is_between} AND b.up_to = b.cut", f"w.share * {low}"), (is_between, f"w.share * (1 - {low})")]
         is_taken = f"({is_taken} OR {is_between})"
