@@ -2,6 +2,7 @@ import argparse
 import platform
 from importlib.metadata import version
 
+from benchmarks.c50 import c50
 from benchmarks.cases import CASES, PUBLIC_DATA
 from benchmarks.commands import starting, whole_commands
 from benchmarks.exports import exporting
@@ -25,6 +26,7 @@ TABLES = {
     "local-errors": local_errors,
     "cv": cross_validating,
     "compare": comparing,
+    "c50": c50,
     "commands": whole_commands,
     "exports": exporting,
     "memory": memory,

@@ -36,9 +36,9 @@ def fit(kind, frame, **settings):
 
 
 def allowed_failures(estimator):
-    if estimator._learner not in ("local-c45", "cart", "forest"):
+    if estimator._learner not in ("c50", "c50-rules", "local-c45", "cart", "forest"):
         return {}
-    return {"check_sample_weight_equivalence_on_dense_data": "it counts or samples rows, whatever their weights"}
+    return {"check_sample_weight_equivalence_on_dense_data": "it counts or samples rows, or rescales their weights"}
 
 
 @parametrize_with_checks([make() for make in KINDS.values()], expected_failed_checks=allowed_failures)

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from treewright.estimators.learners import (
         C45Classifier,
         C45RulesClassifier,
+        C50Classifier,
+        C50RulesClassifier,
         CARTClassifier,
         CARTRegressor,
         CTreeClassifier,
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
 __all__ = [
     "C45Classifier",
     "C45RulesClassifier",
+    "C50Classifier",
+    "C50RulesClassifier",
     "CARTClassifier",
     "CARTRegressor",
     "CTreeClassifier",

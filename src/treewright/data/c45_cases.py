@@ -40,13 +40,13 @@ class Cases(ColumnsFrame):
             weights = columns[names.case_weight.name].data
             self.given_weights = np.where(np.isfinite(weights), weights, np.nan)
 
-    def c50_weights(self) -> Array | None:
-        """As C5.0 reads them: relative to the mean of the positive ones, and 1 for any other."""
+    def c50_weights(self, *more: "Cases") -> Array | None:
+        """As C5.0 reads them, with those of any more cases: relative to the mean of the positive ones, or else 1."""
         if self.given_weights is None:
             return None
-        positive = self.given_weights > 0
-        mean = self.given_weights[positive].mean() if positive.any() else 1
-        return np.where(positive, self.given_weights / mean, 1.0)
+        weights = np.concatenate([each.given_weights for each in (self, *more) if each.given_weights is not None])
+        positive = weights > 0
+        return np.where(positive, weights / (weights[positive].mean() if positive.any() else 1), 1.0)
 
 
 def parse_cases(text: str, source: str, names: Names, *, is_training: bool = True) -> Cases:

@@ -12,6 +12,7 @@ from treewright.estimators.trees import TreeEstimator
 from treewright.kernels import Array
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45_rules.settings import C45RulesSettings
+from treewright.learn.c50.settings import C50RulesSettings, C50Settings
 from treewright.learn.cart.settings import CartClassSettings, CartSettings
 from treewright.learn.ctree.settings import CTreeClassSettings, CTreeSettings
 from treewright.learn.forest import ForestClassSettings, ForestSettings
@@ -38,6 +39,21 @@ class C45RulesClassifier(C45RulesSettings, RuleSetClassifier):
     """Quinlan's C4.5rules: the paths of a tree, shortened and thinned out into an ordered list with a default."""
 
     _learner = "c45-rules"
+
+
+class C50Classifier(C50Settings, Classifier, TreeEstimator):
+    """Quinlan's C5.0, release 2.07: a tree that is pruned twice or, with ``trials``, boosted trees that vote.
+
+    Row weights are scaled to average 1.
+    """
+
+    _learner = "c50"
+
+
+class C50RulesClassifier(C50RulesSettings, RuleSetClassifier):
+    """C5.0's rules: drawn from its tree and shortened. Every rule that a row meets votes with its confidence."""
+
+    _learner = "c50-rules"
 
 
 class _Cart(TreeEstimator):

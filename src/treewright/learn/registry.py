@@ -18,6 +18,8 @@ from treewright.learn.c45.fit import fit_c45
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45_rules.fit import fit_c45_rules
 from treewright.learn.c45_rules.settings import C45RulesSettings
+from treewright.learn.c50.fit import fit_c50
+from treewright.learn.c50.settings import C50RulesSettings, C50Settings
 from treewright.learn.cart.fit import fit_cart
 from treewright.learn.cart.settings import CartClassSettings, CartSettings
 from treewright.learn.ctree.fit import fit_ctree
@@ -76,6 +78,10 @@ LEARNERS = {
         Learner("c45", "C4.5", "Gain ratio, and error-based pruning.", SingleTree(fit_c45), C45Settings),
         Learner("c45-rules", "C4.5", "An ordered list of rules, from a C4.5 tree.", fit_c45_rules, C45RulesSettings),
         Learner(
+            "c50", "C5.0", "C4.5's successor: smaller trees, costs and boosting.", SingleTree(fit_c50), C50Settings
+        ),
+        Learner("c50-rules", "C5.0", "Rules that vote, from a C5.0 tree.", SingleTree(fit_c50), C50RulesSettings),
+        Learner(
             "cart",
             "CART",
             "Two-way tests, surrogates, and pruning by cp, as in rpart.",
@@ -109,7 +115,7 @@ LEARNERS = {
         ),
     ]
 }
-DEFAULT_LEARNERS: dict[Task, str] = {"classification": "c45", "regression": "cart"}
+DEFAULT_LEARNERS: dict[Task, str] = {"classification": "c50", "regression": "cart"}
 TASK_NAMES: dict[str, Task] = {
     "classes": "classification",
     "classification": "classification",

@@ -147,7 +147,7 @@ def fire(rule_set: RuleSet, cells: Cells, rows: Array, runner: Runner) -> Verdic
 
     def fire_part(first: int) -> None:
         part = slice(first, first + ROWS_IN_TASK)
-        firing = _firing(rule_set, cells, rows[part])
+        firing = firing_of(rule_set, cells, rows[part])
         if votes is None:
             runner.call(find_first_rules, firing, deciders[part])
             return
@@ -170,7 +170,7 @@ def tallied(rule_set: RuleSet, table: Table, runner: Runner) -> RuleSet:
         if deciders is not None:
             return np.bincount(deciders * shape[1] + table.labels, weights, shape[0] * shape[1]).reshape(shape)
         tallies, is_covered = np.zeros(shape), np.zeros(table.n_rows, bool)
-        runner.call(tally_covered, _firing(rule_set, table.cells, rows), table.labels, weights, tallies, is_covered)
+        runner.call(tally_covered, firing_of(rule_set, table.cells, rows), table.labels, weights, tallies, is_covered)
         tallies[-1] = np.bincount(table.labels[~is_covered], weights[~is_covered], shape[1])
         return tallies
 
@@ -181,6 +181,6 @@ def tallied(rule_set: RuleSet, table: Table, runner: Runner) -> RuleSet:
     return replace(rule_set, unweighted=tally(np.ones(table.n_rows)), unweighted_totals=totals)
 
 
-def _firing(rule_set: RuleSet, cells: Cells, rows: Array) -> Firing:
+def firing_of(rule_set: RuleSet, cells: Cells, rows: Array) -> Firing:
     waiting, met = np.empty((2, ROWS_IN_BATCH), np.intp)
     return Firing(rule_set.rules, rule_set.conditions, rule_set.members, cells, rows, waiting, met)

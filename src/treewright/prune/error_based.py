@@ -1,30 +1,55 @@
-"""C4.5's error-based pruning, with subtree raising (Quinlan 1993, chapter 4)."""
+"""Error-based pruning, with subtree raising: C4.5's (Quinlan 1993, chapter 4), and C5.0's local pruning."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from treewright.data.table import Table
-from treewright.engine.cases import FINISHED, NEEDS_ROOM, branches_room, cases_of, enlarged, size_of
+from treewright.data.table import Cells, Table
+from treewright.engine.cases import FINISHED, NEEDS_ROOM, Branches, branches_room, cases_of, enlarged, size_of
 from treewright.kernels import Array, Runner
-from treewright.model.nodes import LEAF, heaviest
+from treewright.model.nodes import LEAF
 from treewright.model.predict import routes_of
 from treewright.model.tree import Tree
-from treewright.prune.pessimism import pessimism
+from treewright.prune.judging import Judge, c45_judge
 from treewright.prune.raising import (
     JOB,
     N_CHANGES,
+    N_JOBS,
     N_PUT_OFF,
     N_RESERVED,
+    NEEDS_NODES,
+    NEEDS_TOOLS,
     NOTE,
     PRUNE,
+    NoRegrowth,
     Pruning,
+    Regrower,
     Stack,
     prune_jobs,
 )
 
 SUBTREES_FOR_EACH_THREAD = 3
 CASES_IN_BATCH = 1024
+LEAST_PLOT = 256
+FIRST_CAPACITY = 4096
+
+
+class Sample(NamedTuple):
+    """The cases to prune with. If ``is_dealt``, they are in the order of the leaves, as growing left them."""
+
+    cells: Cells
+    cases: Array
+    class_weights: Array
+    is_dealt: bool
+
+
+class Regrowth(NamedTuple):
+    """``new_regrower`` makes one with room for about so many cases."""
+
+    new_regrower: Callable[[int], Regrower]
+    most_branches: int
 
 
 class Pruned(NamedTuple):
@@ -39,28 +64,51 @@ def prune_by_estimated_error(
 
     ``dealt`` are the table's cases in the order of the leaves, if growing left them so.
     """
+    cases = cases_of(table, np.arange(table.n_rows), table.weights, table.n_rows) if dealt is None else dealt
+    sample = Sample(table.cells, cases, table.class_weights, dealt is not None)
+    return prune_by_judge(grown, sample, c45_judge(confidence), runner)
+
+
+def prune_by_judge(
+    grown: Tree, sample: Sample, judge: Judge, runner: Runner, regrowth: Regrowth | None = None
+) -> Pruned:
     tree = grown.copy()
-    root, estimator = tree.nodes[0], pessimism(confidence)
-    tree.class_weights[0] = table.class_weights
-    root["weight"], root["label"] = table.class_weights.sum(), heaviest(table.class_weights, int(root["label"]))
+    root, class_weights = tree.nodes[0], sample.class_weights
+    tree.class_weights[0] = class_weights
+    root["weight"], root["label"] = class_weights.sum(), judge.majority(class_weights, int(root["label"]))
     if root["kind"] == LEAF:
-        root["estimate"] = estimator.leaf_estimate(table.class_weights)
+        root["estimate"] = judge.as_leaf(class_weights, root["weight"])
         return Pruned(tree, False)
 
     notes = np.zeros(len(tree), NOTE)
-    notes["n_cases"], notes["is_dealt"] = -1, dealt is not None
-    routes = routes_of(tree, table.cells)
-    pruner = _Pruner(Pruning(routes, tree.class_weights, notes, np.empty_like(tree.class_weights), estimator), runner)
-    n_changes = pruner.prune(
-        cases_of(table, np.arange(table.n_rows), table.weights, table.n_rows) if dealt is None else dealt
-    )
+    notes["n_cases"], notes["is_dealt"] = -1, sample.is_dealt
+    routes = routes_of(tree, sample.cells)._replace(is_soft=False)
+    pruning = Pruning(routes, tree.class_weights, notes, np.empty_like(tree.class_weights), judge)
+    pruner = _Pruner(pruning, regrowth, runner)
+    n_changes = pruner.prune(sample.cases)
+    if regrowth is not None:
+        routes, (n_nodes, n_groups) = pruner.pruning.routes, pruner.allotted
+        class_weights = pruner.pruning.class_weights[:n_nodes]
+        tree = replace(tree, nodes=routes.nodes[:n_nodes], class_weights=class_weights, groups=routes.groups[:n_groups])
     return Pruned(tree.compacted(runner), n_changes > 0)
 
 
+@dataclass
+class _Worker:
+    regrower: Regrower
+    stack: Stack
+    branches: Branches
+    capacity: int = FIRST_CAPACITY
+
+
 class _Pruner:
-    def __init__(self, pruning: Pruning, runner: Runner) -> None:
-        self.pruning, self.runner = pruning, runner
-        self.most_branches = int(pruning.routes.nodes["n_branches"].max())
+    def __init__(self, pruning: Pruning, regrowth: Regrowth | None, runner: Runner) -> None:
+        self.pruning, self.regrowth, self.runner = pruning, regrowth, runner
+        self.most_branches = max(
+            int(pruning.routes.nodes["n_branches"].max()), regrowth.most_branches if regrowth else 0
+        )
+        self.grown_sizes = np.array([len(pruning.routes.nodes), len(pruning.routes.groups)])
+        self.allotted = self.grown_sizes.copy()
 
     def prune(self, cases: Array) -> int:
         """Deal the cases down the top of the tree, prune the subtrees below on all threads, then prune the top."""
@@ -68,19 +116,21 @@ class _Pruner:
         root["stop"] = root["top"] = len(cases)
         threads = self.runner.threads
         if threads == 1:
-            return int(self._run(cases, root, len(cases)).counts[N_CHANGES])
-        top = self._run(cases, root, len(cases), put_off_below=len(cases) // (SUBTREES_FOR_EACH_THREAD * threads) + 1)
+            return self._finish([self._worker(cases, root, len(cases))])
+        dealer = self._worker(cases, root, len(cases), len(cases) // (SUBTREES_FOR_EACH_THREAD * threads) + 1)
+        self._run(dealer)
+        top = dealer.stack
         reserved = int(top.counts[N_RESERVED])
         # Cut off at the end of what is in use, so that a thread that needs more makes a copy of its own.
         cases, put_off = top.cases[:reserved], top.put_off[: top.counts[N_PUT_OFF]]
         subtrees = put_off[put_off["task"] == PRUNE]
         subtrees = subtrees[np.argsort(size_of(subtrees))]
-        lots = [subtrees[first::threads] for first in range(threads)]
-        n_changes = sum(self.runner.map(lambda lot: self._run(cases, lot, reserved).counts[N_CHANGES], lots))
+        n_changes = self._finish([self._worker(cases, subtrees[first::threads], reserved) for first in range(threads)])
         decisions = put_off[put_off["task"] != PRUNE][::-1]
-        return int(n_changes + self._run(top.cases, decisions, reserved).counts[N_CHANGES])
+        return n_changes + self._finish([self._worker(top.cases, decisions, reserved)])
 
-    def _run(self, cases: Array, jobs: Array, reserved: int, put_off_below: int = 0) -> Stack:
+    def _worker(self, cases: Array, jobs: Array, reserved: int, put_off_below: int = 0) -> _Worker:
+        n_classes = self.pruning.class_weights.shape[1]
         stack = Stack(
             cases,
             np.zeros(len(jobs) + 2 * self.most_branches + 64, JOB),
@@ -89,16 +139,55 @@ class _Pruner:
             np.array([len(jobs), 0, 0, reserved], np.int64),
             np.zeros(2),
             np.empty((4, CASES_IN_BATCH), np.intp),
+            np.zeros(n_classes),
+            np.zeros((3, 2), np.int64),
         )
         stack.jobs[: len(jobs)] = jobs
-        n_cases = int(size_of(jobs).max(initial=0))
-        branches = branches_room(n_cases, self.most_branches, self.pruning.class_weights.shape[1])
-        while (status := self.runner.call(prune_jobs, self.pruning, stack, branches)) != FINISHED:
+        regrower = self.regrowth.new_regrower(FIRST_CAPACITY) if self.regrowth else NoRegrowth()
+        branches = branches_room(int(size_of(jobs).max(initial=0)), self.most_branches, n_classes)
+        return _Worker(regrower, stack, branches)
+
+    def _finish(self, workers: list[_Worker]) -> int:
+        """Return the number of changes. The shared arrays are enlarged only while no thread is at work."""
+        unfinished = workers
+        while unfinished:
+            if self.regrowth:
+                self._allot([worker.stack.plot for worker in unfinished])
+            statuses = self.runner.map(self._run, unfinished)
+            unfinished = [worker for worker, status in zip(unfinished, statuses, strict=True) if status != FINISHED]
+        return sum(int(worker.stack.counts[N_CHANGES]) for worker in workers)
+
+    def _allot(self, plots: list[Array]) -> None:
+        used_nodes, used_groups = self.allotted.tolist()
+        for plot in plots:
+            plot[0] = self.allotted
+            self.allotted += self.grown_sizes + 2 * plot[2] + LEAST_PLOT
+            plot[1] = self.allotted
+        (routes, class_weights, notes, tried, judge), (n_nodes, n_groups) = self.pruning, self.allotted.tolist()
+        self.pruning = Pruning(
+            routes._replace(
+                nodes=enlarged(routes.nodes, used_nodes, n_nodes), groups=enlarged(routes.groups, used_groups, n_groups)
+            ),
+            enlarged(class_weights, used_nodes, n_nodes),
+            enlarged(notes, used_nodes, n_nodes),
+            enlarged(tried, 0, n_nodes),
+            judge,
+        )
+
+    def _run(self, worker: _Worker) -> int:
+        while True:
+            status = self.runner.call(prune_jobs, worker.regrower, self.pruning, worker.stack, worker.branches)
+            if status in (FINISHED, NEEDS_NODES):
+                return status
             if status == NEEDS_ROOM:
-                stack = self._with_room(stack)
+                worker.stack = self._with_room(worker.stack)
+            elif status == NEEDS_TOOLS and self.regrowth:
+                job = worker.stack.jobs[worker.stack.counts[N_JOBS] - 1]
+                worker.capacity = max(2 * worker.capacity, int(size_of(job)))
+                worker.regrower = self.regrowth.new_regrower(worker.capacity)
             else:
-                self.runner.report("Pruning the tree", float(np.mean(self.pruning.notes["n_cases"] >= 0)))
-        return stack
+                is_reached = self.pruning.notes["n_cases"][: self.grown_sizes[0]] >= 0
+                self.runner.report("Pruning the tree", float(is_reached.mean()))
 
     def _with_room(self, stack: Stack) -> Stack:
         n_jobs, n_put_off, _, reserved = stack.counts.tolist()

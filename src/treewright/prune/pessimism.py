@@ -13,22 +13,26 @@ _DEVIATIONS = (4.0, 3.09, 2.58, 2.33, 1.65, 1.28, 0.84, 0.25, 0.0)
 
 
 class Pessimism(NamedTuple):
+    """Below one error the estimate is interpolated, but in C5.0 only for more than ``least_interpolated`` weight."""
+
     log_confidence: float
     deviation_squared: float
+    least_interpolated: float
 
     @kernel
     def expected_errors(self, weight: float, errors: float) -> float:
         """The errors on ``weight`` cases at the upper confidence limit of the observed rate."""
         if weight <= 0.0:
             return 0.0
-        counted = max(errors, 1.0) if errors < 0.9999 else errors
+        is_interpolated = errors < 1e-6 or (errors < 0.9999 and weight > self.least_interpolated)
+        counted = 1.0 if is_interpolated else errors
         if counted + 0.5 >= weight - 1e-9:
             extra = 0.67 * (weight - counted)
         else:
             z2, corrected = self.deviation_squared, counted + 0.5
             spread = math.sqrt(z2 * (corrected * (1 - corrected / weight) + z2 / 4))
             extra = weight * (corrected + z2 / 2 + spread) / (weight + z2) - counted
-        if errors >= 0.9999:
+        if not is_interpolated:
             return errors + extra
         # Below one error, go in a straight line from the exact binomial limit for none.
         for_none = -weight * math.expm1(self.log_confidence / weight)
@@ -43,5 +47,6 @@ class Pessimism(NamedTuple):
         return self.expected_errors(weight, weight - most)
 
 
-def pessimism(confidence: float) -> Pessimism:
-    return Pessimism(math.log(confidence), float(np.interp(confidence, _CONFIDENCES, _DEVIATIONS)) ** 2)
+def pessimism(confidence: float, least_interpolated: float = 0.0) -> Pessimism:
+    deviation = float(np.interp(confidence, _CONFIDENCES, _DEVIATIONS))
+    return Pessimism(math.log(confidence), deviation**2, least_interpolated)

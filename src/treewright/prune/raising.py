@@ -2,9 +2,11 @@
 
 Once a test's branches are pruned, it stays, becomes a leaf, or gives way to its main branch (subtree raising),
 whichever is expected to make the fewest errors. The recursion is spelt out as a stack of jobs.
+Where C4.5 and C5.0 part, a ``Judge`` and a ``Regrower`` decide.
 """
 
-from typing import Any, NamedTuple
+import math
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,15 +20,14 @@ from treewright.engine.cases import (
     assemble_cases,
     deal_cases,
     describe_child,
-    main_branch,
     share_unknowns,
     size_of,
     weigh_branches,
 )
 from treewright.kernels import Array, kernel, signed, unsigned
-from treewright.model.nodes import LEAF, TOLERANCE, heaviest, make_leaf, total
+from treewright.model.nodes import LEAF, TOLERANCE, exceeds, make_leaf, total
 from treewright.model.predict import Routes, descend
-from treewright.prune.pessimism import Pessimism
+from treewright.prune.judging import Judge
 
 # What a job does.
 PRUNE = 0  # Send the cases to a test's children, and prune those.
@@ -34,8 +35,18 @@ DECIDE = 1  # Weigh up a test whose children are pruned.
 MEASURE = 2  # Add to the estimate of a main branch that is tried with all its parent's cases.
 CONCLUDE = 3  # Finish deciding, now that the estimate is complete.
 
+# Why `prune_jobs` returned, besides the engine's reasons: the regrower's own arrays, or the shared ones, are full.
+NEEDS_TOOLS, NEEDS_NODES = 3, 4
+
 JOB = np.dtype(
-    [*JOB_FIELDS, ("task", "i8"), ("main", "i8"), ("main_start", "i8"), ("main_stop", "i8"), ("is_shared", "?")],
+    [
+        *JOB_FIELDS,
+        ("task", "i8"),
+        ("main", "i8"),
+        ("depth", "i8"),
+        ("is_irregular", "?"),
+        ("is_raised", "?"),  # It lies in a subtree that has been raised, where nothing is grown again.
+    ],
     align=True,
 )
 
@@ -43,10 +54,16 @@ JOB = np.dtype(
 NOTE = np.dtype(
     [
         ("n_cases", "i8"),  # How many cases it was last pruned with.
-        ("is_shared", "?"),  # Some of them are shared out among branches, here or below.
+        ("start", "i8"),  # Where they lie among its parent's.
+        ("stop", "i8"),
+        ("parent", "i8"),
+        ("pool", "f8"),  # The estimate of its light branches, which are scored together.
+        ("pools", "f8"),  # The same, summed over its subtree.
+        ("tried_estimate", "f8"),
+        ("is_light", "?"),  # Its own estimate is no part of its parent's.
+        ("is_irregular", "?"),  # Here or below, cases are shared out, or a light branch is no up-to-date leaf.
         ("is_dealt", "?"),  # Its cases still lie as growing left them, branch by branch.
         ("trial", "i1"),  # How a leaf's `tried_estimate` stands to the cases that a trial has added to it.
-        ("tried_estimate", "f8"),
     ],
     align=True,
 )
@@ -55,8 +72,6 @@ UNTRIED, STALE, TRIED = range(3)
 
 # The simpler tree wins unless it is worse by more than this many errors.
 SLACK = 0.1 + TOLERANCE
-# An estimate can fall by a ten-thousandth where its formula changes, so a trial stops only when clearly lost.
-CLEARLY = 0.01
 
 # Positions in `Stack.counts`.
 N_JOBS, N_PUT_OFF, N_CHANGES, N_RESERVED = range(4)
@@ -69,7 +84,7 @@ class Pruning(NamedTuple):
     class_weights: Array
     notes: Array
     tried_class_weights: Array
-    pessimism: Pessimism
+    judge: Judge
 
 
 class Stack(NamedTuple):
@@ -82,10 +97,27 @@ class Stack(NamedTuple):
     counts: Array
     measured: Array  # The estimate so far, and the limit beyond which it no longer matters.
     batch: Array  # Four rows of scratch for the cases that a trial sends down together.
+    pool: Array
+    plot: Array  # Of the shared nodes, and of the groups: this thread's next free one, its end, and how many it wants.
+
+
+class Regrower(Protocol):
+    """A named tuple, of which each thread has its own."""
+
+    def regrow(self, pruning: Pruning, stack: Stack, job: Any) -> int:
+        """A kernel. Before a job's main branch is raised, it may give that new children. Return why it stopped."""
+
+
+class NoRegrowth(NamedTuple):
+    status: int = FINISHED
+
+    @kernel
+    def regrow(self, pruning: Pruning, stack: Stack, job: Any) -> int:
+        return self.status
 
 
 @kernel
-def prune_jobs(pruning: Pruning, stack: Stack, branches: Branches) -> int:
+def prune_jobs(regrower: Regrower, pruning: Pruning, stack: Stack, branches: Branches) -> int:
     jobs, counts = stack.jobs, stack.counts
     work = 0
     while counts[N_JOBS]:
@@ -103,7 +135,11 @@ def prune_jobs(pruning: Pruning, stack: Stack, branches: Branches) -> int:
         elif job["task"] == DECIDE:
             _start_deciding(pruning, stack, job, branches)
         elif job["task"] == CONCLUDE:
-            _conclude(pruning, stack, job)
+            if not _conclude(pruning, stack, job):
+                status = FINISHED if job["is_raised"] else regrower.regrow(pruning, stack, job)
+                if status != FINISHED:
+                    return status
+                _raise_main(pruning, stack, job)
         elif job["task"] == MEASURE and stack.measured[0] > stack.measured[1]:
             counts[N_JOBS] -= 1
         else:
@@ -128,10 +164,12 @@ def prune_jobs(pruning: Pruning, stack: Stack, branches: Branches) -> int:
 @kernel
 def _send_to_children(pruning: Pruning, stack: Stack, job: Any, branches: Branches) -> None:
     """Deal a test's cases out, settle the children that are leaves, and stack the others."""
-    routes, counts = pruning.routes, stack.counts
-    node, task, start, top = routes.nodes[job["node"]], job["task"], job["start"], job["top"]
+    routes, counts, judge, parent = pruning.routes, stack.counts, pruning.judge, job["node"]
+    node, task, start, top = routes.nodes[parent], job["task"], job["start"], job["top"]
+    depth, is_raised = job["depth"] + 1, job["is_raised"]
     cases, n_branches = stack.cases[start : job["stop"]], signed(node["n_branches"])
-    is_dealt, pruning.notes[job["node"]]["is_dealt"] = pruning.notes[job["node"]]["is_dealt"], False
+    is_dealt, pruning.notes[parent]["is_dealt"] = pruning.notes[parent]["is_dealt"], False
+    excess = 0.0
     if is_dealt:
         known = _recall_branches(pruning, node, branches)
     else:
@@ -139,33 +177,42 @@ def _send_to_children(pruning: Pruning, stack: Stack, job: Any, branches: Branch
             branch = routes.route(node, signed(cases[position]["row"]))
             branches.of_case[position] = n_branches if branch < 0 else branch
         known = weigh_branches(branches, cases, n_branches)
+        excess = judge.apportion(branches, n_branches, known)
         share_unknowns(branches, n_branches, known)
     n_unknown = len(cases) - branches.starts[n_branches]
 
-    must_deal = False
+    must_deal, pooled = False, 0.0
     if task == PRUNE:
-        main = main_branch(branches, n_branches)
-        job["task"], job["main"], job["is_shared"] = DECIDE, node["first_child"] + main, n_unknown > 0
-        job["main_start"], job["main_stop"] = start + branches.starts[main], start + branches.starts[main + 1]
-        must_deal = routes.nodes[job["main"]]["kind"] != LEAF
+        job["task"], job["is_irregular"] = DECIDE, n_unknown > 0
     else:
         counts[N_JOBS] -= 1
     for branch in range(n_branches):
         index = node["first_child"] + branch
         child, note, class_weights = routes.nodes[index], pruning.notes[index], branches.class_weights[branch]
         n_known, weight = branches.starts[branch + 1] - branches.starts[branch], total(class_weights)
+        size = weight - excess * branches.weights[branch] / known if excess else weight
+        is_empty, is_light = size < judge.empty_weight, exceeds(judge.least_weight, size)
+        if task == PRUNE:
+            note["start"], note["stop"] = start + branches.starts[branch], start + branches.starts[branch + 1]
+            note["parent"], note["is_light"] = parent, is_light
+            job["is_irregular"] |= (is_light and child["kind"] != LEAF) or (is_empty and n_known + child["weight"] > 0)
+            must_deal |= child["kind"] != LEAF
+        if is_light and not is_empty:
+            pooled = _add_to_pool(stack.pool, pooled, class_weights, size)
+        if is_empty or (is_light and task != PRUNE):
+            continue
         # Raising only ever adds cases, so as many cases of the same weight are the same cases.
         is_settled = note["n_cases"] == n_known + n_unknown and abs(weight - child["weight"]) <= 1e-12 * weight
         if task == PRUNE and not is_settled:
             note["n_cases"], child["weight"] = n_known + n_unknown, weight
             child["n_cases"] = n_known + n_unknown if n_known else 0
-            child["label"] = heaviest(class_weights, signed(child["label"]))
+            child["label"] = judge.majority(class_weights, signed(child["label"]))
             for label in range(len(class_weights)):
                 pruning.class_weights[index, label] = class_weights[label]
             if not n_known:
                 make_leaf(child)
         if is_settled or child["kind"] == LEAF or not n_known:
-            estimate = child["estimate"] if is_settled else pruning.pessimism.leaf_estimate(class_weights)
+            estimate = child["estimate"] if is_settled else judge.as_leaf(class_weights, weight)
             if task == PRUNE:
                 child["estimate"] = estimate
             else:
@@ -174,10 +221,23 @@ def _send_to_children(pruning: Pruning, stack: Stack, job: Any, branches: Branch
             waiting = stack.jobs[counts[N_JOBS]]
             describe_child(waiting, branches, branch, n_branches, start, known)
             waiting["node"], waiting["task"], waiting["top"] = index, task, top
+            waiting["depth"], waiting["is_raised"] = depth, is_raised
             counts[N_JOBS] += 1
             must_deal = True
+    if task == PRUNE:
+        pruning.notes[parent]["pool"] = judge.as_leaf(stack.pool, pooled)
+    else:
+        stack.measured[0] += judge.as_leaf(stack.pool, pooled)
     if must_deal and not is_dealt:
         deal_cases(branches, cases, n_branches)
+
+
+@kernel
+def _add_to_pool(pool: Array, pooled: float, class_weights: Array, weight: float) -> float:
+    """Return the pool's new weight. While that is 0, its class weights mean nothing."""
+    for label in range(len(pool)):
+        pool[label] = class_weights[label] + (pool[label] if pooled else 0.0)
+    return pooled + weight
 
 
 @kernel
@@ -197,17 +257,20 @@ def _recall_branches(pruning: Pruning, node: Any, branches: Branches) -> float:
 @kernel
 def _start_deciding(pruning: Pruning, stack: Stack, job: Any, branches: Branches) -> None:
     """Find the estimate of the main branch with all this node's cases, or stack the jobs that will."""
-    nodes = pruning.routes.nodes
-    node, note = nodes[job["node"]], pruning.notes[job["node"]]
-    node["estimate"], note["is_shared"] = 0.0, job["is_shared"]
+    nodes, notes = pruning.routes.nodes, pruning.notes
+    node, note = nodes[job["node"]], notes[job["node"]]
+    node["estimate"], note["pools"], note["is_irregular"] = note["pool"], note["pool"], job["is_irregular"]
     for child in range(node["first_child"], node["first_child"] + node["n_branches"]):
-        node["estimate"] += nodes[child]["estimate"]
-        note["is_shared"] |= nodes[child]["kind"] != LEAF and pruning.notes[child]["is_shared"]
-    job["task"] = CONCLUDE
+        if not notes[child]["is_light"]:
+            node["estimate"] += nodes[child]["estimate"]
+            if nodes[child]["kind"] != LEAF:
+                note["pools"] += notes[child]["pools"]
+                note["is_irregular"] |= notes[child]["is_irregular"]
+    job["task"], job["main"] = CONCLUDE, pruning.judge.main_child(nodes, node)
     stack.measured[1] = node["estimate"] + SLACK
-    if nodes[job["main"]]["kind"] == LEAF:
-        stack.measured[0] = pruning.pessimism.leaf_estimate(pruning.class_weights[job["node"]])
-    elif job["is_shared"] or pruning.notes[job["main"]]["is_shared"] or not _add_others(pruning, stack, job, branches):
+    if job["main"] < 0:
+        stack.measured[0] = math.inf
+    elif job["is_irregular"] or notes[job["main"]]["is_irregular"] or not _add_others(pruning, stack, job, branches):
         stack.measured[0] = 0.0
         stack.jobs[stack.counts[N_JOBS]] = job
         trial = stack.jobs[stack.counts[N_JOBS]]
@@ -219,18 +282,20 @@ def _start_deciding(pruning: Pruning, stack: Stack, job: Any, branches: Branches
 def _add_others(pruning: Pruning, stack: Stack, job: Any, branches: Branches) -> bool:
     """Measure a main branch by adding the other branches' cases to its leaves; false if one meets an unknown.
 
-    A further case never lowers a leaf's estimate, so most trials are lost, and end, after a few cases.
+    A further case never lowers a leaf's estimate, so most trials are lost, and end, after a few cases. It can
+    lower a pool's, so pools are left out until the end.
     """
     nodes, notes, tried = pruning.routes.nodes, pruning.notes, pruning.tried_class_weights
-    estimate, limit = nodes[job["main"]]["estimate"], stack.measured[1] + CLEARLY
-    n_main = job["main_stop"] - job["main_start"]
+    judge, main = pruning.judge, notes[job["main"]]
+    estimate, limit = nodes[job["main"]]["estimate"] - main["pools"], stack.measured[1] + judge.doubt
+    n_main = main["stop"] - main["start"]
     n_leaves, is_known = 0, True
     done, batch_size = job["start"], 16
     while done < job["stop"] - n_main and is_known and estimate <= limit:
         count = min(batch_size, job["stop"] - n_main - done)
         places, rows, ends = stack.batch[0][:count], stack.batch[1][:count], stack.batch[2][:count]
         for turn in range(count):
-            places[turn] = done + turn + (0 if done + turn < job["main_start"] else n_main)
+            places[turn] = done + turn + (0 if done + turn < main["start"] else n_main)
             rows[turn], ends[turn] = stack.cases[unsigned(places[turn])]["row"], job["main"]
         descend(pruning.routes, rows, ends, stack.batch[3])
         for turn in range(count):
@@ -239,7 +304,7 @@ def _add_others(pruning: Pruning, stack: Stack, job: Any, branches: Branches) ->
             if notes[index]["trial"] == UNTRIED:
                 branches.of_case[n_leaves] = index
                 n_leaves += 1
-                notes[index]["tried_estimate"] = nodes[index]["estimate"]
+                notes[index]["tried_estimate"] = 0.0 if notes[index]["is_light"] else nodes[index]["estimate"]
                 for label in range(tried.shape[1]):
                     tried[index, label] = pruning.class_weights[index, label]
             tried[index, case["label"]] += case["weight"]
@@ -248,13 +313,17 @@ def _add_others(pruning: Pruning, stack: Stack, job: Any, branches: Branches) ->
             note = notes[unsigned(ends[turn])]
             if note["trial"] == STALE:
                 estimate -= note["tried_estimate"]
-                note["trial"], note["tried_estimate"] = (
-                    TRIED,
-                    pruning.pessimism.leaf_estimate(tried[unsigned(ends[turn])]),
+                class_weights = tried[unsigned(ends[turn])]
+                weight = total(class_weights)
+                note["trial"] = TRIED
+                note["tried_estimate"] = (
+                    0.0 if exceeds(judge.least_weight, weight) else judge.as_leaf(class_weights, weight)
                 )
                 estimate += note["tried_estimate"]
         done += count
         batch_size = min(max(batch_size, (done - job["start"]) // 4), stack.batch.shape[1])
+    if is_known and estimate <= limit:
+        estimate += main["pools"] + _change_in_pools(pruning, stack, branches.of_case[:n_leaves])
     for position in range(n_leaves):
         notes[branches.of_case[position]]["trial"] = UNTRIED
     stack.measured[0] = estimate
@@ -262,10 +331,33 @@ def _add_others(pruning: Pruning, stack: Stack, job: Any, branches: Branches) ->
 
 
 @kernel
-def _conclude(pruning: Pruning, stack: Stack, job: Any) -> None:
-    nodes, class_weights = pruning.routes.nodes, pruning.class_weights[job["node"]]
-    node = nodes[job["node"]]
-    as_leaf, as_tree, as_main = pruning.pessimism.leaf_estimate(class_weights), node["estimate"], stack.measured[0]
+def _change_in_pools(pruning: Pruning, stack: Stack, tried_leaves: Array) -> float:
+    nodes, notes, judge = pruning.routes.nodes, pruning.notes, pruning.judge
+    change = 0.0
+    for leaf in tried_leaves:
+        parent = notes[leaf]["parent"]
+        if notes[leaf]["is_light"] and notes[parent]["trial"] == UNTRIED:
+            notes[parent]["trial"], pooled = TRIED, 0.0
+            for child in range(
+                nodes[parent]["first_child"], nodes[parent]["first_child"] + nodes[parent]["n_branches"]
+            ):
+                if notes[child]["is_light"]:
+                    figures = pruning.class_weights if notes[child]["trial"] == UNTRIED else pruning.tried_class_weights
+                    weight = total(figures[child])
+                    if weight >= judge.empty_weight and exceeds(judge.least_weight, weight):
+                        pooled = _add_to_pool(stack.pool, pooled, figures[child], weight)
+            change += judge.as_leaf(stack.pool, pooled) - notes[parent]["pool"]
+    for leaf in tried_leaves:
+        notes[notes[leaf]["parent"]]["trial"] = UNTRIED
+    return change
+
+
+@kernel
+def _conclude(pruning: Pruning, stack: Stack, job: Any) -> bool:
+    """Keep the test or make it a leaf; false if its main branch is to be raised instead."""
+    node, class_weights = pruning.routes.nodes[job["node"]], pruning.class_weights[job["node"]]
+    as_leaf = pruning.judge.as_leaf(class_weights, total(class_weights))
+    as_tree, as_main = node["estimate"], stack.measured[0]
     if node["is_forced"]:
         pass
     elif as_leaf <= min(as_tree, as_main) + SLACK:
@@ -273,11 +365,18 @@ def _conclude(pruning: Pruning, stack: Stack, job: Any) -> None:
         node["estimate"] = as_leaf
         stack.counts[N_CHANGES] += 1
     elif as_main <= as_tree + SLACK:
-        weight = node["weight"]
-        nodes[job["node"]] = nodes[job["main"]]
-        node["weight"], node["label"] = weight, heaviest(class_weights, signed(node["label"]))
-        node["n_cases"] = job["stop"] - job["start"]
-        stack.counts[N_CHANGES] += 1
-        job["task"] = PRUNE
-        return
+        return False
     stack.counts[N_JOBS] -= 1
+    return True
+
+
+@kernel
+def _raise_main(pruning: Pruning, stack: Stack, job: Any) -> None:
+    nodes = pruning.routes.nodes
+    node = nodes[job["node"]]
+    weight = node["weight"]
+    nodes[job["node"]] = nodes[job["main"]]
+    node["weight"], node["n_cases"] = weight, job["stop"] - job["start"]
+    node["label"] = pruning.judge.majority(pruning.class_weights[job["node"]], signed(node["label"]))
+    stack.counts[N_CHANGES] += 1
+    job["task"], job["is_raised"] = PRUNE, True

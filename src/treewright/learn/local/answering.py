@@ -25,7 +25,7 @@ from treewright.model.predict import Routes, Visits
 from treewright.model.tree import Tree
 from treewright.prune import raising
 from treewright.prune.error_based import CASES_IN_BATCH
-from treewright.prune.pessimism import pessimism
+from treewright.prune.judging import c45_judge
 
 # Measuring this many values is about as much work as fitting on one cell.
 VALUES_MEASURED_FOR_EACH_CELL = 60
@@ -184,7 +184,7 @@ class LocalTrees:
             growth.class_weights,
             np.empty(n_nodes, raising.NOTE),
             np.empty_like(growth.class_weights),
-            pessimism(self.settings.confidence),
+            c45_judge(self.settings.confidence),
         )
         stack = raising.Stack(
             cases,
@@ -194,5 +194,7 @@ class LocalTrees:
             np.zeros(4, np.int64),
             np.zeros(2),
             np.empty((4, CASES_IN_BATCH), np.intp),
+            np.zeros(self.table.n_classes),
+            np.zeros((3, 2), np.int64),
         )
         return Pruner(pruning, stack, np.zeros(1, raising.JOB), blank_note, self.settings.pruning is not None)

@@ -1,0 +1,175 @@
+"""The parts of C5.0's report."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from treewright.classic.c50_rules_text import rules_text
+from treewright.classic.c50_tree_text import tree_text
+from treewright.classic.c50_wording import Vocabulary
+from treewright.data.table import Table
+from treewright.errors import counted
+from treewright.evaluation.confusion import Truth
+from treewright.kernels import Array, Runner
+from treewright.learn.c50.fit import C50Run
+from treewright.learn.c50.trees import tree_size
+from treewright.learn.c50.winnowing import Winnowed
+from treewright.model.boosted import Boosted, Trial, outcome_of_trial
+from treewright.model.firing import Verdicts
+from treewright.model.nodes import TOLERANCE
+from treewright.model.predict import Outcome
+from treewright.model.rules import RuleSet
+from treewright.model.tree import Tree
+
+MOST_CLASSES_IN_MATRIX = 20
+_HEADINGS = {
+    (Tree, False): ("    Decision Tree   ", "  ----------------  ", "  Size      Errors  "),
+    (Tree, True): ("       Decision Tree       ", "  -----------------------  ", "  Size      Errors   Cost  "),
+    (RuleSet, False): ("        Rules     ", "  ----------------", "    No      Errors"),
+    (RuleSet, True): ("           Rules         ", "  -----------------------", "    No      Errors   Cost"),
+}
+
+
+class Score(NamedTuple):
+    """``size`` is ``None`` for a boosted model, and ``cost`` without costs."""
+
+    size: int | None
+    confusion: Array
+    cost: float | None
+
+    @property
+    def errors(self) -> int:
+        return int(self.confusion.sum() - self.confusion.trace())
+
+    @property
+    def percent(self) -> float:
+        return 100 * self.errors / int(self.confusion.sum())
+
+    def __str__(self) -> str:
+        cost = "" if self.cost is None else f"{self.cost:7.2f}"
+        return f"{'' if self.size is None else self.size:>6} {self.errors:4d}({self.percent:4.1f}%){cost}"
+
+
+def classifiers(run: C50Run, words: Vocabulary, n_cases: int, is_boosting: bool) -> Iterator[str]:
+    if run.winnowed is not None:
+        yield from _winnowing(run.winnowed, words)
+    for number, trial in enumerate(run.trials.built):
+        if is_boosting:
+            yield f"\n-----  Trial {number}:  -----\n"
+        if isinstance(trial, Tree):
+            yield from tree_text(trial, words)
+        else:
+            yield from rules_text(trial, words, n_cases, number if is_boosting else None)
+    if run.trials.stopped:
+        kept = f"{len(run.trials.kept)} trial{'s' * (len(run.trials.kept) > 1)}"
+        yield f"\n*** boosting reduced to {kept} since last classifier is very {run.trials.stopped}\n"
+    if is_boosting and not isinstance(run.body, Boosted):
+        yield "\n*** boosting abandoned (too few classifiers)\n"
+
+
+def _winnowing(winnowed: Winnowed, words: Vocabulary) -> Iterator[str]:
+    n_removed, importances = int(np.count_nonzero(~winnowed.usable)), winnowed.importances
+    yield f"\n{counted(n_removed, 'attribute').replace(',', '') if n_removed else 'No attributes'} winnowed\n"
+    if n_removed and (importances >= 1).any():
+        yield "Estimated importance of remaining attributes:\n\n"
+        for column in np.argsort(-importances, kind="stable")[: np.count_nonzero(importances >= 1)].tolist():
+            percent = math.floor(100 * (importances[column] - 1) + 0.5 + TOLERANCE)
+            yield f"{percent or '<1':>7}%  {words.columns[column].name}\n"
+
+
+def scores_on(body: Trial | Boosted, table: Table, costs: Array | None, runner: Runner) -> list[Score]:
+    """That of each trial, and then that of their vote if there are several."""
+    truth, rows = Truth(table.schema.target.classes, table.labels), np.arange(table.n_rows)
+
+    def score(size: int | None, answers: Array) -> Score:
+        confusion = truth.confusion(answers)
+        return Score(size, confusion, None if costs is None else float((confusion * costs).sum()) / table.n_rows)
+
+    scores = []
+
+    def outcomes() -> Iterator[Outcome | Verdicts]:
+        for trial in trials_of(body):
+            outcome = outcome_of_trial(trial, table.cells, rows, runner)
+            scores.append(score(tree_size(trial) if isinstance(trial, Tree) else len(trial) - 1, outcome.answers()))
+            yield outcome
+
+    if isinstance(body, Boosted):
+        answers = body.poll(outcomes(), table.n_rows).answers()
+        return [*scores, score(None, answers)]
+    next(outcomes())
+    return scores
+
+
+def trials_of(body: Trial | Boosted) -> Sequence[Trial]:
+    return body.trees if isinstance(body, Boosted) else [body]
+
+
+def evaluation(what: str, body: Trial | Boosted, scores: list[Score]) -> Iterator[str]:
+    yield f"\n\nEvaluation on {what} data ({scores[-1].confusion.sum()} cases):\n\n"
+    yield _heading(body, scores[-1], "Trial" if len(scores) > 1 else "")
+    yield from (f"{number:4d}\t{score}\n" for number, score in enumerate(scores[:-1]))
+    yield f"{'boost' if len(scores) > 1 else ''}\t{scores[-1]}   <<\n"
+
+
+def _heading(body: Trial | Boosted, score: Score, first_column: str) -> str:
+    title, rule, columns = _HEADINGS[type(trials_of(body)[0]), score.cost is not None]
+    return f"{first_column}\t{title}\n{'-' * len(first_column)}\t{rule}\n\t{columns}\n\n"
+
+
+def confusion_text(confusion: Array, classes: list[str]) -> Iterator[str]:
+    yield "\n\n"
+    if len(classes) > MOST_CLASSES_IN_MATRIX:
+        width, right = max(5, *map(len, classes)), confusion.diagonal()
+        headings = [("Class", "Cases", "False", "False"), ("", "", "Pos", "Neg"), ("-----",) * 4]
+        figures = zip(
+            classes, confusion.sum(axis=1), confusion.sum(axis=0) - right, confusion.sum(axis=1) - right, strict=True
+        )
+        for name, cases, positives, negatives in [*headings, *figures]:
+            yield f"\t  {name:<{width}} {cases:>7} {positives:>7} {negatives:>7}\n"
+        return
+    letters = [f"({chr(ord('a') + label)})" for label in range(len(classes))]
+    yield f"\t{''.join(f'{letter:>6}' for letter in letters)}    <-classified as\n\t{'  ----' * len(classes)}\n"
+    for letter, name, counts in zip(letters, classes, confusion.tolist(), strict=True):
+        cells = "".join(f" {count or '':>5}" for count in counts)
+        yield f"\t{cells}    {letter}: class {name}\n"
+
+
+def usage_text(counts: Array, n_cases: int, words: Vocabulary) -> Iterator[str]:
+    shown = np.argsort(-counts, kind="stable")[: np.count_nonzero(100 * counts >= n_cases)].tolist()
+    if shown:
+        yield "\n\n\tAttribute usage:\n\n"
+    for column in shown:
+        yield f"\t{(200 * counts[column] + n_cases) // (2 * n_cases):7d}%  {words.columns[column].name}\n"
+
+
+def utility_text(rule_set: RuleSet, n_bands: int, table: Table, costs: Array | None, runner: Runner) -> Iterator[str]:
+    """The errors of the first few rules alone."""
+    n_rules = len(rule_set) - 1
+    n_bands = min(n_bands, n_rules)
+    if n_bands > 1:
+        cost = ("", "") if costs is None else ("   Cost", "   ----")
+        yield f"\n\nRule utility summary:\n\n\tRules\t      Errors{cost[0]}\n\t-----\t      ------{cost[1]}\n"
+    for band in range(1, n_bands):
+        kept = np.append(np.arange(int(n_rules * band / n_bands + 0.5)), n_rules)
+        first_rules = replace(rule_set, rules=rule_set.rules[kept], class_weights=rule_set.class_weights[kept])
+        score = scores_on(first_rules, table, costs, runner)[0]
+        yield f"\t1-{len(kept) - 1}\t{str(score._replace(size=None))[6:]}\n"
+
+
+def summary(body: Trial | Boosted, scores: list[Score]) -> Iterator[str]:
+    """Of a cross-validation: each fold's figures, their means, and the standard errors of those."""
+    yield f"\n\n[ Summary ]\n\n{_heading(body, scores[0], 'Fold')}"
+
+    def line(size: str, percent: float, cost: float) -> str:
+        return f"{size:>6} {percent:10.1f}%{'' if math.isnan(cost) else f'{cost:7.2f}'}\n"
+
+    figures = np.array([[score.size, score.percent, score.cost] for score in scores], float)
+    for fold, (size, percent, cost) in enumerate(figures.tolist(), 1):
+        yield f"{fold:4d}\t{line('*' if math.isnan(size) else f'{size:.0f}', percent, cost)}"
+    yield "\n"
+    errors = figures.std(axis=0, ddof=1) / math.sqrt(len(scores))
+    for name, (size, percent, cost) in (("Mean", figures.mean(axis=0)), ("SE", errors)):
+        yield f"  {name}\t{line('' if math.isnan(size) else f'{size:.1f}', percent, cost)}"

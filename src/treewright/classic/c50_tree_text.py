@@ -1,0 +1,141 @@
+"""A tree as C5.0 prints it."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from treewright.classic.c50_wording import LINE_WIDTH, Vocabulary, weight_text
+from treewright.learn.c50.trees import has_not_applicable
+from treewright.model.nodes import NOT_APPLICABLE_BRANCH, THRESHOLD, VALUES
+from treewright.model.tree import Tree
+from treewright.prune.judging import EMPTY
+
+OPEN, CLOSED, FIRST = ":   ", "    ", ":..."
+LEAST_SHOWN_NOT_APPLICABLE = 0.01
+# The room that is allowed for a threshold of each form: hard, and soft.
+_THRESHOLD_WIDTHS = {"continuous": (4, 11), "date": (10, 23), "time": (8, 19), "timestamp": (19, 41)}
+
+
+def tree_text(tree: Tree, words: Vocabulary) -> Iterator[str]:
+    """A subtree that would run off the page is put off until the end."""
+    printer = _Printer(tree, words)
+    yield "\nDecision tree:\n"
+    if len(tree) == 1:
+        yield f"{printer.leaf(0)}\n"
+        return
+    for number, root in enumerate(printer.roots):
+        if number:
+            yield f"\nSubTree [S{number}]\n"
+        yield f"{''.join(printer.subtree(root))}\n"
+
+
+class _Printer:
+    def __init__(self, tree: Tree, words: Vocabulary) -> None:
+        self.tree, self.words, self.roots = tree, words, [0]
+        nodes = tree.nodes
+        self.weights, self.labels = (
+            nodes["weight"].tolist(),
+            [words.classes[label] for label in nodes["label"].tolist()],
+        )
+        self.errors = (nodes["weight"] - tree.class_weights[np.arange(len(tree)), nodes["label"]]).tolist()
+        heights = np.zeros(len(tree), int)
+        for level in reversed(tree.levels[1:]):
+            np.maximum.at(heights, tree.parents[level], heights[level] + 1)
+        self.heights = heights.tolist()
+
+    def leaf(self, index: int) -> str:
+        errors = f"/{weight_text(self.errors[index])}" if self.errors[index] >= EMPTY else ""
+        return f" {self.labels[index]} ({weight_text(self.weights[index])}{errors})"
+
+    def subtree(self, root: int) -> Iterator[str]:
+        waiting = self._lines_of(root, "")
+        while waiting:
+            index, line, below = waiting.pop()
+            yield f"\n{line}:"
+            if not self.heights[index]:
+                yield self.leaf(index)
+            elif len(below) + self._width(index) > LINE_WIDTH:
+                yield f" [S{len(self.roots)}]"
+                self.roots.append(index)
+            else:
+                waiting += self._lines_of(index, below)
+
+    def _lines_of(self, index: int, indent: str) -> list[tuple[int, str, str]]:
+        """Each branch's node, its line, and the indent of the lines below it; the last branch first."""
+        test, children = self.tree.nodes[index], self._shown_children(index)
+        empty = [child for child in children if self.weights[child] == 0]
+        order = [*reversed(empty), *sorted((c for c in children if self.weights[c]), key=self.heights.__getitem__)]
+        lines = []
+        for child in order:
+            start = indent[: -len(FIRST)] + FIRST if indent and child == order[0] else indent
+            is_last = child == order[-1]
+            wrapped = indent + (CLOSED if is_last and not self.heights[child] else OPEN)
+            line = self._condition(index, test, child, start, wrapped)
+            lines.append((child, line, indent + (CLOSED if is_last else OPEN)))
+        return lines[::-1]
+
+    def _shown_children(self, index: int) -> list[int]:
+        """In C5.0's order, where N/A comes first."""
+        test, children = self.tree.nodes[index], list(self.tree.children(index))
+        if test["has_not_applicable"]:
+            children.insert(0, children.pop(NOT_APPLICABLE_BRANCH))
+        elif test["kind"] == THRESHOLD or not self._opens_with_not_applicable(index):
+            return children
+        return children[self.weights[children[0]] < LEAST_SHOWN_NOT_APPLICABLE :]
+
+    def _opens_with_not_applicable(self, index: int) -> bool:
+        test = self.tree.nodes[index]
+        return has_not_applicable(self.words.columns[test["column"]]) and self._codes(test, 0) == [0]
+
+    def _codes(self, test: Any, branch: int) -> list[int]:
+        return [branch] if test["kind"] == VALUES else np.flatnonzero(self.tree.table_of(test) == branch).tolist()
+
+    def _condition(self, index: int, test: Any, child: int, start: str, wrapped: str) -> str:
+        column, branch = int(test["column"]), child - int(test["first_child"])
+        name, number = self.words.columns[column].name, self.words.number
+        if test["kind"] == THRESHOLD:
+            if branch == NOT_APPLICABLE_BRANCH:
+                return f"{start}{name} = N/A"
+            threshold = number(column, float(test["threshold"]))
+            if test["lower"] == test["upper"]:
+                return f"{start}{name} {'>' if branch else '<='} {threshold}"
+            bound = f">= {number(column, test['upper'])}" if branch else f"<= {number(column, test['lower'])}"
+            return f"{start}{name} {bound} ({threshold})"
+        codes = self._codes(test, branch)
+        if short := self.words.short_set(column, codes):
+            return start + short
+        lines, values = [f"{start}{name} in {{"], self.words.levels(column, codes)
+        first_column = len(lines[0])
+        for place, value in enumerate(values):
+            is_last = place == len(values) - 1
+            after = self._room_for_leaf(index, child) if is_last and not self.heights[child] else 1
+            if place and len(lines[-1]) + len(value) + after + 1 > LINE_WIDTH:
+                lines.append(wrapped.ljust(first_column))
+            lines[-1] += value if is_last else f"{value},"
+        return "\n".join(lines) + "}"
+
+    def _room_for_leaf(self, index: int, child: int) -> int:
+        """C5.0 allows for the figures of the test, not of the leaf."""
+        errors = self.tree.nodes["estimate"][index] if self.tree.stakes.costs is None else self.errors[index]
+        room = 5 + len(self.labels[child]) + _digits(self.weights[index])
+        return room + (1 + _digits(errors) if errors >= EMPTY else 0)
+
+    def _width(self, index: int) -> int:
+        """C5.0's guess at the longest line of a test."""
+        test = self.tree.nodes[index]
+        column, first, kind = int(test["column"]), int(test["first_child"]), int(test["kind"])
+        extra = 1 if kind == VALUES else 6
+        widest = 0 if kind == THRESHOLD else len("N/A") + extra
+        for child in self._shown_children(index):
+            if kind == THRESHOLD:
+                width = _THRESHOLD_WIDTHS[self.words.forms[column]][int(test["lower"] != test["upper"])]
+            else:
+                width = max(map(len, self.words.levels(column, self._codes(test, child - first))), default=0) + extra
+            widest = max(widest, width + (0 if self.heights[child] else len(self.labels[child]) + 6))
+        return len(self.words.columns[column].name) + 4 + widest
+
+
+def _digits(figure: float) -> int:
+    return 3 if figure < 10 else int(3 + math.log10(figure - 1))

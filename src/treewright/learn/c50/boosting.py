@@ -1,0 +1,89 @@
+"""C5.0's boosting: each trial gives more weight to the cases that the last one got wrong."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from treewright.kernels import Array
+from treewright.learn.c50.trees import Brief, Builder, tree_size
+from treewright.model.boosted import Trial, outcome_of_trial
+from treewright.model.nodes import GROUPS
+from treewright.model.tree import Tree
+from treewright.prune.judging import EMPTY
+
+LEAST_WRONG_WEIGHT = 0.1
+MOST_WRONG_SHARE = 0.49
+LEAST_WEIGHT = 0.001
+# Later trees get this many leaves for each of the first one's.
+LEAF_ALLOWANCE = 1.1
+# With more cases than this, those that have always been right sit out the growing once they are this light.
+MOST_UNTRIMMED_CASES, TRIMMED_WEIGHT = 4001, 0.2
+
+
+class Trials(NamedTuple):
+    """All that were built. If boosting stopped early, the last one was very "accurate" or very "inaccurate"."""
+
+    built: list[Trial]
+    stopped: Literal["accurate", "inaccurate"] | None = None
+
+    @property
+    def kept(self) -> list[Trial]:
+        return self.built[:-1] if self.stopped == "inaccurate" and len(self.built) > 1 else self.built
+
+
+def boost(builder: Builder, brief: Brief, build: Callable[[Brief], tuple[Tree, Trial]]) -> Trials:
+    """``build`` gives a pruned tree, and the tree or rules made of it."""
+    table, runner, n_trials = builder.table, builder.runner, builder.settings.trials
+    rows, weights = brief.rows, table.weights_of(brief.rows)
+    labels, totals = table.labels, np.zeros((table.n_rows, table.n_classes))
+    always_right = float(builder.factors.min(initial=1.0))
+    built: list[Trial] = []
+    while True:
+        tree, trial = build(replace(brief, is_last=len(built) == n_trials - 1))
+        built.append(trial)
+        if len(built) == n_trials:
+            return Trials(built)
+        runner.report("Boosting", len(built) / n_trials)
+        if len(built) == 1:
+            brief = replace(brief, is_later_trial=True, leaves_for_weight=_leaves_for_weight(builder, tree))
+
+        outcome = outcome_of_trial(trial, table.cells, rows, runner)
+        answers = outcome.answers()
+        totals[rows, answers] += outcome.confidences()
+        if len(built) > n_trials / 2:
+            # No later votes could put these right.
+            stays = totals[rows].max(axis=1) - totals[rows, labels[rows]] <= n_trials - len(built)
+            rows, weights, answers = rows[stays], weights[stays], answers[stays]
+        is_wrong = answers != labels[rows]
+        bad, good = weights[is_wrong].sum(), weights[~is_wrong].sum()
+        if bad < LEAST_WRONG_WEIGHT:
+            return Trials(built, "accurate")
+        if bad / len(rows) >= MOST_WRONG_SHARE or not good or (len(built) > 1 and len(trial) == 1):
+            return Trials(built, "inaccurate")
+
+        shift, scale = (good - bad) / 4, len(rows) / (good + bad)
+        factor = scale * (good - shift) / good
+        weights = np.where(is_wrong, scale * (weights + shift / is_wrong.sum()), factor * weights)
+        weights = weights.clip(min=LEAST_WEIGHT * ~is_wrong + 1e-12)
+        always_right *= factor
+        brief = replace(brief, rows=rows, weights=weights, is_grown_on=_heavy(weights, always_right, table.n_rows))
+
+
+def _heavy(weights: Array, always_right: float, n_cases: int) -> Array | None:
+    if n_cases <= MOST_UNTRIMMED_CASES or always_right > TRIMMED_WEIGHT:
+        return None
+    return weights > always_right + LEAST_WEIGHT
+
+
+def _leaves_for_weight(builder: Builder, first: Tree) -> float:
+    """Later trees merge no leaves that hold cases, so the first one's merged leaves count once for each value."""
+    n_leaves = tree_size(first)
+    if not builder.for_rules and not builder.settings.subsets:
+        is_filled = first.is_leaf & (first.nodes["weight"] >= EMPTY)
+        for index in np.flatnonzero(first.nodes["kind"] == GROUPS).tolist():
+            children, table = first.children(index), first.branch_of_level(index)
+            n_values = np.bincount(table[table >= 0], minlength=len(children))
+            n_leaves += int((n_values - 1)[is_filled[children.start : children.stop]].sum())
+    return LEAF_ALLOWANCE * n_leaves / builder.table.n_rows

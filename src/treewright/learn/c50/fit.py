@@ -1,0 +1,70 @@
+"""The whole of C5.0: winnow, then build one tree or rule set, or boost several."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from treewright.data.table import Table
+from treewright.engine.grow import Plan
+from treewright.errors import notice
+from treewright.kernels import Runner
+from treewright.learn.c50.boosting import Trials, boost
+from treewright.learn.c50.rule_sets import RuleMaker
+from treewright.learn.c50.settings import LEAST_BOOSTED_TRIALS, C50Common, C50RulesSettings, C50Settings
+from treewright.learn.c50.soft import softened
+from treewright.learn.c50.trees import Brief, Builder
+from treewright.learn.c50.winnowing import Winnowed, winnow
+from treewright.learn.fitted import Fitted
+from treewright.model.boosted import Boosted, Trial
+from treewright.model.firing import tallied
+from treewright.model.rules import RuleSet
+from treewright.model.tree import Tree
+
+
+@dataclass(frozen=True)
+class C50Run:
+    """Everything that the classic report shows. ``grown`` is the first trial's tree before pruning."""
+
+    winnowed: Winnowed | None
+    trials: Trials
+    grown: Tree
+
+    @property
+    def body(self) -> Trial | Boosted:
+        kept = self.trials.kept
+        return Boosted(self.grown.schema, tuple(kept)) if len(kept) >= LEAST_BOOSTED_TRIALS else kept[0]
+
+
+def fit_c50(table: Table, settings: C50Common, plan: Plan, runner: Runner) -> Fitted:
+    run = run_c50(table, settings, plan, runner)
+    body, stopped = run.body, run.trials.stopped
+    if stopped:
+        outcome = f"at {len(body.trees)} trials" if isinstance(body, Boosted) else "and only the first trial is kept"
+        notice(f"Boosting stopped {outcome}: the last one was very {stopped}.")
+    if isinstance(body, RuleSet) and table.weights is not None:
+        body = tallied(body, replace(table, weights=table.weights / table.weights.mean()), runner)
+    return Fitted(body, run.grown if isinstance(body, Tree) else None)
+
+
+def run_c50(table: Table, settings: C50Common, plan: Plan, runner: Runner) -> C50Run:
+    for_rules = isinstance(settings, C50RulesSettings)
+    # Rules and boosting go over the cases many times.
+    runner.expect(table.values.size * settings.trials * (1 + for_rules))
+    builder = Builder(table, settings, plan, runner, for_rules)
+    winnowed = winnow(builder) if settings.winnow else None
+    brief = builder.whole() if winnowed is None else replace(builder.whole(), usable=winnowed.usable)
+    maker = RuleMaker(builder, settings.utility_order) if isinstance(settings, C50RulesSettings) else None
+    first_grown: list[Tree] = []
+
+    def build(brief: Brief) -> tuple[Tree, Trial]:
+        grown, tree = builder.build(brief)
+        if not first_grown:
+            first_grown.append(grown)
+        if maker is not None:
+            return tree, maker.rules_of(tree, brief)
+        if isinstance(settings, C50Settings) and settings.soft_thresholds:
+            weights = np.ones(len(brief.rows)) if brief.weights is None else brief.weights
+            return tree, softened(tree, table, brief.rows, builder.plain(weights, table.labels[brief.rows]), runner)
+        return tree, tree
+
+    return C50Run(winnowed, boost(builder, brief, build), first_grown[0])

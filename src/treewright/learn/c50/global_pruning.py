@@ -1,0 +1,102 @@
+"""C5.0's second pruning: cut the tests that save least for each leaf, until the errors rise by a standard error."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from treewright.kernels import Array, Runner, kernel
+from treewright.learn.c50.candidates import single
+from treewright.learn.c50.walking import postorder
+from treewright.model.nodes import LEAF, make_leaf
+from treewright.model.tree import Tree
+
+LEAST_WEIGHT_TO_ENTER = 0.1
+LEAST_WEIGHT_TO_COUNT = 1e-3
+# Finer than the rounding to 32 bits, which is part of the method, and coarser than the noise of adding up.
+NOISE = 1e-10
+
+# A test, in postorder. Its descendants start at the position `first`.
+LINK = np.dtype([("node", "i8"), ("first", "i8"), ("saving", "f8"), ("n_leaves", "i8"), ("complexity", "f8")])
+
+
+def prune_globally(tree: Tree, errors: float, n_cases: int, runner: Runner) -> Tree:
+    """``errors`` are the tree's on the training cases. It is used up."""
+    runner.call(count_errors, tree.nodes, tree.class_weights)
+    order = postorder(tree, LEAST_WEIGHT_TO_ENTER, runner)
+    links = np.zeros(np.count_nonzero(tree.nodes["n_branches"][order]), LINK)
+    links["node"] = order[tree.nodes["n_branches"][order] > 0]
+    scratch = np.empty((3, len(tree)), np.int64)
+    allowance = math.sqrt(max(errors * (1 - errors / n_cases), 0.0))
+    runner.call(cut_weakest, tree.nodes, tree.class_weights, tree.parents, links, allowance, scratch)
+    return tree.compacted(runner)
+
+
+@kernel
+def count_errors(nodes: Array, class_weights: Array) -> None:
+    """Make each node's estimate the training errors of the leaves below it."""
+    for index in range(len(nodes) - 1, -1, -1):
+        node = nodes[index]
+        node["estimate"] = node["weight"] - class_weights[index, node["label"]] if node["kind"] == LEAF else 0.0
+        for child in range(node["first_child"], node["first_child"] + node["n_branches"]):
+            node["estimate"] += nodes[child]["estimate"]
+
+
+@kernel
+def cut_weakest(
+    nodes: Array, class_weights: Array, parents: Array, links: Array, allowance: float, scratch: Array
+) -> None:
+    n_leaves, positions, chosen = scratch[0], scratch[1], scratch[2]
+    for index in range(len(nodes) - 1, -1, -1):
+        node = nodes[index]
+        n_leaves[index], positions[index] = node["kind"] == LEAF and node["weight"] > LEAST_WEIGHT_TO_COUNT, -1
+        for child in range(node["first_child"], node["first_child"] + node["n_branches"]):
+            n_leaves[index] += n_leaves[child]
+    for position in range(len(links)):
+        link, index = links[position], links[position]["node"]
+        node, positions[index], link["first"] = nodes[index], position, position
+        for child in range(node["first_child"], node["first_child"] + node["n_branches"]):
+            if positions[child] >= 0:
+                link["first"] = min(link["first"], links[positions[child]]["first"])
+        saving = node["weight"] - class_weights[index, node["label"]] - node["estimate"]
+        _set_figures(link, saving, 0 if node["is_forced"] else n_leaves[index])
+
+    while allowance > 0:
+        count, cost = _weakest(links, allowance, chosen), 0.0
+        for turn in range(count):
+            cost += links[chosen[turn]]["saving"]
+        if not count or cost > allowance:
+            return
+        allowance -= cost
+        for turn in range(count):
+            link = links[chosen[turn]]
+            index, saving, n_lost = link["node"], link["saving"], link["n_leaves"] - 1
+            make_leaf(nodes[index])
+            for position in range(link["first"], chosen[turn] + 1):
+                _set_figures(links[position], 0.0, 0)
+            while index:
+                index = parents[index]
+                above = links[positions[index]]
+                _set_figures(above, above["saving"] - saving, above["n_leaves"] - n_lost)
+
+
+@kernel
+def _set_figures(link: Any, saving: float, n_leaves: int) -> None:
+    link["saving"], link["n_leaves"] = saving, n_leaves
+    link["complexity"] = saving / (n_leaves - 1) if n_leaves > 1 else math.nan
+
+
+@kernel
+def _weakest(links: Array, allowance: float, chosen: Array) -> int:
+    """List the positions of the tests to cut together; return how many."""
+    least, count = math.inf, 0
+    for position in range(len(links)):
+        link = links[position]
+        if link["complexity"] <= least + NOISE and link["saving"] <= allowance:
+            if link["complexity"] < least - NOISE:
+                least, count = single(link["complexity"]), 0
+            while count and chosen[count - 1] >= link["first"]:
+                count -= 1
+            chosen[count] = position
+            count += 1
+    return count

@@ -1,0 +1,232 @@
+"""Building one C5.0 tree: grow it, prune it locally and globally, and tidy it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from treewright.data.by_class import cost_matrix
+from treewright.data.c45_values import NOT_APPLICABLE
+from treewright.data.schema import Column
+from treewright.data.table import Table
+from treewright.engine.cases import CASE, cases_of, enlarged
+from treewright.engine.entropy import entropy
+from treewright.engine.grow import Plan, Workshop, grow
+from treewright.engine.ranking import ROOM_WITH_UNKNOWNS, RankedTable, rank
+from treewright.engine.site import Growth
+from treewright.engine.split import Sharing, Store
+from treewright.kernels import Array, Runner
+from treewright.learn.c50.candidates import CANDIDATE, EACH_VALUE, NUMBERS, ORDERED, SUBSETS
+from treewright.learn.c50.global_pruning import count_errors, prune_globally
+from treewright.learn.c50.regrowing import Regrower, revert
+from treewright.learn.c50.rule import COLUMN, C50Rule, Limits
+from treewright.learn.c50.settings import C50Common
+from treewright.learn.c50.subsets import blocks_room, partition_charges
+from treewright.learn.c50.tidying import ALL_EMPTY, SAME_LABEL, SAME_LABEL_AND_FILL, tidied
+from treewright.model.nodes import TOLERANCE
+from treewright.model.predict import send_down
+from treewright.model.stakes import Stakes
+from treewright.model.tree import Tree
+from treewright.prune.best_first import keep_best_first
+from treewright.prune.error_based import Regrowth, Sample, prune_by_judge
+from treewright.prune.judging import EMPTY, c50_judge
+
+# Without subsets, a column with this many values for each row is never tested.
+MANY_VALUES = 0.3
+# The floor under a test's gain changes its nature between so many rows for each class and twice as many.
+MANY_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What one tree is built from. ``weights`` are those of the ``rows``, or ``None`` if all are 1.
+
+    ``n_cases`` counts the cases, with any that boosting has retired. ``is_grown_on`` marks some of the rows, if the
+    rest are only to be pruned with. Nothing is grown after a tree that ``is_last``, so it may use up the sorted lists.
+    """
+
+    rows: Array
+    weights: Array | None
+    usable: Array
+    n_cases: int
+    min_cases: float
+    is_grown_on: Array | None = None
+    leaves_for_weight: float = math.inf
+    is_later_trial: bool = False
+    is_for_winnowing: bool = False
+    is_last: bool = False
+
+
+class Built(NamedTuple):
+    grown: Tree
+    pruned: Tree
+
+
+class Builder:
+    """Builds all the trees of one fit, from columns that are ranked once.
+
+    Its ``table`` has C5.0's weights: they average 1 and, for two classes, are multiplied by ``factors`` for the costs.
+    """
+
+    def __init__(self, table: Table, settings: C50Common, plan: Plan, runner: Runner, for_rules: bool) -> None:
+        self.settings, self.plan, self.runner, self.for_rules = settings, plan, runner, for_rules
+        self.costs = cost_matrix(settings.costs, table.schema.target)
+        self.factors = _cost_factors(self.costs, table)
+        weights = None if table.weights is None else table.weights / table.weights.mean()
+        if len(self.factors):
+            weights = self.factors[table.labels] * (1.0 if weights is None else weights)
+        self.table = table if weights is None else replace(table, weights=weights)
+        self.min_cases = float(settings.min_cases * self.factors.min(initial=1.0))
+        self.ranked = rank(self.table, runner)
+        self.described = _described(self.ranked, settings.subsets)
+        self._entropy = entropy(table.n_rows)
+        self._charges = partition_charges(
+            int(self.described["n_levels"][self.described["sort"] == SUBSETS].max(initial=0))
+        )
+
+    def whole(self) -> Brief:
+        table = self.table
+        return Brief(self.ranked.rows, table.weights, np.ones(len(self.described), bool), table.n_rows, self.min_cases)
+
+    def plain(self, weights: Array, labels: Array) -> Array:
+        """The weights of some cases, without the factors."""
+        return weights / self.factors[labels] if len(self.factors) else weights
+
+    def build(self, brief: Brief) -> Built:
+        settings, table, runner = self.settings, self.table, self.runner
+        ranked, make_rule = self._ranked_for(brief), self._rule_maker(brief)
+        tree, dealt = grow(ranked, make_rule, self.plan, runner)
+        grown = self._reverted(replace(tree, follows_c50=True))
+        if settings.max_leaf_nodes is not None:
+            grown = self._reverted(keep_best_first(grown, settings.max_leaf_nodes, runner))
+        if settings.pruning is None:
+            grown = self._finished(self._with_costs(grown))
+            return Built(grown, grown)
+
+        is_dealt = dealt is not None and brief.is_grown_on is None
+        cases = dealt if dealt is not None and is_dealt else cases_of(table, brief.rows, brief.weights, len(brief.rows))
+        totals = grown.class_weights[0]
+        if brief.is_grown_on is not None:
+            totals = np.bincount(table.labels[brief.rows], brief.weights, table.n_classes)
+        judge = c50_judge(settings.confidence, brief.min_cases, self.factors)
+        regrowth = self._regrowth(ranked, make_rule, is_dealt, not brief.is_later_trial)
+        tree = prune_by_judge(grown, Sample(table.cells, cases, totals, is_dealt), judge, runner, regrowth).tree
+        if settings.global_pruning and self.costs is None and not brief.is_for_winnowing:
+            tree = prune_globally(tree, self._errors_of(tree, brief), brief.n_cases, runner)
+        merging = ALL_EMPTY if self.for_rules or brief.is_later_trial else SAME_LABEL_AND_FILL
+        tree = tidied(self._with_costs(tree), self.described, SAME_LABEL if settings.subsets else merging, runner)
+        return Built(self._with_costs(grown), self._finished(tree))
+
+    def _ranked_for(self, brief: Brief) -> RankedTable:
+        rows, weights = brief.rows, brief.weights
+        if brief.is_grown_on is not None and weights is not None:
+            rows, weights = rows[brief.is_grown_on], weights[brief.is_grown_on]
+        is_whole = brief.is_last and len(rows) == self.table.n_rows
+        return replace(self.ranked if is_whole else self.ranked.subset(rows, self.runner), weights=weights)
+
+    def _rule_maker(self, brief: Brief) -> Callable[[], C50Rule]:
+        described, n_classes, usable = self.described, self.table.n_classes, brief.usable
+        widths = np.where(described["sort"] == NUMBERS, 0, described["n_levels"] + 1 - described["apart"])
+        if not self.settings.subsets and (widths < MANY_VALUES * self.table.n_rows - TOLERANCE).any():
+            usable = usable & (widths < MANY_VALUES * brief.n_cases - TOLERANCE)
+        blend = min(max(brief.n_cases // n_classes / MANY_ROWS - 1, 0.0), 1.0)
+        floor = (0.0, 0.0) if brief.is_for_winnowing else (1 - blend, 0.9 * blend)
+        limits = Limits(brief.min_cases, *floor, brief.leaves_for_weight)
+        return lambda: C50Rule(
+            self._entropy,
+            limits,
+            np.flatnonzero(usable),
+            described,
+            self.ranked.ranks.values,
+            self.factors,
+            np.zeros(len(described), CANDIDATE),
+            np.empty(described["n_levels"].sum(), np.int32),
+            np.empty(n_classes),
+            blocks_room(self._charges, n_classes),
+        )
+
+    def _regrowth(self, ranked: RankedTable, make_rule: Callable[[], C50Rule], is_dealt: bool, is_on: bool) -> Regrowth:
+        workshop, schema = Workshop(ranked, self.plan), self.table.schema
+        is_single = np.array([schema.precision == "single" and column.kind == "number" for column in schema.columns])
+
+        def new_regrower(n_cases: int) -> Regrower:
+            length = n_cases * (ROOM_WITH_UNKNOWNS if ranked.has_unknowns else 1)
+            nodes, class_weights, groups, surrogates, jobs, counts = workshop.new_growth(n_cases)
+            nodes, class_weights, groups = (enlarged(each, 0, n_cases // 2) for each in (nodes, class_weights, groups))
+            return Regrower(
+                make_rule(),
+                ranked.ranks,
+                Store(np.empty(length, CASE), np.empty((len(ranked.lists), length), np.int64)),
+                Growth(nodes, class_weights, groups, surrogates, enlarged(jobs, 0, n_cases // 8), counts),
+                workshop.new_room(n_cases),
+                workshop.bounds,
+                Sharing(np.zeros(1, np.int64), 0, 0),
+                ranked.lists if is_dealt else ranked.lists[:0],
+                is_single,
+                is_on and self.settings.max_leaf_nodes is None,
+            )
+
+        return Regrowth(new_regrower, workshop.most_branches)
+
+    def _errors_of(self, tree: Tree, brief: Brief) -> float:
+        """Those in its leaves, unless cases are shared among them."""
+        table = self.table
+        if not (self.ranked.has_unknowns and any(np.isnan(table.values[:, c].min()) for c in tree.tested_columns)):
+            return float(self._finished(tree).nodes["estimate"][0])
+        is_wrong = send_down(tree, table.cells, brief.rows, self.runner).answers() != table.labels[brief.rows]
+        return float(is_wrong.sum() if brief.weights is None else brief.weights[is_wrong].sum())
+
+    def _reverted(self, tree: Tree) -> Tree:
+        self.runner.call(revert, tree.nodes, tree.class_weights)
+        return tree.compacted(self.runner)
+
+    def _with_costs(self, tree: Tree) -> Tree:
+        """With plain weights, and each node labelled by least cost."""
+        if self.costs is None:
+            return tree
+        tree = replace(tree.copy(), stakes=Stakes(costs=self.costs))
+        if len(self.factors):
+            tree.class_weights[:] /= self.factors
+            tree.nodes["weight"] = tree.class_weights.sum(axis=1)
+        is_filled = tree.nodes["weight"] >= EMPTY
+        tree.nodes["label"][is_filled] = tree.stakes.answers(tree.class_weights[is_filled])
+        return tree
+
+    def _finished(self, tree: Tree) -> Tree:
+        self.runner.call(count_errors, tree.nodes, tree.class_weights)
+        return tree
+
+
+def tree_size(tree: Tree) -> int:
+    """As C5.0 counts it: the leaves that hold cases."""
+    return int(np.count_nonzero(tree.is_leaf & (tree.nodes["weight"] >= EMPTY)))
+
+
+def has_not_applicable(column: Column) -> bool:
+    return column.levels[:1] == (NOT_APPLICABLE,)
+
+
+def _cost_factors(costs: Array | None, table: Table) -> Array:
+    """For two classes, the cost of missing each, relative to the mean. A cost of 0 would leave its class no weight."""
+    if costs is None or len(costs) != 2 or not costs.sum(axis=1).all():
+        return np.empty(0)
+    return costs.sum(axis=1) / np.average(costs.sum(axis=1), weights=table.class_weights)
+
+
+def _described(ranked: RankedTable, subsets: bool) -> Array:
+    ranks, columns = ranked.ranks, ranked.table.schema.columns
+    described = np.zeros(len(columns), COLUMN)
+    n_levels = ranked.table.schema.n_levels
+    lowest = ranks.values.take(ranks.value_starts, mode="clip") if len(ranks.values) else 0.0
+    is_listed_first = np.array([has_not_applicable(column) for column in columns])
+    apart = np.where(ranks.has_levels, is_listed_first, (lowest == -np.inf) & (ranks.n_values > 0))
+    has_many, is_ordered = n_levels - apart > 2, np.array([column.ordered for column in columns])
+    described["sort"] = np.select(
+        [~ranks.has_levels, has_many & is_ordered, has_many & subsets], [NUMBERS, ORDERED, SUBSETS], EACH_VALUE
+    )
+    described["apart"], described["n_levels"] = apart, n_levels
+    described["width"] = np.where(described["sort"] == EACH_VALUE, np.maximum(n_levels + 1 - apart, 3), 3)
+    described["values"], described["table"] = ranks.value_starts, np.cumsum(n_levels) - n_levels
+    return described

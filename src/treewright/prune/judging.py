@@ -1,0 +1,96 @@
+"""How error-based pruning scores leaves and picks the branch to raise: where C4.5 and C5.0 differ."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treewright.engine.cases import Branches
+from treewright.kernels import Array, kernel
+from treewright.model.nodes import LEAF, THRESHOLD, TOLERANCE, exceeds, heaviest
+from treewright.prune.pessimism import Pessimism, pessimism
+
+# In C5.0, a branch or a leaf of less weight is empty.
+EMPTY = 0.05
+LEAST_SHARE_TO_RAISE = 0.1
+# An estimate can fall by a ten-thousandth where its formula changes, so a trial stops only when clearly lost.
+DOUBT = 0.01
+
+
+class Judge(NamedTuple):
+    """Branches lighter than ``least_weight`` are scored together; those below ``empty_weight`` are passed over.
+
+    ``factors`` is empty, or has what the weights of each of two classes were multiplied by, for their costs.
+    ``doubt`` is the most by which further cases may lower the estimate of a subtree's leaves.
+    """
+
+    pessimism: Pessimism
+    least_weight: float
+    empty_weight: float
+    factors: Array
+    doubt: float
+    follows_c50: bool
+
+    @kernel
+    def as_leaf(self, class_weights: Array, weight: float) -> float:
+        if weight <= 0.0:
+            return 0.0
+        if not len(self.factors):
+            most = 0.0
+            for class_weight in class_weights:
+                most = max(most, class_weight)
+            return self.pessimism.expected_errors(weight, weight - most)
+        label = heaviest(class_weights, 0)
+        errors = (weight - class_weights[label]) / self.factors[1 - label]
+        plain = class_weights[label] / self.factors[label] + errors
+        return self.factors[1 - label] * self.pessimism.expected_errors(plain, errors)
+
+    @kernel
+    def majority(self, class_weights: Array, old_label: int) -> int:
+        return heaviest(class_weights, 0 if self.follows_c50 else old_label)
+
+    @kernel
+    def apportion(self, branches: Branches, n_branches: int, known: float) -> float:
+        return apportion_plainly(branches, n_branches, known, self.factors)
+
+    @kernel
+    def main_child(self, nodes: Array, node: Any) -> int:
+        """The test that might take its parent's place, or -1."""
+        main = -1
+        for index in range(node["first_child"], node["first_child"] + node["n_branches"]):
+            child = nodes[index]
+            if not self.follows_c50:
+                if main < 0 or not exceeds(nodes[main]["weight"], child["weight"]):
+                    main = index
+            elif (
+                child["kind"] != LEAF
+                and not exceeds(LEAST_SHARE_TO_RAISE * node["weight"], child["weight"])
+                and not (child["kind"] == THRESHOLD and child["column"] == node["column"])
+                and (main < 0 or exceeds(child["weight"], nodes[main]["weight"]))
+            ):
+                main = index
+        return main if main >= 0 and nodes[main]["kind"] != LEAF else -1
+
+
+@kernel
+def apportion_plainly(branches: Branches, n_branches: int, known: float, factors: Array) -> float:
+    """Have unknowns shared out as if there were no ``factors``; return how much of their weight is due to those."""
+    if not len(factors) or not 0 < branches.starts[n_branches] < branches.starts[n_branches + 1]:
+        return 0.0
+    weights, plain = branches.class_weights, 0.0
+    for branch in range(n_branches):
+        branches.weights[branch] = weights[branch, 0] / factors[0] + weights[branch, 1] / factors[1]
+        plain += branches.weights[branch]
+    for branch in range(n_branches):
+        branches.weights[branch] *= known / plain
+    return weights[n_branches, 0] * (1 - 1 / factors[0]) + weights[n_branches, 1] * (1 - 1 / factors[1])
+
+
+def c45_judge(confidence: float) -> Judge:
+    return Judge(pessimism(confidence), 0.0, 0.0, np.empty(0), DOUBT, False)
+
+
+def c50_judge(confidence: float, min_cases: float, factors: Array) -> Judge:
+    # With factors, an estimate jumps when the leaf's class changes.
+    doubt = math.inf if len(factors) else DOUBT
+    return Judge(pessimism(max(confidence, 1e-6), 1 + TOLERANCE), max(min_cases, EMPTY), EMPTY, factors, doubt, True)
