@@ -31,7 +31,7 @@ class Dialect:
     as_date: str
     as_text: str
     as_spelling: str
-    is_text: str | None
+    is_text: str
     text_end: str = ""
     character: str = "CHR({})"
     infinity: str = "CAST('{}Infinity' AS DOUBLE)"
@@ -287,7 +287,7 @@ DIALECTS = {
         as_text="(CAST({0} AS NVARCHAR(MAX)) + N'|') COLLATE Latin1_General_100_BIN2",
         text_end="|",
         as_spelling="{0}",
-        is_text=None,
+        is_text="CAST(SQL_VARIANT_PROPERTY({0}, 'BaseType') AS SYSNAME) LIKE '%char'",
         character="NCHAR({})",
         infinity=_LARGEST,
         float_mark="e0",

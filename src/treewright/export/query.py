@@ -81,16 +81,18 @@ class Query:
         of_text = {number: code for number, code in by_number.items() if code not in numbered}
         if numbered:
             readings.append(self._by_number(source, {n: results[c] for n, c in by_number.items() if c in numbered}))
-        if of_text and dialect.is_text:
+        if of_text:
             found = self._by_number(source, {number: results[code] for number, code in of_text.items()})
-            readings.append(f"CASE WHEN NOT ({dialect.is_text.format(source)}) THEN {found} END")
-        return call("COALESCE", readings or ["NULL"])
+            readings.append(f"CASE WHEN NOT ({dialect.is_text.format(source)})\n  THEN {found} END")
+        if len(readings) < 2:
+            return readings[0] if readings else "NULL"
+        return "COALESCE(\n" + indented(",\n".join(readings)) + "\n)"
 
     def _by_number(self, source: str, results: dict[float, str]) -> str:
         number = self.dialect.spelt_number.format(source)
         if results.keys() & {0, 1}:
             spelling = self.dialect.as_spelling.format(source)
-            number = f"CASE LOWER({spelling}) WHEN 'true' THEN 1 WHEN 'false' THEN 0 ELSE {number} END"
+            number = f"CASE LOWER({spelling}) WHEN 'true' THEN 1 WHEN 'false' THEN 0\n  ELSE {number} END"
         cases = [f"WHEN {self.dialect.threshold(value)} THEN {results[value]}" for value in sorted(results)]
         return f"CASE ({number})\n  {filled(cases, ' ')} END"
 
