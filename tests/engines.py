@@ -200,7 +200,7 @@ def pmml():
         )
         # As JSON text, since pandas would round the numbers on their way.
         given = json.dumps({"columns": list(frame), "data": plain_rows(frame)})
-        return json.loads(model.predict(given))["data"]
+        return json.loads(model.predict(given.replace("Infinity", "1e999")))["data"]
 
     try:
         yield run_pmml

@@ -21,7 +21,7 @@ from treewright.model.rules import RuleSet
 from treewright.model.stakes import Stakes
 
 MOST_SHARED_ROWS = 400
-SHARED_LEARNERS = ["c45", "c45-rules", "cart"]
+SHARED_LEARNERS = ["c45", "c45-rules", "c50", "c50-rules", "cart"]
 COSTS = {("c0", "c1"): 3, ("c2", "c0"): 0.5}
 SETTINGS = {
     **{name: (name, {}) for name in TREE_LEARNERS + RULE_LEARNERS},
@@ -30,6 +30,12 @@ SETTINGS = {
     "c45, subsets": ("c45", {"subsets": True, "pruning": None}),
     "c45, single": ("c45", {"precision": "single"}),
     "c45-rules, subsets": ("c45-rules", {"subsets": True}),
+    "c50, small": ("c50", {"max_depth": 3}),
+    "c50, subsets and costs": ("c50", {"subsets": True, "costs": COSTS}),
+    "c50, soft": ("c50", {"soft_thresholds": True}),
+    "c50, single, not applicable": ("c50", {"precision": "single"}),
+    "c50, not applicable": ("c50", {}),
+    "c50-rules, costs, not applicable": ("c50-rules", {"subsets": True, "costs": COSTS}),
     "cart, costs and priors": ("cart", {"costs": COSTS, "priors": {"c0": 0.2, "c1": 0.5, "c2": 0.3}, "cp": 0.002}),
     "cart, rows stay": ("cart", {"unplaced": "stay", "max_surrogates": 1}),
     "cart, numbers": ("cart", {"cp": 0.002}),
@@ -37,6 +43,9 @@ SETTINGS = {
     "ctree, numbers": ("ctree", {"alpha": 0.5}),
 }
 ENSEMBLES = {
+    "boosted": ("c50", {"trials": 4}),
+    "boosted, soft, costs, not applicable": ("c50", {"trials": 4, "costs": COSTS, "soft_thresholds": True}),
+    "boosted rules": ("c50-rules", {"trials": 4}),
     "forest": ("forest", {"n_estimators": 6, "random_state": 0}),
     "forest, numbers": ("forest", {"n_estimators": 6, "random_state": 0}),
 }
@@ -60,6 +69,8 @@ def database(request, started):
 
 
 def assert_agrees(engine, estimator, frame, **options):
+    if getattr(engine, "dialect", "") == "mysql":
+        frame = frame.replace([-math.inf, math.inf], [-1e300, 1e300])  # MySQL has no infinities.
     results = engine(estimator, frame, **options)
     answers = [row[0] for row in results]
     if hasattr(estimator, "classes_"):
@@ -81,6 +92,8 @@ def table_with_dates(seed, n_rows, unknown):
 def fitted(name, unknown=0.3):
     learner, settings = (SETTINGS | ENSEMBLES)[name]
     frame = table_with_dates(1, 500, unknown)
+    if "not applicable" in name:
+        frame.loc[(frame["y"] == "c2") & (frame.index % 3 == 0), "dense"] = -math.inf
     return tw.fit("y ~ .", with_numeric_target(frame) if "numbers" in name else frame, learner, **settings)
 
 
@@ -109,6 +122,7 @@ def made_hard(estimator, frame, seed=0, unknown=0.3):
             single = at.clip(-1e38, 1e38).astype(np.float32)
             at = np.concatenate([at, *((single.astype(float) + np.nextafter(single, to)) / 2 for to in (-1e30, 1e30))])
             values, choices = values.astype(float), [*at, *np.nextafter(at, np.inf), *np.nextafter(at, -np.inf)]
+            choices += [-math.inf, math.inf, -1e300, 1e300] * (1 + len(at) // 8)
         elif column.kind == "date":
             moments = (round(cut * 1e6) + step for cut in at for step in (-1, 0, 1))
             choices = [np.datetime64(moment, "us") for moment in moments]
@@ -149,7 +163,7 @@ def form(request, monkeypatch):
     monkeypatch.setattr(sql, "MOST_NODES_AS_COLUMNS", 1000 if request.param == "columns" else 0)
 
 
-@pytest.mark.parametrize("name", ["c45, small", "c45, subsets"])
+@pytest.mark.parametrize("name", ["c45, small", "c45, subsets", "c50, not applicable", "c50, soft"])
 def test_both_forms_of_shared_rows_agree(database, form, name):
     assert_agrees(database, fitted(name), new_rows(fitted(name)))
 
@@ -373,7 +387,7 @@ def test_a_column_that_the_table_lacks_is_an_error(database):
 
 def test_repeated_rows_stay_apart_and_in_order_without_a_key(database, form):
     estimator = fitted("c45, small")
-    rows = pd.concat([new_rows(estimator).iloc[:50]] * 2)
+    rows = pd.concat([table_with_dates(2, 50, 0.3)] * 2)
     database.load(rows)
     results = database.execute(estimator.export("sql", dialect=database.dialect))
     assert [row[0] for row in results] == estimator.predict(rows).tolist()
@@ -412,3 +426,10 @@ def test_no_row_differs_on_public_data(engine, path):
         estimator, rows, hard_rows = fitted_on(path, learner)
         assert_agrees(engine, estimator, rows)
         assert_agrees(engine, estimator, hard_rows)
+
+
+@pytest.mark.parametrize("learner", ["c45", "c45-rules", "c50", "cart"])
+def test_a_model_fitted_on_infinities(engine, learner):
+    estimator, rows = separated([-math.inf, -1.0, 1.0, math.inf], list("abcd"), learner)
+    assert len(set(estimator.predict(rows))) == 4
+    assert_agrees(engine, estimator, pd.concat([rows, pd.DataFrame({"x": [-1e300, 1e300]})]))

@@ -14,7 +14,9 @@ from treewright.model.nodes import NO_BRANCH
 from treewright.model.paths import Constraint
 
 LINE_WIDTH = 100
-_OWN_NAMES = re.compile(r"(node|stays|vote|cost|column)_\d+|leaf|total|best|row_id|node|share|tested|true|false")
+_OWN_NAMES = re.compile(
+    r"(node|stays|vote|cost|column)_\d+|leaf|label|confidence|rest|total|best|row_id|node|share|tested|true|false"
+)
 
 
 class Query:

@@ -1,5 +1,6 @@
 """A tree or a set of rules as one SELECT."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 
 from treewright.data.schema import Target, spell_level
@@ -101,10 +102,30 @@ def _by_leaf(body: Tree | RuleSet, query: Query) -> Results:
     query.select("leaves", list(query.keys), {"leaf": case})
     classes = _class_texts(body.schema.target, dialect)
     prediction = _lookup({number: classes[body.answers[end]] for end, number in ends.items()})
+    if isinstance(body, RuleSet):
+        return prediction, _rule_probabilities(body, query)
     shares = (dict(zip(ends.values(), own, strict=True)) for own in body.probabilities[list(ends)].T.tolist())
     return prediction, [
         query.as_float(_lookup({number: dialect.number(share) for number, share in own.items() if share}, "0"))
         for own in shares
+    ]
+
+
+def _rule_probabilities(rule_set: RuleSet, query: Query) -> list[str]:
+    """The other classes share what a rule's own leaves, by training weight. So a rule needs no figure for each."""
+    totals, number = rule_set.class_totals.tolist(), query.dialect.number
+    labels, confidences, rests = {}, {}, {}
+    for leaf, label, shares in zip(
+        rule_set.numbers.tolist(), rule_set.answers.tolist(), rule_set.probabilities, strict=True
+    ):
+        others = math.fsum(totals[:label] + totals[label + 1 :])
+        labels[leaf], confidences[leaf] = str(label + 1), number(shares[label])
+        rests[leaf] = number((1 - shares[label]) / (others or 1.0))
+    figures = {"confidence": query.as_float(_lookup(confidences)), "rest": query.as_float(_lookup(rests))}
+    query.select("figures", ["*"], {"label": _lookup(labels), **figures})
+    return [
+        query.choose([(f"label = {label}", "confidence")], f"rest * {number(total)}")
+        for label, total in enumerate(totals, 1)
     ]
 
 
