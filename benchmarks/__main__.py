@@ -9,6 +9,7 @@ from benchmarks.exports import exporting
 from benchmarks.judging import comparing, cross_validating
 from benchmarks.local import local_c45, local_errors
 from benchmarks.memory import memory
+from benchmarks.pictures import pictures
 from benchmarks.r_peers import cart, ctree, forests
 from benchmarks.reading import reading
 from benchmarks.rules import c45_rules
@@ -32,6 +33,7 @@ TABLES = {
     "memory": memory,
     "start": starting,
     "reading": reading,
+    "pictures": pictures,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time treewright beside its peers.")

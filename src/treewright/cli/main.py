@@ -109,23 +109,62 @@ def predict(
 
 
 @app.command(sort_key=2)
-def show(model: Path, /, *, max_depth: int | None = None, rules: bool = False, output: Output = None) -> None:
-    """Print a saved model.
+def show(
+    model: Path,
+    /,
+    *,
+    output: Output = None,
+    max_depth: int | None = None,
+    rules: bool = False,
+    node: int | None = None,
+    style: str | None = None,
+    tree: int | None = None,
+    max_rules: int | None = None,
+    title: str | None = None,
+    highlight: Path | None = None,
+    row: int | None = None,
+    plot: str | None = None,
+    test: Path | None = None,
+    positive: str | None = None,
+    reader: Reader = AS_DETECTED,
+) -> None:
+    """Print a saved model, draw it, or write a report on it.
 
     Parameters
     ----------
     model
         A saved model.
+    output
+        The file to write: .svg, .png or .pdf for a picture, .html for a report, .csv for the table of rules.
     max_depth
-        Fold the tree below this many tests.
+        Fold the tree below this many tests. Without it, a picture is folded to fit a slide.
     rules
         Print a table with a row for each leaf or rule.
-    output
-        A .csv file to write that table to.
+    node
+        The number of the node where a picture starts.
+    style
+        How a picture shows leaves: 'colour' or 'bars'.
+    tree
+        Which member of an ensemble to draw, from 1.
+    max_rules
+        How many rules of a set to draw.
+    title
+        The heading of a model's picture or report.
+    highlight
+        A table, one of whose rows has its path marked in the picture.
+    row
+        Which row that is. The default is the first, 1.
+    plot
+        Draw this instead of the model: 'importance', 'pruning', 'confusion', 'roc' or 'gains'.
+    test
+        A table of labelled rows, for a report or a plot.
+    positive
+        The class whose ROC or gains curve to draw.
     """
-    from treewright.cli.using import run_show
+    from treewright.cli.showing import ShowOptions, run_show
 
-    run_show(model, max_depth, rules, output)
+    given = (max_depth, rules or None, node, style, tree, max_rules, title, highlight, row, plot, test, positive)
+    run_show(model, ShowOptions(*given), reader, output)
 
 
 @app.command(sort_key=2)

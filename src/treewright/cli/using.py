@@ -1,4 +1,4 @@
-"""``treewright predict``, ``show`` and ``describe``."""
+"""``treewright predict`` and ``describe``."""
 
 import json
 import sys
@@ -18,8 +18,6 @@ from treewright.files import refuse_overwriting, replacing
 from treewright.learn.registry import load_checked
 from treewright.model.model import Answers, outcome_on
 from treewright.show.conditions import printable
-from treewright.show.models import headline, model_text
-from treewright.show.rules import rule_table, rule_table_csv, rule_table_text
 from treewright.show.spreadsheet import csv_line
 from treewright.show.tables import aligned
 
@@ -71,25 +69,6 @@ def _write_answers(outcome: Answers, target: Target, keys: dict[str, Any], strea
             cells = zip(*(column[rows].tolist() for column in keys.values()), strict=True)
             written = np.array([csv_line([*row, ""])[:-1] for row in cells], dtype=object) + written
         stream.write(b"".join(written))
-
-
-def run_show(model_path: Path, max_depth: int | None, as_rules: bool, output: Path | None) -> None:
-    refuse_overwriting(output, model_path)
-    if output is not None and output.suffix.lower() != ".csv":
-        raise TreewrightError(f"Cannot tell what to write to {output}. Give a name that ends in .csv, for the rules.")
-    model = load_checked(model_path)
-    if not as_rules and output is None:
-        print(f"{headline(model)}\n\n{model_text(model, max_depth)}")
-        return
-    if max_depth is not None:
-        raise TreewrightError("--max-depth folds a tree, not its rules. For fewer rules, use `treewright prune`.")
-    table = rule_table(model.body)
-    if output is None:
-        print(f"{headline(model)}\n\n{rule_table_text(table)}")
-        return
-    with replacing(output) as stream:
-        stream.writelines(rule_table_csv(table))
-    notice(f"Wrote {counted(len(table['number']), 'rule')} to {output}.")
 
 
 def run_describe(data: Path, reader: Reader, as_json: bool) -> None:

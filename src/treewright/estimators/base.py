@@ -18,6 +18,7 @@ from treewright.data.schema import Task
 from treewright.data.training import checked_weights, column_of
 from treewright.errors import TreewrightError, counted
 from treewright.evaluation.confusion import truth_of
+from treewright.evaluation.testing import on_rows
 from treewright.export.formats import export_text
 from treewright.files import PathLike
 from treewright.kernels import Array
@@ -27,6 +28,7 @@ from treewright.learn.settings import Settings, fields_of
 from treewright.model.cases import case_from
 from treewright.model.model import Answers, Model, answers_for, outcome_on
 from treewright.model.storage import save_model
+from treewright.show.evaluations import Evaluation
 from treewright.show.explanations import Explanation, explanation_of
 from treewright.show.models import model_text
 from treewright.show.rules import rule_table
@@ -127,6 +129,81 @@ class Estimator(BaseEstimator):
             The names in the table of columns that have other names in the model.
         """
         return export_text(self._model, to, dialect=dialect, table=table, keep=keep, columns=columns)
+
+    def plot(
+        self,
+        path: PathLike | None = None,
+        *,
+        ax: Any = None,
+        max_depth: int | None = None,
+        node: int = 1,
+        style: str = "colour",
+        highlight: Any = None,
+        tree: int = 1,
+        max_rules: int | None = None,
+        title: str | None = None,
+    ) -> Any:
+        """Draw the tree or the rules. Returns ``ax`` if it is given, or else a picture that a notebook shows.
+
+        Parameters
+        ----------
+        path : optional
+            An .svg, .png or .pdf file to write.
+        ax : matplotlib Axes, optional
+        max_depth : int, optional
+            Show every node down to this many tests, on a page as large as that needs. By default the tree is folded
+            to fit a slide.
+        node : int
+            The number of the node to start from.
+        style : {"colour", "bars"}
+            Whether a leaf is filled with its class's colour, or holds a small chart.
+        highlight : a frame of one row, a series or a dict, optional
+            The row whose path to mark.
+        tree : int
+            Which member of an ensemble to draw, from 1.
+        max_rules : int, optional
+            How many rules of a set to show. By default, as many as fit a slide.
+        title : str, optional
+            In place of the model's description. Give ``""`` for none.
+        """
+        from treewright.show.pictures.models import Choices, plot_model
+
+        row = None if highlight is None else _one_row(highlight)
+        return plot_model(self._model, Choices(max_depth, node, style, row, tree, max_rules, title), path, ax)
+
+    def plot_importance(self, path: PathLike | None = None, *, ax: Any = None, max_columns: int = 20) -> Any:
+        """Draw the highest ``feature_importances_`` as bars. ``path``, ``ax`` and the result are as in ``plot``."""
+        from treewright.show.pictures.importance import importance_picture
+
+        return importance_picture(self._model, max_columns).sent(path, ax)
+
+    def report(
+        self,
+        path: PathLike | None = None,
+        X: Any = None,
+        y: Any = None,
+        *,
+        sample_weight: Any = None,
+        title: str | None = None,
+    ) -> Any:
+        """Write one HTML file that needs no network and holds no training rows. A notebook shows the result.
+
+        Parameters
+        ----------
+        path : optional
+            An .html file to write.
+        X, y, sample_weight : optional
+            Test rows to report results on. Leave ``y`` out to take the target from ``X``.
+        title : str, optional
+            In place of the model's description.
+        """
+        from treewright.show.report.document import document_of
+
+        test = None if X is None else Evaluation(on_rows(self._model, self._labelled(X, y, sample_weight)))
+        document = document_of(self._model, test, title)
+        if path is not None:
+            document.save(path)
+        return document
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, for ``treewright.load``. Only a local model's file holds training rows."""
@@ -250,7 +327,7 @@ def _one_row(row: Any) -> Frame:
         row = [list(row)]
     frame = as_frame(row)
     if frame.n_rows != 1:
-        raise TreewrightError(f"explain takes one row, not {frame.n_rows:,}. Pick one, as in frame.iloc[[0]].")
+        raise TreewrightError(f"This takes one row, not {frame.n_rows:,}. Pick one, as in frame.iloc[[0]].")
     return frame
 
 

@@ -6,6 +6,7 @@ from treewright.allowed import FOLDS
 from treewright.errors import notice
 from treewright.estimators.base import Estimator
 from treewright.evaluation.splits import Split, splits_at
+from treewright.files import PathLike
 from treewright.kernels import Array
 from treewright.learn.reviewing import pruned_model, pruning_path
 from treewright.model.nodes import VALUES
@@ -68,6 +69,22 @@ class TreeEstimator(Estimator):
 
         FOLDS.or_none().require("cv", cv)
         return pd.DataFrame(pruning_path(self._model, None if X is None else self._labelled(X, y, sample_weight), cv))
+
+    def plot_pruning_path(
+        self,
+        path: PathLike | None = None,
+        X: Any = None,
+        y: Any = None,
+        *,
+        sample_weight: Any = None,
+        cv: Any = None,
+        ax: Any = None,
+    ) -> Any:
+        """Draw ``pruning_path`` as error against size. ``path``, ``ax`` and the result are as in ``plot``."""
+        from treewright.show.pictures.sizes import path_picture
+
+        rows = None if X is None else self._labelled(X, y, sample_weight)
+        return path_picture(self._model, rows, cv).sent(path, ax)
 
     def splits(self, X: Any, y: Any = None, *, node: int = 1, sample_weight: Any = None) -> Any:
         """Why this split? Each column's best test on the rows that reach a node, in a pandas frame.

@@ -6,6 +6,7 @@ from typing import Any
 
 from treewright.errors import counted, listing
 from treewright.evaluation.comparing import Candidate, Compared
+from treewright.files import PathLike
 from treewright.show.conditions import printable
 from treewright.show.evaluations import Evaluation
 from treewright.show.reports import Block, Report, figure_name, figure_text, plain
@@ -39,6 +40,12 @@ class Comparison(Report):
         import pandas as pd
 
         return pd.DataFrame(self._records())
+
+    def plot(self, path: PathLike | None = None, *, ax: Any = None) -> Any:
+        """Draw the ``measure`` against size. ``path``, ``ax`` and the result are as in an estimator's ``plot``."""
+        from treewright.show.pictures.sizes import comparison_picture
+
+        return comparison_picture(self.result).sent(path, ax)
 
     def to_dict(self) -> dict[str, Any]:
         result, models = self.result, self._records()

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from treewright.data.schema import Column, Level, Schema, spell_level
+from treewright.model.nodes import THRESHOLD
 from treewright.model.paths import Constraint, condition_of_branch, constraint_of
 from treewright.model.tree import Tree
 
@@ -22,14 +23,21 @@ def condition(tree: Tree, index: int) -> str:
     return branch_condition(tree, tree.nodes[parent], index - int(tree.nodes["first_child"][parent]))
 
 
-def branch_condition(tree: Tree, test: Any, branch: int) -> str:
+def edge_condition(tree: Tree, index: int) -> str:
+    """The same for an edge of a picture, below a box that names the column."""
+    test = tree.nodes[tree.parents[index]]
+    text = branch_condition(tree, test, index - int(test["first_child"]), named=False)
+    return text.replace("<=", "≤").replace(">=", "≥") if test["kind"] == THRESHOLD else text
+
+
+def branch_condition(tree: Tree, test: Any, branch: int, *, named: bool = True) -> str:
     """The same for a branch of any of the tree's tests or surrogates. Soft bounds follow their threshold."""
     column, soft = tree.schema.columns[test["column"]], ""
     if test["lower"] != test["upper"] and branch < 2:
         bounds = (test["lower"], test["upper"])
         lower, upper = (column.spell(round(b) if column.kind == "date" else float(f"{b:.6g}")) for b in bounds)
         soft = f" [{lower} to {upper}]"
-    return constraint_text(constraint_of(condition_of_branch(tree, test, branch)), tree.schema, soft)
+    return constraint_text(constraint_of(condition_of_branch(tree, test, branch)), tree.schema, soft, named=named)
 
 
 class Wording:
@@ -49,12 +57,14 @@ class Wording:
         return " and ".join(parts) or NO_CONDITIONS
 
 
-def constraint_text(constraint: Constraint, schema: Schema, after_known: str = "") -> str:
-    name = printable(schema.columns[constraint.column].name)
-    if not constraint.known:
-        return f"{name} is missing" if constraint.missing else f"{name} in {{}}"
-    text = _for_known_values(name, constraint, schema) + after_known
-    return f"{text} or {name} is missing" if constraint.missing else text
+def constraint_text(constraint: Constraint, schema: Schema, after_known: str = "", *, named: bool = True) -> str:
+    name = printable(schema.columns[constraint.column].name) if named else ""
+    missing = f"{name} is missing" if named else "is missing"
+    if not constraint.known and constraint.missing:
+        return missing
+    text = _for_known_values(name, constraint, schema) + after_known if constraint.known else f"{name} in {{}}"
+    text = text if named else text.lstrip()
+    return f"{text} or {missing}" if constraint.missing else text
 
 
 def _for_known_values(name: str, constraint: Constraint, schema: Schema) -> str:

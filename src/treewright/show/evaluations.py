@@ -12,6 +12,7 @@ from treewright.data.schema import Column
 from treewright.errors import TreewrightError, counted, listing
 from treewright.evaluation.scores import Scores
 from treewright.evaluation.testing import Tested
+from treewright.files import PathLike
 from treewright.kernels import Array
 from treewright.show.conditions import printable
 from treewright.show.models import headline
@@ -80,6 +81,27 @@ class ScoredRows:
                 "precision": hits / (hits + false_alarms),
             }
         return pd.DataFrame({"threshold": thresholds, **shares})
+
+    def plot_confusion(self, path: PathLike | None = None, *, ax: Any = None) -> Any:
+        """Draw ``confusion``. ``path``, ``ax`` and the result are as in an estimator's ``plot``."""
+        from treewright.show.pictures.confusion import confusion_picture
+
+        return confusion_picture(self.scores, self._used_classes()[0]).sent(path, ax)
+
+    def plot_roc(self, path: PathLike | None = None, *, ax: Any = None, positive: Any = None) -> Any:
+        """Draw the ROC curve of one class against the rest: by default the rarer of two, or each of the commonest."""
+        return self._curves(positive, as_gains=False).sent(path, ax)
+
+    def plot_gains(self, path: PathLike | None = None, *, ax: Any = None, positive: Any = None) -> Any:
+        """Draw how much of a class is found among the rows likeliest to be of it. Classes are as in ``plot_roc``."""
+        return self._curves(positive, as_gains=True).sent(path, ax)
+
+    def _curves(self, positive: Any, *, as_gains: bool) -> Any:
+        from treewright.show.pictures.curves import curves_picture
+
+        self._used_classes()
+        chosen = None if positive is None else self.positive_label(positive)
+        return curves_picture(self.scores, self.positive_label(), chosen, as_gains=as_gains)
 
     def positive_label(self, name: Any = None) -> int:
         """A class's position in ``scores.classes``: by default that of the rarest among the rows."""

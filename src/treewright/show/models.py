@@ -22,6 +22,12 @@ MOST_BRIEF_LINES = 40
 MOST_IMPORTANCES = 20
 
 
+def members_of(body: Body) -> tuple[Tree | RuleSet, ...]:
+    if isinstance(body, CustomBody):
+        raise body.lacks("tree or rules to show")
+    return (body,) if isinstance(body, Tree | RuleSet) else body.trees
+
+
 def size_of(body: Body) -> dict[str, Any]:
     if isinstance(body, Tree):
         return {"nodes": len(body), "leaves": body.n_leaves}
@@ -32,6 +38,13 @@ def size_of(body: Body) -> dict[str, Any]:
     sizes = [size_of(member) for member in body.trees]
     members, parts = ("trees", "leaves") if "leaves" in sizes[0] else ("rule_sets", "rules")
     return {members: len(sizes), parts: sum(size[parts] for size in sizes)}
+
+
+def ranked_importances(model: Model) -> list[tuple[str, float]]:
+    """The name and share of each column that has any, from the highest."""
+    shares = model.importances()
+    order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)].tolist()
+    return [(printable(model.schema.columns[column].name), float(shares[column])) for column in order]
 
 
 def headline(model: Model) -> str:

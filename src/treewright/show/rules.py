@@ -71,12 +71,12 @@ def rule_set_lines(rule_set: RuleSet) -> list[str]:
 def rule_table_text(table: dict[str, Array]) -> str:
     """The conditions come last, since they may be long."""
     names = [*(name for name in table if name != "conditions"), "conditions"]
-    columns = [[name, *(_cell(name, value) for value in table[name].tolist())] for name in names]
+    columns = [[name, *(cell_text(name, value) for value in table[name].tolist())] for name in names]
     figures = aligned(list(zip(*columns[:-1], strict=True)), "".join("<" if n == "answer" else ">" for n in names[:-1]))
     return "\n".join(f"{line}  {text}" for line, text in zip(figures.split("\n"), columns[-1], strict=True))
 
 
-def _cell(name: str, value: float) -> str:
+def cell_text(name: str, value: float) -> str:
     if value != value:
         return "-"
     if name in ("support", "confidence", "probability"):

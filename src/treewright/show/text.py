@@ -22,7 +22,7 @@ def tree_text(tree: Tree, max_depth: int | None = None, max_lines: int | None = 
     """
     if max_depth is not None and max_depth < 0:
         raise TreewrightError(f"Cannot show a tree to depth {max_depth}. Give a depth of 0 or more.")
-    is_open = _opened(tree, max_depth, max_lines)
+    is_open = opened_tests(tree, max_depth, max_lines)
     leaves_below = tree.summed_over_subtrees(tree.is_leaf.astype(np.int64))
     rows = tree.class_counts.sum(axis=1)
     lines = []
@@ -57,11 +57,16 @@ def class_and_rows(target: Target, label: int, counts: Array) -> str:
 
 
 def _significance(tree: Tree, index: int) -> str:
+    figure = significance(tree, index)
+    return figure and f" splits on {printable(tree.schema.columns[tree.nodes['column'][index]].name)}, {figure}"
+
+
+def significance(tree: Tree, index: int) -> str:
+    """Empty unless a statistical test chose the node's column."""
     node = tree.nodes[index]
     if tree.score_name != "statistic" or node["is_forced"]:
         return ""
-    figure = f"statistic {node['score']:.4g}" if node["p_value"] == 1 else p_value_text(node["p_value"])
-    return f" splits on {printable(tree.schema.columns[node['column']].name)}, {figure}"
+    return f"statistic {node['score']:.4g}" if node["p_value"] == 1 else p_value_text(node["p_value"])
 
 
 def p_value_text(p_value: float) -> str:
@@ -73,7 +78,7 @@ def rounded(number: float, digits: int = 5) -> str:
     return f"{number:.0f}" if 10 ** (digits - 1) <= abs(number) < 1e15 else f"{number:.{digits}g}"
 
 
-def _opened(tree: Tree, max_depth: int | None, max_lines: int | None) -> Array:
+def opened_tests(tree: Tree, max_depth: int | None, max_lines: int | None) -> Array:
     """Which tests show their branches. Those that most rows meet come first, and the root gets extra room."""
     is_allowed = ~tree.is_leaf
     if max_depth is not None and max_depth < tree.depth:
@@ -93,5 +98,5 @@ def _opened(tree: Tree, max_depth: int | None, max_lines: int | None) -> Array:
     return is_open
 
 
-def amount(rows: float) -> str:
-    return f"{rows:.1f}".removesuffix(".0")
+def amount(rows: float, thousands: str = "") -> str:
+    return f"{rows:{thousands}.1f}".removesuffix(".0")

@@ -1,0 +1,134 @@
+"""``treewright show``."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from treewright.allowed import one_of, whole_from
+from treewright.cli.reading import Reader, files_of
+from treewright.data.frames import as_frame
+from treewright.errors import TreewrightError, counted, notice
+from treewright.evaluation.testing import on_rows
+from treewright.files import refuse_overwriting, replacing
+from treewright.learn.registry import load_checked
+from treewright.learn.reviewing import Labelled
+from treewright.model.model import Model
+from treewright.show.evaluations import Evaluation
+from treewright.show.models import headline, model_text
+from treewright.show.rules import rule_table, rule_table_csv, rule_table_text
+
+PICTURE_SUFFIXES = (".svg", ".png", ".pdf")
+PICTURE_OPTIONS = ("max_depth", "node", "style", "tree", "max_rules", "title")
+# The options that each plot takes.
+PLOTS = {
+    "importance": (),
+    "pruning": ("test",),
+    "confusion": ("test",),
+    "roc": ("test", "positive"),
+    "gains": ("test", "positive"),
+}
+
+
+@dataclass(frozen=True)
+class ShowOptions:
+    """Each is ``None`` unless it was given."""
+
+    max_depth: int | None
+    rules: bool | None
+    node: int | None
+    style: str | None
+    tree: int | None
+    max_rules: int | None
+    title: str | None
+    highlight: Path | None
+    row: int | None
+    plot: str | None
+    test: Path | None
+    positive: str | None
+
+    def allow_only(self, names: Collection[str], subject: str) -> None:
+        for field in fields(self):
+            if field.name not in names and getattr(self, field.name) is not None:
+                raise TreewrightError(
+                    f"--{field.name.replace('_', '-')} does not apply to {subject}. Leave it out, or see --help for "
+                    "the output that it is for."
+                )
+
+
+def run_show(model_path: Path, options: ShowOptions, reader: Reader, output: Path | None) -> None:
+    refuse_overwriting(output, model_path, *files_of(options.test), *files_of(options.highlight))
+    suffix = None if output is None else output.suffix.lower()
+    if suffix not in (None, ".csv", ".html", ".htm", *PICTURE_SUFFIXES):
+        raise TreewrightError(
+            f"Cannot tell what to write to {output}. End the name in .svg, .png or .pdf for a picture, in .html for a "
+            "report, or in .csv for the rules."
+        )
+    model = load_checked(model_path)
+    if output is None or suffix == ".csv":
+        _show_as_text(model, options, output)
+    elif suffix not in PICTURE_SUFFIXES:
+        from treewright.show.report.document import document_of
+
+        options.allow_only(("test", "title"), "a report")
+        rows = _test_rows(model, options, reader)
+        document_of(model, None if rows is None else Evaluation(on_rows(model, rows)), options.title).save(output)
+        notice(f"Wrote the report to {output}.")
+    else:
+        (_draw_model if options.plot is None else _draw_plot)(model, options, reader, output)
+        notice(f"Wrote the picture to {output}.")
+
+
+def _show_as_text(model: Model, options: ShowOptions, output: Path | None) -> None:
+    options.allow_only(("max_depth", "rules"), "text")
+    if not options.rules and output is None:
+        print(f"{headline(model)}\n\n{model_text(model, options.max_depth)}")
+        return
+    if options.max_depth is not None:
+        raise TreewrightError("--max-depth folds a tree, not its rules. For fewer rules, use `treewright prune`.")
+    table = rule_table(model.body)
+    if output is None:
+        print(f"{headline(model)}\n\n{rule_table_text(table)}")
+        return
+    with replacing(output) as stream:
+        stream.writelines(rule_table_csv(table))
+    notice(f"Wrote {counted(len(table['number']), 'rule')} to {output}.")
+
+
+def _draw_model(model: Model, options: ShowOptions, reader: Reader, output: Path) -> None:
+    from treewright.show.pictures.models import Choices, plot_model
+
+    if options.row is not None and options.highlight is None:
+        raise TreewrightError("--row picks a row of the table that --highlight names. Give that too.")
+    options.allow_only((*PICTURE_OPTIONS, "highlight", "row"), "the picture of a model")
+    choices: dict[str, Any] = {name: value for name in PICTURE_OPTIONS if (value := getattr(options, name)) is not None}
+    if options.highlight is not None:
+        frame = reader.read(options.highlight, model.schema, only=set(model.body.tested_columns)).frame
+        row = 1 if options.row is None else options.row
+        whole_from(1, len(frame)).require("--row", row)
+        choices["highlight"] = as_frame(frame.iloc[row - 1 : row])
+    plot_model(model, Choices(**choices), output)
+
+
+def _draw_plot(model: Model, options: ShowOptions, reader: Reader, output: Path) -> None:
+    from treewright.show.pictures.importance import importance_picture
+    from treewright.show.pictures.sizes import path_picture
+
+    one_of(*PLOTS).require("--plot", options.plot)
+    options.allow_only(("plot", *PLOTS[str(options.plot)]), f"--plot {options.plot}")
+    rows = _test_rows(model, options, reader)
+    if options.plot == "importance":
+        importance_picture(model).save(output)
+    elif options.plot == "pruning":
+        path_picture(model, rows, None).save(output)
+    elif rows is None:
+        raise TreewrightError(f"--plot {options.plot} needs labelled rows. Give a table of them with --test.")
+    elif options.plot == "confusion":
+        Evaluation(on_rows(model, rows)).plot_confusion(output)
+    else:
+        result = Evaluation(on_rows(model, rows))
+        (result.plot_roc if options.plot == "roc" else result.plot_gains)(output, positive=options.positive)
+
+
+def _test_rows(model: Model, options: ShowOptions, reader: Reader) -> Labelled | None:
+    return None if options.test is None else Labelled(as_frame(reader.read(options.test, model.schema).frame))

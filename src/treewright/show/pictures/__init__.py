@@ -1,0 +1,1 @@
+"""Pictures. Import these modules only when drawing, since they import matplotlib."""

@@ -1,0 +1,131 @@
+"""The boxes of a tree's picture, and the conditions above them."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from treewright.errors import counted
+from treewright.model.nodes import STAYS
+from treewright.model.tree import Tree
+from treewright.show.colours import FAINT, GREY, HUES, INK, LINE, MUTED, WHITE, tint
+from treewright.show.conditions import edge_condition, printable
+from treewright.show.pictures.folding import Item
+from treewright.show.pictures.scene import (
+    NOTE,
+    PLAIN,
+    SMALL,
+    STRONG,
+    Box,
+    Scene,
+    Style,
+    Text,
+    boxed,
+    in_a_row,
+    paragraph,
+    stacked,
+)
+from treewright.show.summaries import Summaries, about_test, percent, takes_unknowns
+
+NAME_WIDTH = 128
+CONDITION_WIDTH = 132
+# A number sits astride the top of its box, and a fold's sheets show beneath.
+TAB = 6.5
+SHEET = 3
+BARS_HEIGHT = 38
+SCALE_WIDTH = 76
+NUMBER = Style(8, MUTED)
+
+
+def unknown_mark() -> Scene:
+    return Scene(13, 13, [Box(0, 0, 13, 13, MUTED, radius=6.5), Text(6.5, 9.8, "?", Style(9, WHITE, True), "center")])
+
+
+class Cards:
+    """``reached`` is a highlighted row's share in each node that it gets to."""
+
+    def __init__(self, tree: Tree, hues: dict[int, str], with_bars: bool, reached: Mapping[int, float]) -> None:
+        self.tree, self.hues, self.with_bars, self.reached = tree, hues, with_bars, reached
+        self.summaries = Summaries(tree)
+        self.leaves_below = tree.summed_over_subtrees(tree.is_leaf.astype(int))
+
+    def share_of_row(self, item: Item) -> float:
+        return sum(self.reached.get(index, 0.0) for index in item)
+
+    def is_fold(self, item: Item) -> bool:
+        return len(item) > 1 or bool(self.tree.children(item[0]))
+
+    def condition(self, item: Item) -> Scene:
+        text = edge_condition(self.tree, item[0]) if len(item) == 1 else f"{len(item):,} other branches"
+        share = self.share_of_row(item)
+        words = paragraph(text, PLAIN._replace(bold=share > 0), CONDITION_WIDTH, "center", most_lines=6)
+        if 0 < share < 1 - 1e-9:
+            words = stacked([words, paragraph(f"{percent(share)} of the row", NOTE)], align="center")
+        return boxed(
+            in_a_row([words, unknown_mark()], 4) if takes_unknowns(self.tree, item) else words, Box(2, 1, 0, 0, None)
+        )
+
+    def test(self, index: int) -> Scene:
+        tree = self.tree
+        name = paragraph(printable(tree.schema.columns[tree.nodes["column"][index]].name), STRONG, NAME_WIDTH, "center")
+        lines = [in_a_row([name, unknown_mark()], 4) if tree.nodes["unknown"][index] == STAYS else name]
+        lines += [paragraph(text, NOTE, NAME_WIDTH, "center", most_lines=2) for text in about_test(tree, index)]
+        return self._framed((index,), lines, WHITE, GREY, n_sheets=0)
+
+    def end(self, item: Item) -> Scene:
+        """A leaf, or what is folded."""
+        summary = self.summaries.of(item)
+        lines = [paragraph(summary.answer, STRONG, NAME_WIDTH, "center")]
+        lines += [paragraph(text, SMALL) for text in (summary.quality, summary.size) if text]
+        if self.with_bars and summary.share and (len(item) == 1 or not self.tree.schema.target.is_numeric):
+            lines.append(self._range(item[0]) if self.tree.schema.target.is_numeric else self._bars(item))
+        if self.is_fold(item):
+            hidden = counted(int(self.leaves_below[list(item)].sum()), "leaf", "leaves")
+            lines.append(paragraph(f"+ {hidden}", SMALL._replace(bold=True)))
+        fill = WHITE if self.with_bars or not summary.share else summary.fill(self.hues)
+        return self._framed(item, lines, fill, summary.hue(self.hues), n_sheets=2 * self.is_fold(item))
+
+    def _framed(self, item: Item, lines: list[Scene], fill: str, border: str, n_sheets: int) -> Scene:
+        is_lit = self.share_of_row(item) > 0
+        number = str(self.tree.numbers[item[0]])
+        width = max(NUMBER.width(number) + 7, 2 * TAB)
+        # The box is wide enough for its edge to pass beside its number.
+        box = Box(8, TAB + 0.5, 2 * width + 22, 0, fill, INK if is_lit else border, 6, 2.4 if is_lit else 1.1)
+        face = boxed(stacked(lines, align="center"), box)
+        card = Scene(face.width, TAB + face.height + n_sheets * SHEET)
+        for sheet in range(n_sheets, 0, -1):
+            inset = sheet * SHEET
+            card.add(Box(inset, TAB + inset, face.width - 2 * inset, face.height, WHITE, border, 6, 0.8))
+        card.put(face, 0, TAB)
+        if len(item) == 1:
+            card.add(
+                Box(3, 0, width, 2 * TAB, WHITE, LINE, TAB, 0.8), Text(3 + width / 2, 9.4, number, NUMBER, "center")
+            )
+        return card
+
+    def _bars(self, item: Item) -> Scene:
+        """Each class's share of the rows, in a frame that stands for 100%."""
+        counts = self.tree.class_counts[list(item)].sum(axis=0)
+        bars = [(counts[label], self.hues[label]) for label in sorted(self.hues)]
+        if len(bars) < len(counts):
+            bars.append((counts.sum() - sum(count for count, _ in bars), GREY))
+        step = min(SCALE_WIDTH / len(bars), 22)
+        scene = Scene(step * len(bars), BARS_HEIGHT + 7)
+        for place, (count, hue) in enumerate(bars):
+            height = BARS_HEIGHT * count / counts.sum()
+            scene.add(Box(place * step + 0.7, 4, step - 1.4, BARS_HEIGHT, FAINT))
+            if height > 0:
+                scene.add(Box(place * step + 0.7, 4 + BARS_HEIGHT - height, step - 1.4, height, hue))
+        return scene
+
+    @cached_property
+    def scale(self) -> tuple[float, float]:
+        """What holds every node's mean and a standard deviation either side."""
+        nodes = self.tree.nodes[self.tree.nodes["weight"] > 0]
+        spreads = (nodes["squares"] / nodes["weight"]) ** 0.5
+        return float((nodes["mean"] - spreads).min()), float((nodes["mean"] + spreads).max())
+
+    def _range(self, index: int) -> Scene:
+        (low, high), mean = self.scale, self.tree.answers[index]
+        unit = SCALE_WIDTH / (high - low) if high > low else 0.0
+        x, reach = (mean - low) * unit, self.summaries.spread(index) * unit
+        track, band = Box(0, 6, SCALE_WIDTH, 8, FAINT), Box(x - reach, 6, 2 * reach, 8, tint(HUES[0], 0.8))
+        return Scene(SCALE_WIDTH, 19, [track, band, Box(x - 1, 3, 2, 14, INK)])

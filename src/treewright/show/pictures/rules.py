@@ -1,0 +1,91 @@
+"""The picture of a set of rules: one line for each, from its conditions to its answer."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from treewright.errors import counted
+from treewright.model.paths import merged
+from treewright.model.rules import RuleSet
+from treewright.show.colours import FAINT, GREY, INK, LINE, hues_of
+from treewright.show.conditions import NO_CONDITIONS, constraint_text
+from treewright.show.pictures.page import MARGIN, class_keys, confidence_key, page
+from treewright.show.pictures.scene import NOTE, PLAIN, SMALL, STRONG, Box, Scene, boxed, flowed, in_a_row, paragraph
+from treewright.show.rules import OTHERWISE
+from treewright.show.summaries import Summaries, percent, rule_set_notes
+
+ANSWER_WIDTH = 170
+BAR_WIDTH = 80
+GAP = 16
+PADDING = 5
+ROOM_FOR_WORDS = 170
+ROOM_FOR_OTHER_COLUMNS = 440
+MOST_RULES = 1_000
+
+
+def rules_scene(
+    rule_set: RuleSet, title: str, room: tuple[float, float], most: int | None, lit: list[int], notes: tuple[str, ...]
+) -> Scene:
+    """Shows ``most`` rules, or as many as fit: those with most rows, the default, and those that are ``lit``."""
+    summaries, default = Summaries(rule_set), len(rule_set) - 1
+    width = min(max(room[0] - 2 * MARGIN - ROOM_FOR_OTHER_COLUMNS, 240), 640)
+    conditions = {index: _conditions(rule_set, index, width) for index in (default, *lit)}
+    height = ROOM_FOR_WORDS
+    for index in np.argsort(-rule_set.class_counts[:-1].sum(axis=1), kind="stable")[: most or MOST_RULES].tolist():
+        own = _conditions(rule_set, index, width)
+        height += int(max(own.height, 22)) + 2 * PADDING
+        if most is None and height > room[1] and len(conditions) > 2:
+            break
+        conditions[index] = own
+    labels = rule_set.answers[list(conditions)].tolist()
+    hues = hues_of(len(rule_set.class_totals), labels)
+    widest = max(summaries[index].share for index in conditions) or 1.0
+    rows = [[paragraph(heading, NOTE) for heading in ("rule", "if", "then", "right", "share of rows")]]
+    for index in sorted(conditions):
+        summary = summaries[index]
+        answer = paragraph(summary.answer, STRONG, ANSWER_WIDTH, "center", most_lines=3)
+        bar = Scene(
+            BAR_WIDTH, 9, [Box(0, 0, BAR_WIDTH, 9, FAINT), Box(0, 0, BAR_WIDTH * summary.share / widest, 9, GREY)]
+        )
+        rows.append(
+            [
+                paragraph(str(rule_set.numbers[index]), PLAIN),
+                conditions[index],
+                boxed(answer, Box(8, 3, 0, 0, summary.fill(hues), summary.hue(hues), 6)),
+                paragraph(summary.quality.removesuffix(" right") or "-", PLAIN),
+                in_a_row([bar, paragraph(percent(summary.share), PLAIN)], 6),
+            ]
+        )
+    table = _table(rows, [1 + sorted(conditions).index(index) for index in lit])
+    legend = [*class_keys(rule_set.schema.target, hues, labels), confidence_key()]
+    return page(table, title, legend, [*notes, *_notes(summaries, rule_set, len(rule_set) - len(conditions))])
+
+
+def _conditions(rule_set: RuleSet, index: int, width: float) -> Scene:
+    chips: list[Scene] = []
+    for constraint in merged(rule_set.rule(index).conditions):
+        words = paragraph(constraint_text(constraint, rule_set.schema), PLAIN, width - 45)
+        chip = boxed(words, Box(6, 2, 0, 0, FAINT, radius=4))
+        chips.append(in_a_row([paragraph("and", NOTE), chip], 5) if chips else chip)
+    return flowed(chips, width, 5) if chips else paragraph(OTHERWISE if index else NO_CONDITIONS, SMALL)
+
+
+def _table(rows: list[list[Scene]], lit: list[int]) -> Scene:
+    widths = [max(cell.width for cell in column) + GAP for column in zip(*rows, strict=True)]
+    table = Scene(sum(widths))
+    for place, row in enumerate(rows):
+        top, height = table.height, max(cell.height for cell in row) + 2 * PADDING
+        for column, cell in enumerate(row):
+            table.put(cell, GAP / 2 + sum(widths[:column]), top + (height - cell.height) / 2)
+        table.height = top + height
+        table.add(Box(0, table.height - 0.6, table.width, 0.6, LINE))
+        if place in lit:
+            table.add(Box(0, top, table.width, height, None, INK, 4, 2.2))
+    return table
+
+
+def _notes(summaries: Summaries, rule_set: RuleSet, n_hidden: int) -> Iterator[str]:
+    yield from rule_set_notes(rule_set)
+    if n_hidden:
+        yield f"Not shown: the {counted(n_hidden, 'rule')} with fewest rows, of {len(rule_set) - 1:,}."
+    yield summaries.note

@@ -1,0 +1,191 @@
+"""The picture of a tree."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from treewright.errors import TreewrightError
+from treewright.model.nodes import NO_BRANCH
+from treewright.model.paths import node_constraints
+from treewright.model.tree import Tree
+from treewright.show.colours import INK, LINE, hues_of
+from treewright.show.conditions import Wording
+from treewright.show.pictures.cards import TAB, Cards, unknown_mark
+from treewright.show.pictures.folding import Item, Opened, opened_to_depth, opened_to_fit
+from treewright.show.pictures.layout import centres
+from treewright.show.pictures.page import MARGIN, class_keys, confidence_key, keyed, mean_key, page
+from treewright.show.pictures.scene import Link, Scene
+from treewright.show.summaries import unknown_notes
+from treewright.show.text import rounded
+
+TIGHT_GAP, ROOMY_GAP = 12, 44
+STEM = 3
+LEAST_DROP, MOST_DROP = 22, 64
+THINNEST, THICKEST = 1.2, 12.0
+ROOM_FOR_WORDS = 110
+# A tree that overruns its page by no more than this is not worth folding.
+LEEWAY = 1.2
+MOST_NODES_UNFOLDED = 80
+MOST_STEPS_OF_PATH = 40
+
+
+@dataclass(frozen=True)
+class View:
+    """``top`` is the index of the node to start from. ``reached`` has a highlighted row's share in each node."""
+
+    title: str
+    room: tuple[float, float]
+    top: int = 0
+    max_depth: int | None = None
+    with_bars: bool = False
+    reached: Mapping[int, float] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+class Spot(NamedTuple):
+    """Where an item's box has the middle of its top. Its condition hangs above that, down from ``fork``."""
+
+    item: Item
+    parent: int
+    x: float
+    y: float
+    fork: float
+    card: Scene
+    condition: Scene
+
+
+def tree_scene(tree: Tree, view: View) -> Scene:
+    by_weight = np.argsort(-tree.class_counts[view.top], kind="stable").tolist()
+    n_classes = len(tree.schema.target.classes)
+    planner = _Planner(Cards(tree, hues_of(n_classes, by_weight), view.with_bars, view.reached), view)
+    opened = planner.opened()
+    ends = [spot.item for spot in planner.spots(opened) if not _is_open(spot.item, opened)]
+    summaries = sorted(map(planner.cards.summaries.of, ends), key=lambda summary: -summary.share)
+    labels = [summary.label for summary in summaries if summary.label is not None and summary.label >= 0]
+    # Only now is it known which classes are shown. Hues change no sizes, so the same plan holds.
+    cards = Cards(tree, hues_of(n_classes, labels + by_weight), view.with_bars, view.reached)
+    spots = _Planner(cards, view).spots(opened, ROOMY_GAP if planner.fits(opened, gap=ROOMY_GAP) else TIGHT_GAP)
+    shown = np.flatnonzero(tree.class_counts[view.top]).tolist() if view.with_bars and n_classes else []
+    legend = [*class_keys(tree.schema.target, cards.hues, labels + shown), *_keys(cards, opened)]
+    return page(_drawing(spots, cards), view.title, legend, _notes(cards, view, opened, ends))
+
+
+def index_of_node(tree: Tree, number: int) -> int:
+    if number > len(tree):
+        raise TreewrightError(f"The tree has no node {number}. Its nodes are numbered from 1 to {len(tree):,}.")
+    return int(np.flatnonzero(tree.numbers == number)[0])
+
+
+def _is_open(item: Item, opened: Opened) -> bool:
+    return len(item) == 1 and item[0] in opened
+
+
+class _Planner:
+    def __init__(self, cards: Cards, view: View) -> None:
+        self.cards, self.view = cards, view
+        self._test, self._end, self._condition = cache(cards.test), cache(cards.end), cache(cards.condition)
+
+    def opened(self) -> Opened:
+        tree, view = self.cards.tree, self.view
+        if view.max_depth is not None:
+            return opened_to_depth(tree, view.top, view.max_depth)
+        if self.cards.leaves_below[view.top] <= MOST_NODES_UNFOLDED / 2:
+            whole = opened_to_depth(tree, view.top, tree.depth)
+            if self.fits(whole, LEEWAY):
+                return whole
+        path = [view.top] if view.top in view.reached else []
+        while 0 < len(path) < MOST_STEPS_OF_PATH and (onward := view.reached.keys() & tree.children(path[-1])):
+            path.append(max(sorted(onward), key=view.reached.__getitem__))
+        return opened_to_fit(tree, view.top, self.fits, view.reached, path)
+
+    def fits(self, opened: Opened, leeway: float = 1.0, gap: float = TIGHT_GAP) -> bool:
+        spots, (width, height) = self.spots(opened, gap), self.view.room
+        is_narrow = all(spot.x + _width(spot.card, spot.condition) / 2 <= width * leeway - 2 * MARGIN for spot in spots)
+        return is_narrow and all(spot.y + spot.card.height <= height * leeway - ROOM_FOR_WORDS for spot in spots)
+
+    def spots(self, opened: Opened, gap: float = TIGHT_GAP) -> list[Spot]:
+        """Breadth first. Each depth has a band for its edges, one for its conditions and one for its boxes."""
+        items: list[Item] = [(self.view.top,)]
+        parents, depths, children = [0], [0], []
+        for place, item in enumerate(items):
+            branches = opened[item[0]] if _is_open(item, opened) else []
+            children.append(range(len(items), len(items) + len(branches)))
+            items.extend(branches)
+            parents += [place] * len(branches)
+            depths += [depths[place] + 1] * len(branches)
+        cards = [self._test(item[0]) if own else self._end(item) for item, own in zip(items, children, strict=True)]
+        conditions = [Scene(), *map(self._condition, items[1:])]
+        xs = centres(children, list(map(_width, cards, conditions)), gap)
+        drops, words, boxes = ([0.0] * (depths[-1] + 1) for _ in range(3))
+        for place, depth in enumerate(depths):
+            boxes[depth] = max(boxes[depth], cards[place].height)
+            words[depth] = max(words[depth], conditions[place].height + STEM)
+            drop = min(LEAST_DROP + abs(xs[place] - xs[parents[place]]) / 14, MOST_DROP)
+            drops[depth] = max(drops[depth], drop if place else 0.0)
+        forks = [0.0, *accumulate(map(sum, zip(drops, words, boxes, strict=True)))]
+        return [
+            Spot(item, parents[place], xs[place], forks[depth + 1] - boxes[depth], forks[depth] + drops[depth], *faces)
+            for place, (item, depth, *faces) in enumerate(zip(items, depths, cards, conditions, strict=True))
+        ]
+
+
+def _width(card: Scene, condition: Scene) -> float:
+    return max(card.width, condition.width)
+
+
+def _drawing(spots: list[Spot], cards: Cards) -> Scene:
+    scene, rows = Scene(), cards.tree.class_counts
+    floors: dict[float, float] = {}
+    for spot in spots:
+        floors[spot.y] = max(floors.get(spot.y, 0.0), spot.y + spot.card.height)
+    all_rows = rows[spots[0].item[0]].sum() or 1.0
+    for spot in sorted(spots[1:], key=lambda spot: cards.share_of_row(spot.item)):
+        parent, colour = spots[spot.parent], INK if cards.share_of_row(spot.item) else LINE
+        width = THINNEST + (THICKEST - THINNEST) * rows[list(spot.item)].sum() / all_rows
+        foot, floor, words = parent.y + parent.card.height, floors[parent.y], spot.y - STEM - spot.condition.height
+        # An edge turns only below the tallest box of its row, so that it crosses none.
+        scene.add(
+            Link(parent.x, foot, 0, floor - foot + 0.3, colour, width),
+            Link(parent.x, floor, spot.x - parent.x, spot.fork - floor, colour, width),
+            Link(spot.x, spot.fork - 0.3, 0, words - spot.fork + 0.3, colour, width),
+            Link(spot.x, spot.y - STEM, 0, STEM + TAB, colour, width),
+        )
+    for spot in spots:
+        scene.put(spot.card, spot.x, spot.y, "center")
+        if spot.condition.parts:
+            scene.put(spot.condition, spot.x, spot.y - STEM - spot.condition.height, "center")
+    return scene
+
+
+def _keys(cards: Cards, opened: Opened) -> Iterator[Scene]:
+    tests = cards.tree.nodes[list(opened)]
+    if not cards.with_bars:
+        is_numeric = cards.tree.schema.target.is_numeric
+        yield mean_key(*(rounded(end, 4) for end in cards.summaries.extremes)) if is_numeric else confidence_key()
+    if ((tests["unknown"] != NO_BRANCH) & ~tests["names_unknown"]).any():
+        yield keyed(unknown_mark(), "where an unknown value goes")
+
+
+def _notes(cards: Cards, view: View, opened: Opened, ends: list[Item]) -> Iterator[str]:
+    tree = cards.tree
+    tests = tree.nodes[list(opened)]
+    yield from view.notes
+    if view.top:
+        yield f"From node {tree.numbers[view.top]}, where {Wording(tree.schema)(node_constraints(tree, view.top))}."
+    if folds := [index for item in ends if cards.is_fold(item) for index in item]:
+        yield f"Stacked boxes hide {cards.leaves_below[folds].sum():,} of the {tree.n_leaves:,} leaves."
+    yield cards.summaries.note
+    if opened:
+        yield "Wider lines carry more rows."
+    if view.with_bars and tree.schema.target.is_numeric:
+        low, high = (rounded(end, 3) for end in cards.scale)
+        yield f"Bars show the mean and one standard deviation each way, on a scale from {low} to {high}."
+    elif view.with_bars:
+        yield "Bars show each class's share of a box's rows, from 0 to 100%."
+    yield from unknown_notes(tests)
+    if (tests["lower"] != tests["upper"]).any():
+        yield "Brackets hold a threshold's soft bounds."

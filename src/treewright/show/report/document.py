@@ -1,0 +1,136 @@
+"""Putting the report together."""
+
+import base64
+import hashlib
+import html
+import json
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from treewright.allowed import TEXT
+from treewright.errors import TreewrightError, notice
+from treewright.files import PathLike, replacing
+from treewright.model.model import Model
+from treewright.model.tree import Tree
+from treewright.show.conditions import printable
+from treewright.show.evaluations import Evaluation
+from treewright.show.models import headline, members_of, ranked_importances
+from treewright.show.report.logic import CODES, form_columns, logic_of
+from treewright.show.report.overview import overview
+from treewright.show.report.views import Phrases, view_of
+from treewright.show.summaries import percent
+
+SUFFIXES = (".html", ".htm")
+SCRIPTS = ("elements.js", "predict.js", "tree.js", "rules.js", "form.js", "main.js")
+# In nodes or rules: the most that a page holds, and the most that it shows of an ensemble besides its first member.
+MOST_PARTS = 200_000
+MOST_PARTS_OF_MEMBERS = 20_000
+MOST_MEMBERS = 20
+
+
+@dataclass(frozen=True, repr=False)
+class Document:
+    """A notebook shows it in a frame of its own."""
+
+    html: str
+
+    def save(self, path: PathLike) -> None:
+        require_html_name(path)
+        with replacing(path) as stream:
+            stream.write(self.html.encode())
+
+    def _repr_html_(self) -> str:
+        frame = 'title="treewright report" sandbox="allow-scripts allow-forms" style="width:100%;height:720px;border:0"'
+        return f'<iframe {frame} srcdoc="{html.escape(self.html)}"></iframe>'
+
+    def __repr__(self) -> str:
+        return f"<Report of {len(self.html.encode()) / 1000:,.0f} kB. Write it with .save('name.html').>"
+
+
+def require_html_name(path: Any) -> None:
+    is_path = isinstance(path, str) or hasattr(path, "__fspath__")
+    if not is_path or Path(path).suffix.lower() not in SUFFIXES:
+        given = f"{path!s:.80}" if is_path else f"a {type(path).__name__}"
+        raise TreewrightError(f"Cannot write a report to {given}. Give a file name that ends in .html, then any rows.")
+
+
+def document_of(model: Model, test: Evaluation | None = None, title: str | None = None) -> Document:
+    TEXT.or_none().require("title", title)
+    constants = {"CODES": CODES, "REPORT": _contents(model)}
+    declarations = [f"const {name} = {_literal(value)};" for name, value in constants.items()]
+    script = "\n".join(['"use strict";', *declarations, *map(_source, SCRIPTS)])
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return Document(
+        Template(_source("page.html")).substitute(
+            policy=f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; img-src data:",
+            title=html.escape(printable(title or headline(model))),
+            summary="".join(f"<p>{html.escape(text)}</p>" for text in overview(model, test.scores if test else None)),
+            importance=_importance(model),
+            results="" if test is None else _results(test),
+            style=_source("page.css"),
+            script=script,
+        )
+    )
+
+
+def _source(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _literal(value: Any) -> str:
+    """JavaScript, in which no text can end the script. Unlike JSON, it has NaN and infinities."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def _contents(model: Model) -> dict[str, Any]:
+    members, target, phrases = members_of(model.body), model.schema.target, Phrases()
+    sizes = np.cumsum([len(member) for member in members])
+    if sizes[0] > MOST_PARTS:
+        raise TreewrightError(
+            f"The tree has {sizes[0]:,} nodes, and a report takes {MOST_PARTS:,}. Prune it, or draw a picture."
+        )
+    if not (can_run := sizes[-1] <= MOST_PARTS):
+        notice(f"The report has no form: the model has {sizes[-1]:,} nodes, and a page can run {MOST_PARTS:,}.")
+    shown = members[: min(max(int(sizes.searchsorted(MOST_PARTS_OF_MEMBERS)), 1), MOST_MEMBERS)]
+    noun = "tree" if isinstance(members[0], Tree) else "rule set"
+    views = [view_of(one, f"{noun} {number} of {len(members):,}", phrases) for number, one in enumerate(shown, 1)]
+    return {
+        "target": printable(target.name),
+        "classes": list(map(printable, target.classes)),
+        "isEnsemble": len(members) > 1,
+        "model": logic_of(model.body) if can_run else None,
+        "columns": form_columns(model.body) if can_run else [],
+        "views": views,
+        "phrases": list(phrases),
+    }
+
+
+def _importance(model: Model) -> str:
+    ranked = ranked_importances(model)
+    rows = (
+        f'<tr><th scope="row">{html.escape(name)}</th>'
+        f'<td><span class="bar" style="--share:{share / ranked[0][1]:.4f}"></span>'
+        f"{html.escape(percent(share, 1))}</td></tr>"
+        for name, share in ranked
+    )
+    return "".join(rows) or "<tr><td>No column.</td></tr>"
+
+
+def _results(test: Evaluation) -> str:
+    """A plot of each row's number would give those rows away, so only classes have plots."""
+    plots = {}
+    if test.scores.classes and np.count_nonzero(test.scores.totals) > 1:
+        plots = {"ROC curve": test.plot_roc(), "Gains curve": test.plot_gains()}
+    images = (
+        f'<img alt="{name}" src="data:image/svg+xml;base64,{base64.b64encode(plot.to_bytes("svg")).decode()}">'
+        for name, plot in plots.items()
+    )
+    return (
+        '<section id="results" aria-labelledby="results-heading"><h2 id="results-heading">Results on test rows</h2>'
+        f'<div class="wide">{test._repr_html_()}</div>{"".join(images)}</section>'
+    )

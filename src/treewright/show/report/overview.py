@@ -1,0 +1,69 @@
+"""The report's opening, in plain words."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from treewright.errors import counted
+from treewright.evaluation.scores import Scores
+from treewright.model.model import Model
+from treewright.model.paths import merged, node_constraints
+from treewright.model.rules import RuleSet
+from treewright.model.tree import Tree
+from treewright.show.conditions import Wording, printable
+from treewright.show.models import members_of, ranked_importances
+from treewright.show.summaries import Summaries, percent
+from treewright.show.text import amount, rounded
+
+
+def overview(model: Model, test: Scores | None) -> list[str]:
+    """A few short paragraphs."""
+    paragraphs = [" ".join(_method(model)), " ".join(_quality(model, test))]
+    if isinstance(model.body, Tree | RuleSet) and len(model.body) > 1:
+        paragraphs.append(_chief_rule(model.body))
+    return paragraphs
+
+
+def _method(model: Model) -> Iterator[str]:
+    body, name = model.body, printable(model.schema.target.name)
+    if not body.tested_columns:
+        yield f"This model gives the same {name} for every case, since it found no column that helps."
+        return
+    if isinstance(body, Tree):
+        yield f"This tree predicts {name} by asking at most {counted(body.depth, 'question')} about a case."
+    elif isinstance(body, RuleSet):
+        yield f"This model predicts {name} from {counted(len(body) - 1, 'rule')}."
+    else:
+        noun = "tree" if isinstance(members_of(body)[0], Tree) else "rule set"
+        yield f"This model predicts {name} by combining {counted(len(members_of(body)), noun)}."
+    is_single = isinstance(body, Tree | RuleSet)
+    source = f"was learned from {amount(Summaries(members_of(body)[0]).n_rows, ',')} rows, and " if is_single else ""
+    yield f"It {source}uses {len(body.tested_columns):,} of {counted(len(model.schema.columns), 'column')}."
+    if chief := [name for name, _ in ranked_importances(model)[:3]]:
+        yield f"It relies most on {', then '.join(chief)}."
+
+
+def _quality(model: Model, test: Scores | None) -> Iterator[str]:
+    is_numeric = model.schema.target.is_numeric
+    if test is not None and is_numeric:
+        error, baseline = rounded(test.figures()["rmse"], 3), rounded(test.baseline, 3)
+        yield f"On {counted(test.n_rows, 'test row')} it is typically off by {error} (root mean squared error)."
+        yield f"Always giving their mean would be off by {baseline}."
+    elif test is not None:
+        yield f"On {counted(test.n_rows, 'test row')} it is right {percent(1 - test.error, 1)} of the time."
+        yield f"Always giving their commonest class would be right {percent(1 - test.baseline, 1)} of the time."
+    else:
+        yield "It was given no test rows. The figures below are for the rows that it learned from, and so flatter it."
+
+
+def _chief_rule(body: Tree | RuleSet) -> str:
+    rows = body.class_counts.sum(axis=1)
+    if isinstance(body, Tree):
+        index = int(np.argmax(rows * body.is_leaf))
+        constraints = node_constraints(body, index)
+    else:
+        index = int(np.argmax(rows[:-1]))
+        constraints = merged(body.rule(index).conditions)
+    summary = Summaries(body)[index]
+    figures = ", ".join(filter(None, (summary.size, summary.quality)))
+    return f"Its widest rule: if {Wording(body.schema)(constraints)}, then {summary.answer} ({figures})."
