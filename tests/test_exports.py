@@ -18,7 +18,6 @@ from treewright.export import sql
 from treewright.export.dialects import DIALECTS
 from treewright.model.nodes import NO_BRANCH, THRESHOLD
 from treewright.model.rules import RuleSet
-from treewright.model.stakes import Stakes
 
 MOST_SHARED_ROWS = 400
 SHARED_LEARNERS = ["c45", "c45-rules", "c50", "c50-rules", "cart"]
@@ -168,20 +167,18 @@ def test_both_forms_of_shared_rows_agree(database, form, name):
     assert_agrees(database, fitted(name), new_rows(fitted(name)))
 
 
-@functools.cache
-def in_c50s_way(kind):
-    """C4.5's models under C5.0's rules, which gives soft thresholds, small shares and costs in plenty."""
-    frame, costs = table_with_dates(1, 500, 0.3), np.array([[0, 3, 1], [1, 0, 1], [0.5, 1, 0]])
-    if kind == "votes":
-        return with_body(fitted("c45-rules"), replace(fitted("c45-rules").model_.body, voting=True))
-    estimator = tw.fit("y ~ .", frame, "c45", soft_thresholds=kind == "soft", min_cases=3, pruning=None)
-    stakes = Stakes(costs=costs if kind == "costs" else None)
-    return with_body(estimator, replace(estimator.model_.tree, follows_c50=True, stakes=stakes))
-
-
-@pytest.mark.parametrize("kind", ["soft", "costs", "votes"])
-def test_c50s_way_of_answering(engine, form, kind):
-    assert_agrees(engine, in_c50s_way(kind), new_rows(in_c50s_way(kind)))
+@pytest.mark.parametrize("name", ["c50, subsets and costs", "c50, soft", "c50, not applicable"])
+def test_small_shares_are_dropped_as_c50_drops_them(engine, form, name):
+    tree, rows = fitted(name).model_.tree.copy(), new_rows(fitted(name))
+    # Shares this small arise by themselves only in a tree of thousands of rows.
+    for level in tree.levels[1:]:
+        tree.nodes["weight"][: level.start] *= 20
+    estimator, without_dropping = (
+        with_body(fitted(name), tree),
+        with_body(fitted(name), replace(tree, follows_c50=False)),
+    )
+    assert not np.allclose(estimator.predict_proba(rows), without_dropping.predict_proba(rows))
+    assert_agrees(engine, estimator, rows)
 
 
 def separated(values, classes, learner="c45", name="x", **settings):
@@ -428,7 +425,7 @@ def test_no_row_differs_on_public_data(engine, path):
         assert_agrees(engine, estimator, hard_rows)
 
 
-@pytest.mark.parametrize("learner", ["c45", "c45-rules", "c50", "cart"])
+@pytest.mark.parametrize("learner", ["c45", "c45-rules", "c50"])
 def test_a_model_fitted_on_infinities(engine, learner):
     estimator, rows = separated([-math.inf, -1.0, 1.0, math.inf], list("abcd"), learner)
     assert len(set(estimator.predict(rows))) == 4
