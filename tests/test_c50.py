@@ -10,10 +10,9 @@ from plain_c50 import PlainC50
 from support import SHARED, assert_same_tree, needs_shared, random_table, table_of
 
 import treewright as tw
-from treewright.learn.c50 import subsets
+from treewright.learn.c50 import regrowing, subsets
 from treewright.learn.c50.trees import tree_size
 from treewright.model.boosted import Boosted
-from treewright.prune import error_based
 
 
 def awkward_table(seed, n_rows, n_classes=3, unknown=0.0):
@@ -57,7 +56,7 @@ def test_the_tree_is_that_of_a_plain_implementation(compiled, seed):
 
 @pytest.mark.parametrize("unknown", [0, 0.1])
 def test_raised_tests_are_grown_again_however_little_room_there_is_at_first(mode, monkeypatch, unknown):
-    monkeypatch.setattr(error_based, "FIRST_CAPACITY", 1)
+    monkeypatch.setattr(regrowing, "FIRST_CAPACITY", 1)
     assert assert_plain(awkward_table(2, 400, 3, unknown), globally=False).n_regrown
 
 

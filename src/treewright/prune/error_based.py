@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,16 +16,12 @@ from treewright.prune.judging import Judge, c45_judge
 from treewright.prune.raising import (
     JOB,
     N_CHANGES,
-    N_JOBS,
     N_PUT_OFF,
     N_RESERVED,
-    NEEDS_NODES,
-    NEEDS_TOOLS,
+    NEEDS_REGROWTH,
     NOTE,
     PRUNE,
-    NoRegrowth,
     Pruning,
-    Regrower,
     Stack,
     prune_jobs,
 )
@@ -33,7 +29,6 @@ from treewright.prune.raising import (
 SUBTREES_FOR_EACH_THREAD = 3
 CASES_IN_BATCH = 1024
 LEAST_PLOT = 256
-FIRST_CAPACITY = 4096
 
 
 class Sample(NamedTuple):
@@ -45,10 +40,18 @@ class Sample(NamedTuple):
     is_dealt: bool
 
 
-class Regrowth(NamedTuple):
-    """``new_regrower`` makes one with room for about so many cases."""
+class Regrower(Protocol):
+    """One thread's means of growing a job's main branch again, on all the job's cases."""
 
-    new_regrower: Callable[[int], Regrower]
+    def __call__(self, pruning: Pruning, stack: Stack, plot: Array) -> bool:
+        """Give the top job's main branch new children, in a plot of the shared arrays; false if that is too small.
+
+        The plot's columns are for nodes and for groups. Its rows are the next free one, the end, and how many it wants.
+        """
+
+
+class Regrowth(NamedTuple):
+    new_regrower: Callable[[], Regrower]
     most_branches: int
 
 
@@ -72,19 +75,27 @@ def prune_by_estimated_error(
 def prune_by_judge(
     grown: Tree, sample: Sample, judge: Judge, runner: Runner, regrowth: Regrowth | None = None
 ) -> Pruned:
-    tree = grown.copy()
+    if regrowth is None:
+        tree = grown.copy()
+    else:
+        # Room for every thread's plot. Memory that is never written to costs nothing.
+        nodes, class_weights, groups = (
+            enlarged(array, len(array), (runner.threads + 2) * (len(array) + LEAST_PLOT))
+            for array in (grown.nodes, grown.class_weights, grown.groups)
+        )
+        tree = replace(grown, nodes=nodes, class_weights=class_weights, groups=groups)
     root, class_weights = tree.nodes[0], sample.class_weights
     tree.class_weights[0] = class_weights
     root["weight"], root["label"] = class_weights.sum(), judge.majority(class_weights, int(root["label"]))
     if root["kind"] == LEAF:
         root["estimate"] = judge.as_leaf(class_weights, root["weight"])
-        return Pruned(tree, False)
+        return Pruned(tree if regrowth is None else tree.compacted(runner), False)
 
     notes = np.zeros(len(tree), NOTE)
-    notes["n_cases"], notes["is_dealt"] = -1, sample.is_dealt
+    notes["n_cases"][: len(grown)], notes["is_dealt"][: len(grown)] = -1, sample.is_dealt
     routes = routes_of(tree, sample.cells)._replace(is_soft=False)
     pruning = Pruning(routes, tree.class_weights, notes, np.empty_like(tree.class_weights), judge)
-    pruner = _Pruner(pruning, regrowth, runner)
+    pruner = _Pruner(pruning, grown, regrowth, runner)
     n_changes = pruner.prune(sample.cases)
     if regrowth is not None:
         routes, (n_nodes, n_groups) = pruner.pruning.routes, pruner.allotted
@@ -95,19 +106,17 @@ def prune_by_judge(
 
 @dataclass
 class _Worker:
-    regrower: Regrower
     stack: Stack
     branches: Branches
-    capacity: int = FIRST_CAPACITY
+    plot: Array
+    regrower: Regrower | None
 
 
 class _Pruner:
-    def __init__(self, pruning: Pruning, regrowth: Regrowth | None, runner: Runner) -> None:
+    def __init__(self, pruning: Pruning, grown: Tree, regrowth: Regrowth | None, runner: Runner) -> None:
         self.pruning, self.regrowth, self.runner = pruning, regrowth, runner
-        self.most_branches = max(
-            int(pruning.routes.nodes["n_branches"].max()), regrowth.most_branches if regrowth else 0
-        )
-        self.grown_sizes = np.array([len(pruning.routes.nodes), len(pruning.routes.groups)])
+        self.most_branches = max(int(grown.nodes["n_branches"].max()), regrowth.most_branches if regrowth else 0)
+        self.grown_sizes = np.array([len(grown), len(grown.groups)])
         self.allotted = self.grown_sizes.copy()
 
     def prune(self, cases: Array) -> int:
@@ -140,21 +149,20 @@ class _Pruner:
             np.zeros(2),
             np.empty((4, CASES_IN_BATCH), np.intp),
             np.zeros(n_classes),
-            np.zeros((3, 2), np.int64),
         )
         stack.jobs[: len(jobs)] = jobs
-        regrower = self.regrowth.new_regrower(FIRST_CAPACITY) if self.regrowth else NoRegrowth()
+        regrower = self.regrowth.new_regrower() if self.regrowth else None
         branches = branches_room(int(size_of(jobs).max(initial=0)), self.most_branches, n_classes)
-        return _Worker(regrower, stack, branches)
+        return _Worker(stack, branches, np.zeros((3, 2), np.int64), regrower)
 
     def _finish(self, workers: list[_Worker]) -> int:
         """Return the number of changes. The shared arrays are enlarged only while no thread is at work."""
         unfinished = workers
         while unfinished:
             if self.regrowth:
-                self._allot([worker.stack.plot for worker in unfinished])
-            statuses = self.runner.map(self._run, unfinished)
-            unfinished = [worker for worker, status in zip(unfinished, statuses, strict=True) if status != FINISHED]
+                self._allot([worker.plot for worker in unfinished])
+            are_done = self.runner.map(self._run, unfinished)
+            unfinished = [worker for worker, is_done in zip(unfinished, are_done, strict=True) if not is_done]
         return sum(int(worker.stack.counts[N_CHANGES]) for worker in workers)
 
     def _allot(self, plots: list[Array]) -> None:
@@ -174,20 +182,18 @@ class _Pruner:
             judge,
         )
 
-    def _run(self, worker: _Worker) -> int:
-        while True:
-            status = self.runner.call(prune_jobs, worker.regrower, self.pruning, worker.stack, worker.branches)
-            if status in (FINISHED, NEEDS_NODES):
-                return status
+    def _run(self, worker: _Worker) -> bool:
+        """False if it had to stop for want of a larger plot."""
+        while (status := self.runner.call(prune_jobs, self.pruning, worker.stack, worker.branches)) != FINISHED:
             if status == NEEDS_ROOM:
                 worker.stack = self._with_room(worker.stack)
-            elif status == NEEDS_TOOLS and self.regrowth:
-                job = worker.stack.jobs[worker.stack.counts[N_JOBS] - 1]
-                worker.capacity = max(2 * worker.capacity, int(size_of(job)))
-                worker.regrower = self.regrowth.new_regrower(worker.capacity)
+            elif status == NEEDS_REGROWTH and worker.regrower:
+                if not worker.regrower(self.pruning, worker.stack, worker.plot):
+                    return False
             else:
                 is_reached = self.pruning.notes["n_cases"][: self.grown_sizes[0]] >= 0
                 self.runner.report("Pruning the tree", float(is_reached.mean()))
+        return True
 
     def _with_room(self, stack: Stack) -> Stack:
         n_jobs, n_put_off, _, reserved = stack.counts.tolist()

@@ -22,6 +22,7 @@ class Judge(NamedTuple):
 
     ``factors`` is empty, or has what the weights of each of two classes were multiplied by, for their costs.
     ``doubt`` is the most by which further cases may lower the estimate of a subtree's leaves.
+    A branch that is raised with less than the share ``regrows_below`` of its parent's weight is first grown again.
     """
 
     pessimism: Pessimism
@@ -30,6 +31,7 @@ class Judge(NamedTuple):
     factors: Array
     doubt: float
     follows_c50: bool
+    regrows_below: float = 0.0
 
     @kernel
     def as_leaf(self, class_weights: Array, weight: float) -> float:

@@ -19,9 +19,9 @@ from treewright.prune import by_hand
 from treewright.prune.best_first import keep_best_first
 from treewright.prune.cost_complexity import Estimates, Path, path_of
 from treewright.prune.error_based import prune_by_estimated_error
+from treewright.prune.judging import c45_judge
 from treewright.prune.losses import NodeLosses, losses_on
 from treewright.prune.one_pass import cheapest_subtree, minimum_error, pessimistic
-from treewright.prune.pessimism import pessimism
 
 DEFAULT_FOLDS = 10
 
@@ -90,8 +90,8 @@ def estimates_along(path: Path, evidence: Evidence, cv: Any, runner: Runner) -> 
 def _error_based(tree: Tree, evidence: Evidence, runner: Runner, confidence: float = 0.25) -> Tree:
     if evidence.rows is None:
         notice("Without the training rows, 'error-based' can make leaves, but cannot raise subtrees.")
-        estimator = pessimism(confidence)
-        as_leaf = np.array([estimator.leaf_estimate(weights) for weights in tree.class_weights])
+        estimator = c45_judge(confidence)
+        as_leaf = np.array([estimator.as_leaf(weights, weights.sum()) for weights in tree.class_weights])
         return tree.cut(cheapest_subtree(tree, NodeLosses(as_leaf, np.where(tree.is_leaf, 0.0, 0.1))), runner)
     tree = tree.copy()
     # Raising moves rows between tests, so every row must reach a leaf.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.kernels import Array, kernel
+from treewright.kernels import kernel
 
 # C4.5 interpolates in this table. The true normal quantile would give other trees.
 _CONFIDENCES = (0.0, 0.001, 0.005, 0.01, 0.05, 0.10, 0.20, 0.40, 1.00)
@@ -37,14 +37,6 @@ class Pessimism(NamedTuple):
         # Below one error, go in a straight line from the exact binomial limit for none.
         for_none = -weight * math.expm1(self.log_confidence / weight)
         return errors + for_none + (errors * (extra - for_none) if errors >= 1e-6 else 0.0)
-
-    @kernel
-    def leaf_estimate(self, class_weights: Array) -> float:
-        weight = most = 0.0
-        for class_weight in class_weights:
-            weight += class_weight
-            most = max(most, class_weight)
-        return self.expected_errors(weight, weight - most)
 
 
 def pessimism(confidence: float, least_interpolated: float = 0.0) -> Pessimism:

@@ -2,11 +2,11 @@
 
 Once a test's branches are pruned, it stays, becomes a leaf, or gives way to its main branch (subtree raising),
 whichever is expected to make the fewest errors. The recursion is spelt out as a stack of jobs.
-Where C4.5 and C5.0 part, a ``Judge`` and a ``Regrower`` decide.
+Where C4.5 and C5.0 part, a ``Judge`` decides.
 """
 
 import math
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,8 +35,8 @@ DECIDE = 1  # Weigh up a test whose children are pruned.
 MEASURE = 2  # Add to the estimate of a main branch that is tried with all its parent's cases.
 CONCLUDE = 3  # Finish deciding, now that the estimate is complete.
 
-# Why `prune_jobs` returned, besides the engine's reasons: the regrower's own arrays, or the shared ones, are full.
-NEEDS_TOOLS, NEEDS_NODES = 3, 4
+# Why `prune_jobs` returned, besides the engine's reasons: the top job's main branch is to be grown again, then raised.
+NEEDS_REGROWTH = 3
 
 JOB = np.dtype(
     [
@@ -98,26 +98,10 @@ class Stack(NamedTuple):
     measured: Array  # The estimate so far, and the limit beyond which it no longer matters.
     batch: Array  # Four rows of scratch for the cases that a trial sends down together.
     pool: Array
-    plot: Array  # Of the shared nodes, and of the groups: this thread's next free one, its end, and how many it wants.
-
-
-class Regrower(Protocol):
-    """A named tuple, of which each thread has its own."""
-
-    def regrow(self, pruning: Pruning, stack: Stack, job: Any) -> int:
-        """A kernel. Before a job's main branch is raised, it may give that new children. Return why it stopped."""
-
-
-class NoRegrowth(NamedTuple):
-    status: int = FINISHED
-
-    @kernel
-    def regrow(self, pruning: Pruning, stack: Stack, job: Any) -> int:
-        return self.status
 
 
 @kernel
-def prune_jobs(regrower: Regrower, pruning: Pruning, stack: Stack, branches: Branches) -> int:
+def prune_jobs(pruning: Pruning, stack: Stack, branches: Branches) -> int:
     jobs, counts = stack.jobs, stack.counts
     work = 0
     while counts[N_JOBS]:
@@ -136,9 +120,9 @@ def prune_jobs(regrower: Regrower, pruning: Pruning, stack: Stack, branches: Bra
             _start_deciding(pruning, stack, job, branches)
         elif job["task"] == CONCLUDE:
             if not _conclude(pruning, stack, job):
-                status = FINISHED if job["is_raised"] else regrower.regrow(pruning, stack, job)
-                if status != FINISHED:
-                    return status
+                weight = pruning.routes.nodes[job["main"]]["weight"]
+                if not job["is_raised"] and exceeds(pruning.judge.regrows_below * node["weight"], weight):
+                    return NEEDS_REGROWTH
                 _raise_main(pruning, stack, job)
         elif job["task"] == MEASURE and stack.measured[0] > stack.measured[1]:
             counts[N_JOBS] -= 1

@@ -1,68 +1,88 @@
 """Growing a raised test's branches again, in the midst of pruning, on all the cases that it now gets."""
 
-from typing import Any, NamedTuple
+from typing import Any
+
+import numpy as np
 
 from treewright.data.table import Cells
-from treewright.engine.cases import FINISHED, NEEDS_ROOM, PAUSED
+from treewright.engine.cases import CASE, FINISHED, PAUSED, enlarged
+from treewright.engine.grow import Workshop
 from treewright.engine.lists import copy_entries, merge_lists
-from treewright.engine.ranking import Ranks
-from treewright.engine.site import N_GROUPS, N_JOBS, N_NODES, N_SURROGATES, Growth, Room
-from treewright.engine.split import Bounds, Sharing, Store, grow_depth_first
+from treewright.engine.ranking import ROOM_WITH_UNKNOWNS, Ranks
+from treewright.engine.site import N_GROUPS, N_JOBS, N_NODES, N_SURROGATES, Growth
+from treewright.engine.split import Sharing, Store, grow_depth_first
 from treewright.engine.thresholds import SNAPPED, place_thresholds
-from treewright.kernels import Array, kernel, signed
+from treewright.kernels import Array, Runner, kernel, signed
 from treewright.learn.c50.rule import NEARLY, C50Rule
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, THRESHOLD, exceeds, make_leaf
+from treewright.prune import raising
 from treewright.prune.judging import EMPTY
-from treewright.prune.raising import NEEDS_NODES, NEEDS_TOOLS, UNTRIED, Pruning, Stack
+from treewright.prune.raising import UNTRIED, Pruning, Stack
 
 # A branch that had this share of its parent's weight is raised as it stands.
 NEARLY_ALL = 0.95
+FIRST_CAPACITY = 4096
 
 
-class Regrower(NamedTuple):
-    """``dealt_lists`` is empty, or has the sorted lists as growing left them, with each node's range intact."""
+class Regrower:
+    """One thread's. The engine is called from here and not from pruning's kernel, so that it is compiled only once.
 
-    rule: C50Rule
-    ranks: Ranks
-    store: Store
-    growth: Growth
-    room: Room
-    bounds: Bounds
-    sharing: Sharing
-    dealt_lists: Array
-    is_single: Array
-    is_on: bool
+    If the lists ``are_dealt``, each node's range in them is as growing left it.
+    """
 
-    @kernel
-    def regrow(self, pruning: Pruning, stack: Stack, job: Any) -> int:
-        nodes, growth, cases = pruning.routes.nodes, self.growth, stack.cases[job["start"] : job["stop"]]
-        if not self.is_on or not exceeds(NEARLY_ALL * nodes[job["node"]]["weight"], nodes[job["main"]]["weight"]):
-            return FINISHED
-        if len(cases) > len(self.room.entries):
-            return NEEDS_TOOLS
-        _plant(growth, self.ranks, pruning, job)
-        for position in range(len(cases)):
-            self.store.cases[position] = cases[position]
-            growth.jobs[0]["unit"] &= cases[position]["weight"] == 1
-        for column in range(len(self.ranks.places)):
-            if self.ranks.is_listed[column]:
-                place = self.ranks.places[column]
-                entries = self.store.lists[place][: len(cases)]
-                if len(self.dealt_lists):
-                    copy_entries(self.dealt_lists[place][job["start"] : job["stop"]], entries)
-                else:
-                    _look_up_entries(self.ranks, pruning.routes.cells, column, cases, entries)
-                _sort_entries(entries, self.room.entries)
-        status = PAUSED
-        while status == PAUSED:
-            status = grow_depth_first(self.rule, self.ranks, self.store, growth, self.room, self.bounds, self.sharing)[
-                0
-            ]
-        if status == NEEDS_ROOM:
-            return NEEDS_TOOLS
-        revert(growth.nodes[: growth.counts[N_NODES]], growth.class_weights)
-        place_thresholds(growth.nodes[1 : growth.counts[N_NODES]], self.ranks, SNAPPED, self.is_single)
-        return _graft(growth, pruning, stack.plot, job["main"])
+    def __init__(self, workshop: Workshop, rule: C50Rule, are_dealt: bool, runner: Runner) -> None:
+        self.workshop, self.rule, self.runner = workshop, rule, runner
+        ranked, schema = workshop.ranked, workshop.ranked.table.schema
+        self.ranks, self.dealt_lists = ranked.ranks, ranked.lists if are_dealt else ranked.lists[:0]
+        self.is_single = np.array([schema.precision == "single" and each.kind == "number" for each in schema.columns])
+        self.alone = Sharing(np.zeros(1, np.int64), 0, 0)
+        self._equip(FIRST_CAPACITY)
+
+    def _equip(self, n_cases: int) -> None:
+        ranked = self.workshop.ranked
+        length = n_cases * (ROOM_WITH_UNKNOWNS if ranked.has_unknowns else 1)
+        nodes, class_weights, groups, surrogates, jobs, counts = self.workshop.new_growth(n_cases)
+        nodes, class_weights, groups = (enlarged(each, 0, n_cases // 2) for each in (nodes, class_weights, groups))
+        self.growth = Growth(nodes, class_weights, groups, surrogates, enlarged(jobs, 0, n_cases // 8), counts)
+        self.store = Store(np.empty(length, CASE), np.empty((len(ranked.lists), length), np.int64))
+        self.capacity, self.room = n_cases, self.workshop.new_room(n_cases)
+
+    def __call__(self, pruning: Pruning, stack: Stack, plot: Array) -> bool:
+        top = stack.counts[raising.N_JOBS] - 1
+        jobs = stack.jobs[top : top + 1]
+        cases = stack.cases[jobs["start"][0] : jobs["stop"][0]]
+        while len(cases) > self.capacity or not self._grow(pruning, jobs, cases):
+            self._equip(max(2 * self.capacity, len(cases)))
+        return self.runner.call(graft, self.growth, self.ranks, self.is_single, pruning, plot, jobs)
+
+    def _grow(self, pruning: Pruning, jobs: Array, cases: Array) -> bool:
+        """False if some array filled up."""
+        growth, store, call = self.growth, self.store, self.runner.call
+        call(plant, growth, self.ranks, pruning, jobs, cases, store, self.dealt_lists, self.room.entries)
+        arguments = self.rule, self.ranks, store, growth, self.room, self.workshop.bounds, self.alone
+        while (status := call(grow_depth_first, *arguments)[0]) == PAUSED:
+            pass
+        return status == FINISHED
+
+
+@kernel
+def plant(
+    growth: Growth, ranks: Ranks, pruning: Pruning, jobs: Array, cases: Array, store: Store, dealt: Array, spare: Array
+) -> None:
+    """Start a subtree for the one job, on a copy of its cases and with sorted lists of them."""
+    job = jobs[0]
+    _force_root(growth, ranks, pruning, job)
+    for position in range(len(cases)):
+        store.cases[position] = cases[position]
+        growth.jobs[0]["unit"] &= cases[position]["weight"] == 1
+    for column in range(len(ranks.places)):
+        if ranks.is_listed[column]:
+            entries = store.lists[ranks.places[column]][: len(cases)]
+            if len(dealt):
+                copy_entries(dealt[ranks.places[column]][job["start"] : job["stop"]], entries)
+            else:
+                _look_up_entries(ranks, pruning.routes.cells, column, cases, entries)
+            _sort_entries(entries, spare)
 
 
 @kernel
@@ -86,8 +106,7 @@ def revert(nodes: Array, class_weights: Array) -> None:
 
 
 @kernel
-def _plant(growth: Growth, ranks: Ranks, pruning: Pruning, job: Any) -> None:
-    """Start a subtree with the main branch's test forced on its root."""
+def _force_root(growth: Growth, ranks: Ranks, pruning: Pruning, job: Any) -> None:
     growth.nodes[0] = pruning.routes.nodes[job["main"]]
     root, first, counts = growth.nodes[0], growth.jobs[0], growth.counts
     root["is_forced"] = True
@@ -150,13 +169,15 @@ def _end_of_run(entries: Array, start: int) -> int:
 
 
 @kernel
-def _graft(growth: Growth, pruning: Pruning, plot: Array, main: int) -> int:
+def graft(growth: Growth, ranks: Ranks, is_single: Array, pruning: Pruning, plot: Array, jobs: Array) -> bool:
     """Move a grown subtree to this thread's plot in the shared arrays, and hang it under the main branch's test."""
     nodes, n_nodes, n_groups = pruning.routes.nodes, growth.counts[N_NODES], growth.counts[N_GROUPS]
     first_node, first_group = plot[0, 0], plot[0, 1]
     if first_node + n_nodes > plot[1, 0] or first_group + n_groups > plot[1, 1]:
         plot[2, 0], plot[2, 1] = n_nodes, n_groups
-        return NEEDS_NODES
+        return False
+    revert(growth.nodes[:n_nodes], growth.class_weights)
+    place_thresholds(growth.nodes[1:n_nodes], ranks, SNAPPED, is_single)
     plot[0, 0], plot[0, 1] = first_node + n_nodes, first_group + n_groups
     copy_entries(growth.groups[:n_groups], pruning.routes.groups[first_group:])
     for place in range(n_nodes):
@@ -168,7 +189,8 @@ def _graft(growth: Growth, pruning: Pruning, plot: Array, main: int) -> int:
         note["n_cases"], note["is_dealt"], note["trial"] = -1, False, UNTRIED
         for label in range(growth.class_weights.shape[1]):
             pruning.class_weights[index, label] = growth.class_weights[place, label]
-    test, root = nodes[main], nodes[first_node]
+    test, root = nodes[jobs[0]["main"]], nodes[first_node]
     test["first_child"], test["n_branches"] = root["first_child"], root["n_branches"]
     test["unknown"], test["names_unknown"] = root["unknown"], root["names_unknown"]
-    return FINISHED
+    jobs[0]["is_raised"] = True
+    return True

@@ -11,16 +11,14 @@ from treewright.data.by_class import cost_matrix
 from treewright.data.c45_values import NOT_APPLICABLE
 from treewright.data.schema import Column
 from treewright.data.table import Table
-from treewright.engine.cases import CASE, cases_of, enlarged
+from treewright.engine.cases import cases_of
 from treewright.engine.entropy import entropy
 from treewright.engine.grow import Plan, Workshop, grow
-from treewright.engine.ranking import ROOM_WITH_UNKNOWNS, RankedTable, rank
-from treewright.engine.site import Growth
-from treewright.engine.split import Sharing, Store
+from treewright.engine.ranking import RankedTable, rank
 from treewright.kernels import Array, Runner
 from treewright.learn.c50.candidates import CANDIDATE, EACH_VALUE, NUMBERS, ORDERED, SUBSETS
 from treewright.learn.c50.global_pruning import count_errors, prune_globally
-from treewright.learn.c50.regrowing import Regrower, revert
+from treewright.learn.c50.regrowing import NEARLY_ALL, Regrower, revert
 from treewright.learn.c50.rule import COLUMN, C50Rule, Limits
 from treewright.learn.c50.settings import C50Common
 from treewright.learn.c50.subsets import blocks_room, partition_charges
@@ -98,7 +96,7 @@ class Builder:
         settings, table, runner = self.settings, self.table, self.runner
         ranked, make_rule = self._ranked_for(brief), self._rule_maker(brief)
         tree, dealt = grow(ranked, make_rule, self.plan, runner)
-        grown = self._reverted(replace(tree, follows_c50=True))
+        tree = grown = self._reverted(replace(tree, follows_c50=True))
         if settings.max_leaf_nodes is not None:
             grown = self._reverted(keep_best_first(grown, settings.max_leaf_nodes, runner))
         if settings.pruning is None:
@@ -111,7 +109,10 @@ class Builder:
         if brief.is_grown_on is not None:
             totals = np.bincount(table.labels[brief.rows], brief.weights, table.n_classes)
         judge = c50_judge(settings.confidence, brief.min_cases, self.factors)
-        regrowth = self._regrowth(ranked, make_rule, is_dealt, not brief.is_later_trial)
+        regrowth = None
+        if not brief.is_later_trial and settings.max_leaf_nodes is None:
+            workshop, judge = Workshop(ranked, self.plan), judge._replace(regrows_below=NEARLY_ALL)
+            regrowth = Regrowth(lambda: Regrower(workshop, make_rule(), is_dealt, runner), workshop.most_branches)
         tree = prune_by_judge(grown, Sample(table.cells, cases, totals, is_dealt), judge, runner, regrowth).tree
         if settings.global_pruning and self.costs is None and not brief.is_for_winnowing:
             tree = prune_globally(tree, self._errors_of(tree, brief), brief.n_cases, runner)
@@ -146,29 +147,6 @@ class Builder:
             np.empty(n_classes),
             blocks_room(self._charges, n_classes),
         )
-
-    def _regrowth(self, ranked: RankedTable, make_rule: Callable[[], C50Rule], is_dealt: bool, is_on: bool) -> Regrowth:
-        workshop, schema = Workshop(ranked, self.plan), self.table.schema
-        is_single = np.array([schema.precision == "single" and column.kind == "number" for column in schema.columns])
-
-        def new_regrower(n_cases: int) -> Regrower:
-            length = n_cases * (ROOM_WITH_UNKNOWNS if ranked.has_unknowns else 1)
-            nodes, class_weights, groups, surrogates, jobs, counts = workshop.new_growth(n_cases)
-            nodes, class_weights, groups = (enlarged(each, 0, n_cases // 2) for each in (nodes, class_weights, groups))
-            return Regrower(
-                make_rule(),
-                ranked.ranks,
-                Store(np.empty(length, CASE), np.empty((len(ranked.lists), length), np.int64)),
-                Growth(nodes, class_weights, groups, surrogates, enlarged(jobs, 0, n_cases // 8), counts),
-                workshop.new_room(n_cases),
-                workshop.bounds,
-                Sharing(np.zeros(1, np.int64), 0, 0),
-                ranked.lists if is_dealt else ranked.lists[:0],
-                is_single,
-                is_on and self.settings.max_leaf_nodes is None,
-            )
-
-        return Regrowth(new_regrower, workshop.most_branches)
 
     def _errors_of(self, tree: Tree, brief: Brief) -> float:
         """Those in its leaves, unless cases are shared among them."""

@@ -195,6 +195,5 @@ class LocalTrees:
             np.zeros(2),
             np.empty((4, CASES_IN_BATCH), np.intp),
             np.zeros(self.table.n_classes),
-            np.zeros((3, 2), np.int64),
         )
         return Pruner(pruning, stack, np.zeros(1, raising.JOB), blank_note, self.settings.pruning is not None)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from treewright.data.table import Cells
-from treewright.engine.cases import FINISHED, NEEDS_ROOM
+from treewright.engine.cases import NEEDS_ROOM
 from treewright.engine.lists import copy_entries, merge_lists
 from treewright.engine.ranking import Ranks
 from treewright.engine.site import N_GROUPS, N_JOBS, N_NODES, Growth, Room
@@ -99,7 +99,7 @@ def answer_queries(desk: Desk, training: Training, positions: Array, cells: Cell
             _start(stack.jobs, first_pruning_job, count)
             stack.counts[raising.N_JOBS] = 1
             while stack.counts[raising.N_JOBS]:
-                if raising.prune_jobs(raising.NoRegrowth(FINISHED), pruning, stack, room.branches) == NEEDS_ROOM:
+                if raising.prune_jobs(pruning, stack, room.branches) == NEEDS_ROOM:
                     return query
         _vote(routes, query, growth.class_weights, desk.visits, votes[query])
     return len(positions)
