@@ -104,6 +104,10 @@ class Builder:
             return Built(grown, grown)
 
         is_dealt = dealt is not None and brief.is_grown_on is None
+        if not is_dealt:
+            # The lists are used up, and growing again needs the room.
+            ranked = replace(ranked, lists=np.empty((len(ranked.lists), 0), np.int64))
+            self.ranked = replace(self.ranked, lists=ranked.lists) if brief.is_last else self.ranked
         cases = dealt if dealt is not None and is_dealt else cases_of(table, brief.rows, brief.weights, len(brief.rows))
         totals = grown.class_weights[0]
         if brief.is_grown_on is not None:
