@@ -34,7 +34,7 @@ class Judge(NamedTuple):
     regrows_below: float = 0.0
 
     @kernel
-    def as_leaf(self, class_weights: Array, weight: float) -> float:
+    def leaf_estimate(self, class_weights: Array, weight: float) -> float:
         if weight <= 0.0:
             return 0.0
         if not len(self.factors):

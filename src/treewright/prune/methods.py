@@ -91,7 +91,7 @@ def _error_based(tree: Tree, evidence: Evidence, runner: Runner, confidence: flo
     if evidence.rows is None:
         notice("Without the training rows, 'error-based' can make leaves, but cannot raise subtrees.")
         estimator = c45_judge(confidence)
-        as_leaf = np.array([estimator.as_leaf(weights, weights.sum()) for weights in tree.class_weights])
+        as_leaf = np.array([estimator.leaf_estimate(weights, weights.sum()) for weights in tree.class_weights])
         return tree.cut(cheapest_subtree(tree, NodeLosses(as_leaf, np.where(tree.is_leaf, 0.0, 0.1))), runner)
     tree = tree.copy()
     # Raising moves rows between tests, so every row must reach a leaf.

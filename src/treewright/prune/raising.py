@@ -196,7 +196,7 @@ def _send_to_children(pruning: Pruning, stack: Stack, job: Any, branches: Branch
             if not n_known:
                 make_leaf(child)
         if is_settled or child["kind"] == LEAF or not n_known:
-            estimate = child["estimate"] if is_settled else judge.as_leaf(class_weights, weight)
+            estimate = child["estimate"] if is_settled else judge.leaf_estimate(class_weights, weight)
             if task == PRUNE:
                 child["estimate"] = estimate
             else:
@@ -209,9 +209,9 @@ def _send_to_children(pruning: Pruning, stack: Stack, job: Any, branches: Branch
             counts[N_JOBS] += 1
             must_deal = True
     if task == PRUNE:
-        pruning.notes[parent]["pool"] = judge.as_leaf(stack.pool, pooled)
+        pruning.notes[parent]["pool"] = judge.leaf_estimate(stack.pool, pooled)
     else:
-        stack.measured[0] += judge.as_leaf(stack.pool, pooled)
+        stack.measured[0] += judge.leaf_estimate(stack.pool, pooled)
     if must_deal and not is_dealt:
         deal_cases(branches, cases, n_branches)
 
@@ -301,7 +301,7 @@ def _add_others(pruning: Pruning, stack: Stack, job: Any, branches: Branches) ->
                 weight = total(class_weights)
                 note["trial"] = TRIED
                 note["tried_estimate"] = (
-                    0.0 if exceeds(judge.least_weight, weight) else judge.as_leaf(class_weights, weight)
+                    0.0 if exceeds(judge.least_weight, weight) else judge.leaf_estimate(class_weights, weight)
                 )
                 estimate += note["tried_estimate"]
         done += count
@@ -330,7 +330,7 @@ def _change_in_pools(pruning: Pruning, stack: Stack, tried_leaves: Array) -> flo
                     weight = total(figures[child])
                     if weight >= judge.empty_weight and exceeds(judge.least_weight, weight):
                         pooled = _add_to_pool(stack.pool, pooled, figures[child], weight)
-            change += judge.as_leaf(stack.pool, pooled) - notes[parent]["pool"]
+            change += judge.leaf_estimate(stack.pool, pooled) - notes[parent]["pool"]
     for leaf in tried_leaves:
         notes[notes[leaf]["parent"]]["trial"] = UNTRIED
     return change
@@ -340,7 +340,7 @@ def _change_in_pools(pruning: Pruning, stack: Stack, tried_leaves: Array) -> flo
 def _conclude(pruning: Pruning, stack: Stack, job: Any) -> bool:
     """Keep the test or make it a leaf; false if its main branch is to be raised instead."""
     node, class_weights = pruning.routes.nodes[job["node"]], pruning.class_weights[job["node"]]
-    as_leaf = pruning.judge.as_leaf(class_weights, total(class_weights))
+    as_leaf = pruning.judge.leaf_estimate(class_weights, total(class_weights))
     as_tree, as_main = node["estimate"], stack.measured[0]
     if node["is_forced"]:
         pass
