@@ -88,7 +88,7 @@ def prune_by_judge(
     tree.class_weights[0] = class_weights
     root["weight"], root["label"] = class_weights.sum(), judge.majority(class_weights, int(root["label"]))
     if root["kind"] == LEAF:
-        root["estimate"] = judge.as_leaf(class_weights, root["weight"])
+        root["estimate"] = judge.leaf_estimate(class_weights, root["weight"])
         return Pruned(tree if regrowth is None else tree.compacted(runner), False)
 
     notes = np.zeros(len(tree), NOTE)
