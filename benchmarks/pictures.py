@@ -3,6 +3,7 @@
 import functools
 import io
 
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier, plot_tree
@@ -24,7 +25,7 @@ def pictures(cases: list[str], n_leaves: int = N_LEAVES) -> None:
         ours.plot(max_depth=ours.get_depth()).to_bytes(form)
 
     def draw_theirs(form: str) -> None:
-        figure = Figure()
+        figure = FigureCanvasAgg(Figure()).figure
         plot_tree(theirs, filled=True, ax=figure.add_subplot())
         figure.savefig(io.BytesIO(), format=form)
 

@@ -284,6 +284,18 @@ def test_it_stays_within_the_users_axes(large, iris):
     assert all(within(extent, left.bbox) or within(extent, right.bbox) for _, extent, _ in page.texts)
 
 
+def test_small_axes_still_get_a_small_tree_whole():
+    figure = Figure()
+    fitted(tw.example("iris"), "c45").plot(ax=figure.add_subplot())
+    assert not [text for text, *_ in recorded(figure).texts if text.startswith("+")]
+
+
+def test_no_edge_runs_under_a_long_node_number():
+    estimator = fitted(pd.DataFrame({"x": np.arange(80), "y": np.arange(80) // 20}), "c45")
+    estimator.model_.tree.numbers[1:] += 1_000_000
+    assert_clean(estimator.plot())
+
+
 def test_a_notebook_gets_an_svg(iris):
     assert "setosa" in "".join(ET.fromstring(iris.plot()._repr_svg_()).itertext())
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.kernels import Array
-from treewright.model.nodes import NO_BRANCH
+from treewright.model.nodes import NO_BRANCH, STAYS
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.colours import GREY, HUES, depth_of_confidence, tint
@@ -91,6 +91,8 @@ def takes_unknowns(tree: Tree, siblings: Sequence[int]) -> bool:
 def unknown_notes(tests: Array) -> Iterator[str]:
     if tests["n_surrogates"].any():
         yield "For an unknown value, stand-in columns are tried first, from the one shown."
+    if (tests["unknown"] == STAYS).any():
+        yield "At a test with the mark in its box, a row whose value is unknown stops, and gets that node's answer."
     if (is_shared := tests["unknown"] == NO_BRANCH).any():
         start = "A" if is_shared.all() else "Unless its way is shown, a"
         yield f"{start} row whose value is unknown is shared among the branches."

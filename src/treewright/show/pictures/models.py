@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from treewright.allowed import TEXT, one_of, whole_from
 from treewright.data.frames import Frame
 from treewright.errors import TreewrightError
 from treewright.model.cases import Case, case_from
+from treewright.model.forest import Forest
 from treewright.model.model import Model
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
@@ -21,6 +24,8 @@ from treewright.show.text import rounded
 
 # On the user's axes, text may shrink to this part of its size before anything is folded.
 LEAST_SCALE = 0.7
+# However small the axes, they get the top few levels.
+LEAST_ROOM = (640.0, 540.0)
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Choices:
 
 def plot_model(model: Model, choices: Choices, path: Any = None, axes: Any = None) -> Any:
     path, axes = destination(path, axes)
-    width, height = PAGE if axes is None else (side / LEAST_SCALE for side in room_in(axes))
+    width, height = PAGE if axes is None else np.maximum(np.divide(room_in(axes), LEAST_SCALE), LEAST_ROOM)
     return Picture.of(model_scene(model, choices, (width, height))).sent(path, axes)
 
 
@@ -50,7 +55,9 @@ def model_scene(model: Model, choices: Choices, room: tuple[float, float] = PAGE
         title += f" (number {choices.tree} of {len(members):,})"
     title = title if choices.title is None else choices.title
     case = None if choices.highlight is None else _whole_case(model, choices.highlight)
-    notes = () if case is None else (_verdict(model, case),)
+    notes: tuple[str, ...] = () if case is None else (_verdict(model, case),)
+    if isinstance(model.body, Forest):
+        notes += ("A tree of a forest counts its own sample of the rows.",)
     if isinstance(member, RuleSet):
         return rules_scene(member, title, room, choices.max_rules, case.fired(member) if case else [], notes)
     reached = {visit.node: visit.share for visit in case.visits(member)} if case else {}

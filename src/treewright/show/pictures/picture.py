@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from treewright.allowed import one_of
 from treewright.errors import TreewrightError, listing, notice
 from treewright.files import PathLike, replacing
 from treewright.show.pictures.fonts import MAIN_FAMILY, undrawable
@@ -21,13 +22,14 @@ from treewright.show.pictures.scene import Scene
 
 POINTS_IN_INCH = 72
 CHART_MARGIN = 14 / POINTS_IN_INCH
-BEST_DPI, LEAST_DPI = 144, 72
+# A PNG has from one to two pixels in a point: as many as keep it to the usual number.
+MOST_PIXELS_IN_POINT, USUAL_PIXELS = 2, 6_000_000
 MOST_PIXELS, MOST_PIXELS_IN_SIDE = 100_000_000, 65_000
-# Without a date, the same model gives the same bytes.
-METADATA: dict[str, dict[str, None]] = {
-    "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
-    "png": {},
-    "pdf": {"CreationDate": None},
+# Without a date, the same model gives the same bytes. Flat colours pack well even at a quick level.
+FORMATS: dict[str, dict[str, Any]] = {
+    "svg": {"metadata": {"Date": None, "Creator": None, "Format": None, "Type": None}},
+    "png": {"pil_kwargs": {"compress_level": 3}},
+    "pdf": {"metadata": {"CreationDate": None}},
 }
 SETTINGS: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -72,11 +74,12 @@ class Picture:
 
     def to_bytes(self, form: str) -> bytes:
         """The contents of an ``"svg"``, ``"png"`` or ``"pdf"`` file."""
+        one_of(*FORMATS).require("form", form)
         if form != "svg":
             self._tell_of_missing_fonts()
         stream, dpi = io.BytesIO(), self._dpi() if form == "png" else POINTS_IN_INCH
         with _own_settings():
-            self.figure().savefig(stream, format=form, dpi=dpi, metadata=METADATA[form], facecolor="white")
+            self.figure().savefig(stream, format=form, dpi=dpi, facecolor="white", **FORMATS[form])
         return stream.getvalue()
 
     def sent(self, path: Any, axes: Any) -> Any:
@@ -91,12 +94,10 @@ class Picture:
         return axes
 
     def _dpi(self) -> int:
-        most = min(
-            (MOST_PIXELS / (self.width * self.height)) ** 0.5, MOST_PIXELS_IN_SIDE / max(self.width, self.height)
-        )
-        if most * POINTS_IN_INCH < LEAST_DPI:
+        if self.width * self.height > MOST_PIXELS or max(self.width, self.height) > MOST_PIXELS_IN_SIDE:
             raise TreewrightError("This picture is too large for a PNG. Write an .svg, or show less of the tree.")
-        return int(min(BEST_DPI, most * POINTS_IN_INCH))
+        pixels_in_point = min(max((USUAL_PIXELS / (self.width * self.height)) ** 0.5, 1), MOST_PIXELS_IN_POINT)
+        return int(pixels_in_point * POINTS_IN_INCH)
 
     def _tell_of_missing_fonts(self) -> None:
         if lacking := undrawable(self.words):
@@ -132,7 +133,7 @@ def room_in(axes: Axes) -> tuple[float, float]:
 
 def format_of(path: Any) -> str:
     form = Path(path).suffix.lower()[1:] if isinstance(path, str) or hasattr(path, "__fspath__") else None
-    if form is None or form not in METADATA:
+    if form is None or form not in FORMATS:
         raise TreewrightError(
             f"Cannot tell what picture to write to {path!s:.80}. Give a file name that ends in .svg, .png or .pdf."
         )
