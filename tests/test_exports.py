@@ -167,9 +167,11 @@ def test_both_forms_of_shared_rows_agree(database, form, name):
     assert_agrees(database, fitted(name), new_rows(fitted(name)))
 
 
-@pytest.mark.parametrize("name", ["c50, subsets and costs", "c50, soft", "c50, not applicable"])
+@pytest.mark.parametrize("name", ["c45, single", "c50, soft", "c50, not applicable"])
 def test_small_shares_are_dropped_as_c50_drops_them(engine, form, name):
-    tree, rows = fitted(name).model_.tree.copy(), new_rows(fitted(name))
+    tree, rows = replace(fitted(name).model_.tree.copy(), follows_c50=True), new_rows(fitted(name))
+    rows.loc[::4, ["dense", "tied", "few"]] = -math.inf
+    rows.loc[::8, ["colour", "town", "flag", "day"]] = None
     # Shares this small arise by themselves only in a tree of thousands of rows.
     for level in tree.levels[1:]:
         tree.nodes["weight"][: level.start] *= 20
@@ -179,6 +181,14 @@ def test_small_shares_are_dropped_as_c50_drops_them(engine, form, name):
     )
     assert not np.allclose(estimator.predict_proba(rows), without_dropping.predict_proba(rows))
     assert_agrees(engine, estimator, rows)
+
+
+@pytest.mark.parametrize("bounds", [(0, 1, 3), (-3, -1, 0)])
+def test_a_value_a_hair_inside_a_soft_bound_of_zero(engine, form, bounds):
+    estimator, _ = separated([-5.0, 5.0], ["a", "b"], "c50")
+    tree = estimator.model_.tree.copy()
+    tree.nodes["lower"][0], tree.nodes["threshold"][0], tree.nodes["upper"][0] = bounds
+    assert_agrees(engine, with_body(estimator, tree), pd.DataFrame({"x": [-5e-324, 0, 5e-324, 1e-12, -1e-12, 0.5]}))
 
 
 def separated(values, classes, learner="c45", name="x", **settings):

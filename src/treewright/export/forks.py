@@ -104,6 +104,11 @@ def plain(constraint: Constraint, schema: Schema) -> Constraint:
     )
 
 
+def lowest_number(schema: Schema) -> float:
+    """A value that is not above this is minus infinity to the model."""
+    return _last_to_round_to(-math.inf) if schema.precision == "single" else -math.inf
+
+
 def with_na_as_bound(constraint: Constraint) -> Constraint:
     if constraint.applicable is False:
         return constraint._replace(high=Bound(-math.inf, True))

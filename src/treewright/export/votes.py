@@ -129,11 +129,16 @@ def _between(node: Any, side: int, share: Term, formulas: Formulas) -> tuple[str
 
 
 def low_share(formulas: Formulas, value: str, bounds: Sequence[Term], widths: Sequence[Term]) -> str:
-    """The formula of ``model.nodes.low_share``."""
+    """The formula of ``model.nodes.low_share``.
+
+    A distance from a bound that is too small to count is not divided, since to PostgreSQL an underflow is an error.
+    """
     apply, (lower, cut, upper) = formulas.apply, bounds
-    below = apply("-", 1.0, apply("/", apply("/", apply("-", value, lower), widths[0]), 2.0))
-    above = apply("/", apply("/", apply("-", upper, value), widths[1]), 2.0)
-    return formulas.choose([(apply("<=", value, cut), below)], above)
+    below, above = (
+        formulas.choose([(apply("<", gap, apply("*", 1e-20, width)), 0.0)], apply("/", apply("/", gap, width), 2.0))
+        for gap, width in zip((apply("-", value, lower), apply("-", upper, value)), widths, strict=True)
+    )
+    return formulas.choose([(apply("<=", value, cut), apply("-", 1.0, below))], above)
 
 
 def rule_votes(rule_set: RuleSet, formulas: Formulas) -> list[Term]:

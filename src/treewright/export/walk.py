@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from treewright.errors import TreewrightError
-from treewright.export.forks import Span, fork_at, span_of
+from treewright.export.forks import Span, fork_at, lowest_number, span_of
 from treewright.export.query import Query, filled, indented
 from treewright.export.votes import least_weight, low_share, require_exact_bounds
 from treewright.model.nodes import NO_BRANCH, STAYS, THRESHOLD
@@ -116,7 +116,7 @@ def _recursion(tree: Tree, query: Query) -> str:
         is_taken = f"({is_taken} OR {is_between})"
     share = query.choose(cases, "w.share")
     if tree.follows_c50:
-        is_taken += f"\n  AND {share} >= b.least_share"
+        is_taken += f"\n  AND ({share} >= b.least_share OR w.tested <= {query.term(lowest_number(tree.schema))})"
     tested = filled([f"WHEN {column + 1} THEN w.{name}" for column, name in query.names.items()], " ")
     first = {"node": "1", "share": query.as_float(1.0), "tested": query.as_float(query.value(tree.nodes["column"][0]))}
     query.source = f"{prefix}inputs"
