@@ -7,7 +7,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
-from support import random_table, with_numeric_target
+from support import SHARED, needs_shared, random_table, with_numeric_target
 
 import treewright as tw
 from treewright.estimators.learners import ESTIMATORS
@@ -99,3 +99,19 @@ def test_a_learner_that_fails_is_reported_and_the_others_go_on(monkeypatch):
 def test_a_mistake_is_named(options, message):
     with pytest.raises(tw.TreewrightError, match=message):
         tw.compare("y ~ .", random_table(0, 30), **options)
+
+
+def test_a_forest_and_boosting_stand_beside_the_readable_models():
+    result = tw.compare("y ~ .", random_table(0, 200), learners=["c50", "forest"], cv=3)
+    assert "boosted, trials=10" in str(result)
+    assert "forest" in str(result)
+    assert "price of readability" in str(result) or "No larger model beats it" in str(result)
+    assert not result.table.loc[result.table["unit"] == "leaves in all", "readable"].any()
+
+
+@needs_shared
+def test_a_readable_model_of_adult_is_nearly_as_good_as_any():
+    train, test = (tw.read(SHARED / "data" / "adult" / f"adult.{part}") for part in ("data", "test"))
+    result = tw.compare("class ~ .", train, test=test, learners=["cart", "c50-rules"])
+    assert len(result.best.rules()) <= 60
+    assert result.test.error <= 0.14

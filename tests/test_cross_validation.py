@@ -75,6 +75,11 @@ def test_a_class_of_no_weight_is_tested_but_not_learned():
     np.testing.assert_allclose(tw.cross_validate(estimator, X, y, cv=splitter).folds["error"], 1 - theirs)
 
 
+@pytest.mark.parametrize("settings", [{"soft_thresholds": True}, {"trials": 3}, {"winnow": True}], ids=str)
+def test_nothing_leaks_into_c50(settings):
+    assert_as_scikit_learn(tw.C50Classifier(**settings), awkward_table(1, unknown=0), model_selection.KFold(3))
+
+
 def test_training_rows_need_not_be_all_the_others():
     assert_as_scikit_learn(tw.CARTClassifier(cp=0), awkward_table(0), model_selection.TimeSeriesSplit(3))
 
@@ -140,8 +145,9 @@ def test_weights_count_in_learning_and_in_the_figures():
     assert 1 - result.folds["error"][0] == pytest.approx(fitted.score(frame[::2], sample_weight=weights[::2]))
 
 
-def test_a_class_with_fewer_rows_than_folds_may_have_costs(caplog):
-    estimator = tw.CARTClassifier(formula="y ~ .", costs={("alone", "c0"): 3})
+@pytest.mark.parametrize("settings", [{"costs": {("alone", "c0"): 3}}, {"priors": [0.1, 0.3, 0.3, 0.3]}])
+def test_a_class_with_fewer_rows_than_folds_may_be_named_in_settings(settings, caplog):
+    estimator = tw.CARTClassifier(formula="y ~ .", **settings)
     result = tw.cross_validate(estimator, awkward_table(0).drop(columns="street"), cv=3)
     assert result.by_class.loc["alone", "recall"] == 0
     assert caplog.text.count("fewer rows than folds of 'alone'") == 1
@@ -157,6 +163,7 @@ def test_a_class_with_fewer_rows_than_folds_may_have_costs(caplog):
         ({"cv": [0, 1] * 10, "repeats": 2}, "cannot be dealt again"),
         ({"cv": [([0, 1, 2], [2, 3])]}, "no row twice"),
         ({"cv": "fold"}, "no column 'fold'"),
+        ({"cv": model_selection.GroupKFold(2)}, "with any groups"),
         ({"repeats": 0}, "repeats=0"),
     ],
 )

@@ -16,6 +16,9 @@ pytestmark = pytest.mark.usefixtures("compiled")
 
 MODELS = [(learner, task, QUICK.get(learner, {})) for learner, task in ESTIMATORS] + [
     ("c45", "classification", {"unknowns": "branch", "subsets": True}),
+    ("c50", "classification", {"soft_thresholds": True}),
+    ("c50", "classification", {"trials": 4}),
+    ("c50-rules", "classification", {"trials": 3}),
     ("cart", "classification", {"unplaced": "stay", "max_surrogates": 0}),
     ("cart", "classification", {"costs": {("c0", "c1"): 9}, "class_weight": "balanced"}),
 ]

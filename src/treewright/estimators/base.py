@@ -321,6 +321,7 @@ class Regressor(RegressorMixin, Estimator):
 
 def _one_row(row: Any) -> Frame:
     row = row.to_dict() if getattr(row, "ndim", 0) == 1 and hasattr(row, "to_dict") else row
+    row = row[0] if isinstance(row, list) and len(row) == 1 and isinstance(row[0], Mapping) else row
     if isinstance(row, Mapping):
         row = {name: value if is_sequence(value) else [value] for name, value in row.items()}
     elif is_sequence(row) and len(row) and not is_sequence(row[0]):

@@ -151,5 +151,11 @@ def _require_ours(estimator: Any, function: str) -> None:
 
 def _folds(cv: Any, frame: Frame, target: Values) -> Any:
     if hasattr(cv, "get_n_splits"):
-        return list(cv.split(np.empty((frame.n_rows, 0)), np.nan_to_num(target.data)))
+        try:
+            return list(cv.split(np.empty((frame.n_rows, 0)), np.nan_to_num(target.data)))
+        except ValueError as error:
+            raise TreewrightError(
+                f"{type(cv).__name__} could not split the rows: {error} Give a number of folds, or call its split "
+                "yourself, with any groups, and pass the result as cv."
+            ) from None
     return list(cv) if isinstance(cv, Iterator) else cv

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from treewright.allowed import is_sequence
 from treewright.data.by_class import cost_matrix
 from treewright.data.columns import Values
 from treewright.data.folds import Fold, Whole
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame
-from treewright.data.schema import Precision, Task
+from treewright.data.schema import Precision, Target, Task
 from treewright.data.table import Table
 from treewright.data.training import training_table
 from treewright.errors import notices_once
@@ -23,7 +24,7 @@ from treewright.evaluation.scores import Scores, mean_of_known
 from treewright.evaluation.testing import scores_on
 from treewright.kernels import Array, Runner
 from treewright.learn.registry import Learner
-from treewright.learn.settings import ClassSettings, Costs, Settings
+from treewright.learn.settings import ClassSettings, Costs, Settings, changed
 from treewright.model.model import Body, outcome_of
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
@@ -170,6 +171,7 @@ def cross_validated(learner: Learner, settings: Settings, design: Design) -> Cro
     task: Task = "classification" if isinstance(settings, ClassSettings) else "regression"
     with Runner(design.frame.n_rows * len(design.selection.features), settings.n_jobs) as runner, notices_once():
         study = Study(design, task, getattr(settings, "costs", None), runner, getattr(settings, "precision", "double"))
+        settings = _with_named_priors(settings, study.table.schema.target)
         runner.expect(study.cells)
 
         def try_turn(turn: Turn) -> tuple[Trial | dict[str, float], str]:
@@ -182,6 +184,14 @@ def cross_validated(learner: Learner, settings: Settings, design: Design) -> Cro
     table = study.table
     rows = rows if table.origins is None else table.origins[rows]
     return CrossValidated(learner.name, table.schema.target.name, validated_from(figures, results[0][1]), scores, rows)
+
+
+def _with_named_priors(settings: Settings, target: Target) -> Settings:
+    """A list of priors would not fit a fold that lacks a class."""
+    priors: Any = getattr(settings, "priors", None)
+    if not is_sequence(priors) or len(priors) != len(target.sorted_seen):
+        return settings
+    return changed(settings, priors=dict(zip(target.labels[target.sorted_seen].tolist(), priors, strict=True)))
 
 
 def _pooled(trials: list[Trial]) -> tuple[Scores, Array]:

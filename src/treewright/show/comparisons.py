@@ -106,7 +106,7 @@ class Comparison(Report):
 
     def _introduction(self, n_shown: int) -> Iterator[str]:
         result, n_tried = self.result, len(self.result.candidates)
-        some = f" These {n_shown} are the most telling." if n_shown < n_tried else ""
+        some = f" The table shows {n_shown} of them." if n_shown < n_tried else ""
         yield (
             f"Compared {counted(n_tried, 'model')} for {printable(result.target)} by {figure_name(result.measure)}, on "
             f"{counted(result.n_rows, 'row')} in {folds_text(result.candidates[0].validated)}.{some}"
