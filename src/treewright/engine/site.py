@@ -10,7 +10,7 @@ from treewright.engine.ranking import Ranks
 from treewright.engine.runs import Runs, without_unknowns
 from treewright.engine.scan import Known, ScanRoom
 from treewright.engine.tally import Coded, Tally, drain_tally, tally_cases
-from treewright.kernels import Array, kernel, signed
+from treewright.kernels import Array, kernel, signed, unsigned
 from treewright.model.nodes import GROUPS, NO_BRANCH, THRESHOLD, branch_of, total
 
 # Positions in `Growth.counts`.
@@ -100,18 +100,27 @@ class Site(NamedTuple):
     def route_cases(self, test: Any, only_unplaced: bool) -> None:
         """Fill in each case's branch at a test. One that the test cannot place gets the number of branches."""
         ranks, room, cases = self.ranks, self.room, self.cases
-        place, unknown_rank = ranks.places[test["column"]], ranks.n_values[test["column"]]
-        is_listed, unplaced = ranks.is_listed[test["column"]], self.growth.nodes[self.node]["n_branches"]
-        if is_listed:
+        place, unknown = ranks.places[test["column"]], ranks.n_values[test["column"]]
+        of_case, groups = room.branches.of_case, self.growth.groups
+        unplaced = signed(self.growth.nodes[self.node]["n_branches"])
+        if ranks.is_listed[test["column"]]:
             for entry in self.lists[place][self.start : self.start + len(cases)]:
-                room.branch_of_row[ranks.packing.slot_of(entry)] = ranks.packing.rank_of(entry)
-        for position in range(len(cases)):
-            if not only_unplaced or room.branches.of_case[position] == unplaced:
-                row = cases[position]["row"]
-                rank = signed(room.branch_of_row[row]) if is_listed else signed(ranks.codes[row, place])
-                value = -math.inf if rank == 0 and test["has_not_applicable"] else float(rank)
-                branch = NO_BRANCH if rank == unknown_rank else branch_of(test, self.growth.groups, value)
-                room.branches.of_case[position] = unplaced if branch < 0 else branch
+                room.branch_of_row[ranks.packing.slot_of(entry)] = _branch_among(
+                    test, groups, ranks.packing.rank_of(entry), unknown, unplaced
+                )
+            for position in range(len(cases)):
+                if not only_unplaced or of_case[position] == unplaced:
+                    of_case[position] = room.branch_of_row[cases[position]["row"]]
+        elif unknown < len(cases) and not only_unplaced:
+            for rank in range(unknown + 1):
+                room.entries[rank] = _branch_among(test, groups, rank, unknown, unplaced)
+            for position in range(len(cases)):
+                of_case[position] = room.entries[ranks.codes[cases[position]["row"], unsigned(place)]]
+        else:
+            for position in range(len(cases)):
+                if not only_unplaced or of_case[position] == unplaced:
+                    rank = signed(ranks.codes[cases[position]["row"], place])
+                    of_case[position] = _branch_among(test, groups, rank, unknown, unplaced)
 
     @kernel
     def labelled_by_branch(self, divisors: Array, branch_weights: Array) -> "Site":
@@ -185,6 +194,13 @@ class Site(NamedTuple):
 
 
 @kernel
+def _branch_among(test: Any, groups: Array, rank: int, unknown_rank: int, unplaced: int) -> int:
+    value = -math.inf if rank == 0 and test["has_not_applicable"] else float(rank)
+    branch = NO_BRANCH if rank == unknown_rank else branch_of(test, groups, value)
+    return unplaced if branch < 0 else branch
+
+
+@kernel
 def _gather(site: Site, columns: Array) -> bool:
     """Tally those of the columns that are tallied, and file the cases' figures by row for those that are listed."""
     ranks, room, cases, mean = site.ranks, site.room, site.cases, site.growth.nodes[site.node]["mean"]
@@ -200,7 +216,12 @@ def _gather(site: Site, columns: Array) -> bool:
         for position in range(len(cases)):
             row = cases[position]["row"]
             room.amount_of_row[row] = cases[position]["weight"] * (ranks.targets[row] - mean)
-    coded = Coded(ranks.codes, room.places[:count], room.offsets, ranks.packing.label_bits)
+    coded = Coded(
+        ranks.codes,
+        room.places[:count],
+        ranks.offsets if count == ranks.codes.shape[1] else room.offsets,
+        ranks.packing.label_bits,
+    )
     return tally_cases(room.tally, cases, coded, ranks.targets, mean)
 
 

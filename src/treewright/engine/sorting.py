@@ -43,8 +43,7 @@ def sort_column(
 @kernel
 def _half_key(bits: int) -> int:
     """An integer that rises with the float that has these bits. Halved, so that differences cannot overflow."""
-    magnitude = signed(bits & MAGNITUDE) >> 1
-    return -magnitude if bits < 0 else magnitude
+    return (signed(bits & MAGNITUDE) >> 1) ^ (signed(bits) >> 63)
 
 
 @kernel
@@ -53,7 +52,7 @@ def estimate_places(bits: Array, labels: Array, entries: Array, bands: Array, di
 
     The values are counted in bands, and taken to be spread evenly within each.
     """
-    least, most = MAGNITUDE >> 1, -(MAGNITUDE >> 1)
+    least, most = MAGNITUDE >> 1, ~(MAGNITUDE >> 1)
     for value in bits:
         is_known = value & MAGNITUDE <= INFINITY
         least = min(least, _half_key(value) if is_known else least)

@@ -37,7 +37,7 @@ def tally_room(n_cells: int, n_cases: int, is_detailed: bool) -> Tally:
 
 
 class Coded(NamedTuple):
-    """The columns to tally: their places in ``codes``, and where their cells start."""
+    """The columns to tally: their places in ``codes``, and where their cells start. All of them come in order."""
 
     codes: Array
     places: Array
@@ -51,27 +51,31 @@ def tally_cases(tally: Tally, cases: Array, coded: Coded, targets: Array, mean: 
     cells, occupied, details = tally.cells, tally.occupied, tally.details
     codes, places, offsets = coded.codes, coded.places, coded.offsets
     marks = 4 * len(cases) * codes.shape[1] < len(cells)
+    is_all = len(places) == codes.shape[1]
     if not len(places):
+        return marks
+    # Nearly all of a fit's time can go here, so the commonest case has a loop of its own.
+    if is_all and not (marks or len(details)):
+        for position in range(len(cases)):
+            ranks, weight = codes[cases[position]["row"]], cases[position]["weight"]
+            own = cells[cases[position]["label"] :]
+            for place in range(len(ranks)):
+                own[unsigned(offsets[place] + (signed(ranks[place]) << coded.label_bits))] += weight
         return marks
     for position in range(len(cases)):
         case = cases[position]
         row, label, weight = case["row"], signed(case["label"]), case["weight"]
-        if marks or len(details):
-            deviation = targets[row] - mean if len(targets) else 0.0
-            for turn in range(len(places)):
-                cell = offsets[turn] + (signed(codes[row, places[turn]]) << coded.label_bits) + label
-                cells[unsigned(cell)] += weight
-                if marks:
-                    occupied[unsigned(cell >> 6)] |= np.uint64(1) << np.uint64(cell & 63)
-                if len(details):
-                    details[unsigned(cell), 0] += 1.0
-                    details[unsigned(cell), 1] += weight * deviation * deviation
-                    details[unsigned(cell), 2] += weight * deviation
-        else:
-            for turn in range(len(places)):
-                cells[unsigned(offsets[turn] + (signed(codes[row, places[turn]]) << coded.label_bits) + label)] += (
-                    weight
-                )
+        deviation = targets[row] - mean if len(targets) else 0.0
+        for turn in range(len(places)):
+            place = unsigned(turn) if is_all else unsigned(places[turn])
+            cell = offsets[turn] + (signed(codes[row, place]) << coded.label_bits) + label
+            cells[unsigned(cell)] += weight
+            if marks:
+                occupied[unsigned(cell >> 6)] |= np.uint64(1) << np.uint64(cell & 63)
+            if len(details):
+                details[unsigned(cell), 0] += 1.0
+                details[unsigned(cell), 1] += weight * deviation * deviation
+                details[unsigned(cell), 2] += weight * deviation
     return marks
 
 

@@ -1,6 +1,7 @@
 """Compiling kernels. Importing this module imports Numba, so small jobs never do."""
 
 import functools
+import gc
 import hashlib
 import os
 import threading
@@ -20,11 +21,12 @@ from numba.extending import overload, overload_method, register_jitable
 from treewright.errors import notice
 from treewright.kernels import registry
 from treewright.kernels.cache import KernelCache
+from treewright.kernels.linking import InnerCompiler
 
 # No fastmath: NaN means unknown, and both modes must give the same bits.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 # A named tuple of arrays is passed field by field, so a call that is not inlined copies hundreds of words.
-_INNER_OPTIONS = {**_OPTIONS, "forceinline": True}
+_INNER_OPTIONS = {**_OPTIONS, "forceinline": True, "pipeline_class": InnerCompiler}
 
 _lock = threading.Lock()
 _registered: set[Callable[..., Any] | str] = set()
@@ -110,6 +112,23 @@ class _FirstCompileNotice(event.Listener):
         pass
 
 
+class _PauseCollector(event.Listener):
+    """Compiling makes millions of objects that stay in use, and looking through them for garbage only slows it."""
+
+    depth, was_enabled = 0, False
+
+    def on_start(self, started: Any) -> None:
+        if not self.depth:
+            self.was_enabled = gc.isenabled()
+            gc.disable()
+        self.depth += 1
+
+    def on_end(self, ended: Any) -> None:
+        self.depth -= 1
+        if not self.depth and self.was_enabled:
+            gc.enable()
+
+
 def _hold_locks() -> None:
     _lock.acquire()
     global_compiler_lock.acquire()
@@ -121,6 +140,7 @@ def _release_locks() -> None:
 
 
 event.register("numba:compile", _FirstCompileNotice())
+event.register("numba:compile", _PauseCollector())
 if hasattr(os, "register_at_fork"):
     # A child that was forked while another thread compiled would wait for that thread for ever.
     os.register_at_fork(before=_hold_locks, after_in_parent=_release_locks, after_in_child=_release_locks)
