@@ -1,0 +1,26 @@
+"""Models that were saved in format version 1, with the answers that they gave then."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import DATA
+
+import treewright as tw
+from treewright.estimators.learners import ESTIMATORS
+
+MODELS = DATA / "models"
+PATHS = sorted(MODELS.glob("*.json"))
+
+
+@pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
+def test_a_saved_model_still_opens_and_gives_its_answers(path):
+    loaded, rows, expected = tw.load(path), pd.read_csv(MODELS / "rows.csv"), pd.read_csv(path.with_suffix(".csv"))
+    if hasattr(loaded, "classes_"):
+        assert loaded.predict(rows).tolist() == expected["prediction"].tolist()
+        np.testing.assert_allclose(loaded.predict_proba(rows), expected.iloc[:, 1:], atol=1e-12)
+    else:
+        np.testing.assert_allclose(loaded.predict(rows), expected["prediction"], atol=1e-12)
+
+
+def test_every_estimator_has_one():
+    assert {type(tw.load(path)) for path in PATHS} == set(ESTIMATORS.values())
