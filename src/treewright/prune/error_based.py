@@ -101,6 +101,7 @@ def prune_by_judge(
         routes, (n_nodes, n_groups) = pruner.pruning.routes, pruner.allotted
         class_weights = pruner.pruning.class_weights[:n_nodes]
         tree = replace(tree, nodes=routes.nodes[:n_nodes], class_weights=class_weights, groups=routes.groups[:n_groups])
+    del pruner, pruning, notes
     return Pruned(tree.compacted(runner), n_changes > 0)
 
 
