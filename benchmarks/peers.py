@@ -15,7 +15,7 @@ Job = Callable[[], object]
 
 def one_hot(X: pd.DataFrame) -> np.ndarray:
     """As scikit-learn's tree needs it. This is not timed."""
-    return pd.get_dummies(X, dtype=np.float32).to_numpy(np.float32)
+    return pd.get_dummies(X, dtype=np.float32).to_numpy(np.float32, copy=True)
 
 
 def with_categories(X: pd.DataFrame) -> pd.DataFrame:

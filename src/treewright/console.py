@@ -1,5 +1,7 @@
 """How every command ends."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -8,11 +10,15 @@ from contextlib import contextmanager
 from treewright.errors import TreewrightError
 
 INTERRUPTED = 130
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 @contextmanager
 def as_command(name: str) -> Iterator[None]:
     """Turn a user's mistake, Ctrl-C or a closed pipe into at most one line and an exit status."""
+    # Looking for garbage among all that Numba and pandas have made would add a fifth of a second.
+    atexit.register(gc.freeze)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
         yield
         sys.stdout.flush()

@@ -13,6 +13,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from treewright.errors import TreewrightError
@@ -29,6 +30,11 @@ class KernelCache(FunctionCache):
         self._cache_file = _Files(
             Path(self.cache_path), self._impl.filename_base, self._impl.locator.get_source_stamp()
         )
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        """Numba would first import all that it needs for compiling, which takes longer than most fits."""
+        rtsys.initialize(target_context)
+        return self._load_overload(signature, target_context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         # A full disk costs the next process some seconds, and must not cost this one its result.

@@ -92,7 +92,8 @@ def _out_of_bag(
     def answers_on(values: Array) -> Array:
         return forest.outcome(cells_of(values), rows, runner, left_out).answers()
 
-    answers = answers_on(table.values)
+    # Every tree reads most columns of its rows, which is quicker if a row's values lie together.
+    answers = answers_on(np.ascontiguousarray(table.values))
     error = table.mean_loss(answers, weights)
     figures: dict[str, Any] = {"oob_error": error, "oob_score": table.score_of(answers, weights)}
     if settings.importance == "permutation":
