@@ -13,7 +13,6 @@ LIMITS = {"flights": 3.5, "dense100k": 3.5, "dense1m": 3.5, "unknown30": 10}
 FITS = {
     "c45": ("c45", {}),
     "c50": ("c50", {}),
-    "c50": ("c50", {}),
     "cart": ("cart", {}),
     "cart, full": ("cart", FULL_CART),
     "ctree": ("ctree", {}),
