@@ -1,6 +1,6 @@
 """A fitted model and labelled rows: pruning by them, and measuring what each column is worth on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,14 +8,14 @@ import numpy as np
 from treewright.data.columns import Values
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame
-from treewright.data.table import Table, cells_of
+from treewright.data.table import Table
 from treewright.data.training import labelled_table
 from treewright.errors import TreewrightError
 from treewright.kernels import Array, Runner
 from treewright.learn.registry import learner_named, settings_of, table_for
 from treewright.learn.settings import TreeSettings
 from treewright.learn.single import SingleTree
-from treewright.model.model import Model, outcome_of, prediction_cells
+from treewright.model.model import Model, answers_for, prediction_cells
 from treewright.model.tree import Tree
 from treewright.prune.cost_complexity import path_of
 from treewright.prune.losses import NodeLosses, losses_on, total_loss, training_losses
@@ -101,8 +101,7 @@ def permutation_importances(model: Model, rows: Labelled, n_repeats: int, seed: 
         table = labelled_table(rows.frame, model.schema, runner, target=rows.target, weights=rows.weights)
 
         def error_on(values: Array) -> float:
-            answers = outcome_of(model.body, cells_of(values), np.arange(table.n_rows), runner).answers()
-            return table.mean_loss(answers, table.weights)
+            return table.mean_loss(answers_for(model.body, replace(table, values=values), runner), table.weights)
 
         errors = [[error_on(values) for values in table.shuffled_columns(rng)] for _ in range(n_repeats)]
         return np.mean(np.array(errors) - error_on(table.values), axis=0)

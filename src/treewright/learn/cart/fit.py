@@ -59,10 +59,11 @@ def fit_cart(table: Table, settings: CartSettings, plan: Plan, runner: Runner) -
 
 def _as_rpart_reads(table: Table) -> Table:
     """An infinity is an unknown, and a row with no known value is left out."""
-    if np.isfinite(table.values[:, 0]).all() and not np.isinf(table.values).any():
+    has_infinities = np.isinf(table.values).any()
+    if np.isfinite(table.values[:, 0]).all() and not has_infinities:
         return table
     is_known = np.isfinite(table.values)
-    if np.isinf(table.values).any():
+    if has_infinities:
         table = replace(table, values=np.where(is_known, table.values, np.nan))
     rows = np.flatnonzero(is_known.any(axis=1))
     if not 0 < len(rows) < table.n_rows:
@@ -90,8 +91,8 @@ def _mention_many_levels(grower: CartGrower) -> None:
 
 def _root_risk(table: Table, stakes: Stakes) -> float:
     if table.targets is not None:
-        deviations = table.targets - np.average(table.targets, weights=table.weights)
-        return float(np.average(deviations**2, weights=table.weights) * table.class_weights.sum())
+        mean = np.average(table.targets, weights=table.weights)
+        return table.mean_loss(mean, table.weights) * float(table.class_weights.sum())
     weights = table.class_weights[None]
     return float(stakes.losses(weights, stakes.answers(stakes.adjusted(weights)))[0])
 
