@@ -2,7 +2,9 @@
 
 import copy
 import functools
+import math
 import os
+import pickle
 import sys
 import threading
 import time
@@ -13,7 +15,10 @@ from typing import Any, ClassVar, ParamSpec, Self, TypeVar
 import numpy as np
 
 from treewright.errors import TreewrightError
+from treewright.kernels.budget import Budget
+from treewright.kernels.mapping import Order, Shape, by_reference, flush_mappings
 from treewright.kernels.progress import Progress
+from treewright.kernels.registry import Array
 
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
@@ -25,6 +30,10 @@ MOST_INTERPRETED_CELLS = 12_000
 MOST_INTERPRETED_SECONDS = 5.0
 # Below this, waking a thread costs more than it saves.
 LEAST_THREADED_CELLS = 50_000
+# Under a budget, a smaller array is not worth a file.
+LEAST_MAPPED_BYTES = 1 << 16
+# A thread's scratch stays in memory while each array takes no more than this share of its budget.
+MOST_SPARE_SHARE = 1 / 16
 
 
 class Runner:
@@ -36,11 +45,11 @@ class Runner:
     _interpreted_seconds: ClassVar[float] = 0.0
     _loaded: ClassVar[dict[tuple[Any, ...], Callable[..., Any]]] = {}
 
-    def __init__(self, cells: float, n_jobs: int | None = None) -> None:
+    def __init__(self, cells: float, n_jobs: int | None = None, budget: Budget | None = None) -> None:
         self._mode = os.environ.get("TREEWRIGHT_KERNELS") or None
         if self._mode not in (None, "compiled", "interpreted"):
             raise TreewrightError(f"TREEWRIGHT_KERNELS is {self._mode!r}. Use 'compiled', 'interpreted' or nothing.")
-        self._n_jobs, self.threads = n_jobs, 1
+        self._n_jobs, self.threads, self.budget = n_jobs, 1, budget
         self._progress = Progress()
         self._is_part = False
         self._cancelled = threading.Event()
@@ -65,6 +74,51 @@ class Runner:
         part.threads, part._is_part = 1, True
         return part
 
+    def in_memory(self) -> Self:
+        """The same runner for work that is known to fit the budget."""
+        unlimited = copy.copy(self)
+        unlimited.budget = None
+        return unlimited
+
+    @property
+    def n_workers(self) -> int:
+        """How many tasks ``spread`` runs at once."""
+        return self.budget.cluster.n_workers if self.budget and self.budget.cluster else self.threads
+
+    @property
+    def task_bytes(self) -> float:
+        """The part of the budget that one task may use."""
+        if self.budget is None:
+            return math.inf
+        return self.budget.limit / (1 if self.budget.cluster else thread_count(self._n_jobs))
+
+    def empty(self, shape: Shape, dtype: Any = np.float64, order: Order = "C") -> Array:
+        """An array that grows with the table. Under a budget it is on disk, where any task can read it."""
+        return self._mapped_beyond(LEAST_MAPPED_BYTES, shape, dtype, order)
+
+    def spare(self, shape: Shape, dtype: Any = np.float64) -> Array:
+        """Scratch for this thread alone, which goes to disk only if the budget has no room for it."""
+        return self._mapped_beyond(max(self.task_bytes * MOST_SPARE_SHARE, LEAST_MAPPED_BYTES), shape, dtype, "C")
+
+    def _mapped_beyond(self, most_bytes: float, shape: Shape, dtype: Any, order: Order) -> Array:
+        if self.budget is None or np.prod(shape) * np.dtype(dtype).itemsize <= most_bytes:
+            return np.empty(shape, dtype, order)
+        return self.budget.mapped(shape, dtype, order)
+
+    def spread(self, work: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], stage: str = "") -> list[Result]:
+        """``[work(runner, *task) for task in tasks]``, on the budget's cluster if it has one, or else on threads.
+
+        ``work`` is a module's function. It may be run twice, so it must not change what it reads.
+        """
+        cluster = self.budget and self.budget.cluster
+        if not cluster:
+            return self.map(lambda task: work(self.part(), *task), tasks, stage)
+        if not cluster.is_one_machine:
+            flush_mappings()
+        parcels = [(by_reference((work, self.budget, self._mode, task)), cluster.is_one_machine) for task in tasks]
+        results = cluster.run(_run_parcel, parcels, lambda share: self.report(stage, share))
+        return [pickle.loads(result) for result in results]
+
     def call(self, kernel: Callable[Arguments, Result], *args: Arguments.args, **_: Arguments.kwargs) -> Result:
         """Call a kernel. A small job uses the compiled form too, if that is already loaded."""
         variant = (kernel, *_classes_within(args[0]))
@@ -88,7 +142,7 @@ class Runner:
         """Show progress, and stop this thread if another has failed or was interrupted."""
         if self._cancelled.is_set():
             raise CancelledError
-        if not self._is_part:
+        if stage and not self._is_part:
             self._progress.show(stage, share_done)
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item], stage: str = "") -> list[Result]:
@@ -121,6 +175,16 @@ class Runner:
             wait([helper for helper in helpers if not helper.cancel()])
             raise
         return results
+
+
+def _run_parcel(parcel: bytes, is_one_machine: bool) -> bytes:
+    work, budget, mode, task = pickle.loads(parcel)
+    runner = Runner(0, 1, budget).part()
+    runner._mode = mode
+    result = pickle.dumps(work(runner, *task), pickle.HIGHEST_PROTOCOL)
+    if not is_one_machine:
+        flush_mappings()
+    return result
 
 
 def thread_count(n_jobs: int | None) -> int:
