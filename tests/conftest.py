@@ -1,9 +1,14 @@
+import sys
+from unittest import mock
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 import treewright as tw
 from treewright.cli.main import main
+from treewright.estimators.learners import ESTIMATORS
 from treewright.kernels import Runner
+from treewright.learn.registry import LEARNERS
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
@@ -38,3 +43,11 @@ def run(tmp_path, monkeypatch, capsys):
         return capsys.readouterr().out
 
     return command
+
+
+@pytest.fixture
+def own_learners():
+    """Forgets the learners that a test adds, and the example that adds one."""
+    with mock.patch.dict(LEARNERS), mock.patch.dict(ESTIMATORS):
+        yield
+    sys.modules.pop("tsallis", None)

@@ -5,7 +5,10 @@ learners can leave one's code under the other's number. Here each variant has a 
 """
 
 import hashlib
+import inspect
 import pickle
+import sys
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -73,4 +76,13 @@ def _spelt(key: Any) -> bytes:
     for argument in waiting:
         classes.append(getattr(argument, "instance_class", None))
         waiting.extend(getattr(argument, "types", ()))
-    return repr((key, classes, numba.config.BOUNDSCHECK)).encode()
+    foreign = [_source_of(one) for one in classes if isinstance(one, type) and "treewright." not in one.__module__]
+    return repr((key, classes, foreign, numba.config.BOUNDSCHECK)).encode()
+
+
+def _source_of(owner: type) -> str:
+    """The digest in a kernel's name covers only this package. A class with no file, as in a notebook, never matches."""
+    try:
+        return inspect.getsource(sys.modules[owner.__module__])
+    except (KeyError, OSError, TypeError):
+        return uuid.uuid4().hex

@@ -10,10 +10,10 @@ import numpy as np
 
 from treewright.allowed import number_from
 from treewright.data.table import Table
-from treewright.engine.entropy import Entropy, entropy
+from treewright.engine.entropy import entropy
 from treewright.engine.grow import Plan, grow
 from treewright.engine.ranking import rank
-from treewright.engine.scan import Known, ScanRoom, best_cut, cut_range, impurity_of, next_value
+from treewright.engine.scan import Criterion, Known, ScanRoom, best_cut, cut_range, impurity_of, next_value
 from treewright.engine.site import Site
 from treewright.kernels import Array, Runner, kernel
 from treewright.learn.fitted import Fitted
@@ -35,7 +35,7 @@ class ID3Settings(TreeSettings, ClassSettings):
 
 
 class ID3Rule(NamedTuple):
-    entropy: Entropy
+    criterion: Criterion
     columns: Array
     n_levels: Array  # 0 for a column of numbers.
     least_branch: float
@@ -63,11 +63,11 @@ class ID3Rule(NamedTuple):
         if known.is_constant() or self.n_levels[column] > self.most_branches:
             return
         runs, best, tolerance = known.runs, self.best[0], TOLERANCE * (known.weight + known.unknown_weight)
-        unsplit = impurity_of(self.entropy, known.totals, known.present)
+        unsplit = impurity_of(self.criterion, known.totals, known.present)
         if self.n_levels[column]:
             cost, n_large, position = 0.0, 0, 0
             while position < len(runs.entries):
-                position, size, impurity = next_value(self.entropy, runs, position, room)
+                position, size, impurity = next_value(self.criterion, runs, position, room)
                 cost += impurity
                 n_large += int(not exceeds(self.least_branch, size))
             if n_large >= 2 and unsplit - cost > best["gain"] + tolerance:
@@ -75,7 +75,7 @@ class ID3Rule(NamedTuple):
             return
         first, last = cut_range(runs, self.least_branch, 0.0)
         if first <= last:
-            position, cost, _ = best_cut(self.entropy, known, first, last, unsplit - best["gain"], tolerance, room)
+            position, cost, _ = best_cut(self.criterion, known, first, last, unsplit - best["gain"], tolerance, room)
             if position:
                 best["gain"], best["column"] = unsplit - cost, column
                 best["below"], best["above"] = runs.rank_at(position - 1), runs.rank_at(position)
@@ -85,18 +85,26 @@ class ID3Rule(NamedTuple):
         """They are shared among all branches."""
 
 
-def fit_id3(table: Table, settings: ID3Settings, plan: Plan, runner: Runner) -> Fitted:
+def fit_id3(
+    table: Table, settings: ID3Settings, plan: Plan, runner: Runner, criterion: Criterion | None = None
+) -> Fitted:
     least_branch = settings.min_weight_fraction_leaf * table.class_weights.sum()
-    tree = grow_id3(table, plan, runner, least_branch, settings.max_leaf_nodes)
+    tree = grow_id3(table, plan, runner, least_branch, settings.max_leaf_nodes, criterion)
     return Fitted(keep_best_first(tree, settings.max_leaf_nodes, runner))
 
 
 def grow_id3(
-    table: Table, plan: Plan, runner: Runner, least_branch: float = 0, most_branches: int | None = None
+    table: Table,
+    plan: Plan,
+    runner: Runner,
+    least_branch: float = 0,
+    most_branches: int | None = None,
+    criterion: Criterion | None = None,
 ) -> Tree:
     """Two branches must weigh at least a whole row, or fractions of rows would be split without end."""
     least = float(max(least_branch, 1 if table.weights is None else table.weights.min(initial=1)))
     n_levels, most = table.schema.n_levels, int(most_branches or 2**62)
-    rule = ID3Rule(entropy(table.n_rows), np.arange(len(n_levels)), n_levels, least, most, np.zeros(1, BEST))
+    criterion = criterion or entropy(table.n_rows)
+    rule = ID3Rule(criterion, np.arange(len(n_levels)), n_levels, least, most, np.zeros(1, BEST))
     grown = grow(rank(table, runner), lambda: rule._replace(best=np.zeros(1, BEST)), plan, runner)
     return grown.tree.compacted(runner)
