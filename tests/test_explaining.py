@@ -158,3 +158,10 @@ def test_a_mistake_gives_one_message_and_leaves_files_alone(run, line, typed, me
     with pytest.raises(SystemExit, match=message):
         run(line, typed)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_splits_says_once_that_rows_were_left_out(caplog):
+    iris = tw.example("iris")
+    estimator = tw.fit("Species ~ .", iris, "c45")
+    estimator.splits(iris.assign(Species=iris["Species"].mask(iris.index < 3)))
+    assert sum("Left out 3 rows" in message for message in caplog.messages) == 1

@@ -4,12 +4,13 @@ import json
 import sys
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from treewright.cli.problem import Problem, Request
-from treewright.cli.reading import files_of
+from treewright.cli.arguments import Aim, Method
+from treewright.cli.commands.learning import Testing
+from treewright.cli.problem import Problem
+from treewright.cli.reading import Reader, files_of
 from treewright.data.frames import as_frame
 from treewright.data.schema import Schema
 from treewright.data.splitting import split
@@ -35,27 +36,21 @@ from treewright.show.text import rounded
 MOST_NAMES = 20
 
 
-@dataclass(frozen=True)
-class Testing:
-    file: Path | None
-    holdout: float | None
-    seed: int
-
-
 def run_fit(
-    request: Request, name: str | None, pairs: tuple[str, ...], testing: Testing, output: Path | None, as_json: bool
+    data: Path, aim: Aim, method: Method, testing: Testing, reader: Reader, output: Path | None, as_json: bool
 ) -> None:
-    if testing.file is not None and testing.holdout is not None:
+    if testing.test is not None and testing.holdout is not None:
         raise TreewrightError("--test and --holdout both give rows to test on. Give only one.")
-    refuse_overwriting(output, *files_of(request.data, testing.file))
-    problem = Problem(request, pairs)
-    file, selection, (learner, settings) = problem.file, problem.selection, problem.learner_and_settings(name)
+    refuse_overwriting(output, *files_of(data, testing.test))
+    file = reader.read(data)
+    problem = Problem(as_frame(file.frame), aim, method)
+    selection, (learner, settings) = problem.selection, problem.learner_and_settings()
     train, test = file.frame, None
     if testing.holdout is not None:
         train, test = split(train, testing.holdout, random_state=testing.seed, stratify=selection.target)
-    fit = fit_frame(learner, settings, as_frame(train), selection, weights=request.weights)
-    if testing.file is not None:
-        test = request.reader.read(testing.file, fit.table.schema).frame
+    fit = fit_frame(learner, settings, as_frame(train), selection, weights=aim.weights)
+    if testing.test is not None:
+        test = reader.read(testing.test, fit.table.schema).frame
 
     figures = {"data": file.source, "format": file.form, "notes": file.notes, "rows_read": problem.frame.n_rows}
     with Runner(0, settings.n_jobs) as runner, notices_once():

@@ -1,12 +1,13 @@
 """``treewright evaluate``, ``cv`` and ``compare``."""
 
 import json
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from treewright.cli.problem import Problem, Request
+from treewright.cli.arguments import Aim, Dealing, Method
+from treewright.cli.commands.learning import Choosing
+from treewright.cli.problem import Problem
 from treewright.cli.reading import Reader, files_of
 from treewright.cli.settings import parse_costs
 from treewright.data.columns import Values
@@ -25,29 +26,6 @@ from treewright.show.reports import Report
 from treewright.show.validations import CrossValidation
 
 
-@dataclass(frozen=True)
-class Dealing:
-    """``folds`` is a number, or the name of a column."""
-
-    folds: str
-    repeats: int
-    seed: int
-
-    def design(self, problem: Problem) -> Design:
-        cv = int(self.folds) if self.folds.removeprefix("-").isdecimal() else self.folds
-        return Design(problem.frame, problem.selection, None, problem.request.weights, cv, self.repeats, self.seed)
-
-
-@dataclass(frozen=True)
-class Choosing:
-    learners: tuple[str, ...]
-    max_size: int
-    measure: str | None
-    test: Path | None
-    output: Path | None
-    shows_all: bool
-
-
 def run_evaluate(
     model_path: Path,
     data: Path,
@@ -63,30 +41,37 @@ def run_evaluate(
     print_report(Evaluation(result, None if whole else MOST_PARTS_SHOWN), as_json)
 
 
-def run_cv(request: Request, learner_name: str | None, pairs: tuple[str, ...], dealing: Dealing, as_json: bool) -> None:
-    problem = Problem(request, pairs)
-    learner, settings = problem.learner_and_settings(learner_name)
-    problem.mention_guesses(learner_and_task(learner_name, request.task, problem.target)[1])
-    print_report(CrossValidation(cross_validated(learner, settings, dealing.design(problem))), as_json)
+def run_cv(data: Path, aim: Aim, method: Method, dealing: Dealing, reader: Reader, as_json: bool) -> None:
+    problem = Problem(as_frame(reader.read(data).frame), aim, method, dealing.folds)
+    learner, settings = problem.learner_and_settings()
+    problem.mention_guesses(learner_and_task(method.learner, aim.task, problem.target)[1])
+    print_report(CrossValidation(cross_validated(learner, settings, _design(problem, dealing))), as_json)
 
 
-def run_compare(request: Request, dealing: Dealing, choosing: Choosing, as_json: bool) -> None:
-    refuse_overwriting(choosing.output, *files_of(request.data, choosing.test))
-    problem = Problem(request)
-    task = learner_and_task(None, request.task, problem.target)[1]
+def run_compare(
+    data: Path, aim: Aim, choosing: Choosing, dealing: Dealing, reader: Reader, output: Path | None, as_json: bool
+) -> None:
+    refuse_overwriting(output, *files_of(data, choosing.test))
+    problem = Problem(as_frame(reader.read(data).frame), aim, folds=dealing.folds)
+    task = learner_and_task(None, aim.task, problem.target)[1]
     problem.mention_guesses(task)
     names = [name.strip() for given in choosing.learners for name in given.split(",")] or None
     costs = problem.values.get("costs") or costs_of(problem.frame, problem.selection.target)
-    terms = Terms(task, names, choosing.max_size, choosing.measure and choosing.measure.lower(), costs, request.formula)
+    terms = Terms(task, names, choosing.max_size, choosing.measure and choosing.measure.lower(), costs, aim.formula)
     path = choosing.test
-    test = None if path is None else lambda schema: as_frame(request.reader.read(path, schema).frame)
-    result = compared(dealing.design(problem), terms, test)
-    print_report(Comparison(result, shows_all=choosing.shows_all), as_json)
-    if choosing.output is not None:
+    test = None if path is None else lambda schema: as_frame(reader.read(path, schema).frame)
+    result = compared(_design(problem, dealing), terms, test)
+    print_report(Comparison(result, shows_all=choosing.everything), as_json)
+    if output is not None:
         if result.recommended is None or result.recommended.model is None:
-            raise TreewrightError(f"No model is recommended, so {choosing.output} was not written. Raise --max-size.")
-        save_model(result.recommended.model, choosing.output)
-        notice(f"Saved the recommended model, fitted on all rows, in {choosing.output}.")
+            raise TreewrightError(f"No model is recommended, so {output} was not written. Raise --max-size.")
+        save_model(result.recommended.model, output)
+        notice(f"Saved the recommended model, fitted on all rows, in {output}.")
+
+
+def _design(problem: Problem, dealing: Dealing) -> Design:
+    cv = int(dealing.folds) if dealing.folds.removeprefix("-").isdecimal() else dealing.folds
+    return Design(problem.frame, problem.selection, None, problem.aim.weights, cv, dealing.repeats, dealing.seed)
 
 
 def print_report(report: Report, as_json: bool) -> None:

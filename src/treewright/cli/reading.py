@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
 from treewright.errors import TreewrightError
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from treewright.data.schema import Schema
 
 
-@Parameter(name="*", group="Reading files")
+@Parameter(name="*", group=Group("Reading files", sort_key=9))
 @dataclass(frozen=True, kw_only=True)
 class Reader:
     """Each of these overrides something that is otherwise decided from the file.

@@ -1,11 +1,10 @@
 """``treewright show``."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 from treewright.allowed import one_of, whole_from
+from treewright.cli.commands.models import ShowOptions
 from treewright.cli.reading import Reader, files_of
 from treewright.data.frames import as_frame
 from treewright.errors import TreewrightError, counted, notice
@@ -28,32 +27,6 @@ PLOTS = {
     "roc": ("test", "positive"),
     "gains": ("test", "positive"),
 }
-
-
-@dataclass(frozen=True)
-class ShowOptions:
-    """Each is ``None`` unless it was given."""
-
-    max_depth: int | None
-    rules: bool | None
-    node: int | None
-    style: str | None
-    tree: int | None
-    max_rules: int | None
-    title: str | None
-    highlight: Path | None
-    row: int | None
-    plot: str | None
-    test: Path | None
-    positive: str | None
-
-    def allow_only(self, names: Collection[str], subject: str) -> None:
-        for field in fields(self):
-            if field.name not in names and getattr(self, field.name) is not None:
-                raise TreewrightError(
-                    f"--{field.name.replace('_', '-')} does not apply to {subject}. Leave it out, or see --help for "
-                    "the output that it is for."
-                )
 
 
 def run_show(model_path: Path, options: ShowOptions, reader: Reader, output: Path | None) -> None:

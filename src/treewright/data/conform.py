@@ -21,7 +21,7 @@ _TRUTHS = {"true": True, "false": False}
 
 def conform(frame: Frame, schema: Schema, wanted: Sequence[int], runner: Runner) -> Array:
     """A matrix with the schema's columns, of which only the ``wanted`` ones are sure to be filled in."""
-    positions = _positions(frame, schema)
+    positions = positions_in(frame, schema)
     all_numbers = all(schema.columns[index].kind == "number" for index in wanted)
     matrix = frame.matrix(positions) if all_numbers else None
     if matrix is None:
@@ -37,7 +37,7 @@ def conform(frame: Frame, schema: Schema, wanted: Sequence[int], runner: Runner)
 
 def unseen_categories(frame: Frame, schema: Schema, wanted: Sequence[int]) -> tuple[int, dict[str, Level]]:
     """How many rows hold a category that the model never saw, and the first such value of each column."""
-    positions, in_any, examples = _positions(frame, schema), np.zeros(frame.n_rows, bool), {}
+    positions, in_any, examples = positions_in(frame, schema), np.zeros(frame.n_rows, bool), {}
     for index in wanted:
         if (column := schema.columns[index]).has_levels:
             values = frame.values(positions[index])
@@ -83,7 +83,7 @@ def meaning_of(level: Level) -> Level:
         return _TRUTHS.get(level.lower(), level)
 
 
-def _positions(frame: Frame, schema: Schema) -> list[int]:
+def positions_in(frame: Frame, schema: Schema) -> list[int]:
     if not (frame.named and schema.named):
         if len(frame.names) != len(schema.columns):
             raise TreewrightError(

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from treewright.data.columns import Values
+from treewright.data.conform import conform, level_finder, positions_in
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame
 from treewright.data.table import Table
 from treewright.data.training import labelled_table
-from treewright.errors import TreewrightError
+from treewright.errors import TreewrightError, listing
 from treewright.kernels import Array, Runner
 from treewright.learn.registry import learner_named, settings_of, table_for
 from treewright.learn.settings import TreeSettings
@@ -38,13 +39,19 @@ class Labelled:
 
     def to_learn_from(self, model: Model, runner: Runner) -> Table:
         """With the levels of every column, which a model forgets."""
-        schema, names = model.schema, self.frame.names
-        self.as_read_by(model, runner)
-        by_name = schema.named and self.frame.named
-        selection = Selection(
-            schema.target.name, tuple([column.name for column in schema.columns] if by_name else names)
-        )
-        return table_for(settings_of(model), self.frame, selection, runner, self.target, self.weights)
+        schema, frame = model.schema, self.frame
+        selection = Selection(schema.target.name, tuple(frame.names[at] for at in positions_in(frame, schema)))
+        table = table_for(settings_of(model), frame, selection, runner, self.target, self.weights)
+        pairs = enumerate(zip(schema.columns, table.schema.columns, strict=True))
+        if changed := [index for index, (then, now) in pairs if then.kind != now.kind]:
+            # This refuses a column that the model could not read.
+            conform(frame, schema, changed, runner)
+        find = level_finder(schema.target.column)
+        if schema.target.classes and all(find(name) is None for name in table.schema.target.classes):
+            raise TreewrightError(
+                f"No row has one of the model's classes, {listing(schema.target.classes)}. Check the target."
+            )
+        return table
 
 
 def runner_for(model: Model, rows: Labelled | None) -> Runner:
