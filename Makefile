@@ -2,12 +2,13 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test bench fuzz
+.PHONY: demo test docs bench fuzz
 
 demo: $(VENV)/.base
 	mkdir -p build
-	$(BIN)/treewright fit src/treewright/data/examples/iris.csv --holdout 0.3 -o build/iris.json
-	$(BIN)/treewright predict build/iris.json src/treewright/data/examples/iris.csv -o build/answers.csv
+	$(BIN)/treewright fit examples/iris-train.csv --test examples/iris-test.csv -o build/iris.json
+	$(BIN)/treewright show build/iris.json -o build/iris.svg
+	$(BIN)/treewright predict build/iris.json examples/iris-test.csv -o build/answers.csv
 
 test: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -15,6 +16,10 @@ test: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# The variable hides the theme's notice that its support ends in May 2027. Warnings about the site still fail it.
+docs: $(VENV)/.docs
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -29,6 +34,6 @@ $(VENV)/.base: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(VENV)/.dev $(VENV)/.docs $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@
