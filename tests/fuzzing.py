@@ -33,6 +33,7 @@ from treewright.data import c45_cases
 from treewright.data.c45_costs import parse_costs
 from treewright.data.c45_names import parse_names
 from treewright.data.c45_scanning import scan_cases
+from treewright.data.c45_tokens import lines_of
 from treewright.data.formula import select
 from treewright.kernels import Runner
 from treewright.learn.registry import LEARNERS
@@ -92,7 +93,7 @@ def names_and_data(rng, folder):
     is_regular = scan_cases(text, readers, names.dialect == "c45", Runner(0))
     plain = c45_cases._readers(names, True)
     if is_regular and text.strip():
-        c45_cases._read_cases(text, "data", names, plain)
+        list(c45_cases._read_cases(lines_of(text), len(text), "data", names, plain))
         for quick, slow in zip(readers, plain, strict=True):
             if quick:
                 np.testing.assert_array_equal(np.concatenate(quick.parts), np.concatenate(slow.parts))

@@ -13,7 +13,7 @@ from support import SHARED, needs_shared, random_table
 
 import treewright as tw
 from treewright.data.formula import select
-from treewright.data.readers import delimited, sources
+from treewright.data.readers import lines, parsing, sources
 
 NAN = np.nan
 
@@ -255,7 +255,7 @@ def test_a_category_called_total_is_a_row(read):
     ids=["code", "unknown", "line break", "fraction"],
 )
 def test_what_comes_late_in_a_large_file_counts_too(read, monkeypatch, late, check):
-    monkeypatch.setattr(delimited, "BYTES_IN_PIECE", 50_000)
+    monkeypatch.setattr(parsing, "BYTES_IN_PIECE", 50_000)
     rows = "1,0.5,a\n2,2.5,b\n" * 10_000
     assert check(read(f"n,x,y\n{rows}{late}\n{rows}"))
 
@@ -373,7 +373,7 @@ def test_limits(read, monkeypatch):
     for content, message in [
         (gzip.compress(bytes(5 << 20)), "unpacks to over"),
         (zipped(t=bytes(5 << 20)), "unpacks to over"),
-        (b"a" * (sources.MOST_LINE_BYTES + 1), "a line of over 32 MB"),
+        (b"a" * (lines.MOST_LINE_BYTES + 1), "a line of over 32 MB"),
         ("@relation r\n" + "@attribute a real\n" * 10**4 + "@data\n" + "{}\n" * 10**4, "is sparse"),
         (stream.getvalue(), "spans 1,048,576 rows by 16,384 columns"),
         (",".join(f"c{n}" for n in range(5000)) + "\n" + "x\n" * 10**6, "line 2: found 1 value"),

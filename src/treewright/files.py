@@ -24,11 +24,17 @@ class MissingFileError(TreewrightError, FileNotFoundError):
 
 
 def read_bytes(path: PathLike, most: int | None = None) -> bytes:
+    with opened(path) as stream:
+        if most is not None and os.fstat(stream.fileno()).st_size > most:
+            raise TreewrightError(f"{path} is larger than {most >> 20:,} MB, which is the limit. Check the name.")
+        return stream.read()
+
+
+@contextmanager
+def opened(path: PathLike) -> Iterator[BinaryIO]:
     try:
         with Path(path).open("rb") as stream:
-            if most is not None and os.fstat(stream.fileno()).st_size > most:
-                raise TreewrightError(f"{path} is larger than {most >> 20:,} MB, which is the limit. Check the name.")
-            return stream.read()
+            yield stream
     except FileNotFoundError:
         raise MissingFileError(f"Cannot open {path}: there is no such file. Check the name and the folder.") from None
     except OSError as error:

@@ -1,15 +1,16 @@
 """The ``.data`` and ``.test`` files, which hold one token for each attribute, and the class."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from treewright.data.c45_names import Names
 from treewright.data.c45_scanning import scan_cases
-from treewright.data.c45_tokens import fields_of, lines_of
+from treewright.data.c45_tokens import fields_of, lines_of, with_plain_line_ends
 from treewright.data.c45_values import UNKNOWN, AttributeReader, BadValueError
 from treewright.data.columns import UNKNOWN_CODE, Values
 from treewright.data.frames import ColumnsFrame
@@ -22,6 +23,8 @@ TOKENS_IN_BATCH = 200_000
 # Below this, plain Python has finished before a kernel is loaded.
 LEAST_SCANNED_CHARACTERS = 500_000
 C50_ERROR_LIMIT = 10
+
+Readers = Sequence[AttributeReader | None]
 
 
 class Cases(ColumnsFrame):
@@ -56,13 +59,46 @@ def parse_cases(text: str, source: str, names: Names, *, is_training: bool = Tru
     dropped. In the others, the first bad value is an error.
     """
     readers = _readers(names, is_training)
-    if len(text) < LEAST_SCANNED_CHARACTERS or os.environ.get("TREEWRIGHT_KERNELS") == "interpreted":
-        _read_cases(text, source, names, readers)
-    elif not scan_cases(text, readers, names.dialect == "c45", Runner(len(text))):
-        readers = _readers(names, is_training)
-        _read_cases(text, source, names, readers)
-    if not any(len(part) for reader in readers if reader for part in reader.parts):
+    for _ in _filling(readers, iter([text]), len(text), source, names):
+        pass
+    return _gathered(readers, source, names)
+
+
+def parse_chunks(texts: Iterator[str], size: int, source: str, names: Names, *, is_training: bool) -> Iterator[Cases]:
+    """The cases of a file of this size, given in stretches of whole lines. The last chunk has all the levels."""
+    readers = _readers(names, is_training)
+    return (_gathered(readers, source, names) for _ in _filling(readers, texts, size, source, names))
+
+
+def _filling(readers: Readers, texts: Iterator[str], size: int, source: str, names: Names) -> Iterator[None]:
+    """Gives the readers some cases at each step: by the kernel while the lines are regular, and then in Python."""
+    parts = [reader.parts for reader in readers if reader]
+    may_scan = size >= LEAST_SCANNED_CHARACTERS and os.environ.get("TREEWRIGHT_KERNELS") != "interpreted"
+    line, has_cases = 1, False
+    for text in map(with_plain_line_ends, texts):
+        if may_scan and scan_cases(text, readers, names.dialect == "c45", Runner(size)):
+            steps: Iterable[None] = [None]
+        else:
+            for spoilt in parts:
+                spoilt.clear()
+            steps = _read_cases(_numbered_lines(chain([text], texts), line), len(text), source, names, readers)
+        for _ in steps:
+            if any(map(len, parts[0])):
+                has_cases = True
+                yield
+        line += text.count("\n")
+    if not has_cases:
         raise TreewrightError(f"{source} holds no cases. Give one line for each: its values, then its class.")
+
+
+def _numbered_lines(texts: Iterable[str], first: int) -> Iterator[tuple[int, str]]:
+    for text in texts:
+        for number, line in lines_of(text, first):
+            yield number, line
+            first = number + 1
+
+
+def _gathered(readers: Readers, source: str, names: Names) -> Cases:
     columns = {reader.attribute.name: reader.values() for reader in readers if reader}
     target = columns[names.target.name]
     if names.thresholds:
@@ -79,7 +115,7 @@ def parse_cases(text: str, source: str, names: Names, *, is_training: bool = Tru
     return Cases(columns, names, n_dropped)
 
 
-def _readers(names: Names, is_training: bool) -> list[AttributeReader | None]:
+def _readers(names: Names, is_training: bool) -> Readers:
     wanted = {*names.usable, names.target, names.case_weight}
     return [
         AttributeReader(field, names, is_training) if field in wanted or field.form == "label" else None
@@ -87,7 +123,9 @@ def _readers(names: Names, is_training: bool) -> list[AttributeReader | None]:
     ]
 
 
-def _read_cases(text: str, source: str, names: Names, readers: Sequence[AttributeReader | None]) -> None:
+def _read_cases(
+    numbered: Iterator[tuple[int, str]], most_tokens: int, source: str, names: Names, readers: Readers
+) -> Iterator[None]:
     n_errors = 0
 
     def converted(reader: AttributeReader, tokens: list[str], lines: list[int]) -> Array:
@@ -110,13 +148,16 @@ def _read_cases(text: str, source: str, names: Names, readers: Sequence[Attribut
                 notice(f"{message} It is taken as unknown in {counted(count, 'case')}.")
         return np.fromiter(map(meanings.__getitem__, tokens), np.float64, len(tokens))
 
-    for tokens, lines in _batches(text, source, names):
+    for tokens, lines in _batches(numbered, min(most_tokens, TOKENS_IN_BATCH), source, names):
         for position, reader in enumerate(readers):
             if reader:
                 reader.parts.append(converted(reader, tokens[position :: len(readers)], lines))
+        yield
 
 
-def _batches(text: str, source: str, names: Names) -> Iterator[tuple[list[str], list[int]]]:
+def _batches(
+    numbered: Iterator[tuple[int, str]], most_tokens: int, source: str, names: Names
+) -> Iterator[tuple[list[str], list[int]]]:
     """Whole cases' tokens, and the line on which each case starts. A case may span lines, but must end with one."""
     width = len(names.fields)
 
@@ -129,7 +170,7 @@ def _batches(text: str, source: str, names: Names) -> Iterator[tuple[list[str], 
     tokens: list[str] = []
     lines: list[int] = []
     unfinished = count_on_first_line = 0
-    for number, line in lines_of(text):
+    for number, line in numbered:
         fields = fields_of(line, names.dialect)
         if not fields:
             continue
@@ -143,7 +184,7 @@ def _batches(text: str, source: str, names: Names) -> Iterator[tuple[list[str], 
                 raise misfit(lines[-1], count_on_first_line)
             lines += [number] * (unfinished // width - 1)
         unfinished %= width
-        if len(tokens) > TOKENS_IN_BATCH and not unfinished:
+        if len(tokens) > most_tokens and not unfinished:
             yield tokens, lines
             tokens, lines = [], []
     if unfinished:

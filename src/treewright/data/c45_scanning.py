@@ -36,7 +36,7 @@ class Piece(NamedTuple):
 
 
 def scan_cases(text: str, readers: Sequence[AttributeReader | None], colon_ends: bool, runner: Runner) -> bool:
-    """Fill the readers, one for each field. False means that the file is irregular, and they are spoilt."""
+    """Fill the readers, one for each field. False means that the file is irregular, and spoils their parts."""
     uses = np.array([SKIP if r is None else NUMBER if r.attribute.form == "continuous" else WORD for r in readers])
     pieces = _pieces(with_plain_line_ends(text))
     while some := list(islice(pieces, PIECES_AT_ONCE)):

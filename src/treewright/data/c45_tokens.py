@@ -32,8 +32,8 @@ def with_plain_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def lines_of(text: str) -> Iterator[tuple[int, str]]:
-    return enumerate(with_plain_line_ends(text).split("\n"), start=1)
+def lines_of(text: str, first: int = 1) -> Iterator[tuple[int, str]]:
+    return enumerate(with_plain_line_ends(text).removesuffix("\n").split("\n"), first)
 
 
 def declared_tokens(text: str, dialect: Dialect) -> Iterator[Token]:

@@ -8,13 +8,12 @@ import numpy as np
 
 from treewright.data.c45_names import Attribute, Names
 from treewright.data.c45_tokens import cleaned
-from treewright.data.columns import UNKNOWN_CODE, Values
+from treewright.data.columns import NOT_APPLICABLE, UNKNOWN_CODE, Values
 from treewright.data.schema import EPOCH, Column
 from treewright.errors import TreewrightError, suggestion
 from treewright.kernels import Array
 
 UNKNOWN = "?"
-NOT_APPLICABLE = "N/A"
 _NOT_APPLICABLE_CODE = -2
 
 _DAY, _TIME = r"(\d{4})[/-](\d\d?)[/-](\d\d?)", r"(\d\d?):(\d\d):(\d\d)"
@@ -35,6 +34,7 @@ class AttributeReader:
         self.unknown = UNKNOWN_CODE if self.has_levels else math.nan
         self.parts: list[Array] = []
         self._most_values = attribute.most_values if is_training and attribute.form == "open" else math.inf
+        self._has_not_applied = False
         self._codes = {value: code for code, value in enumerate(attribute.values)}
         self._may_not_apply = names.dialect != "c45" and attribute.name != names.target.name
 
@@ -63,13 +63,17 @@ class AttributeReader:
         return self._codes.setdefault(value, len(self._codes))
 
     def values(self) -> Values:
+        """Those gathered since the last call. Levels last from one call to the next, but labels do not."""
         name = self.attribute.name
         data: Array = np.concatenate(self.parts, dtype=np.int32 if self.has_levels else np.float64, casting="unsafe")
         self.parts.clear()
         if not self.has_levels:
             return Values(Column(name, "date" if self.attribute.form in ("date", "timestamp") else "number"), data)
         levels = tuple(self._codes)
-        if data.min() == _NOT_APPLICABLE_CODE:
+        if self.attribute.form == "label":
+            self._codes.clear()
+        self._has_not_applied |= bool(data.min() == _NOT_APPLICABLE_CODE)
+        if self._has_not_applied:
             levels = (NOT_APPLICABLE, *levels)
             data = np.array([*range(1, len(levels)), 0, UNKNOWN_CODE], np.int32).take(data)
         return Values(Column(name, "category", levels, self.attribute.ordered), data, declared=True)

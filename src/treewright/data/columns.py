@@ -6,10 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from treewright.data.blocks import distinct_numbers, filled, taken, totals_by_code
 from treewright.data.schema import Column, Level, level_order
-from treewright.kernels import Array
+from treewright.kernels import Array, Runner
 
 UNKNOWN_CODE = -1
+# In C5.0's files this is a known value: the first level of a category, and -inf as a number or a date.
+NOT_APPLICABLE = "N/A"
 
 
 @dataclass(frozen=True)
@@ -27,15 +30,24 @@ class Values:
     def unknown(self) -> Array:
         return self.data == UNKNOWN_CODE if self.column.has_levels else np.isnan(self.data)
 
-    def take(self, rows: Array) -> Self:
+    def take(self, rows: Array | slice, runner: Runner | None = None) -> Self:
         """The given rows, as if there had been no others."""
-        data = self.data[rows]
+        data = self.data[rows] if isinstance(rows, slice) else taken(self.data, rows, runner)
         if self.declared or self.column.kind != "category":
             return replace(self, data=data)
-        occurs = np.bincount(data[data != UNKNOWN_CODE], minlength=len(self.column.levels)) > 0
-        levels = tuple(level for level, kept in zip(self.column.levels, occurs, strict=True) if kept)
-        recoded = np.append(np.cumsum(occurs) - 1, UNKNOWN_CODE)[data]
-        return replace(self, column=replace(self.column, levels=levels), data=recoded)
+        occurs = totals_by_code(data, len(self.column.levels)) > 0
+        levels = tuple(self.column.levels[code] for code in np.flatnonzero(occurs).tolist())
+        recoding = np.append(np.cumsum(occurs) - 1, UNKNOWN_CODE)
+        return replace(self, column=replace(self.column, levels=levels), data=taken(recoding, data, runner, np.int32))
+
+
+def numbers_as_categories(values: Values, runner: Runner | None) -> Values:
+    distinct = distinct_numbers(values.data)
+    levels = categories(values.column.name, np.arange(len(distinct)), distinct)
+    codes = filled(
+        len(values.data), np.int32, runner, lambda rows: levels.data[distinct.searchsorted(values.data[rows])]
+    )
+    return replace(levels, data=codes)
 
 
 def categories(

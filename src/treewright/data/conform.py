@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from treewright.data.columns import UNKNOWN_CODE, Values, as_level, dates
+from treewright.data.blocks import filled, taken
+from treewright.data.columns import UNKNOWN_CODE, Values, as_level, dates, numbers_as_categories
 from treewright.data.frames import Frame
 from treewright.data.schema import Column, Level, Schema, Target
 from treewright.data.spelling import matcher
@@ -23,16 +24,17 @@ def conform(frame: Frame, schema: Schema, wanted: Sequence[int], runner: Runner)
     """A matrix with the schema's columns, of which only the ``wanted`` ones are sure to be filled in."""
     positions = positions_in(frame, schema)
     all_numbers = all(schema.columns[index].kind == "number" for index in wanted)
-    matrix = frame.matrix(positions) if all_numbers else None
+    matrix = frame.matrix(positions) if all_numbers and runner.budget is None else None
     if matrix is None:
-        matrix = encoded = np.zeros((frame.n_rows, len(positions)), order="F")
+        shape = frame.n_rows, len(positions)
+        matrix = encoded = runner.budget.mapped(shape, np.float64, "F") if runner.budget else np.zeros(shape, order="F")
 
         def encode(index: int) -> None:
-            encoded[:, index] = _as_column(frame.values(positions[index]), schema.columns[index])
+            encoded[:, index] = _as_column(frame.values(positions[index]), schema.columns[index], runner)
 
         runner.map(encode, wanted, "Encoding columns")
     matrix = np.asarray(matrix, dtype=np.float64)
-    return rounded_to_single(matrix, schema.columns) if schema.precision == "single" else matrix
+    return rounded_to_single(matrix, schema.columns, runner) if schema.precision == "single" else matrix
 
 
 def unseen_categories(frame: Frame, schema: Schema, wanted: Sequence[int]) -> tuple[int, dict[str, Level]]:
@@ -49,10 +51,14 @@ def unseen_categories(frame: Frame, schema: Schema, wanted: Sequence[int]) -> tu
     return int(in_any.sum()), examples
 
 
-def conform_labels(values: Values, target: Target) -> Array:
+def conform_labels(values: Values, target: Target, runner: Runner | None = None) -> Array:
     """Positions among the target's classes; -1 where unknown, and ``UNSEEN_CLASS`` for any other class."""
-    positions = np.nan_to_num(_as_column(values, target.column), nan=UNSEEN_CLASS).astype(np.intp)
-    return np.where(values.unknown, UNKNOWN_CODE, positions)
+    found, unknown = _as_column(values, target.column, runner), values.unknown
+
+    def labels(rows: slice) -> Array:
+        return np.where(unknown[rows], UNKNOWN_CODE, np.nan_to_num(found[rows], nan=UNSEEN_CLASS))
+
+    return filled(len(found), np.intp, runner, labels)
 
 
 def level_finder(column: Column) -> Callable[[Any], int | None]:
@@ -105,19 +111,16 @@ def positions_in(frame: Frame, schema: Schema) -> list[int]:
     return [frame.position[name] for name in found if name is not None]
 
 
-def _as_column(values: Values, column: Column) -> Array:
+def _as_column(values: Values, column: Column, runner: Runner | None = None) -> Array:
     given = values.column
     if given.kind == column.kind and not column.has_levels:
         return values.data
     if column.has_levels and given.kind != "date":
-        levels: Any = given.levels
-        codes = values.data
-        if not given.has_levels:
-            levels, codes = np.unique(values.data, return_inverse=True)
-        find = level_finder(column)
-        return np.array([*(find(level) for level in levels), None], dtype=np.float64).take(codes)
+        values = values if given.has_levels else numbers_as_categories(values, runner)
+        positions = np.array([*map(level_finder(column), values.column.levels), None], dtype=np.float64)
+        return taken(positions, values.data, runner)
     if values.unknown.all():
-        return np.full(len(values.data), np.nan)
+        return filled(len(values.data), np.float64, runner, lambda _: np.nan)
     if given.has_levels:
         return _parsed(values, column)
     raise TreewrightError(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from treewright.data.columns import UNKNOWN_CODE, Values, booleans, categories, dates, durations
+from treewright.data.columns import NOT_APPLICABLE, UNKNOWN_CODE, Values, booleans, categories, dates, durations
 from treewright.data.schema import Column, Habits
 from treewright.errors import TreewrightError, listing
 from treewright.kernels import Array
@@ -81,6 +81,22 @@ def as_array(data: Any) -> Array:
         raise TreewrightError("The rows differ in length. Give every row one value for each column.") from None
     # NumPy turns a list that mixes numbers and text wholly into text.
     return np.asarray(data, dtype=object) if array.dtype.kind == "U" and isinstance(data, list | tuple) else array
+
+
+def pandas_array(values: Values) -> Any:
+    """The reverse of ``series_values``. No pandas date is -inf, so dates beside an N/A are Python objects."""
+    import pandas as pd
+
+    column, data = values.column, values.data
+    if column.kind == "boolean":
+        return pd.arrays.BooleanArray(data == 1, values.unknown)
+    if column.kind == "category":
+        return pd.Categorical.from_codes(data, list(column.levels), column.ordered)
+    if column.kind == "number":
+        return data
+    is_absent = data == -np.inf
+    moments = np.round(np.where(is_absent, np.nan, data) * 1e6).astype("datetime64[us]")
+    return pd.Series(moments, dtype=object).mask(is_absent, NOT_APPLICABLE) if is_absent.any() else moments
 
 
 class ColumnsFrame(Frame):
@@ -179,6 +195,10 @@ def _object_values(array: Array, name: str) -> Values:
         codes, distinct = pd.factorize(np.where(pd.isna(array), np.array(None), [str(value) for value in array]))
     blank = [isinstance(value, str) and not value.strip() for value in distinct]
     distinct = np.where(blank, np.array(None), distinct)
+    is_absent = np.array([isinstance(value, str) and value == NOT_APPLICABLE for value in distinct], bool)
+    if is_absent.any() and pd.api.types.infer_dtype(distinct[~is_absent]) == "datetime":
+        present = _object_values(np.append(np.where(is_absent, np.array(None), distinct), np.array(None)), name)
+        return Values(present.column, np.where(np.append(is_absent, False), -np.inf, present.data).take(codes))
     match pd.api.types.infer_dtype(distinct):
         case "integer" | "floating" | "mixed-integer-float" | "decimal":
             return Values(Column(name, "number"), _numbers(distinct, (codes == UNKNOWN_CODE).any()).take(codes))

@@ -1,12 +1,13 @@
 """Reading a table from a file."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from treewright.data.readers.framing import Reading
 from treewright.data.readers.options import Job, Options
 from treewright.data.readers.tables import data_file, read_table
 from treewright.data.schema import Habits, Schema
@@ -46,8 +47,8 @@ def read(
     Parameters
     ----------
     path : path
-        CSV or other separated text, an Excel workbook, ARFF, Parquet, or a ``.data`` or ``.test`` file with or
-        without its ``.names``. Text may be packed with gzip or zip. ``"-"`` is standard input.
+        CSV or other separated text, an Excel workbook, ARFF, a file or folder of Parquet, or a ``.data`` or ``.test``
+        file with or without its ``.names``. Text may be packed with gzip or zip. ``"-"`` is standard input.
     like : fitted estimator, optional
         Read the file as that estimator's training file was read, by its columns' kinds. Use this to predict.
     encoding : str, optional
@@ -87,21 +88,39 @@ def read_file(
     keys: Sequence[str] = (),
 ) -> File:
     """Read a file, for a fitted model if its schema is given, and give notice of what was decided."""
+    path = path_to_read(path)
+    job = reading_job(source_name(path), options, schema, with_target=with_target, keys=keys)
+    (file,) = as_files(read_table(path, job), job)
+    return file
+
+
+def path_to_read(path: PathLike) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise TreewrightError(f"Cannot read a {type(path).__name__}. Give the path of a file.")
-    path = data_file(Path(os.path.expanduser(path)))  # noqa: PTH111 - Path raises an error for a name such as ~$book.xlsx.
+    return data_file(Path(os.path.expanduser(path)))  # noqa: PTH111 - Path raises an error for a name such as ~$book.xlsx.
+
+
+def source_name(path: Path) -> str:
+    return "standard input" if str(path) == STANDARD_INPUT else str(path)
+
+
+def reading_job(source: str, options: Options, schema: Schema | None, *, with_target: bool, keys: Sequence[str]) -> Job:
     expected = () if schema is None or not schema.named else schema.columns
     if schema is not None and expected and with_target:
         expected = (*expected, schema.target.column)
     habits = Habits() if schema is None else schema.habits
     options = replace(options, missing={*options.missing, *habits.missing}, percent=options.percent or habits.percent)
-    job = Job("standard input" if str(path) == STANDARD_INPUT else str(path), options, expected, keys, habits)
-    frame, key_columns = read_table(path, job)
-    if job.habits != Habits():
-        frame.attrs["treewright"] = frame.attrs.get("treewright", {}) | {"habits": job.habits}
-    for note in job.notes:
-        notice(note)
-    return File(frame, job.source, ", ".join(job.form), job.notes, key_columns)
+    return Job(source, options, expected, keys, habits)
+
+
+def as_files(readings: Iterator[Reading], job: Job) -> Iterator[File]:
+    """Every decision is made before the first chunk is given, so that is when the notices come."""
+    for index, (frame, keys) in enumerate(readings):
+        if job.habits != Habits():
+            frame.attrs["treewright"] = frame.attrs.get("treewright", {}) | {"habits": job.habits}
+        for note in job.notes if index == 0 else ():
+            notice(note)
+        yield File(frame, job.source, ", ".join(job.form), job.notes, keys)
 
 
 def example(name: str = "iris") -> Any:

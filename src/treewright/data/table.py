@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from treewright.data.blocks import blocks, taken, taken_rows, totals_by_code
 from treewright.data.schema import Column, Precision, Schema
-from treewright.kernels import Array, kernel, unsigned
+from treewright.kernels import Array, Runner, kernel, unsigned
+from treewright.kernels.budget import Budget
 
 if TYPE_CHECKING:
     from treewright.data.folds import Descent
@@ -44,6 +46,7 @@ class Table:
     A numeric target is in ``targets``, and its labels are all 0. If rows of the user's table were left out,
     ``origins`` has the positions there of those that are here. ``undeclared`` has the columns, and perhaps
     ``TARGET``, whose levels are just those that the rows hold. A fold's training table has a ``descent``.
+    With a ``budget`` its arrays are on disk, and so are those of any table that is made from it.
     """
 
     schema: Schema
@@ -54,6 +57,7 @@ class Table:
     origins: Array | None = None
     undeclared: frozenset[int] = frozenset()
     descent: "Descent | None" = None
+    budget: Budget | None = None
 
     @property
     def n_rows(self) -> int:
@@ -88,29 +92,36 @@ class Table:
 
     @cached_property
     def class_weights(self) -> Array:
-        return np.bincount(self.labels, self.weights, self.n_classes).astype(np.float64)
+        return totals_by_code(self.labels, self.n_classes, self.weights)
 
     def weights_of(self, rows: Array) -> Array:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]
 
     def take(self, rows: Array) -> Self:
         """Some of the rows, under the same schema."""
-        weights, targets = (None if array is None else array[rows] for array in (self.weights, self.targets))
-        origins = rows if self.origins is None else self.origins[rows]
-        values = self.values.T.take(rows, axis=1).T if self.values.flags.f_contiguous else self.values[rows]
-        return replace(self, values=values, labels=self.labels[rows], weights=weights, targets=targets, origins=origins)
+        runner = Runner(0, budget=self.budget)
+        weights, targets = (
+            None if array is None else taken(array, rows, runner) for array in (self.weights, self.targets)
+        )
+        origins = rows if self.origins is None else taken(self.origins, rows, runner)
+        values, labels = taken_rows(self.values, rows, runner), taken(self.labels, rows, runner)
+        return replace(self, values=values, labels=labels, weights=weights, targets=targets, origins=origins)
 
     def in_precision(self, precision: Precision) -> Self:
         if precision == self.schema.precision:
             return self
         schema = replace(self.schema, precision=precision)
-        return replace(self, schema=schema, values=rounded_to_single(self.values, schema.columns))
+        return replace(
+            self, schema=schema, values=rounded_to_single(self.values, schema.columns, Runner(0, budget=self.budget))
+        )
 
 
-def rounded_to_single(values: Array, columns: tuple[Column, ...]) -> Array:
+def rounded_to_single(values: Array, columns: tuple[Column, ...], runner: Runner) -> Array:
     """Numbers rounded to 32 bits. Dates are left alone: rounding would move them by a minute or so."""
-    with np.errstate(over="ignore"):
-        rounded = values.astype(np.float32).astype(np.float64)
-    others = [position for position, column in enumerate(columns) if column.kind != "number"]
-    rounded[:, others] = values[:, others]
+    rounded = runner.empty(values.shape, np.float64, "F" if values.flags.f_contiguous else "C")
+    is_number = np.array([column.kind == "number" for column in columns])
+    for rows in blocks(len(values), len(columns)):
+        with np.errstate(over="ignore"):
+            rounded[rows] = values[rows].astype(np.float32)
+        rounded[rows, ~is_number] = values[rows, ~is_number]
     return rounded

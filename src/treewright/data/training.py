@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from treewright.data.columns import UNKNOWN_CODE, Values, categories
+from treewright.data.blocks import blocks, filled, rows_where, taken, taken_rows, totals_by_code
+from treewright.data.columns import UNKNOWN_CODE, Values, numbers_as_categories
 from treewright.data.conform import UNSEEN_CLASS, conform, conform_labels, level_finder
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame, as_array
@@ -53,14 +54,14 @@ def training_table(
     target = _checked_target(frame, selection, target)
     numbers = _numbers(target) if task == "regression" else None
     if numbers is None:
-        described, labels = _classes(selection.target, target)
+        described, labels = _classes(selection.target, target, runner)
     else:
-        described, labels = Target(selection.target, (), ()), np.where(target.unknown, UNKNOWN_CODE, 0)
-    row_weights = weighted_by_class(checked_weights(weights, frame), described, labels, class_weight)
-    rows = _kept_rows(labels, row_weights)
+        described, labels = Target(selection.target, (), ()), _one_class(target)
+    row_weights = weighted_by_class(checked_weights(weights, frame, runner), described, labels, class_weight, runner)
+    rows = _kept_rows(labels, row_weights, runner)
     columns, values, undeclared = _features(frame, [frame.position[name] for name in selection.features], rows, runner)
     schema = Schema(columns, described, frame.named, habits=frame.habits)
-    table = _table(schema, values, labels, row_weights, numbers, rows)
+    table = _table(schema, values, labels, row_weights, numbers, rows, runner)
     return replace(table, undeclared=undeclared if target.declared else undeclared | {TARGET})
 
 
@@ -78,7 +79,7 @@ def labelled_table(
         raise TreewrightError("The table has no rows. Give at least one labelled row.")
     target = _checked_target(frame, Selection(schema.target.name, ()), target)
     numbers = _numbers(target) if schema.target.is_numeric else None
-    labels = conform_labels(target, schema.target) if numbers is None else np.where(target.unknown, UNKNOWN_CODE, 0)
+    labels = conform_labels(target, schema.target, runner) if numbers is None else _one_class(target)
     is_unseen = labels == UNSEEN_CLASS
     if is_unseen.any():
         if not (labels >= 0).any():
@@ -86,43 +87,59 @@ def labelled_table(
             raise TreewrightError(f"No row has one of the model's classes, {classes}. Check the target.")
         notice(f"Left out {counted(int(is_unseen.sum()), 'row')} of classes that the model never saw.")
         labels[is_unseen] = UNKNOWN_CODE
-    row_weights = weighted_by_class(checked_weights(weights, frame), schema.target, labels, class_weight)
-    rows = _kept_rows(labels, row_weights)
+    row_weights = weighted_by_class(
+        checked_weights(weights, frame, runner), schema.target, labels, class_weight, runner
+    )
+    rows = _kept_rows(labels, row_weights, runner)
     # The levels of a column that the model never tests are forgotten.
     wanted = [index for index, column in enumerate(schema.columns) if column.levels or not column.has_levels]
     values = conform(frame, schema, wanted, runner)
-    return _table(schema, values if rows is None else values[rows], labels, row_weights, numbers, rows)
+    return _table(
+        schema, values if rows is None else taken_rows(values, rows, runner), labels, row_weights, numbers, rows, runner
+    )
 
 
 def guessed_task(target: Values) -> Task:
     """Numbers are classes only if they are whole, few, and repeat."""
     if target.column.kind != "number":
         return "classification"
-    known = target.data[~target.unknown]
-    if (known != np.trunc(known)).any():
-        return "regression"
-    most = min(MOST_GUESSED_CLASSES, max(len(known) // 2, 2))
-    return "classification" if len(np.unique(known)) <= most else "regression"
+    most = min(MOST_GUESSED_CLASSES, max((len(target.data) - int(target.unknown.sum())) // 2, 2))
+    distinct = target.data[:0]
+    for rows in blocks(len(target.data)):
+        distinct = np.union1d(distinct, target.data[rows][~np.isnan(target.data[rows])])
+        if len(distinct) > most or (distinct != np.trunc(distinct)).any():
+            return "regression"
+    return "classification"
 
 
-def _kept_rows(labels: Array, weights: Array | None) -> Array | None:
+def _one_class(target: Values) -> Array:
+    """The labels of a numeric target."""
+    return np.where(target.unknown, np.int8(UNKNOWN_CODE), np.int8(0))
+
+
+def _kept_rows(labels: Array, weights: Array | None, runner: Runner) -> Array | None:
     kept = labels != UNKNOWN_CODE
     if weights is not None:
         kept &= weights > 0
     if not kept.any():
         raise TreewrightError("All weights are zero, so no row is left to learn from. Give some row a positive weight.")
-    return None if kept.all() else np.flatnonzero(kept)
+    return None if kept.all() else rows_where(kept, runner)
 
 
 def _table(
-    schema: Schema, values: Array, labels: Array, weights: Array | None, targets: Array | None, rows: Array | None
+    schema: Schema,
+    values: Array,
+    labels: Array,
+    weights: Array | None,
+    targets: Array | None,
+    rows: Array | None,
+    runner: Runner,
 ) -> Table:
     """Only ``values`` is already limited to the rows."""
-    kept = slice(None) if rows is None else rows
-    weights = None if weights is None or (weights[kept] == 1).all() else weights[kept]
-    return Table(
-        schema, values, labels[kept].astype(np.int32), weights, None if targets is None else targets[kept], rows
-    )
+    weights = weights if weights is None or rows is None else taken(weights, rows, runner)
+    weights = None if weights is None or (weights == 1).all() else weights
+    targets = None if targets is None else taken(targets, rows, runner, np.float64)
+    return Table(schema, values, taken(labels, rows, runner, np.int32), weights, targets, rows, budget=runner.budget)
 
 
 def _numbers(target: Values) -> Array:
@@ -132,8 +149,8 @@ def _numbers(target: Values) -> Array:
             f"The target {name!r} holds {'dates' if target.column.kind == 'date' else 'categories'}, not numbers. "
             "Choose another target, convert this one, or take it as classes."
         )
-    numbers = target.data.astype(np.float64)
-    huge = np.flatnonzero(np.abs(numbers) > LARGEST_TARGET)
+    numbers, largest = target.data, np.float64(LARGEST_TARGET)
+    huge = np.flatnonzero((numbers > largest) | (numbers < -largest))
     if len(huge):
         raise TreewrightError(
             f"The target {name!r} contains infinity or a value too large: {numbers[huge[0]]:g} in row {huge[0] + 1:,} "
@@ -145,18 +162,18 @@ def _numbers(target: Values) -> Array:
 def _features(
     frame: Frame, positions: Sequence[int], rows: Array | None, runner: Runner
 ) -> tuple[tuple[Column, ...], Array, frozenset[int]]:
-    if (matrix := frame.matrix(positions)) is not None:
+    if runner.budget is None and (matrix := frame.matrix(positions)) is not None:
         columns = tuple(Column(frame.names[position], "number") for position in positions)
         return columns, np.asarray(matrix if rows is None else matrix[rows], dtype=np.float64), frozenset()
-    encoded = np.empty((frame.n_rows if rows is None else len(rows), len(positions)), order="F")
+    encoded = runner.empty((frame.n_rows if rows is None else len(rows), len(positions)), np.float64, "F")
     undeclared = set()
 
     def encode(index: int) -> Column:
         values = frame.values(positions[index])
-        values = values if rows is None else values.take(rows)
+        values = values if rows is None else values.take(rows, runner)
         encoded[:, index] = values.data
         if values.column.has_levels:
-            encoded[values.unknown, index] = np.nan
+            np.copyto(encoded[:, index], np.nan, where=values.unknown)
             if not values.declared:
                 undeclared.add(index)
         return values.column
@@ -170,47 +187,46 @@ def _checked_target(frame: Frame, selection: Selection, given: Values | None) ->
         raise TreewrightError(
             f"X has {counted(frame.n_rows, 'row')} but y has {len(target.data):,}. Give one target for each row."
         )
-    unknown = np.flatnonzero(target.unknown)
-    if len(unknown) and given is not None:
+    n_unknown = int(np.count_nonzero(target.unknown))
+    if n_unknown and given is not None:
         raise TreewrightError(
-            f"Input y contains NaN or another unknown in {counted(len(unknown), 'row')}, first at position "
-            f"{unknown[0]}. Drop those rows, or fit from one frame with a formula, which leaves them out."
+            f"Input y contains NaN or another unknown in {counted(n_unknown, 'row')}, first at position "
+            f"{target.unknown.argmax()}. Drop those rows, or fit from one frame with a formula, which leaves them out."
         )
-    if len(unknown) == frame.n_rows:
+    if n_unknown == frame.n_rows:
         raise TreewrightError(f"The target {selection.target!r} is unknown in every row. Choose another target.")
-    if len(unknown):
-        notice(f"Left out {counted(len(unknown), 'row')} whose {selection.target!r} is unknown.")
+    if n_unknown:
+        notice(f"Left out {counted(n_unknown, 'row')} whose {selection.target!r} is unknown.")
     return target
 
 
-def _classes(name: str, target: Values) -> tuple[Target, Array]:
+def _classes(name: str, target: Values, runner: Runner) -> tuple[Target, Array]:
     if target.column.kind == "date":
         raise TreewrightError(f"The target {name!r} holds dates, not classes. Choose another, or turn it into text.")
     dtype = target.data.dtype
     if target.column.kind == "number":
-        target = _numbers_as_classes(target)
+        _check_whole(target)
+        target = numbers_as_categories(target, runner)
     else:
         kinds = {type(level) for level in target.column.levels}
         dtype = np.array(target.column.levels).dtype if len(kinds) == 1 and str not in kinds else np.dtype(object)
     levels = target.column.levels
-    seen = np.bincount(target.data.astype(np.intp) + 1, minlength=len(levels) + 1)[1:] > 0
+    seen = totals_by_code(target.data, len(levels)) > 0
     return Target(name, levels, tuple(seen.tolist()), dtype.name, target.column.ordered), target.data
 
 
-def _numbers_as_classes(target: Values) -> Values:
-    distinct = np.unique(target.data)
-    codes = np.searchsorted(distinct, target.data)
-    if distinct.dtype.kind == "f":
-        fractions = distinct[~np.isnan(distinct) & (np.isinf(distinct) | (distinct != np.trunc(distinct)))]
+def _check_whole(target: Values) -> None:
+    for rows in blocks(len(target.data) if target.data.dtype.kind == "f" else 0):
+        some = target.data[rows]
+        fractions = some[~np.isnan(some) & (np.isinf(some) | (some != np.trunc(some)))]
         if len(fractions):
             raise TreewrightError(
                 f"Unknown label type: the target {target.column.name!r} holds continuous numbers such as "
-                f"{fractions[0]}, not classes. Predict it as a number with 'cart', or cut it into named ranges."
+                f"{fractions.min()}, not classes. Predict it as a number with 'cart', or cut it into named ranges."
             )
-    return categories(target.column.name, codes, distinct)
 
 
-def checked_weights(weights: Any, frame: Frame) -> Array | None:
+def checked_weights(weights: Any, frame: Frame, runner: Runner | None = None) -> Array | None:
     """Row weights, from an array or from the name of one of the frame's columns."""
     if weights is None:
         return None
@@ -223,11 +239,12 @@ def checked_weights(weights: Any, frame: Frame) -> Array | None:
             )
         weights = values.data
     try:
-        checked = as_array(weights).astype(np.float64)
+        given = as_array(weights)
+        checked = taken(given, None, runner, np.float64) if given.ndim == 1 else given.astype(np.float64)
     except (TypeError, ValueError):
         raise TreewrightError("The weights are not all numbers. Give each row a number of zero or more.") from None
     if checked.ndim == 0:
-        checked = np.full(n_rows, checked)
+        checked = filled(n_rows, np.float64, runner, lambda _: given)
     if checked.shape != (n_rows,):
         raise TreewrightError(f"The weights have shape {checked.shape}. Give one for each of the {n_rows:,} rows.")
     bad = np.flatnonzero(~np.isfinite(checked) | (checked < 0))
@@ -239,13 +256,14 @@ def checked_weights(weights: Any, frame: Frame) -> Array | None:
     return checked
 
 
-def weighted_by_class(weights: Array | None, target: Target, labels: Array, class_weight: ClassWeight) -> Array | None:
+def weighted_by_class(
+    weights: Array | None, target: Target, labels: Array, class_weight: ClassWeight, runner: Runner | None = None
+) -> Array | None:
     if class_weight is None:
         return weights
     factors = np.ones(len(target.classes))
     if isinstance(class_weight, str):
-        known = labels != UNKNOWN_CODE
-        totals = np.bincount(labels[known], None if weights is None else weights[known], len(factors))
+        totals = totals_by_code(labels, len(factors), weights)
         np.divide(totals.sum(), np.count_nonzero(totals) * totals, out=factors, where=totals > 0)
     else:
         find = level_finder(target.column)
@@ -260,4 +278,6 @@ def weighted_by_class(weights: Array | None, target: Target, labels: Array, clas
         for name, position in positions.items():
             if position is not None:
                 factors[position] = class_weight[name]
-    return factors[labels] if weights is None else factors[labels] * weights
+    return filled(
+        len(labels), np.float64, runner, lambda rows: factors[labels[rows]] * (1 if weights is None else weights[rows])
+    )

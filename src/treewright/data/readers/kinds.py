@@ -1,49 +1,31 @@
-"""Giving each column its kind and its values: the one step that all formats share.
-
-``decide`` looks at the cells and settles a ``Rule`` for each column. ``converted`` applies a rule to any cells.
-"""
+"""Settling each column's kind, and the rule by which its cells are read."""
 
 import re
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from treewright.data.readers import dates, unknowns
-from treewright.data.readers.grid import Grid, RawColumn
-from treewright.data.readers.numbers import CURRENCY, Number, as_number
+from treewright.data.readers.cells import WORDS_TO_JUDGE_BY, Cells
+from treewright.data.readers.converting import Rule
+from treewright.data.readers.numbers import as_number
 from treewright.data.readers.options import Job
 from treewright.data.schema import HABIT_CHOICES, Column
 from treewright.data.spelling import folded, matcher
-from treewright.errors import TreewrightError, listing
+from treewright.errors import listing
 from treewright.kernels import Array
 
-WORDS_TO_JUDGE_BY = 200
 # Words among numbers are mistakes if they are this rare, or if they are few and the numbers are many.
 MOST_STRAY_SHARE = 0.05
 MOST_STRAY_WORDS = 3
 MOST_GRADES = 10
-_TRUTHS = {"true": 1.0, "false": 0.0}
-_DECLARED_TRUTHS = _TRUTHS | {"yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}
-_PADDED = re.compile(r"0\d+")
+# Identifiers with more digits than this can be too long for 64 bits to keep apart.
+MOST_EXACT_DIGITS = 15
+PADDED = re.compile(r"0\d+")
 _ABBREVIATION = re.compile(r"[A-Z]{2,5}")
-_EXAMPLES = {"number": "a number", "date": "a date", "boolean": "true or false"}
-
-
-@dataclass(frozen=True)
-class Rule:
-    """How to read one column. ``levels`` are the spellings that others give way to, if they are known already."""
-
-    kind: str
-    unknown: frozenset[str]
-    decimal: str = "."
-    date_order: str = "dmy"
-    levels: tuple[str, ...] | None = None
 
 
 def declared_kinds(names: Collection[str], job: Job) -> dict[str, str | Column]:
@@ -55,61 +37,11 @@ def declared_kinds(names: Collection[str], job: Job) -> dict[str, str | Column]:
     return {name: kind for given, kind in said if (name := match(given)) is not None}
 
 
-class Cells:
-    """One column of a grid, with each of its words parsed at most once."""
-
-    def __init__(self, name: str, grid: Grid, raw: RawColumn, job: Job) -> None:
-        self.name, self.raw, self.job, self._place = name, raw, job, grid.place
-        self.not_values = unknowns.AMONG_NUMBERS | frozenset(job.options.missing)
-        self._moments: dict[str, Array] = {}
-
-    @property
-    def words(self) -> list[str]:
-        return self.raw.in_words[1]
-
-    @cached_property
-    def known(self) -> Array:
-        return np.array([word not in self.not_values for word in self.words], bool)
-
-    @cached_property
-    def numbers(self) -> list[Number | None]:
-        return [None if word in self.not_values else as_number(word) for word in self.words]
-
-    def moments(self, order: str) -> Array:
-        if order not in self._moments:
-            self._moments[order] = dates.moments(self.words, order)
-        return self._moments[order]
-
-    def note(self, decision: str) -> None:
-        self.job.note(decision, self.name)
-
-    def mistake(self, is_wrong: Any, problem: str) -> TreewrightError:
-        """An error at the first row whose word is one of the wrong ones."""
-        rows = np.flatnonzero(np.asarray(is_wrong).take(self.raw.in_words[0]))
-        word, place = self.raw.cell(rows[0]), self._place(int(rows[0]))
-        count = f" (the first of {len(rows):,} such rows)" if len(rows) > 1 else ""
-        problem = problem.replace("<missing>", self.job.options.spell("missing", word[:60]))
-        return TreewrightError(
-            f"{self.job.source}, {place}: column {self.name!r} holds {word[:60]!r}{count}, {problem}"
-        )
-
-
-def typed(grid: Grid, declared: dict[str, str | Column], job: Job) -> dict[str, Any]:
-    """Each column as an array for a pandas frame, but for those to ignore."""
-    columns = [
-        Cells(name, grid, raw, job)
-        for name, raw in zip(grid.names, grid.columns, strict=True)
-        if declared.get(name) != "ignore"
-    ]
-    rules = decide(columns, declared, job)
-    return {cells.name: converted(cells, rule) for cells, rule in zip(columns, rules, strict=True)}
-
-
 def decide(columns: list[Cells], declared: dict[str, str | Column], job: Job) -> list[Rule]:
     """What one column leaves open, such as the decimal mark, the file's other columns may settle."""
     given = [declared.get(cells.name) for cells in columns]
     kinds = [
-        kind.kind if isinstance(kind, Column) else kind or _guessed_kind(cells)
+        kind.kind if isinstance(kind, Column) else kind or guessed_kind(cells)
         for cells, kind in zip(columns, given, strict=True)
     ]
     shown = [_habits(cells, kind) for cells, kind in zip(columns, kinds, strict=True)]
@@ -124,11 +56,11 @@ def decide(columns: list[Cells], declared: dict[str, str | Column], job: Job) ->
         elif kind == "text":
             rule = replace(rule, unknown=frozenset({"", *job.options.missing}))
         elif kind == "category" and isinstance(source, Column):
-            levels = tuple(level for level in source.levels if isinstance(level, str))
-            unknown = (unknowns.AMONG_WORDS | {"NA"}) - set(levels)
-            rule = replace(rule, unknown=unknown | frozenset(job.options.missing), levels=levels)
+            levels = [level for level in source.levels if isinstance(level, str)]
+            unknown = (unknowns.AMONG_WORDS | {"NA"}) - set(levels) | frozenset(job.options.missing)
+            rule = _with_spellings(cells, replace(rule, unknown=unknown), levels)
         elif kind == "category":
-            rule = replace(rule, unknown=_unknown_among_words(cells, in_file))
+            rule = _with_spellings(cells, replace(rule, unknown=_unknown_among_words(cells, in_file)), None)
         rules.append(rule)
         job.used |= own & {".", ",", "dmy", "mdy"}
     for habit in ("decimal", "date_order"):
@@ -137,7 +69,7 @@ def decide(columns: list[Cells], declared: dict[str, str | Column], job: Job) ->
     return rules
 
 
-def _guessed_kind(cells: Cells) -> str:
+def guessed_kind(cells: Cells) -> str:
     if cells.raw.words is None:
         return "number"
     if cells.job.expected:
@@ -149,7 +81,7 @@ def _guessed_kind(cells: Cells) -> str:
             if any(word.isalpha() and word not in unknowns.AMONG_WORDS | {"NA"} for word in cells.words)
             else "number"
         )
-    if all(word.lower() in _TRUTHS for word in sample):
+    if all(word.lower() in ("true", "false") for word in sample):
         return "boolean"
     if any(map(dates.looks_like_date, sample)):
         is_date = ~(np.isnat(cells.moments("dmy")) & np.isnat(cells.moments("mdy")))
@@ -186,9 +118,8 @@ def _is_of_kind(cells: Cells, fits: Array, kind: str) -> bool:
 def _are_codes(cells: Cells) -> bool:
     """Whole numbers with leading zeros are codes, unless they are only padded: amounts, which start from zero."""
     digits = [word for word in cells.words if word.isdecimal()]
-    if not any(map(_PADDED.fullmatch, digits)):
-        # Identifiers can be too long for 64 bits to keep apart.
-        return len(set(map(float, digits))) < len(digits) and max(map(len, digits)) > 15
+    if not any(map(PADDED.fullmatch, digits)):
+        return len(set(map(float, digits))) < len(digits) and max(map(len, digits)) > MOST_EXACT_DIGITS
     values = {word.lstrip("0") for word in digits}
     has_fractions = any(
         number and not word.isdecimal() for word, number in zip(cells.words, cells.numbers, strict=True)
@@ -221,8 +152,8 @@ def _decimal_mark(cells: Cells, own: set[str], in_file: set[str]) -> str:
         return options.decimal or "."
     marks = own & {".", ","}
     if len(marks) == 2:
-        counts = {mark: sum(bool(number and number.mark == mark) for number in cells.numbers) for mark in ".,"}
-        return max(counts, key=counts.__getitem__)
+        proven = np.array([number.mark if number else None for number in cells.numbers])
+        return max(".,", key=lambda mark: cells.raw.counts[proven == mark].sum())
     doubtful = [bool(number and number.is_ambiguous) for number in cells.numbers]
     if not marks and any(doubtful):
         marks = in_file & {".", ","} or cells.job.as_in_training("decimal")
@@ -254,7 +185,7 @@ def _date_order(cells: Cells, own: set[str], in_file: set[str]) -> str:
         return options.date_order or "dmy"
     orders = own & {"dmy", "mdy"}
     if len(orders) == 2:
-        return min(sorted(orders), key=lambda order: np.isnat(cells.moments(order)).sum())
+        return min(sorted(orders), key=lambda order: cells.raw.counts[np.isnat(cells.moments(order))].sum())
     orders = orders or in_file & {"dmy", "mdy"} or cells.job.as_in_training("date_order")
     if len(orders) != 1:
         doubtful = (cells.moments("dmy") != cells.moments("mdy")) & ~np.isnat(cells.moments("dmy"))
@@ -286,87 +217,23 @@ def _unknown_among_words(cells: Cells, in_file: set[str]) -> frozenset[str]:
     return unknown
 
 
-def converted(cells: Cells, rule: Rule) -> Any:
-    if rule.kind == "number":
-        return _whole_if_possible(_numbers(cells, rule))
-    codes, words = cells.raw.in_words
-    if rule.kind == "date":
-        moments = cells.moments(rule.date_order)
-        _check(cells, np.isnat(moments), rule)
-        return np.where(cells.known, moments, np.datetime64("NaT", "us")).take(codes)
-    if rule.kind == "boolean":
-        truths = np.array([_DECLARED_TRUTHS.get(word.lower(), np.nan) for word in words])
-        _check(cells, np.isnan(truths), rule)
-        values = truths.take(codes)
-        return values == 1 if cells.known.all() else pd.arrays.BooleanArray(values == 1, ~cells.known.take(codes))
-    spellings = _respellings(cells, rule) if rule.kind == "category" else {}
+def _with_spellings(cells: Cells, rule: Rule, levels: list[str] | None) -> Rule:
+    """Other spellings give way to a model's ``levels``, or else to the commonest."""
+    if levels is None:
+        spellings = _commonest_spellings(cells, rule)
+    else:
+        match = matcher(levels)
+        found = {word: match(word) for word in cells.words if word not in rule.unknown}
+        spellings = {word: level for word, level in found.items() if level and level != word}
     if spellings:
         pairs = ", ".join(f"{word!r} as {spelling!r}" for word, spelling in islice(spellings.items(), 3))
         more = f", and {len(spellings) - 3:,} more alike" if len(spellings) > 3 else ""
-        override = "" if rule.levels else f" {cells.job.options.spell_kind(cells.name, 'text')} keeps them apart."
+        override = "" if levels else f" {cells.job.options.spell_kind(cells.name, 'text')} keeps them apart."
         cells.note(f"took {pairs}{more}.{override}")
-    levels = [None if word in rule.unknown else spellings.get(word, word) for word in words]
-    return pd.array(levels, dtype="str").take(codes)
+    return replace(rule, spellings=spellings)
 
 
-def _check(cells: Cells, failed: Array, rule: Rule) -> None:
-    if (failed & cells.known).any():
-        job, style = cells.job, {"number": f" (with {rule.decimal!r} for decimals)", "date": ""}.get(rule.kind, "")
-        other = (
-            ""
-            if job.expected
-            else f", or take the column as categories with {job.options.spell_kind(cells.name, 'category')}"
-        )
-        if rule.kind == "date" and any(word.isdecimal() for word in cells.words):
-            other += ". If it is a spreadsheet's day number, format the column as dates and save it again"
-        like = "as it was when the model was fitted" if job.expected else "like the others"
-        raise cells.mistake(
-            failed & cells.known,
-            f"which is not {_EXAMPLES[rule.kind]}{style} {like}. Correct it, or make it unknown with <missing>{other}.",
-        )
-
-
-def _numbers(cells: Cells, rule: Rule) -> Array:
-    options = cells.job.options
-    if cells.raw.words is None:
-        codes_for_unknown = [number.value(rule.decimal) for number in map(as_number, options.missing) if number]
-        data = cells.raw.data
-        return np.where(np.isin(data, codes_for_unknown), np.nan, data) if codes_for_unknown else data
-    values = np.array([number.value(rule.decimal) if number else np.nan for number in cells.numbers])
-    _check(cells, np.isnan(values), rule)
-    units = [number.unit if number and number.with_point != 0 else None for number in cells.numbers]
-    if unit := next(filter(None, units), None):
-        # A sum of money may lack its sign. But 0.5 beside 50%, or 2 beside 2 kg, may be in another unit.
-        allowed = (None, unit, "") if re.fullmatch(CURRENCY, unit) else (None, unit)
-        if any(is_odd := [other not in allowed for other in units]):
-            as_categories = options.spell_kind(cells.name, "category")
-            raise cells.mistake(
-                is_odd,
-                f"but others are in {unit!r}. Write all in one unit, or use {as_categories}.",
-            )
-        if unit == "%" and options.percent == "fraction":
-            values = np.array([float(f"{value / 100:.15g}") for value in values.tolist()])
-        elif unit == "%":
-            cells.note(f"12% is taken as 12. With {options.spell('percent', 'fraction')} it is 0.12.")
-        else:
-            cells.note(f"dropped {unit!r} from the numbers.")
-    return values.take(cells.raw.data)
-
-
-def _whole_if_possible(numbers: Array) -> Array:
-    """So that 12 and 12.0 give the same classes."""
-    for some in (numbers[:WORDS_TO_JUDGE_BY], numbers):
-        if numbers.dtype.kind != "f" or not ((some == np.trunc(some)) & (np.abs(some) < 2**53)).all():
-            return numbers
-    return numbers.astype(np.int64)
-
-
-def _respellings(cells: Cells, rule: Rule) -> dict[str, str]:
-    """Each word that is another category typed differently, with that category."""
-    if rule.levels is not None:
-        match = matcher(rule.levels)
-        found = {word: match(word) for word in cells.words if word not in rule.unknown}
-        return {word: level for word, level in found.items() if level not in (None, word) and level}
+def _commonest_spellings(cells: Cells, rule: Rule) -> dict[str, str]:
     counts = cells.raw.counts
     if len(counts) > WORDS_TO_JUDGE_BY and np.median(counts) == 1 and counts.mean() < 1.5:
         return {}  # These are identifiers, in which case may matter.

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from treewright.data.readers.workspace import Workspace
 from treewright.data.schema import HABIT_CHOICES, Column, Habits
 from treewright.errors import TreewrightError, listing, suggestion
 
@@ -75,6 +76,7 @@ class Job:
     expected: Sequence[Column] = ()
     keys: Sequence[str] = ()
     trained_on: Habits = Habits()  # noqa: RUF009 - A tuple is safe to share.
+    workspace: Workspace = field(default_factory=Workspace)
     layout: str | None = None
     used: set[str] = field(default_factory=set)
     form: list[str] = field(default_factory=list)
@@ -83,6 +85,10 @@ class Job:
     def note(self, decision: str, column: str | None = None) -> None:
         """Record a decision. One that holds for several columns is reported once."""
         self._notes.setdefault(decision, []).extend([] if column is None else [column])
+
+    def quiet(self) -> "Job":
+        """The same job, for work whose decisions are reported elsewhere."""
+        return replace(self, _notes={})
 
     def as_in_training(self, habit: str) -> set[str]:
         """The training file's decimal mark or date order, if this file has its layout and so is likely of its make."""

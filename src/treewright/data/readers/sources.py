@@ -1,34 +1,47 @@
-"""A file's bytes: read, unpacked and decoded, within limits."""
+"""A file's bytes, unpacked within limits."""
 
 import gzip
-import io
-import sys
+import re
 import zipfile
 import zlib
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from treewright.data.readers.options import Job
+from treewright.data.readers.workspace import BYTES_IN_BLOCK, Content, stream_of
 from treewright.errors import TreewrightError, listing
-from treewright.files import STANDARD_INPUT, read_bytes
 
-MOST_LINE_BYTES = 32 << 20
 # For formats that leave empty cells out, in which a small file can describe a vast table.
 MOST_CELLS = 50_000_000
 # Past this size an archive may hold only so many times its own. Tables pack 3 to 30 times, and bombs 1,000.
 FREELY_UNPACKED_BYTES = 256 << 20
 MOST_PACKING_RATIO = 200
 DAMAGED_ARCHIVE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, ValueError, OverflowError)
-_BLOCK = 1 << 16
+GZIP = b"\x1f\x8b"
+ZIP = b"PK\x03\x04"
 
 
-def unpacked(path: Path, job: Job) -> tuple[bytes, str]:
+def files_in(folder: Path) -> list[Path]:
+    """With part.2 before part.10, and without the hidden files and summaries that writers leave."""
+
+    def order(path: Path) -> list[Any]:
+        return [int(run) if at % 2 else run for at, run in enumerate(re.split(r"([0-9]+)", path.as_posix()))]
+
+    shown = (path for path in folder.rglob("*") if all(part[0] not in "._" for part in path.relative_to(folder).parts))
+    return sorted((path for path in shown if path.is_file()), key=order)
+
+
+def unpacked(path: Path, job: Job) -> tuple[Content, str]:
     """The contents, out of a gzip or zip file if they are in one, and the suffix of their own name."""
-    content = sys.stdin.buffer.read() if str(path) == STANDARD_INPUT else read_bytes(path)
+    content = job.workspace.content(path)
     try:
-        if content.startswith(b"\x1f\x8b"):
+        if content[:2] == GZIP:
             job.form.append("gzip")
-            return _from_gzip(content, job.source), Path(path.name.lower().removesuffix(".gz")).suffix
-        if content.startswith(b"PK\x03\x04"):
+            suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+            return job.workspace.joined(_from_gzip(content, job)), suffix
+        if content[:4] == ZIP:
             return _from_zip(content, job)
     except TreewrightError:
         raise
@@ -37,16 +50,17 @@ def unpacked(path: Path, job: Job) -> tuple[bytes, str]:
     return content, path.suffix.lower()
 
 
-def _from_gzip(content: bytes, source: str) -> bytes:
-    packed, whole = io.BytesIO(content), io.BytesIO()
+def _from_gzip(content: Content, job: Job) -> Iterator[bytes]:
+    packed = stream_of(content)
     with gzip.open(packed) as stream:
-        while whole.write(stream.read(16 * _BLOCK)):
-            _check_growth(packed.tell(), whole.tell(), source)
-    return whole.getvalue()
+        while block := stream.read(BYTES_IN_BLOCK):
+            _check_growth(packed.tell(), stream.tell(), job.source)
+            job.workspace.report("Unpacking", packed.tell() / len(content))
+            yield block
 
 
-def _from_zip(content: bytes, job: Job) -> tuple[bytes, str]:
-    archive = zipfile.ZipFile(io.BytesIO(content))
+def _from_zip(content: Content, job: Job) -> tuple[Content, str]:
+    archive = zipfile.ZipFile(stream_of(content))
     members = archive.infolist()
     _check_growth(len(content), sum(member.file_size for member in members), job.source)
     if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
@@ -59,8 +73,8 @@ def _from_zip(content: bytes, job: Job) -> tuple[bytes, str]:
         held = listing(member.filename for member in files) or "no file"
         raise TreewrightError(f"{job.source} holds {held}. Give an archive of one table, or save it as .xlsx or CSV.")
     job.form.append("zip")
-    inner = archive.open(files[0]).read(files[0].file_size)
-    if inner.startswith(b"PK\x03\x04"):
+    inner = job.workspace.joined(iter(partial(archive.open(files[0]).read, BYTES_IN_BLOCK), b""))
+    if inner[:4] == ZIP:
         raise TreewrightError(f"{job.source} holds a workbook or another archive. Unpack it first.")
     return inner, PurePosixPath(files[0].filename).suffix.lower()
 
@@ -71,42 +85,3 @@ def _check_growth(packed: int, size: int, source: str) -> None:
             f"{source} unpacks to over {FREELY_UNPACKED_BYTES >> 20} MB and over {MOST_PACKING_RATIO} times its own "
             "size, which is the limit. If it really is a table, unpack it or save it as CSV first."
         )
-
-
-def as_utf8(content: bytes, job: Job) -> bytes:
-    """Text in UTF-8 with no byte order mark, whatever encoding it came in."""
-    options = job.options
-    encoding = options.encoding or _encoding_of(content)
-    if encoding is None:
-        raise TreewrightError(f"{job.source} is not a text file. Save the table as CSV, .xlsx or Parquet.")
-    try:
-        if encoding not in ("ascii", "utf-8") or not content.isascii():
-            content = content.decode(encoding).removeprefix("\ufeff").encode()
-    except (ValueError, LookupError) as error:
-        raise TreewrightError(
-            f"Cannot read {job.source} as {encoding} ({error}). Name its encoding, as in "
-            f"{options.spell('encoding', 'cp1252')}."
-        ) from None
-    job.form.append(encoding.lower().removesuffix("-sig"))
-    if not options.encoding and not encoding.lower().startswith(("utf", "ascii")):
-        job.note(f"read as {encoding}. If its letters look wrong, use {options.spell('encoding', 'NAME')}.")
-    _check_lines(content, job.source)
-    return content
-
-
-def _encoding_of(content: bytes) -> str | None:
-    import chardet
-
-    era = chardet.EncodingEra.MODERN_WEB
-    return chardet.detect(content, encoding_era=era, max_bytes=len(content) or 1)["encoding"]
-
-
-def _check_lines(content: bytes, source: str) -> None:
-    start = 0
-    while len(content) - start > MOST_LINE_BYTES:
-        stop = start + MOST_LINE_BYTES + 1
-        start = content.rfind(b"\n", start, stop) + 1 or content.rfind(b"\r", start, stop) + 1
-        if not start:
-            raise TreewrightError(
-                f"{source} has a line of over {MOST_LINE_BYTES >> 20} MB, which is the limit. Give each row a line."
-            )

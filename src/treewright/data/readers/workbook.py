@@ -8,8 +8,8 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from treewright.data.readers.grid import Grid, RawColumn, spelt, trimmed
-from treewright.data.readers.layout import ROWS_TO_JUDGE_BY, find_heading
+from treewright.data.readers.grid import ChunkedColumn, Grid, RawColumn, spelt, trimmed
+from treewright.data.readers.heading import ROWS_TO_JUDGE_BY, find_heading
 from treewright.data.readers.options import Job
 from treewright.data.readers.sources import DAMAGED_ARCHIVE, MOST_CELLS
 from treewright.data.spelling import matcher
@@ -44,7 +44,7 @@ def workbook_grid(content: bytes, job: Job) -> Grid:
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
     body = rows[n_above:]
-    columns = [RawColumn.of_values([row[at] for row in body]) for at in range(len(names))]
+    columns = [ChunkedColumn.whole(RawColumn.of_values([row[at] for row in body])) for at in range(len(names))]
     grid = Grid([str(name) for name in names], columns, lambda row: f"row {n_above + row + 1}")
     empty = grid.rows_holding([""] * len(names)).tolist()
     return Grid(grid.names, columns, grid.place, *(((), empty) if len(names) == 1 else (empty, ())))

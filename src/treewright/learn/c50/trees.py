@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.by_class import cost_matrix
-from treewright.data.c45_values import NOT_APPLICABLE
+from treewright.data.columns import NOT_APPLICABLE
 from treewright.data.schema import Column
 from treewright.data.table import Table
 from treewright.engine.cases import cases_of

@@ -1,0 +1,63 @@
+"""Work on long columns a block at a time, so that under a memory budget nothing as long as they are is in memory."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from treewright.kernels import Array, Runner
+
+ROWS_IN_BLOCK = 1 << 16
+LEAST_ROWS_IN_BLOCK = 64
+
+
+def blocks(n_rows: int, n_columns: int = 1) -> Iterator[slice]:
+    step = max(ROWS_IN_BLOCK // max(n_columns, 1), LEAST_ROWS_IN_BLOCK)
+    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
+def filled(n_rows: int, dtype: Any, runner: Runner | None, make: Callable[[slice], Any]) -> Array:
+    array = np.empty(n_rows, dtype) if runner is None else runner.empty(n_rows, dtype)
+    for block in blocks(n_rows):
+        array[block] = make(block)
+    return array
+
+
+def taken(array: Array, rows: Array | None, runner: Runner | None, dtype: Any = None) -> Array:
+    """A copy of these rows, or of all."""
+    n_rows = len(array if rows is None else rows)
+    return filled(n_rows, dtype or array.dtype, runner, lambda block: array[block if rows is None else rows[block]])
+
+
+def taken_rows(matrix: Array, rows: Array, runner: Runner) -> Array:
+    if runner.budget is None:
+        return matrix.T.take(rows, axis=1).T if matrix.flags.f_contiguous else matrix[rows]
+    some = runner.empty((len(rows), matrix.shape[1]), matrix.dtype, "F")
+    for column in range(matrix.shape[1]):
+        for block in blocks(len(rows)):
+            some[block, column] = matrix[rows[block], column]
+    return some
+
+
+def rows_where(is_wanted: Array, runner: Runner) -> Array:
+    rows, count = runner.empty(int(np.count_nonzero(is_wanted)), np.intp), 0
+    for block in blocks(len(is_wanted)):
+        found = block.start + np.flatnonzero(is_wanted[block])
+        rows[count : count + len(found)] = found
+        count += len(found)
+    return rows
+
+
+def totals_by_code(codes: Array, n_codes: int, weights: Array | None = None) -> Array:
+    """The weight of each code, leaving out the unknowns, whose code is -1."""
+    totals = np.zeros(n_codes + 1)
+    for block in blocks(len(codes)):
+        totals += np.bincount(
+            codes[block].astype(np.intp) + 1, None if weights is None else weights[block], n_codes + 1
+        )
+    return totals[1:]
+
+
+def distinct_numbers(numbers: Array) -> Array:
+    """In order, with one NaN at the end if there are any."""
+    return np.unique(np.concatenate([numbers[:0], *(np.unique(numbers[block]) for block in blocks(len(numbers)))]))

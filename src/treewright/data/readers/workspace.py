@@ -1,0 +1,66 @@
+"""Where a reader keeps what it has read so far."""
+
+import io
+import mmap
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+from treewright.files import STANDARD_INPUT, read_bytes
+from treewright.kernels import Runner
+
+Content = bytes | mmap.mmap
+Item = TypeVar("Item")
+
+BYTES_IN_BLOCK = 1 << 20
+BYTES_IN_CELL = 8
+# A chunk of text swells many times over when it is parsed, but cells are ready for use.
+CELL_BYTES_PER_TEXT_BYTE = 4
+CELL_BYTES_AT_ONCE = 1 << 27
+
+
+class Workspace:
+    """Memory, where a table is read whole. With a workspace on disk, the same readers give it in chunks.
+
+    ``chunk_bytes`` is then how much of a file to work on at once.
+    """
+
+    chunk_bytes: int | None = None
+
+    @property
+    def cell_bytes(self) -> int:
+        """How much to take at once of a table that needs no parsing."""
+        return CELL_BYTES_PER_TEXT_BYTE * self.chunk_bytes if self.chunk_bytes else CELL_BYTES_AT_ONCE
+
+    def rows_in_chunk(self, n_columns: int) -> int:
+        return max(self.cell_bytes // (BYTES_IN_CELL * max(n_columns, 1)), 1)
+
+    def content(self, path: Path) -> Content:
+        return sys.stdin.buffer.read() if str(path) == STANDARD_INPUT else read_bytes(path)
+
+    def joined(self, blocks: Iterable[bytes]) -> Content:
+        whole = io.BytesIO()
+        whole.writelines(blocks)
+        return whole.getvalue()
+
+    def keep(self, item: Item) -> Callable[[], Item]:
+        """Put something aside. The result fetches it."""
+        return lambda: item
+
+    def runner(self, size: int) -> Runner:
+        return Runner(size)
+
+    def report(self, stage: str, share_done: float) -> None:
+        """Show the progress of work on chunks."""
+
+
+def stream_of(content: Content) -> Any:
+    if isinstance(content, bytes):
+        return io.BytesIO(content)
+    content.seek(0)
+    return content
+
+
+def blocks_of(content: Content) -> Iterator[bytes]:
+    return (content[start : start + BYTES_IN_BLOCK] for start in range(0, len(content), BYTES_IN_BLOCK))

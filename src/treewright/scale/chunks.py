@@ -1,0 +1,80 @@
+"""Reading a source a chunk at a time, by the same rules as when it is read whole."""
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from treewright.data.frames import Frame, pandas_array
+from treewright.data.readers.framing import from_frames
+from treewright.data.readers.options import Options
+from treewright.data.readers.tables import read_table
+from treewright.data.readers.workspace import Workspace
+from treewright.data.reading import File, as_files, path_to_read, reading_job, source_name
+from treewright.data.schema import Schema
+from treewright.kernels import Runner
+from treewright.scale.scratch import Scratch
+from treewright.scale.stored import StoredFrame, is_stored, open_folder
+
+
+def chunks(
+    source: Any,
+    options: Options,
+    limit: int,
+    runner: Runner,
+    schema: Schema | None = None,
+    *,
+    with_target: bool = True,
+    keys: Sequence[str] = (),
+    scratch_folder: Path | None = None,
+) -> Generator[File, None, None]:
+    """As ``read_file``, but in at least one chunk, using about ``limit`` bytes of memory. A chunk may have no rows.
+
+    The source is a path, a stored table or its folder, or a Dask frame. The notices come once, before the first chunk.
+    Text is parsed whole before then too, into scratch files in ``scratch_folder`` or else in the budget's.
+    """
+    source = open_folder(source, runner) if is_stored(source) else source
+    folder = scratch_folder or (runner.budget.folder if runner.budget else None)
+    with Scratch(folder, limit, runner) as scratch:
+        job = replace(reading_job("", options, schema, with_target=with_target, keys=keys), workspace=scratch)
+        if isinstance(source, StoredFrame):
+            job.source, job.form = str(source.folder), [source.form]
+            readings = from_frames(partial(_stored_frames, source, scratch), job)
+        elif is_dask_frame(source):
+            job.source, job.form = "the Dask frame", ["Dask"]
+            readings = from_frames(partial(_dask_frames, source, scratch), job)
+        else:
+            path = path_to_read(source)
+            job.source = source_name(path)
+            readings = read_table(path, job)
+        yield from as_files(readings, job)
+
+
+def is_dask_frame(source: Any) -> bool:
+    return hasattr(source, "__dask_graph__") and hasattr(source, "columns")
+
+
+def _stored_frames(stored: Frame, workspace: Workspace) -> Iterator[Any]:
+    columns = {name: stored.values(position) for position, name in enumerate(stored.names)}
+    said = {"weights": stored.weights_name, "costs": stored.costs, "habits": stored.habits}
+    for rows in _slices(stored.n_rows, len(columns), workspace):
+        arrays = {name: pandas_array(values.take(rows)) for name, values in columns.items()}
+        frame = pd.DataFrame(arrays if stored.named else dict(enumerate(arrays.values())), copy=False)
+        frame.attrs["treewright"] = said
+        yield frame
+        workspace.report("Reading", rows.stop / max(stored.n_rows, 1))
+
+
+def _dask_frames(source: Any, workspace: Workspace) -> Iterator[Any]:
+    for index in range(source.npartitions):
+        workspace.report("Reading", index / source.npartitions)
+        frame = source.partitions[index].compute()
+        yield from (frame.iloc[rows] for rows in _slices(len(frame), frame.shape[1], workspace))
+
+
+def _slices(n_rows: int, n_columns: int, workspace: Workspace) -> Iterator[slice]:
+    step = workspace.rows_in_chunk(n_columns)
+    return (slice(start, min(start + step, n_rows)) for start in range(0, max(n_rows, 1), step))

@@ -1,0 +1,103 @@
+"""A reader's workspace on disk."""
+
+import mmap
+import os
+import pickle
+import stat
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, Self
+
+from treewright.data.readers.workspace import BYTES_IN_BLOCK, Content, Item, Workspace
+from treewright.errors import TreewrightError
+from treewright.files import STANDARD_INPUT, opened
+from treewright.kernels import Runner
+
+# Parsing a chunk of short cells takes this many times its size.
+SWELLING = 32
+MOST_CHUNK_BYTES = 1 << 22
+
+
+class _Mapped(mmap.mmap):
+    def seekable(self) -> Any:
+        """zipfile asks, and a map can answer only from Python 3.13."""
+        return True
+
+
+class Scratch(Workspace):
+    """Its files, in ``folder`` or the system's own, have no names, so they go even if the process is killed."""
+
+    def __init__(self, folder: Path | None, limit: int, runner: Runner) -> None:
+        runner.expect(limit)
+        self.chunk_bytes = min(max(limit // (SWELLING * runner.threads), 1), MOST_CHUNK_BYTES)
+        self._folder, self._runner, self._lock = folder, runner, threading.Lock()
+        self._shelf: IO[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._shelf:
+            self._shelf.close()
+
+    def content(self, path: Path) -> Content:
+        if str(path) == STANDARD_INPUT:
+            return self._spooled(sys.stdin.buffer)
+        with opened(path) as stream:
+            return _mapped(stream) if stat.S_ISREG(os.fstat(stream.fileno()).st_mode) else self._spooled(stream)
+
+    def joined(self, blocks: Iterable[bytes]) -> Content:
+        with self._new_file() as file:
+            for block in blocks:
+                self._append(file, block)
+            return _mapped(file)
+
+    def keep(self, item: Item) -> Callable[[], Item]:
+        pickled = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
+        with self._lock:
+            self._shelf = self._shelf or self._new_file()
+            return partial(self._fetch, self._shelf, self._append(self._shelf, pickled), len(pickled))
+
+    def runner(self, size: int) -> Runner:
+        return self._runner
+
+    def report(self, stage: str, share_done: float) -> None:
+        self._runner.report(stage, share_done)
+
+    def _spooled(self, stream: IO[bytes]) -> Content:
+        return self.joined(iter(partial(stream.read, BYTES_IN_BLOCK), b""))
+
+    def _fetch(self, shelf: IO[bytes], start: int, size: int) -> Any:
+        with self._lock:
+            shelf.seek(start)
+            return pickle.loads(shelf.read(size))
+
+    def _new_file(self) -> IO[bytes]:
+        try:
+            return tempfile.TemporaryFile(buffering=0, dir=self._folder)
+        except OSError as error:
+            raise write_failure(self._folder, error) from None
+
+    def _append(self, file: IO[bytes], block: bytes) -> int:
+        try:
+            start, rest = file.seek(0, os.SEEK_END), memoryview(block)
+            while rest:
+                rest = rest[file.write(rest) :]
+        except OSError as error:
+            raise write_failure(self._folder, error) from None
+        return start
+
+
+def write_failure(folder: Path | None, error: OSError) -> TreewrightError:
+    return TreewrightError(
+        f"Cannot write in {folder or tempfile.gettempdir()} ({error.strerror}). Free some space there, or choose "
+        "another folder."
+    )
+
+
+def _mapped(file: IO[bytes]) -> Content:
+    return _Mapped(file.fileno(), 0, access=mmap.ACCESS_READ) if os.fstat(file.fileno()).st_size else b""
