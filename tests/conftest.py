@@ -32,6 +32,27 @@ def runner(mode):
     return Runner(cells=0)
 
 
+@pytest.fixture(scope="session")
+def _local_cluster(tmp_path_factory):
+    from distributed import Client, LocalCluster
+
+    # Even with no dashboard the scheduler serves HTTP, by default on a port that another cluster may have.
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    folder = str(tmp_path_factory.mktemp("dask"))
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, local_directory=folder, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def client(_local_cluster):
+    """A Dask client of two real worker processes, shared by all tests. A worker that is killed starts again."""
+    _local_cluster.wait_for_workers(2, timeout=120)
+    return _local_cluster
+
+
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     """Runs the treewright command in a folder that holds iris.csv, and returns what it printed."""

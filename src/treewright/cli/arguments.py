@@ -80,4 +80,21 @@ class Dealing:
     seed: int = 0
 
 
-AS_GUESSED, DEFAULT_METHOD, TEN_FOLDS = Aim(), Method(), Dealing()
+@Parameter(name="*", group=Group("Large data", sort_key=3))
+@dataclass(frozen=True, kw_only=True)
+class Where:
+    """Where the work is done. It never changes the result.
+
+    Parameters
+    ----------
+    scheduler
+        The address of a Dask scheduler, such as tcp://127.0.0.1:8786, whose workers are to do the work.
+    scratch
+        The folder for scratch files, which a cluster's workers must share. The default is the system's, on disk.
+    """
+
+    scheduler: str | None = None
+    scratch: Path | None = None
+
+
+AS_GUESSED, DEFAULT_METHOD, TEN_FOLDS, HERE = Aim(), Method(), Dealing(), Where()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from treewright.cli.arguments import Aim, Dealing, Method
+from treewright.cli.arguments import Aim, Dealing, Method, Where
 from treewright.cli.commands.learning import Choosing
 from treewright.cli.problem import Problem
 from treewright.cli.reading import Reader, files_of
@@ -20,6 +20,7 @@ from treewright.files import refuse_overwriting
 from treewright.learn.registry import costs_of, learner_and_task, load_checked
 from treewright.learn.reviewing import Labelled
 from treewright.model.storage import save_model
+from treewright.scale.resources import Resources
 from treewright.show.comparisons import Comparison
 from treewright.show.evaluations import MOST_PARTS_SHOWN, Evaluation
 from treewright.show.reports import Report
@@ -41,15 +42,24 @@ def run_evaluate(
     print_report(Evaluation(result, None if whole else MOST_PARTS_SHOWN), as_json)
 
 
-def run_cv(data: Path, aim: Aim, method: Method, dealing: Dealing, reader: Reader, as_json: bool) -> None:
+def run_cv(data: Path, aim: Aim, method: Method, dealing: Dealing, where: Where, reader: Reader, as_json: bool) -> None:
     problem = Problem(as_frame(reader.read(data).frame), aim, method, dealing.folds)
     learner, settings = problem.learner_and_settings()
     problem.mention_guesses(learner_and_task(method.learner, aim.task, problem.target)[1])
-    print_report(CrossValidation(cross_validated(learner, settings, _design(problem, dealing))), as_json)
+    with Resources(None, where.scheduler, where.scratch).cluster_budget() as budget:
+        result = cross_validated(learner, settings, _design(problem, dealing), budget)
+    print_report(CrossValidation(result), as_json)
 
 
 def run_compare(
-    data: Path, aim: Aim, choosing: Choosing, dealing: Dealing, reader: Reader, output: Path | None, as_json: bool
+    data: Path,
+    aim: Aim,
+    choosing: Choosing,
+    dealing: Dealing,
+    where: Where,
+    reader: Reader,
+    output: Path | None,
+    as_json: bool,
 ) -> None:
     refuse_overwriting(output, *files_of(data, choosing.test))
     problem = Problem(as_frame(reader.read(data).frame), aim, folds=dealing.folds)
@@ -60,7 +70,8 @@ def run_compare(
     terms = Terms(task, names, choosing.max_size, choosing.measure and choosing.measure.lower(), costs, aim.formula)
     path = choosing.test
     test = None if path is None else lambda schema: as_frame(reader.read(path, schema).frame)
-    result = compared(_design(problem, dealing), terms, test)
+    with Resources(None, where.scheduler, where.scratch).cluster_budget() as budget:
+        result = compared(_design(problem, dealing), terms, test, budget)
     print_report(Comparison(result, shows_all=choosing.everything), as_json)
     if output is not None:
         if result.recommended is None or result.recommended.model is None:

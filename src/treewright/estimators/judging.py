@@ -15,8 +15,10 @@ from treewright.estimators.functions import estimator_of, task_for
 from treewright.evaluation.comparing import Terms, compared
 from treewright.evaluation.testing import on_rows
 from treewright.evaluation.validation import Design, cross_validated
+from treewright.files import PathLike
 from treewright.learn.registry import costs_of, selection_for
 from treewright.learn.settings import Costs
+from treewright.scale.resources import Resources
 from treewright.show.comparisons import Comparison
 from treewright.show.evaluations import Evaluation
 from treewright.show.validations import CrossValidation
@@ -53,6 +55,8 @@ def cross_validate(
     repeats: int = 1,
     random_state: int | None = 0,
     sample_weight: Any = None,
+    client: Any = None,
+    scratch: PathLike | None = None,
 ) -> CrossValidation:
     """How well an estimator's learner and settings do on rows that they did not learn from. It is left unchanged.
 
@@ -70,6 +74,10 @@ def cross_validate(
         The seed of the dealing.
     sample_weight : array, or the name of a column, optional
         It weights both the learning and the figures.
+    client : dask.distributed.Client or a scheduler's address, optional
+        A cluster to spread the folds over. The results are the same.
+    scratch : path, optional
+        A folder that the cluster's workers share, through which they get the table.
 
     Returns
     -------
@@ -81,7 +89,8 @@ def cross_validate(
     learner, settings, selection, target = estimator._job(frame, y, sample_weight, getattr(estimator, "model_", None))
     folds = _folds(cv, frame, target or column_of(frame, selection.target, "the target"))
     design = Design(frame, selection, target, sample_weight, folds, repeats, random_state)
-    return CrossValidation(cross_validated(learner, settings, design))
+    with Resources(None, client, scratch).cluster_budget() as budget:
+        return CrossValidation(cross_validated(learner, settings, design, budget))
 
 
 def compare(
@@ -99,6 +108,8 @@ def compare(
     random_state: int | None = 0,
     sample_weight: Any = None,
     n_jobs: int | None = None,
+    client: Any = None,
+    scratch: PathLike | None = None,
 ) -> Comparison:
     """Cross-validate the learners at several sizes on the same folds, and recommend a model that can be read.
 
@@ -117,7 +128,7 @@ def compare(
     measure : {"error", "auc", "cost", "rmse", "mae", "r2"}, optional
         By default the cost if there are costs, the AUC if a class is rare, or else the error or the RMSE.
     costs : mapping from (true class, predicted class) to a cost, optional
-    cv, repeats, random_state
+    cv, repeats, random_state, client, scratch
         As for ``cross_validate``.
     n_jobs : int, optional
         Threads to use; by default all cores.
@@ -136,7 +147,8 @@ def compare(
     design = Design(frame, selection, None, sample_weight, _folds(cv, frame, target), repeats, random_state)
     costs = costs_of(frame, selection.target) if costs is None else costs
     terms = Terms(task_for(None, task, target)[1], learners, max_size, measure, costs, formula, n_jobs)
-    result = compared(design, terms, test_rows)
+    with Resources(None, client, scratch).cluster_budget() as budget:
+        result = compared(design, terms, test_rows, budget)
     model = result.recommended and result.recommended.model
     return Comparison(result, model and estimator_of(model))
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,11 +15,11 @@ from treewright.data.table import Table
 from treewright.data.training import column_of
 from treewright.errors import TreewrightError, listing, notice, notices_once
 from treewright.evaluation.candidates import SLOW_FROM_ROWS, Family, other_families
-from treewright.evaluation.dealing import Turn
 from treewright.evaluation.notices import remarks_on_columns
 from treewright.evaluation.testing import Tested, on_rows
 from treewright.evaluation.validation import Design, Estimate, Study, Validated, reading_size, validated_from
-from treewright.kernels import Runner
+from treewright.kernels import Budget, Runner
+from treewright.kernels.sharing import Shared
 from treewright.learn.fitted import Fitted
 from treewright.learn.registry import LEARNERS, Learner, learner_named
 from treewright.learn.reviewing import Labelled
@@ -29,6 +28,7 @@ from treewright.model.model import Body, Model
 from treewright.model.nodes import TOLERANCE
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.scale.cluster import ClusterError
 
 MEASURES: dict[Task, tuple[str, ...]] = {
     "classification": ("error", "auc", "cost"),
@@ -115,25 +115,32 @@ class Compared:
         return next(one for one in self._eligible if self.loss(one).mean <= least + margin + TOLERANCE * abs(least))
 
 
-def compared(design: Design, terms: Terms, read_test: Callable[[Schema], Frame] | None = None) -> Compared:
-    """``read_test`` gives rows on which to judge the recommended model, and nothing else."""
+def compared(
+    design: Design, terms: Terms, read_test: Callable[[Schema], Frame] | None = None, budget: Budget | None = None
+) -> Compared:
+    """``read_test`` gives rows on which to judge the recommended model, and nothing else.
+
+    A budget only spreads the folds over its cluster.
+    """
     _check(terms)
-    with Runner(design.frame.n_rows * len(design.selection.features), terms.n_jobs) as runner, notices_once():
+    with Runner(design.cells, terms.n_jobs, budget) as runner, notices_once():
         study = Study(design, terms.task, terms.costs, runner)
         table, (learners, left_out) = study.table, _learners(terms, study.table.n_rows)
         rarity = None if terms.measure or study.costs is not None else _rarity(table)
         usual = "auc" if rarity else "cost" if study.costs is not None else MEASURES[terms.task][0]
         measure = terms.measure or usual
         _check_measurable(study, measure)
-        test = read_test and _test_rows(read_test(table.schema), table.schema, design.weights, runner)
+        test = read_test and _test_rows(read_test(table.schema), table.schema, design.weights, runner.in_memory())
         for remark in remarks_on_columns(table):
             notice(remark)
-        candidates, failures = [], {}
+        shared, candidates, failures = Shared(study, runner), [], {}
         for number, learner in enumerate(learners):
-            contest = _Contest(study, terms, runner, number / len(learners), 1 / len(learners))
+            contest = _Contest(shared, terms, runner, number / len(learners), 1 / len(learners))
             try:
                 for candidate in contest.candidates(learner, _settings(learner, terms, design.seed), measure == "auc"):
                     candidates.append(candidate)
+            except ClusterError:
+                raise
             except Exception as error:
                 is_worded = isinstance(error, TreewrightError)
                 failures[learner.name] = str(error) if is_worded else f"{type(error).__name__}: {error}"
@@ -153,60 +160,82 @@ def _test_rows(frame: Frame, schema: Schema, weights: Any, runner: Runner) -> La
     return Labelled(frame, weights=weights if isinstance(weights, str) and weights in frame.position else None)
 
 
+class _Final(NamedTuple):
+    """A fit on all rows. It is kept only if it is one tree or rule set."""
+
+    size: int
+    unit: str
+    fitted: Fitted | None
+
+
 @dataclass(frozen=True)
 class _Contest:
     """One learner's part of the work, which is ``span`` of the whole from ``start``."""
 
-    study: Study
+    study: Shared[Study]
     terms: Terms
-    progress: Runner
+    whole: Runner
     start: float
     span: float
 
     def candidates(self, learner: Learner, settings: Settings, by_risk: bool) -> Iterator[Candidate]:
-        # A failure stops its runner for good, so each learner has its own.
-        runner, own = Runner(self.study.cells * len(LEARNERS), self.terms.n_jobs), Family(learner, settings, {})
-        first = self._tried(own, runner, 0.0, 0.3)
-        yield from (candidate for candidate, _ in first)
-        others = other_families(own, first[0][1], self.study.table, self.terms.max_size, by_risk, runner.part())
+        own = Family(learner, settings, {})
+        runner = self._leg(own, 0.0, 0.3)
+        [(candidate, final)] = self._tried(own, runner)
+        yield candidate
+        body, table = final.fitted and final.fitted.body, self.study.value.table
+        others = other_families(own, body, table, self.terms.max_size, by_risk, runner.part().in_memory())
         for number, family in enumerate(others):
-            tried = self._tried(family, runner, 0.3 + 0.7 * number / len(others), 0.7 / len(others))
-            yield from (candidate for candidate, _ in tried)
+            runner = self._leg(family, 0.3 + 0.7 * number / len(others), 0.7 / len(others))
+            yield from (candidate for candidate, _ in self._tried(family, runner))
 
-    def _tried(self, family: Family, runner: Runner, start: float, span: float) -> list[tuple[Candidate, Body | None]]:
+    def _leg(self, family: Family, start: float, span: float) -> "_Leg":
+        runner = _Leg(self.study.value.cells * len(LEARNERS), self.terms.n_jobs, self.whole.budget)
+        runner.stage = f"Comparing ({family.learner.name})"
+        runner.show = lambda share: self.whole.report(runner.stage, self.start + self.span * (start + span * share))
+        return runner
+
+    def _tried(self, family: Family, runner: "_Leg") -> list[tuple[Candidate, _Final]]:
         """The fit on all rows is one more task beside the folds."""
-        study, done = self.study, count(1)
-
-        def fitting(table: Table, part: Runner) -> Iterator[tuple[Body, float]]:
-            return ((fitted.body, seconds) for fitted, seconds in family.fit(table, part))
-
-        def work(turn: Turn | None) -> list[Any]:
-            if turn is None:
-                results: list[Any] = [fitted for fitted, _ in family.fit(study.table, runner.part())]
-            else:
-                results = [trial.figures for trial, _ in study.trials(turn, fitting, family.base, runner.part())]
-            share = start + span * next(done) / (len(study.turns) + 1)
-            self.progress.report(f"Comparing ({family.learner.name})", self.start + self.span * share)
-            return results
-
-        finals, *folds = runner.map(work, [None, *study.turns])
+        tasks = [(self.study, family, number) for number in (None, *range(len(self.study.value.turns)))]
+        finals, *folds = runner.spread(_try_family, tasks, runner.stage)
         return [
-            self._candidate(family, changes, final, list(figures))
+            (self._candidate(family, changes, final, list(figures)), final)
             for changes, final, *figures in zip(family.members, finals, *folds, strict=True)
         ]
 
     def _candidate(
-        self, family: Family, changes: dict[str, Any], final: Fitted, figures: list[dict[str, float]]
-    ) -> tuple[Candidate, Body | None]:
-        name, (size, unit), is_single = family.learner.name, reading_size(final.body), _is_single(final.body)
-        model = None
-        if is_single and size <= self.terms.max_size:
-            model = Model.of(name, as_dict(changed(family.base, **changes)), final.body, final.figures)
-        return Candidate(name, changes, validated_from(figures, unit), size, model), final.body if is_single else None
+        self, family: Family, changes: dict[str, Any], final: _Final, figures: list[dict[str, float]]
+    ) -> Candidate:
+        name, (size, unit, fitted), model = family.learner.name, final, None
+        if fitted is not None and size <= self.terms.max_size:
+            model = Model.of(name, as_dict(changed(family.base, **changes)), fitted.body, fitted.figures)
+        return Candidate(name, changes, validated_from(figures, unit), size, model)
 
 
-def _is_single(body: Body) -> bool:
-    return isinstance(body, Tree | RuleSet)
+class _Leg(Runner):
+    """A failure stops its runner for good, so each family has its own, whose progress is a part of the whole's."""
+
+    stage: str
+    show: Callable[[float], None]
+
+    def report(self, stage: str, share_done: float) -> None:
+        super().report("", share_done)
+        if stage == self.stage:
+            self.show(share_done)
+
+
+def _try_family(runner: Runner, shared: Shared[Study], family: Family, number: int | None) -> list[Any]:
+    """Each member's figures on a fold or, without the ``number`` of one, its fit on all rows."""
+    study, runner = shared.value, runner.in_memory()
+    if number is None:
+        fits = (fitted for fitted, _ in family.fit(study.table, runner))
+        return [_Final(*reading_size(fit.body), fit if isinstance(fit.body, Tree | RuleSet) else None) for fit in fits]
+
+    def fitting(table: Table, part: Runner) -> Iterator[tuple[Body, float]]:
+        return ((fitted.body, seconds) for fitted, seconds in family.fit(table, part))
+
+    return [trial.figures for trial, _ in study.trials(study.turns[number], fitting, family.base, runner)]
 
 
 def _check(terms: Terms) -> None:

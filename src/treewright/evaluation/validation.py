@@ -22,7 +22,8 @@ from treewright.errors import notices_once
 from treewright.evaluation.dealing import Turn, turns_of
 from treewright.evaluation.scores import Scores, mean_of_known
 from treewright.evaluation.testing import scores_on
-from treewright.kernels import Array, Runner
+from treewright.kernels import Array, Budget, Runner
+from treewright.kernels.sharing import Shared
 from treewright.learn.registry import Learner
 from treewright.learn.settings import ClassSettings, Costs, Settings, changed
 from treewright.model.model import Body, outcome_of
@@ -47,6 +48,10 @@ class Design:
     cv: Any = 10
     repeats: int = 1
     seed: int | None = 0
+
+    @property
+    def cells(self) -> int:
+        return self.frame.n_rows * len(self.selection.features)
 
 
 class Trial(NamedTuple):
@@ -97,11 +102,19 @@ class Study:
         frame, selection = design.frame, design.selection
         if isinstance(design.cv, str):
             selection = Selection(selection.target, tuple(name for name in selection.features if name != design.cv))
+        runner = runner.in_memory()
         table = training_table(frame, selection, runner, target=design.target, weights=design.weights, task=task)
         self.table = table.in_precision(precision)
         self.turns = turns_of(self.table, frame, design.cv, design.repeats, design.seed)
         self.costs = cost_matrix(costs, self.table.schema.target)
         self.whole = Whole(self.table, runner)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "whole"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A cluster's worker ranks the columns itself."""
+        vars(self).update(state, whole=Whole(state["table"], Runner(state["table"].values.size, 1).part()))
 
     @property
     def cells(self) -> int:
@@ -163,27 +176,37 @@ def validated_from(figures: list[dict[str, float]], unit: str) -> Validated:
     return Validated({name: np.array([one[name] for one in figures]) for name in figures[0]}, unit)
 
 
-def cross_validated(learner: Learner, settings: Settings, design: Design) -> CrossValidated:
-    def fitting(table: Table, runner: Runner) -> list[tuple[Body, float]]:
-        started = time.perf_counter()
-        return [(learner.fit(table, settings, runner).body, time.perf_counter() - started)]
-
+def cross_validated(
+    learner: Learner, settings: Settings, design: Design, budget: Budget | None = None
+) -> CrossValidated:
+    """A budget only spreads the folds over its cluster: each is learned in memory."""
     task: Task = "classification" if isinstance(settings, ClassSettings) else "regression"
-    with Runner(design.frame.n_rows * len(design.selection.features), settings.n_jobs) as runner, notices_once():
+    with Runner(design.cells, settings.n_jobs, budget) as runner, notices_once():
         study = Study(design, task, getattr(settings, "costs", None), runner, getattr(settings, "precision", "double"))
         settings = _with_named_priors(settings, study.table.schema.target)
         runner.expect(study.cells)
-
-        def try_turn(turn: Turn) -> tuple[Trial | dict[str, float], str]:
-            [(trial, unit)] = study.trials(turn, fitting, settings, runner.part())
-            return trial if turn.repeat == 1 else trial.figures, unit
-
-        results = runner.map(try_turn, study.turns, "Cross-validating")
+        shared = Shared(study, runner)
+        tasks = [(shared, number, learner, settings) for number in range(len(study.turns))]
+        results = runner.spread(_try_turn, tasks, "Cross-validating")
     figures = [result.figures if isinstance(result, Trial) else result for result, _ in results]
     scores, rows = _pooled([result for result, _ in results if isinstance(result, Trial)])
     table = study.table
     rows = rows if table.origins is None else table.origins[rows]
     return CrossValidated(learner.name, table.schema.target.name, validated_from(figures, results[0][1]), scores, rows)
+
+
+def _try_turn(
+    runner: Runner, study: Shared[Study], number: int, learner: Learner, settings: Settings
+) -> tuple[Trial | dict[str, float], str]:
+    """Only the first repeat keeps its answers."""
+
+    def fitting(table: Table, runner: Runner) -> list[tuple[Body, float]]:
+        started = time.perf_counter()
+        return [(learner.fit(table, settings, runner).body, time.perf_counter() - started)]
+
+    turn = study.value.turns[number]
+    [(trial, unit)] = study.value.trials(turn, fitting, settings, runner.in_memory())
+    return trial if turn.repeat == 1 else trial.figures, unit
 
 
 def _with_named_priors(settings: Settings, target: Target) -> Settings:

@@ -9,6 +9,7 @@ from treewright.data.table import Table, cells_of
 from treewright.engine.grow import Plan
 from treewright.errors import TreewrightError
 from treewright.kernels import Array, Runner
+from treewright.kernels.sharing import Shared
 from treewright.learn.cart.growing import CartGrower
 from treewright.learn.cart.settings import (
     GrowingSettings,
@@ -61,25 +62,32 @@ class ForestClassSettings(ForestSettings, ClassSettings):
 
 
 def fit_forest(table: Table, settings: ForestSettings, runner: Runner) -> Fitted:
+    """A budget only spreads the trees over its cluster: each is grown in memory."""
     runner.expect(table.values.size * settings.n_estimators / 4)
-    grower = CartGrower(table, settings, Plan(settings.max_depth), runner, unplaced="heavier")
-    share = settings.max_samples or table.n_rows
-    n_drawn = max(round(share * table.n_rows), 1) if share < 1 else int(share)
-    left_out = np.zeros((settings.n_estimators, -(-table.n_rows // 8)), np.uint8)
+    grower = Shared(
+        CartGrower(table, settings, Plan(settings.max_depth), runner.in_memory(), unplaced="heavier"), runner
+    )
+    tasks = [(grower, settings, number) for number in range(settings.n_estimators)]
+    grown = runner.spread(_grow_tree, tasks, "Growing the forest")
+    forest = Forest(table.schema, tuple(tree.with_schema(table.schema) for tree, _ in grown))
+    left_out = np.stack([bits for _, bits in grown])
+    figures = _out_of_bag(forest, table, left_out, settings, runner.in_memory()) if left_out.any() else {}
+    return Fitted(forest, None, figures)
 
-    def grow_tree(number: int) -> Tree:
-        part, rng = runner.part(), np.random.default_rng([settings.random_state or 0, number])
-        rows, repeats = grower.ranked.rows, None
-        if settings.bootstrap:
-            counts = np.bincount(rng.integers(table.n_rows, size=n_drawn), minlength=table.n_rows)
-            left_out[number] = np.packbits(counts == 0, bitorder="little")
-            rows = np.flatnonzero(counts != 0)
-            repeats = counts.take(rows).astype(np.float64)
-        tree = grower.grow(grower.ranked.subset(rows, part, repeats), part, seed=int(rng.integers(2**63)))
-        return keep_best_first(tree, settings.max_leaf_nodes, part)
 
-    forest = Forest(table.schema, tuple(runner.map(grow_tree, range(settings.n_estimators), "Growing the forest")))
-    return Fitted(forest, None, _out_of_bag(forest, table, left_out, settings, runner) if left_out.any() else {})
+def _grow_tree(runner: Runner, shared: Shared[CartGrower], settings: ForestSettings, number: int) -> tuple[Tree, Array]:
+    """The tree, and a bit for each row that it never saw."""
+    grower, runner, rng = shared.value, runner.in_memory(), np.random.default_rng([settings.random_state or 0, number])
+    n_rows, rows, repeats = grower.table.n_rows, grower.ranked.rows, None
+    left_out = np.empty(0, np.uint8)
+    if settings.bootstrap:
+        share = settings.max_samples or n_rows
+        n_drawn = max(round(share * n_rows), 1) if share < 1 else int(share)
+        counts = np.bincount(rng.integers(n_rows, size=n_drawn), minlength=n_rows)
+        left_out, rows = np.packbits(counts == 0, bitorder="little"), np.flatnonzero(counts != 0)
+        repeats = counts.take(rows).astype(np.float64)
+    tree = grower.grow(grower.ranked.subset(rows, runner, repeats), runner, seed=int(rng.integers(2**63)))
+    return keep_best_first(tree, settings.max_leaf_nodes, runner), left_out
 
 
 def _out_of_bag(

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from treewright.cli.arguments import (
     AS_GUESSED,
     DEFAULT_METHOD,
+    HERE,
     TEN_FOLDS,
     Aim,
     AnyTable,
@@ -18,6 +19,7 @@ from treewright.cli.arguments import (
     Method,
     Output,
     Repeated,
+    Where,
 )
 from treewright.cli.reading import AS_DETECTED, Reader
 
@@ -102,13 +104,14 @@ def cv(
     aim: Aim = AS_GUESSED,
     method: Method = DEFAULT_METHOD,
     dealing: Dealing = TEN_FOLDS,
+    where: Where = HERE,
     reader: Reader = AS_DETECTED,
     as_json: AsJson = False,
 ) -> None:
     """Cross-validate a learner: say how well it does on rows that it did not learn from."""
     from treewright.cli.judging import run_cv
 
-    run_cv(data, aim, method, dealing, reader, as_json)
+    run_cv(data, aim, method, dealing, where, reader, as_json)
 
 
 def compare(
@@ -118,6 +121,7 @@ def compare(
     aim: Aim = AS_GUESSED,
     choosing: Choosing = AMONG_ALL,
     dealing: Dealing = TEN_FOLDS,
+    where: Where = HERE,
     reader: Reader = AS_DETECTED,
     output: Output = None,
     as_json: AsJson = False,
@@ -133,7 +137,7 @@ def compare(
     """
     from treewright.cli.judging import run_compare
 
-    run_compare(data, aim, choosing, dealing, reader, output, as_json)
+    run_compare(data, aim, choosing, dealing, where, reader, output, as_json)
 
 
 def learners(name: str | None = None, /, *, as_json: AsJson = False) -> None:

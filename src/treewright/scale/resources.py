@@ -1,0 +1,105 @@
+"""What a job may use: how much memory, which folder for scratch files, and which cluster."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from treewright.errors import TreewrightError, notice
+from treewright.files import PathLike
+from treewright.kernels import Budget
+from treewright.scale.cluster import connected
+
+NO_LIMIT = "none"
+LEAST_LIMIT = 1_000_000
+# The rest is for Python, its libraries, and the file pages that make mapped columns quick.
+SHARE_OF_AVAILABLE = 0.5
+# Where systems that keep /tmp in memory have their temporary files on disk.
+LASTING_TEMPORARY_FOLDER = "/var/tmp"
+_SIZE = re.compile(r"(\d+\.?\d*|\.\d+) *(?:([kmgt])(i?))?b?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Resources:
+    """As the user gave them. ``client`` is a Dask client, or a scheduler's address."""
+
+    memory_limit: float | str | None = None
+    client: Any = None
+    scratch: PathLike | None = None
+
+    @property
+    def stays_in_memory(self) -> bool:
+        return isinstance(self.memory_limit, str) and self.memory_limit.lower() == NO_LIMIT
+
+    @property
+    def limit(self) -> int | None:
+        return None if self.memory_limit is None or self.stays_in_memory else bytes_in(self.memory_limit)
+
+    @contextmanager
+    def budget(self) -> Iterator[Budget]:
+        """Without a stated limit, it is a share of the memory that this process and each worker have."""
+        limit = self.limit
+        with ExitStack() as stack:
+            cluster = None if self.client is None else stack.enter_context(connected(self.client))
+            if limit is None:
+                available = available_memory()
+                limit = int(SHARE_OF_AVAILABLE * min(available, (cluster and cluster.task_bytes) or available))
+            budget = stack.enter_context(Budget(max(limit, LEAST_LIMIT), _scratch_parent(self.scratch), cluster))
+            if cluster is not None:
+                cluster.check_workers(budget.folder)
+            yield budget
+
+    @contextmanager
+    def cluster_budget(self) -> Iterator[Budget | None]:
+        """For a job that stays in memory, and needs a budget only to reach a cluster."""
+        with ExitStack() as stack:
+            yield None if self.client is None else stack.enter_context(self.budget())
+
+
+def bytes_in(size: Any) -> int:
+    count: Any = size if isinstance(size, Real) else 0
+    if isinstance(size, str) and (parts := _SIZE.fullmatch(size.strip())):
+        power = "_kmgt".index((parts[2] or "_").lower())
+        count = float(parts[1]) * (1024 if parts[3] else 1000) ** power
+    if not LEAST_LIMIT <= count < 2**63:
+        raise TreewrightError(f"Cannot take {size!r} as a memory limit. Give 1MB or more, as in 500MB, 2GB or 1.5GiB.")
+    return int(count)
+
+
+def size_text(n_bytes: float) -> str:
+    return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{n_bytes / 1e6:,.0f} MB"
+
+
+def available_memory() -> int:
+    """What the machine has free, or what a container's limit leaves if that is less."""
+    import proclimits
+    import psutil
+
+    free, container = psutil.virtual_memory().available, proclimits.get_memory_budget()
+    return free if container is None else min(free, container.available)
+
+
+def _scratch_parent(given: PathLike | None) -> Path:
+    usual = [Path(tempfile.gettempdir())]
+    if os.access(LASTING_TEMPORARY_FOLDER, os.W_OK):
+        usual.append(Path(LASTING_TEMPORARY_FOLDER))
+    choices = usual if given is None else [Path(os.path.expanduser(given))]  # noqa: PTH111 - as for a table's path.
+    if (on_disk := next((folder for folder in choices if not _is_in_memory(folder)), None)) is None:
+        notice(
+            f"Scratch files go in {choices[0]}, which is held in memory. Choose a folder on a disk with --scratch "
+            "(scratch= in Python)."
+        )
+    return on_disk or choices[0]
+
+
+def _is_in_memory(folder: Path) -> bool:
+    import psutil
+
+    systems = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
+    place = Path(os.path.realpath(folder))
+    return next((systems[above] for above in (place, *place.parents) if above in systems), "") in ("tmpfs", "ramfs")
