@@ -56,7 +56,7 @@ def test_the_tree_is_that_of_a_plain_implementation(compiled, seed):
 
 @pytest.mark.parametrize("unknown", [0, 0.1])
 def test_raised_tests_are_grown_again_however_little_room_there_is_at_first(mode, monkeypatch, unknown):
-    monkeypatch.setattr(regrowing, "FIRST_CAPACITY", 1)
+    monkeypatch.setattr(regrowing, "MOST_SMALL_WORK", 100)
     assert assert_plain(awkward_table(2, 400, 3, unknown), globally=False).n_regrown
 
 

@@ -61,3 +61,14 @@ def totals_by_code(codes: Array, n_codes: int, weights: Array | None = None) -> 
 def distinct_numbers(numbers: Array) -> Array:
     """In order, with one NaN at the end if there are any."""
     return np.unique(np.concatenate([numbers[:0], *(np.unique(numbers[block]) for block in blocks(len(numbers)))]))
+
+
+def scaled_by_code(weights: Array | None, codes: Array, factors: Array, runner: Runner) -> Array:
+    """Each weight, or 1, times the factor of its code."""
+    return filled(
+        len(codes), np.float64, runner, lambda block: factors[codes[block]] * (1 if weights is None else weights[block])
+    )
+
+
+def row_numbers(n_rows: int, runner: Runner) -> Array:
+    return filled(n_rows, np.intp, runner, lambda block: np.arange(block.start, block.stop))

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.kernels import Array, kernel, signed, unsigned
+from treewright.kernels import Array, Empty, kernel, signed, unsigned
 from treewright.model.nodes import exceeds, total
 
 CASE = np.dtype([("row", "u4"), ("label", "u4"), ("weight", "f8")], align=True)
@@ -47,20 +47,20 @@ class Branches(NamedTuple):
     spare_cases: Array
 
 
-def branches_room(n_cases: int, most_branches: int, n_classes: int) -> Branches:
+def branches_room(n_cases: int, most_branches: int, n_classes: int, empty: Empty = np.empty) -> Branches:
     return Branches(
-        np.empty(n_cases, np.uint32),
+        empty(n_cases, np.uint32),
         np.empty(most_branches + 2, np.int64),
         np.empty(most_branches + 2, np.int64),
         np.empty(most_branches + 1),
         np.empty((most_branches + 1, n_classes)),
         np.empty((most_branches + 1, 3)),
-        np.empty(n_cases, CASE),
+        empty(n_cases, CASE),
     )
 
 
-def cases_of(table: Table, rows: Array, weights: Array | None, room: int) -> Array:
-    cases = np.empty(room, CASE)
+def cases_of(table: Table, rows: Array, weights: Array | None, room: int, empty: Empty = np.empty) -> Array:
+    cases = empty(room, CASE)
     filled = cases[: len(rows)]
     filled["row"] = rows
     filled["label"] = table.labels if len(rows) == table.n_rows else table.labels[rows]
@@ -68,13 +68,13 @@ def cases_of(table: Table, rows: Array, weights: Array | None, room: int) -> Arr
     return cases
 
 
-def enlarged(array: Array, used: int, needed: int, axis: int = 0) -> Array:
+def enlarged(array: Array, used: int, needed: int, axis: int = 0, empty: Empty = np.empty) -> Array:
     """``array`` if it has room along an axis, or else a larger one that starts with the same ``used`` items."""
     if needed <= array.shape[axis]:
         return array
     shape = list(array.shape)
     shape[axis] = max(needed * 3 // 2, array.shape[axis] * 2)
-    larger = np.empty(shape, array.dtype)
+    larger = empty(tuple(shape), array.dtype)
     as_bytes = np.dtype((np.void, array.itemsize))
     larger.view(as_bytes).swapaxes(0, axis)[:used] = array.view(as_bytes).swapaxes(0, axis)[:used]
     return larger

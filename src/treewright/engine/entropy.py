@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.kernels import Array, kernel, unsigned
+from treewright.data.blocks import filled
+from treewright.kernels import Array, Runner, kernel, unsigned
+
+MOST_TABULATED = 1 << 20
 
 
 class Entropy(NamedTuple):
@@ -26,7 +29,11 @@ class Entropy(NamedTuple):
         return self.term(weight) - terms
 
 
-def entropy(n_rows: int) -> Entropy:
-    counts = np.arange(n_rows + 1.0)
-    counts[1:] *= np.log2(counts[1:])
-    return Entropy(counts)
+def entropy(n_rows: int, runner: Runner | None = None) -> Entropy:
+    """Under a runner's budget the table is on disk, where tasks share it."""
+    return Entropy(filled(min(n_rows, MOST_TABULATED) + 1, np.float64, runner, _terms))
+
+
+def _terms(block: slice) -> Array:
+    counts = np.arange(block.start, block.stop, dtype=np.float64)
+    return counts * np.log2(counts.clip(min=1))

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from treewright.data.blocks import row_numbers
 from treewright.data.folds import Descent
 from treewright.data.table import Table
 from treewright.engine.lists import inherit_list, keep_entries
@@ -79,35 +80,56 @@ def rank(table: Table, runner: Runner, least_labels: int = 1) -> RankedTable:
         return _inherited(table, table.descent, least_labels, runner)
     n_rows, n_columns = table.values.shape
     packing = packing_of(table, max(table.n_classes, least_labels))
-    most_values = min(max(n_rows // ROWS_FOR_EACH_CELL, CELLS_IN_WORD), MOST_TALLY_CELLS) >> packing.label_bits
-    found, codes = _tallied_columns(table, most_values, runner)
+    found, codes = _tallied_columns(table, packing, runner)
     tallied, listed = list(found), [column for column in range(n_columns) if column not in found]
     is_listed = np.array([column not in found for column in range(n_columns)])
     has_levels = np.array([column.has_levels for column in table.schema.columns])
 
     n_values = np.maximum(table.schema.n_levels, n_rows)
     n_values[tallied] = [len(numbering.distinct) for numbering in found.values()]
-    value_starts, values = np.cumsum(n_values) - n_values, np.empty(n_values.sum())
+    values, value_starts = _room_for_values(n_values, runner)
     for column, numbering in found.items():
         values[value_starts[column] :][: n_values[column]] = numbering.distinct
     has_unknowns = any(numbering.has_unknowns for numbering in found.values()) or (
-        bool(listed) and bool(np.isnan(table.values.min()))
+        bool(listed) and any(runner.map(lambda block: np.isnan(table.values[block].min()), _parts_of(n_rows, runner)))
     )
-    lists = np.empty((len(listed), _room(n_rows, has_unknowns)), np.int64)
-
-    def sort(place: int) -> int:
-        column = listed[place]
-        n_levels = len(table.schema.columns[column].levels) if has_levels[column] else -1
-        own = _read_only(table.values[:, column])
-        distinct = values[value_starts[column] :]
-        return sort_column(own, table.labels, n_levels, packing, lists[place, :n_rows], distinct, runner)
-
-    n_values[listed] = runner.map(sort, range(len(listed)), "Sorting columns")
+    lists = runner.for_tasks(len(listed), _room(n_rows, has_unknowns and runner.budget is None), np.int64)
+    n_levels = np.where(has_levels, table.schema.n_levels, -1).tolist()
+    tasks = [
+        (table.values[:, column], table.labels, n_levels[column], packing, entries, values[value_starts[column] :])
+        for column, entries in zip(listed, lists[:, :n_rows], strict=True)
+    ]
+    n_values[listed] = runner.spread(_list_column, tasks, "Sorting columns")
     places = np.where(is_listed, np.cumsum(is_listed), np.cumsum(~is_listed)) - 1
     offsets = _offsets(n_values[tallied], packing)
     targets = np.empty(0) if table.targets is None else table.targets
     ranks = Ranks(n_values, has_levels, is_listed, places, codes, offsets, packing, values, value_starts, targets)
-    return RankedTable(table, ranks, lists, np.arange(n_rows), table.weights, has_unknowns)
+    return RankedTable(table, ranks, lists, row_numbers(n_rows, runner), table.weights, has_unknowns)
+
+
+def _parts_of(n_rows: int, runner: Runner) -> list[slice]:
+    step = -(-n_rows // runner.threads)
+    return [slice(start, start + step) for start in range(0, n_rows, step)]
+
+
+def _room_for_values(most_values: Array, runner: Runner) -> tuple[Array, Array]:
+    """An array for all columns' distinct values, and where each one's start."""
+    if runner.budget is None:
+        return np.empty(most_values.sum()), np.cumsum(most_values) - most_values
+    by_column = runner.for_tasks(len(most_values), int(most_values.max()), np.float64)
+    return by_column.ravel(), np.arange(len(most_values)) * by_column.shape[1]
+
+
+def _list_column(
+    runner: Runner, column: Array, labels: Array, n_levels: int, packing: Packing, entries: Array, distinct: Array
+) -> int:
+    if runner.budget is None:
+        return sort_column(_read_only(column), labels, n_levels, packing, entries, distinct, runner)
+    # A task on a cluster may run twice at once, so it writes to a shared file only what is final.
+    own, own_distinct = runner.spare(len(column), np.int64), runner.spare(max(len(column), n_levels))
+    count = sort_column(_read_only(column), labels, n_levels, packing, own, own_distinct, runner)
+    entries[:], distinct[:count] = own, own_distinct[:count]
+    return count
 
 
 def _inherited(table: Table, descent: Descent, least_labels: int, runner: Runner) -> RankedTable:
@@ -177,7 +199,11 @@ class _Numbering(NamedTuple):
     has_unknowns: bool
 
 
-def _tallied_columns(table: Table, most_values: int, runner: Runner) -> tuple[dict[int, _Numbering], Array]:
+def _tallied_columns(table: Table, packing: Packing, runner: Runner) -> tuple[dict[int, _Numbering], Array]:
+    """On disk there are none, since a task there has one column."""
+    if runner.budget is not None:
+        return {}, np.empty((0, 0), np.uint16)
+    most_values = min(max(table.n_rows // ROWS_FOR_EACH_CELL, CELLS_IN_WORD), MOST_TALLY_CELLS) >> packing.label_bits
     numbers = np.empty(table.values.shape[::-1], np.uint16)
     numberings = runner.map(
         lambda column: _number_values(table, column, most_values, numbers[column], runner),

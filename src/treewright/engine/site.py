@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from treewright.engine.cases import Branches
+from treewright.engine.cases import Branches, measure_branches, weigh_branches
 from treewright.engine.ranking import Ranks
 from treewright.engine.runs import Runs, without_unknowns
 from treewright.engine.scan import Known, ScanRoom
@@ -22,6 +22,13 @@ class Scorer(Protocol):
 
     def score(self, column: int, known: Known, room: ScanRoom) -> None:
         """Look at one column's cases at the current node, and remember what was found."""
+
+    def findings(self, column: int) -> list[Array]:
+        """The arrays, or parts of them, in which ``score`` remembers. This is no kernel, and only growing on disk
+        needs it: there a copy of the scorer looks at each column, and its findings are brought back.
+
+        A scorer that keeps only the best so far also has ``prefers(findings)``, to say whether they beat its own.
+        """
 
 
 class Growth(NamedTuple):
@@ -123,8 +130,29 @@ class Site(NamedTuple):
                     of_case[position] = _branch_among(test, groups, rank, unknown, unplaced)
 
     @kernel
+    def send_unplaced(self, unplaced: int, branch: int) -> None:
+        of_case = self.room.branches.of_case
+        for position in range(len(self.cases)):
+            if of_case[position] == unplaced:
+                of_case[position] = branch
+
+    @kernel
+    def weigh(self) -> float:
+        """Weigh the branches of the routed cases; return the weight that has one."""
+        n_branches = signed(self.growth.nodes[self.node]["n_branches"])
+        known = weigh_branches(self.room.branches, self.cases, n_branches)
+        if len(self.ranks.targets):
+            measure_branches(self.room.branches, self.cases, n_branches, self.ranks.targets)
+        return known
+
+    @kernel
     def labelled_by_branch(self, divisors: Array, branch_weights: Array) -> "Site":
         """The routed cases with their branches as labels, and each weight divided by the divisor of its class."""
+        self.label_spare_cases(divisors, branch_weights)
+        return self.on_spare_cases(branch_weights)
+
+    @kernel
+    def label_spare_cases(self, divisors: Array, branch_weights: Array) -> None:
         room, cases = self.room, self.room.branches.spare_cases[: len(self.cases)]
         for branch in range(len(branch_weights)):
             branch_weights[branch] = 0.0
@@ -135,6 +163,10 @@ class Site(NamedTuple):
             branch_weights[branch] += weight
             if len(self.lists):
                 room.is_high[case["row"]] = branch
+
+    @kernel
+    def on_spare_cases(self, branch_weights: Array) -> "Site":
+        room, cases = self.room, self.room.branches.spare_cases[: len(self.cases)]
         return Site(
             self.node, branch_weights, cases, self.lists, self.start, self.unit, np.True_, self.seed, self.ranks,
             self.growth, room,

@@ -6,11 +6,15 @@ value's place. An insertion sort then mends the few values that shared an estima
 
 import numpy as np
 
+from treewright.data.blocks import blocks, row_numbers
+from treewright.engine.lists import copy_entries
 from treewright.engine.runs import Packing
 from treewright.kernels import Array, Runner, kernel, signed, unsigned
 
 LEAST_ROWS_FOR_RADIX = 1000
 MOST_BAND_BITS = 16
+MOST_DIGIT_BITS = 11
+MOST_INSERTED = 32
 MAGNITUDE = 2**63 - 1
 INFINITY = 0x7FF0000000000000
 
@@ -31,13 +35,25 @@ def sort_column(
         runner.call(sort_by_digits, entries, ordered.view(np.int64), digits, packing)
         is_sorted = runner.call(settle_order, values, entries, ordered, packing)
     if not is_sorted:
-        order = np.argsort(values)
-        entries[:], ordered[:] = labels[order].astype(np.int64) << packing.slot_bits | order, values[order]
+        order = _order_of(values, runner)
+        for block in blocks(len(values)):
+            rows = order[block].astype(np.int64)
+            entries[block], ordered[block] = labels[rows].astype(np.int64) << packing.slot_bits | rows, values[rows]
     count = runner.call(write_ranks, entries, ordered, n_levels, packing)
     if n_levels < 0:
         return count
     distinct[:n_levels] = np.arange(n_levels)
     return n_levels
+
+
+def _order_of(values: Array, runner: Runner) -> Array:
+    if runner.budget is None:
+        return np.argsort(values)
+    # Complex numbers sort by their real parts, in place, and carry the rows along.
+    pairs = runner.spare(len(values), np.complex128)
+    pairs.real, pairs.imag = values, row_numbers(len(values), runner)
+    pairs.sort()
+    return pairs.imag
 
 
 @kernel
@@ -81,16 +97,49 @@ def estimate_places(bits: Array, labels: Array, entries: Array, bands: Array, di
 
 @kernel
 def sort_by_digits(entries: Array, spare: Array, digits: Array, packing: Packing) -> None:
-    base = digits.shape[1]
     for turn in range(2):
-        source, destination, cursors = (spare, entries, digits[1]) if turn else (entries, spare, digits[0])
-        start, shift = 0, turn * int(np.log2(base))
-        for digit in range(base):
-            cursors[digit], start = start, start + signed(cursors[digit])
+        source, destination = (spare, entries) if turn else (entries, spare)
+        _move_by_digit(source, destination, digits[turn], packing, turn * int(np.log2(digits.shape[1])))
+
+
+@kernel
+def _move_by_digit(source: Array, destination: Array, counts: Array, packing: Packing, shift: int) -> None:
+    """One pass of a radix sort, on the digit of the rank that starts at a bit. It uses up the digits' counts."""
+    start = 0
+    for digit in range(len(counts)):
+        counts[digit], start = start, start + signed(counts[digit])
+    for entry in source:
+        digit = unsigned((packing.rank_of(entry) >> shift) & (len(counts) - 1))
+        destination[counts[digit]] = entry
+        counts[digit] += 1
+
+
+@kernel
+def sort_by_rank(entries: Array, spare: Array, counts: Array, packing: Packing) -> None:
+    """Sort entries that have their true ranks. Digits are no wider than there are entries to fill them."""
+    if len(entries) <= MOST_INSERTED:
+        for position in range(1, len(entries)):
+            moved, place = entries[position], position
+            while place and moved < entries[place - 1]:
+                entries[place] = entries[place - 1]
+                place -= 1
+            entries[place] = moved
+        return
+    highest = 1
+    for entry in entries:
+        highest = max(highest, packing.rank_of(entry))
+    n_bits = int(np.log2(highest)) + 1
+    n_passes = -(-n_bits // min(int(np.log2(len(entries))) + 1, MOST_DIGIT_BITS))
+    width = -(-n_bits // n_passes)
+    for turn in range(n_passes):
+        source, destination = (spare, entries) if turn % 2 else (entries, spare)
+        for digit in range(1 << width):
+            counts[digit] = 0
         for entry in source:
-            digit = unsigned((packing.rank_of(entry) >> shift) & (base - 1))
-            destination[cursors[digit]] = entry
-            cursors[digit] += 1
+            counts[unsigned((packing.rank_of(entry) >> turn * width) & ((1 << width) - 1))] += 1
+        _move_by_digit(source, destination, counts[: 1 << width], packing, turn * width)
+    if n_passes % 2:
+        copy_entries(spare, entries)
 
 
 @kernel

@@ -14,10 +14,8 @@ from treewright.engine.cases import (
     deal_cases,
     describe_child,
     main_branch,
-    measure_branches,
     share_unknowns,
     size_of,
-    weigh_branches,
 )
 from treewright.engine.chance import scrambled
 from treewright.engine.lists import copy_entries, deal_list, deal_list_in_two, merge_lists
@@ -122,9 +120,22 @@ def grow_depth_first(
             growth,
             room,
         )
-        if node["is_forced"] or rule.find_test(site):
-            _make_children(rule, site, job, bounds, _route_and_weigh(rule, site, bounds))
+        if split_node(rule, site, job, bounds):
+            if len(store.lists):
+                _deal_lists(site, signed(node["n_branches"]))
+            deal_cases(room.branches, cases, signed(node["n_branches"]))
     return FINISHED, -1
+
+
+@kernel
+def split_node(rule: Rule, site: Site, job: Any, bounds: Bounds) -> bool:
+    """Give a node its test and children, if the rule finds one; true if some children were stacked to grow on.
+
+    Their jobs then point to where their cases will lie, once those are dealt out.
+    """
+    if not (site.growth.nodes[site.node]["is_forced"] or rule.find_test(site)):
+        return False
+    return _make_children(rule, site, job, bounds, _route_and_weigh(rule, site, bounds))
 
 
 @kernel
@@ -165,7 +176,7 @@ def _route_and_weigh(rule: Rule, site: Site, bounds: Bounds) -> float:
     """Give every case its branch at the node's new test, and weigh the branches; return the weight so placed."""
     node, branches, cases = site.growth.nodes[site.node], site.room.branches, site.cases
     site.route_cases(node, False)
-    known = _weigh(site)
+    known = site.weigh()
     rule.route_unknowns(site)
     unplaced = signed(node["n_branches"])
     n_unknown = len(cases) - branches.starts[unplaced]
@@ -177,26 +188,15 @@ def _route_and_weigh(rule: Rule, site: Site, bounds: Bounds) -> float:
         for surrogate in range(node["surrogates"], node["surrogates"] + node["n_surrogates"]):
             site.route_cases(site.growth.surrogates[surrogate], True)
         if node["unknown"] >= 0:
-            for position in range(len(cases)):
-                if branches.of_case[position] == unplaced:
-                    branches.of_case[position] = node["unknown"]
-        known = _weigh(site)
+            site.send_unplaced(unplaced, signed(node["unknown"]))
+        known = site.weigh()
     if node["unknown"] == NO_BRANCH:
         share_unknowns(branches, unplaced, known)
     return known
 
 
 @kernel
-def _weigh(site: Site) -> float:
-    n_branches = signed(site.growth.nodes[site.node]["n_branches"])
-    known = weigh_branches(site.room.branches, site.cases, n_branches)
-    if len(site.ranks.targets):
-        measure_branches(site.room.branches, site.cases, n_branches, site.ranks.targets)
-    return known
-
-
-@kernel
-def _make_children(rule: Rule, site: Site, job: Any, bounds: Bounds, known: float) -> None:
+def _make_children(rule: Rule, site: Site, job: Any, bounds: Bounds, known: float) -> bool:
     """Give a node with weighed branches its children, and stack those that may be split in turn."""
     node, growth, branches, counts = site.growth.nodes[site.node], site.growth, site.room.branches, site.growth.counts
     # The first child's job is about to overwrite this one.
@@ -229,11 +229,7 @@ def _make_children(rule: Rule, site: Site, job: Any, bounds: Bounds, known: floa
         waiting["unit"], waiting["seed"] = site.unit and not n_shared, scrambled(~site.seed, branch)
         waiting["home"] = site.start if counts[N_JOBS] == first_job else -1
         counts[N_JOBS] += 1
-
-    if counts[N_JOBS] > first_job:
-        if len(site.lists):
-            _deal_lists(site, n_branches)
-        deal_cases(branches, site.cases, n_branches)
+    return counts[N_JOBS] > first_job
 
 
 @kernel

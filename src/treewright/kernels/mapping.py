@@ -6,6 +6,7 @@ import mmap
 import os
 import pickle
 import weakref
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +17,8 @@ from treewright.kernels.registry import Array
 
 Shape = int | tuple[int, ...]
 Order = Literal["C", "F"]
+# What makes an array of a shape and a type: `np.empty`, or one of a runner's methods.
+Empty = Callable[[Shape, Any], Array]
 
 
 class Mapping(mmap.mmap):

@@ -3,6 +3,7 @@
 import copy
 import functools
 import math
+import mmap
 import os
 import pickle
 import sys
@@ -100,6 +101,12 @@ class Runner:
         """Scratch for this thread alone, which goes to disk only if the budget has no room for it."""
         return self._mapped_beyond(max(self.task_bytes * MOST_SPARE_SHARE, LEAST_MAPPED_BYTES), shape, dtype, "C")
 
+    def for_tasks(self, n_rows: int, length: int, dtype: Any) -> Array:
+        """A matrix of which each task fills a row. On disk the rows are longer, so that no two share a page."""
+        if self.budget is None:
+            return np.empty((n_rows, length), dtype)
+        return self.budget.mapped((n_rows, length + -length % mmap.PAGESIZE), dtype)
+
     def _mapped_beyond(self, most_bytes: float, shape: Shape, dtype: Any, order: Order) -> Array:
         if self.budget is None or np.prod(shape) * np.dtype(dtype).itemsize <= most_bytes:
             return np.empty(shape, dtype, order)
@@ -147,6 +154,15 @@ class Runner:
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item], stage: str = "") -> list[Result]:
         """``[work(item) for item in items]`` on all threads. The caller works too, so Ctrl-C reaches it."""
+        return self._on_threads(work, items, self.threads, stage)
+
+    def overlap(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Like ``map``, with a thread for each item, for work that mostly waits."""
+        return self._on_threads(work, items, len(items), "")
+
+    def _on_threads(
+        self, work: Callable[[Item], Result], items: Sequence[Item], threads: int, stage: str
+    ) -> list[Result]:
         results: list[Any] = [None] * len(items)
         queue = enumerate(items)
 
@@ -164,7 +180,7 @@ class Runner:
                 self._cancelled.set()
                 raise
 
-        helpers = [_pool(os.getpid()).submit(drain) for _ in range(min(self.threads, len(items)) - 1)]
+        helpers = [_pool(os.getpid()).submit(drain) for _ in range(min(threads, len(items)) - 1)]
         try:
             drain()
             for helper in helpers:

@@ -22,7 +22,7 @@ from treewright.model.nodes import THRESHOLD, TOLERANCE, VALUES, exceeds
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
 
-BEST = np.dtype([("gain", "f8"), ("column", "i8"), ("below", "i8"), ("above", "i8")], align=True)
+BEST = np.dtype([("gain", "f8"), ("tolerance", "f8"), ("column", "i8"), ("below", "i8"), ("above", "i8")], align=True)
 
 
 @settings_class
@@ -49,7 +49,7 @@ class ID3Rule(NamedTuple):
     @kernel
     def find_test(self, site: Site) -> bool:
         node, best = site.growth.nodes[site.node], self.best[0]
-        best["gain"], best["column"] = -math.inf, -1
+        best["gain"], best["column"], best["tolerance"] = -math.inf, -1, TOLERANCE * node["weight"]
         site.score_columns(self, self.columns)
         if best["column"] < 0:
             return False
@@ -62,7 +62,7 @@ class ID3Rule(NamedTuple):
     def score(self, column: int, known: Known, room: ScanRoom) -> None:
         if known.is_constant() or self.n_levels[column] > self.most_branches:
             return
-        runs, best, tolerance = known.runs, self.best[0], TOLERANCE * (known.weight + known.unknown_weight)
+        runs, best, tolerance = known.runs, self.best[0], self.best[0]["tolerance"]
         unsplit = impurity_of(self.criterion, known.totals, known.present)
         if self.n_levels[column]:
             cost, n_large, position = 0.0, 0, 0
@@ -79,6 +79,12 @@ class ID3Rule(NamedTuple):
             if position:
                 best["gain"], best["column"] = unsplit - cost, column
                 best["below"], best["above"] = runs.rank_at(position - 1), runs.rank_at(position)
+
+    def findings(self, column: int) -> list[Array]:
+        return [self.best]
+
+    def prefers(self, found: list[Array]) -> bool:
+        return bool(found[0]["gain"][0] > self.best["gain"][0] + self.best["tolerance"][0])
 
     @kernel
     def route_unknowns(self, site: Site) -> None:
@@ -104,7 +110,7 @@ def grow_id3(
     """Two branches must weigh at least a whole row, or fractions of rows would be split without end."""
     least = float(max(least_branch, 1 if table.weights is None else table.weights.min(initial=1)))
     n_levels, most = table.schema.n_levels, int(most_branches or 2**62)
-    criterion = criterion or entropy(table.n_rows)
+    criterion = criterion or entropy(table.n_rows, runner)
     rule = ID3Rule(criterion, np.arange(len(n_levels)), n_levels, least, most, np.zeros(1, BEST))
     grown = grow(rank(table, runner), lambda: rule._replace(best=np.zeros(1, BEST)), plan, runner)
     return grown.tree.compacted(runner)

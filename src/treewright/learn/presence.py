@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from treewright.data.blocks import blocks
 from treewright.data.schema import Column, Schema
 from treewright.data.table import Table
 from treewright.kernels import Array, Runner
@@ -15,13 +16,19 @@ from treewright.model.nodes import GROUPS, LEAF, PRESENCE
 from treewright.model.tree import Tree
 
 
-def with_presence_columns(table: Table) -> tuple[Table, Array]:
+def with_presence_columns(table: Table, runner: Runner) -> tuple[Table, Array]:
     """The wider table, and the columns that its new ones speak of."""
-    is_missing = np.isnan(table.values)
-    sources = np.flatnonzero(is_missing.any(axis=0) & ~is_missing.all(axis=0))
+    parts, n_columns = list(blocks(*table.values.shape)), table.values.shape[1]
+    n_missing = np.sum([np.isnan(table.values[block]).sum(axis=0) for block in parts], axis=0)
+    sources = np.flatnonzero((n_missing > 0) & (n_missing < table.n_rows))
+    if not len(sources):
+        return table, sources
     added = (Column(f"{table.schema.columns[source].name} is missing", "boolean", (False, True)) for source in sources)
     schema = replace(table.schema, columns=(*table.schema.columns, *added))
-    values = np.concatenate([table.values.T, is_missing.T[sources]]).T if len(sources) else table.values
+    values = runner.empty((table.n_rows, len(schema.columns)), np.float64, "F")
+    values[:, :n_columns] = table.values
+    for block in parts:
+        values[block, n_columns:] = np.isnan(table.values[block, sources])
     return replace(table, schema=schema, values=values), sources
 
 

@@ -55,7 +55,7 @@ class SingleTree:
     def unaided(self, table: Table, settings: TreeSettings, runner: Runner) -> Fitted:
         branches = settings.unknowns == "branch"
         plan = Plan(settings.max_depth, branches, forced_test(table, settings, runner), seed=settings.random_state or 0)
-        wider, sources = with_presence_columns(table) if branches else (table, np.empty(0, int))
+        wider, sources = with_presence_columns(table, runner) if branches else (table, np.empty(0, int))
         fitted = self.learn(wider, settings, plan, runner)
 
         def narrowed(tree: Tree) -> Tree:

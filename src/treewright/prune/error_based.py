@@ -6,8 +6,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from treewright.data.table import Cells, Table
-from treewright.engine.cases import FINISHED, NEEDS_ROOM, Branches, branches_room, cases_of, enlarged, size_of
+from treewright.data.table import Table
+from treewright.engine.cases import FINISHED, NEEDS_ROOM, Branches, branches_room, enlarged, size_of
 from treewright.kernels import Array, Runner
 from treewright.model.nodes import LEAF
 from treewright.model.predict import routes_of
@@ -25,19 +25,11 @@ from treewright.prune.raising import (
     Stack,
     prune_jobs,
 )
+from treewright.prune.samples import Sample, sample_of
 
 SUBTREES_FOR_EACH_THREAD = 3
 CASES_IN_BATCH = 1024
 LEAST_PLOT = 256
-
-
-class Sample(NamedTuple):
-    """The cases to prune with. If ``is_dealt``, they are in the order of the leaves, as growing left them."""
-
-    cells: Cells
-    cases: Array
-    class_weights: Array
-    is_dealt: bool
 
 
 class Regrower(Protocol):
@@ -67,24 +59,24 @@ def prune_by_estimated_error(
 
     ``dealt`` are the table's cases in the order of the leaves, if growing left them so.
     """
-    cases = cases_of(table, np.arange(table.n_rows), table.weights, table.n_rows) if dealt is None else dealt
-    sample = Sample(table.cells, cases, table.class_weights, dealt is not None)
-    return prune_by_judge(grown, sample, c45_judge(confidence), runner)
+    sample = sample_of(grown, table, runner, dealt)
+    return prune_by_judge(grown, sample, table.class_weights, c45_judge(confidence), runner)
 
 
 def prune_by_judge(
-    grown: Tree, sample: Sample, judge: Judge, runner: Runner, regrowth: Regrowth | None = None
+    grown: Tree, sample: Sample, class_weights: Array, judge: Judge, runner: Runner, regrowth: Regrowth | None = None
 ) -> Pruned:
+    """``class_weights`` are those of the whole sample."""
     if regrowth is None:
         tree = grown.copy()
     else:
         # Room for every thread's plot. Memory that is never written to costs nothing.
-        nodes, class_weights, groups = (
+        nodes, weights, groups = (
             enlarged(array, len(array), (runner.threads + 2) * (len(array) + LEAST_PLOT))
             for array in (grown.nodes, grown.class_weights, grown.groups)
         )
-        tree = replace(grown, nodes=nodes, class_weights=class_weights, groups=groups)
-    root, class_weights = tree.nodes[0], sample.class_weights
+        tree = replace(grown, nodes=nodes, class_weights=weights, groups=groups)
+    root = tree.nodes[0]
     tree.class_weights[0] = class_weights
     root["weight"], root["label"] = class_weights.sum(), judge.majority(class_weights, int(root["label"]))
     if root["kind"] == LEAF:
@@ -153,7 +145,7 @@ class _Pruner:
         )
         stack.jobs[: len(jobs)] = jobs
         regrower = self.regrowth.new_regrower() if self.regrowth else None
-        branches = branches_room(int(size_of(jobs).max(initial=0)), self.most_branches, n_classes)
+        branches = branches_room(int(size_of(jobs).max(initial=0)), self.most_branches, n_classes, self.runner.spare)
         return _Worker(stack, branches, np.zeros((3, 2), np.int64), regrower)
 
     def _finish(self, workers: list[_Worker]) -> int:
@@ -202,7 +194,7 @@ class _Pruner:
         top = max(int(job["top"]), reserved)
         needed = top + int(size_of(job)) if job["shared_start"] < job["shared_stop"] else 0
         return stack._replace(
-            cases=enlarged(stack.cases, top, needed),
+            cases=enlarged(stack.cases, top, needed, empty=self.runner.spare),
             jobs=enlarged(stack.jobs, n_jobs, n_jobs + self.most_branches + 1),
             put_off=enlarged(stack.put_off, n_put_off, n_put_off + bool(stack.put_off_below)),
         )

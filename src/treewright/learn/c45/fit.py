@@ -72,7 +72,7 @@ def quiet_run(table: Table, settings: C45Settings, runner: Runner, plan: Plan | 
 
 def _grown(table: Table, settings: C45Settings, plan: Plan, runner: Runner) -> list[Grown]:
     ranked = rank(table, runner)
-    make_rule = rule_maker(ranked, settings)
+    make_rule = rule_maker(ranked, settings, runner)
     if (settings.window_trials, settings.window_size, settings.window_increment) == (None, None, None):
         tree, dealt = grow_c45(ranked, make_rule, settings, plan, runner)
         return [Grown(tree, ranked.rows, [], dealt)]

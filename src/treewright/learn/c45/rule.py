@@ -11,7 +11,7 @@ from treewright.engine.ranking import RankedTable
 from treewright.engine.runs import with_close_values_joined
 from treewright.engine.scan import Known, ScanRoom, best_cut, count_cuts, cut_range, impurity_of
 from treewright.engine.site import Site
-from treewright.kernels import Array, kernel
+from treewright.kernels import Array, Runner, kernel
 from treewright.learn.c45.candidates import CANDIDATE, EPSILON, Scoring
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45.subsets import ValueSubsets, value_subsets
@@ -59,6 +59,9 @@ class C45Rule(NamedTuple):
             _score_threshold(self, column, known, room)
         else:
             self.levels.score_levels(self.entropy, self.scoring, candidate, column, known, known.unknown_weight, room)
+
+    def findings(self, column: int) -> list[Array]:
+        return [self.candidates[column : column + 1], *self.levels.findings(column)]
 
     @kernel
     def find_test(self, site: Site) -> bool:
@@ -136,14 +139,17 @@ def best_column(candidates: Array, is_averaged: Array, by_ratio: bool, max_branc
     return best
 
 
-def rule_maker(ranked: RankedTable, settings: C45Settings) -> Callable[[], C45Rule]:
+def rule_maker(ranked: RankedTable, settings: C45Settings, runner: Runner | None = None) -> Callable[[], C45Rule]:
     """A function that makes the rule, with scratch of its own, for each thread."""
     table, ranks = ranked.table, ranked.ranks
     n_levels = np.where(ranks.has_levels, ranks.n_values, -1)
     is_averaged = n_levels < MANY_VALUES * table.class_weights.sum() - TOLERANCE
     if settings.subsets or not is_averaged.any():
         is_averaged[:] = True
-    bits, scoring = entropy(table.n_rows), Scoring(float(settings.min_cases), settings.criterion == "gain_ratio")
+    bits, scoring = (
+        entropy(table.n_rows, runner),
+        Scoring(float(settings.min_cases), settings.criterion == "gain_ratio"),
+    )
     starts, distinct = _close_values(ranked)
     max_leaves = int(settings.max_leaf_nodes or NO_LIMIT)
 

@@ -63,6 +63,9 @@ class ValueSubsets(NamedTuple):
             table = self.branch_of_level[self.starts[column] : self.starts[column + 1]]
             _search(self.state, bits, scoring, candidate, known, unknown, table)
 
+    def findings(self, column: int) -> list[Array]:
+        return [self.branch_of_level[self.starts[column] : self.starts[column + 1]]]
+
     @kernel
     def write_groups(self, site: Site, node: Any) -> None:
         site.set_groups(node, self.branch_of_level[self.starts[node["column"]] :])

@@ -31,6 +31,9 @@ class EachValue(NamedTuple):
             candidate["gain"] = (impurity_of(bits, known.totals, known.present) - cost) / weight
             candidate["information"] = bits.impurity(weight, sizes) / weight
 
+    def findings(self, column: int) -> list[Array]:
+        return []
+
     @kernel
     def write_groups(self, site: Site, node: Any) -> None:
         """This test has none."""

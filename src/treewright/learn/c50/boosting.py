@@ -36,6 +36,8 @@ class Trials(NamedTuple):
 def boost(builder: Builder, brief: Brief, build: Callable[[Brief], tuple[Tree, Trial]]) -> Trials:
     """``build`` gives a pruned tree, and the tree or rules made of it."""
     table, runner, n_trials = builder.table, builder.runner, builder.settings.trials
+    if n_trials == 1:
+        return Trials([build(replace(brief, is_last=True))[1]])
     rows, weights = brief.rows, table.weights_of(brief.rows)
     labels, totals = table.labels, np.zeros((table.n_rows, table.n_classes))
     always_right = float(builder.factors.min(initial=1.0))

@@ -1,17 +1,21 @@
 """Growing a raised test's branches again, in the midst of pruning, on all the cases that it now gets."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from treewright.data.table import Cells
-from treewright.engine.cases import CASE, FINISHED, PAUSED, enlarged
-from treewright.engine.grow import Workshop
-from treewright.engine.lists import copy_entries, merge_lists
-from treewright.engine.ranking import ROOM_WITH_UNKNOWNS, Ranks
+from treewright.data.blocks import taken
+from treewright.engine.cases import CASE, FINISHED, PAUSED
+from treewright.engine.grow import grow_seedling, single_columns
+from treewright.engine.lists import copy_entries
+from treewright.engine.on_disk import most_cases_in_memory
+from treewright.engine.ranking import Ranks
+from treewright.engine.replanting import RowRanks, copy_cases, digit_counts, make_list, make_list_as_task
 from treewright.engine.site import N_GROUPS, N_JOBS, N_NODES, N_SURROGATES, Growth
 from treewright.engine.split import Sharing, Store, grow_depth_first
 from treewright.engine.thresholds import SNAPPED, place_thresholds
+from treewright.engine.workshop import Seedling, Workshop
 from treewright.kernels import Array, Runner, kernel, signed
 from treewright.learn.c50.rule import NEARLY, C50Rule
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, THRESHOLD, exceeds, make_leaf
@@ -21,68 +25,82 @@ from treewright.prune.raising import UNTRIED, Pruning, Stack
 
 # A branch that had this share of its parent's weight is raised as it stands.
 NEARLY_ALL = 0.95
-FIRST_CAPACITY = 4096
+# Up to so many cases times columns, a subtree is grown on one thread, in arrays that are kept for the next.
+MOST_SMALL_WORK = 40_000
 
 
 class Regrower:
-    """One thread's. The engine is called from here and not from pruning's kernel, so that it is compiled only once.
+    """One thread's. The engine is called from here and not from pruning's kernel, so that it is compiled only once."""
 
-    If the lists ``are_dealt``, each node's range in them is as growing left it.
-    """
-
-    def __init__(self, workshop: Workshop, rule: C50Rule, are_dealt: bool, runner: Runner) -> None:
-        self.workshop, self.rule, self.runner = workshop, rule, runner
-        ranked, schema = workshop.ranked, workshop.ranked.table.schema
-        self.ranks, self.dealt_lists = ranked.ranks, ranked.lists if are_dealt else ranked.lists[:0]
-        self.is_single = np.array([schema.precision == "single" and each.kind == "number" for each in schema.columns])
-        self.alone = Sharing(np.zeros(1, np.int64), 0, 0)
-        self._equip(FIRST_CAPACITY)
-
-    def _equip(self, n_cases: int) -> None:
-        ranked = self.workshop.ranked
-        length = n_cases * (ROOM_WITH_UNKNOWNS if ranked.has_unknowns else 1)
-        nodes, class_weights, groups, surrogates, jobs, counts = self.workshop.new_growth(n_cases)
-        nodes, class_weights, groups = (enlarged(each, 0, n_cases // 2) for each in (nodes, class_weights, groups))
-        self.growth = Growth(nodes, class_weights, groups, surrogates, enlarged(jobs, 0, n_cases // 8), counts)
-        self.store = Store(np.empty(length, CASE), np.empty((len(ranked.lists), length), np.int64))
-        self.capacity, self.room = n_cases, self.workshop.new_room(n_cases)
+    def __init__(self, workshop: Workshop, make_rule: Callable[[], C50Rule], source: RowRanks, runner: Runner) -> None:
+        self.workshop, self.make_rule, self.source, self.runner = workshop, make_rule, source, runner
+        self.is_single, self.alone = single_columns(workshop.schema), Sharing(np.zeros(1, np.int64), 0, 0)
+        self.capacity = MOST_SMALL_WORK // len(workshop.ranks.places) + 1
+        self.small = self._unplanted(self.capacity, runner.in_memory())
+        self.rule, self.room, self.counts = make_rule(), self.small.workshop.new_room(self.capacity), digit_counts()
+        self.ungrafted: Growth | None = None
 
     def __call__(self, pruning: Pruning, stack: Stack, plot: Array) -> bool:
         top = stack.counts[raising.N_JOBS] - 1
         jobs = stack.jobs[top : top + 1]
         cases = stack.cases[jobs["start"][0] : jobs["stop"][0]]
-        while len(cases) > self.capacity or not self._grow(pruning, jobs, cases):
-            self._equip(max(2 * self.capacity, len(cases)))
-        return self.runner.call(graft, self.growth, self.ranks, self.is_single, pruning, plot, jobs)
+        growth = self.ungrafted or self._grown_small(pruning, jobs, cases) or self._grown(pruning, jobs, cases)
+        is_grafted = self.runner.call(graft, growth, self.workshop.ranks, self.is_single, pruning, plot, jobs)
+        self.ungrafted = None if is_grafted else growth
+        return is_grafted
 
-    def _grow(self, pruning: Pruning, jobs: Array, cases: Array) -> bool:
-        """False if some array filled up."""
-        growth, store, call = self.growth, self.store, self.runner.call
-        call(plant, growth, self.ranks, pruning, jobs, cases, store, self.dealt_lists, self.room.entries)
-        arguments = self.rule, self.ranks, store, growth, self.room, self.workshop.bounds, self.alone
+    def _unplanted(self, n_cases: int, runner: Runner) -> Seedling:
+        workshop = self.workshop.for_rows(n_cases, codes=np.empty((n_cases, self.source.codes.shape[1]), np.uint16))
+        if runner.budget is None:
+            store = workshop.new_store(n_cases)
+        else:
+            store = Store(runner.empty(n_cases, CASE), runner.for_tasks(workshop.n_lists, n_cases, np.int64))
+        return Seedling(workshop, store, workshop.new_growth(n_cases))
+
+    def _grown_small(self, pruning: Pruning, jobs: Array, cases: Array) -> Growth | None:
+        """``None`` if the cases are too many, or some array filled up."""
+        if len(cases) > self.capacity:
+            return None
+        (workshop, store, growth), call = self.small, self.runner.call
+        call(plant, growth, workshop.ranks, pruning, jobs, cases, store, self.source, self.room.entries, self.counts)
+        arguments = self.rule, workshop.ranks, store, growth, self.room, workshop.bounds, self.alone
         while (status := call(grow_depth_first, *arguments)[0]) == PAUSED:
             pass
-        return status == FINISHED
+        return growth if status == FINISHED else None
+
+    def _grown(self, pruning: Pruning, jobs: Array, cases: Array) -> Growth:
+        fits = len(cases) <= most_cases_in_memory(self.workshop, self.runner)
+        runner, source = self.runner.in_memory() if fits else self.runner, self.source
+        workshop, store, growth = seedling = self._unplanted(len(cases), runner)
+        unlisted = source._replace(listed=source.listed[:0])
+        runner.call(
+            plant, growth, workshop.ranks, pruning, jobs, cases, store, unlisted, self.room.entries, self.counts
+        )
+        if runner.budget is not None:
+            cases = taken(cases, None, runner)
+        packing = workshop.ranks.packing
+        tasks = [(ranks, cases, packing, entries) for ranks, entries in zip(source.listed, store.lists, strict=True)]
+        runner.spread(make_list_as_task, tasks)
+        return grow_seedling(seedling, self.make_rule, runner)
 
 
 @kernel
 def plant(
-    growth: Growth, ranks: Ranks, pruning: Pruning, jobs: Array, cases: Array, store: Store, dealt: Array, spare: Array
+    growth: Growth,
+    ranks: Ranks,
+    pruning: Pruning,
+    jobs: Array,
+    cases: Array,
+    store: Store,
+    source: RowRanks,
+    spare: Array,
+    counts: Array,
 ) -> None:
     """Start a subtree for the one job, on a copy of its cases and with sorted lists of them."""
-    job = jobs[0]
-    _force_root(growth, ranks, pruning, job)
-    for position in range(len(cases)):
-        store.cases[position] = cases[position]
-        growth.jobs[0]["unit"] &= cases[position]["weight"] == 1
-    for column in range(len(ranks.places)):
-        if ranks.is_listed[column]:
-            entries = store.lists[ranks.places[column]][: len(cases)]
-            if len(dealt):
-                copy_entries(dealt[ranks.places[column]][job["start"] : job["stop"]], entries)
-            else:
-                _look_up_entries(ranks, pruning.routes.cells, column, cases, entries)
-            _sort_entries(entries, spare)
+    _force_root(growth, ranks, pruning, jobs[0])
+    growth.jobs[0]["unit"] = copy_cases(source, cases, store, ranks)
+    for place in range(len(source.listed)):
+        make_list(source.listed[place], cases, ranks.packing, store.lists[place], spare, counts)
 
 
 @kernel
@@ -123,49 +141,18 @@ def _force_root(growth: Growth, ranks: Ranks, pruning: Pruning, job: Any) -> Non
         growth.class_weights[0, label] = pruning.class_weights[job["node"], label]
     first["node"] = first["start"] = first["shared_start"] = first["shared_stop"] = 0
     first["stop"] = first["top"] = job["stop"] - job["start"]
-    first["depth"], first["home"], first["unit"] = job["depth"], -1, True
+    first["depth"], first["home"] = job["depth"], -1
 
 
 @kernel
 def _rank_of(ranks: Ranks, column: int, value: float) -> int:
     """That of the greatest distinct value that does not exceed this one."""
-    if value != value:
-        return ranks.n_values[column]
     values, low, length = ranks.values[ranks.value_starts[column] :], 0, ranks.n_values[column]
     while length > 1:
         half = length >> 1
         low += half if values[low + half] <= value else 0
         length -= half
     return low
-
-
-@kernel
-def _look_up_entries(ranks: Ranks, cells: Cells, column: int, cases: Array, entries: Array) -> None:
-    for position in range(len(cases)):
-        row, label = signed(cases[position]["row"]), signed(cases[position]["label"])
-        rank = _rank_of(ranks, column, cells.at(row, column))
-        entries[position] = ((rank << ranks.packing.label_bits | label) << ranks.packing.slot_bits) | row
-
-
-@kernel
-def _sort_entries(entries: Array, spare: Array) -> None:
-    """Merge neighbouring runs until one is left. A list that growing has dealt out has only a run for each leaf."""
-    while _end_of_run(entries, 0) < len(entries):
-        start = 0
-        while start < len(entries):
-            middle = _end_of_run(entries, start)
-            stop = _end_of_run(entries, middle)
-            merge_lists(entries[start:middle], entries[middle:stop], spare[start:stop])
-            start = stop
-        copy_entries(spare[: len(entries)], entries)
-
-
-@kernel
-def _end_of_run(entries: Array, start: int) -> int:
-    stop = min(start + 1, len(entries))
-    while stop < len(entries) and entries[stop - 1] <= entries[stop]:
-        stop += 1
-    return stop
 
 
 @kernel

@@ -76,6 +76,10 @@ class C50Rule(NamedTuple):
         else:
             _score_cut(self, candidate, described, known, room)
 
+    def findings(self, column: int) -> list[Array]:
+        start, n_levels = self.described["table"][column], self.described["n_levels"][column]
+        return [self.candidates[column : column + 1], self.tables[start : start + n_levels]]
+
     @kernel
     def find_test(self, site: Site) -> bool:
         site.score_columns(self, self.columns)

@@ -3,18 +3,21 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from treewright.data.blocks import blocks, scaled_by_code
 from treewright.data.by_class import cost_matrix
 from treewright.data.columns import NOT_APPLICABLE
 from treewright.data.schema import Column
 from treewright.data.table import Table
-from treewright.engine.cases import cases_of
 from treewright.engine.entropy import entropy
-from treewright.engine.grow import Plan, Workshop, grow
+from treewright.engine.grow import grow
 from treewright.engine.ranking import RankedTable, rank
+from treewright.engine.replanting import row_ranks
+from treewright.engine.workshop import Plan, Workshop
 from treewright.kernels import Array, Runner
 from treewright.learn.c50.candidates import CANDIDATE, EACH_VALUE, NUMBERS, ORDERED, SUBSETS
 from treewright.learn.c50.global_pruning import count_errors, prune_globally
@@ -28,8 +31,9 @@ from treewright.model.predict import send_down
 from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
-from treewright.prune.error_based import Regrowth, Sample, prune_by_judge
+from treewright.prune.error_based import Regrowth, prune_by_judge
 from treewright.prune.judging import EMPTY, c50_judge
+from treewright.prune.samples import reordered, sample_of
 
 # Without subsets, a column with this many values for each row is never tested.
 MANY_VALUES = 0.3
@@ -72,14 +76,16 @@ class Builder:
         self.settings, self.plan, self.runner, self.for_rules = settings, plan, runner, for_rules
         self.costs = cost_matrix(settings.costs, table.schema.target)
         self.factors = _cost_factors(self.costs, table)
-        weights = None if table.weights is None else table.weights / table.weights.mean()
+        weights = table.weights
+        if weights is not None:
+            weights = np.divide(weights, weights.mean(), out=runner.empty(table.n_rows))
         if len(self.factors):
-            weights = self.factors[table.labels] * (1.0 if weights is None else weights)
+            weights = scaled_by_code(weights, table.labels, self.factors, runner)
         self.table = table if weights is None else replace(table, weights=weights)
         self.min_cases = float(settings.min_cases * self.factors.min(initial=1.0))
         self.ranked = rank(self.table, runner)
         self.described = _described(self.ranked, settings.subsets)
-        self._entropy = entropy(table.n_rows)
+        self._entropy = entropy(table.n_rows, runner)
         self._charges = partition_charges(
             int(self.described["n_levels"][self.described["sort"] == SUBSETS].max(initial=0))
         )
@@ -95,7 +101,15 @@ class Builder:
     def build(self, brief: Brief) -> Built:
         settings, table, runner = self.settings, self.table, self.runner
         ranked, make_rule = self._ranked_for(brief), self._rule_maker(brief)
+        workshop = Workshop(ranked, self.plan)
+        regrows = settings.pruning is not None and not brief.is_later_trial and settings.max_leaf_nodes is None
+        # Growing writes over the lists if cases are shared out, and otherwise only rearranges them.
+        source = row_ranks(ranked, runner) if regrows and workshop.shares else None
         tree, dealt = grow(ranked, make_rule, self.plan, runner)
+        source = source or (row_ranks(ranked, runner) if regrows else None)
+        del ranked
+        if brief.is_last:
+            self.ranked = replace(self.ranked, lists=np.empty((workshop.n_lists, 0), np.int64))
         tree = grown = self._reverted(replace(tree, follows_c50=True))
         if settings.max_leaf_nodes is not None:
             grown = self._reverted(keep_best_first(grown, settings.max_leaf_nodes, runner))
@@ -103,21 +117,18 @@ class Builder:
             grown = self._finished(self._with_costs(grown))
             return Built(grown, grown)
 
-        is_dealt = dealt is not None and brief.is_grown_on is None
-        if not is_dealt:
-            # The lists are used up, and growing again needs the room.
-            ranked = replace(ranked, lists=np.empty((len(ranked.lists), 0), np.int64))
-            self.ranked = replace(self.ranked, lists=ranked.lists) if brief.is_last else self.ranked
-        cases = dealt if dealt is not None and is_dealt else cases_of(table, brief.rows, brief.weights, len(brief.rows))
         totals = grown.class_weights[0]
         if brief.is_grown_on is not None:
-            totals = np.bincount(table.labels[brief.rows], brief.weights, table.n_classes)
-        judge = c50_judge(settings.confidence, brief.min_cases, self.factors)
-        regrowth = None
-        if not brief.is_later_trial and settings.max_leaf_nodes is None:
-            workshop, judge = Workshop(ranked, self.plan), judge._replace(regrows_below=NEARLY_ALL)
-            regrowth = Regrowth(lambda: Regrower(workshop, make_rule(), is_dealt, runner), workshop.most_branches)
-        tree = prune_by_judge(grown, Sample(table.cells, cases, totals, is_dealt), judge, runner, regrowth).tree
+            totals, dealt = np.bincount(table.labels[brief.rows], brief.weights, table.n_classes), None
+        sample = sample_of(grown, table, runner, dealt, (brief.rows, brief.weights))
+        judge, regrowth = c50_judge(settings.confidence, brief.min_cases, self.factors), None
+        if source is not None:
+            if sample.origins is not None:
+                source = source._replace(listed=reordered(source.listed, sample.origins, runner))
+            judge = judge._replace(regrows_below=NEARLY_ALL)
+            regrowth = Regrowth(partial(Regrower, workshop, make_rule, source, runner), workshop.most_branches)
+        tree = prune_by_judge(grown, sample, totals, judge, runner, regrowth).tree
+        del sample, source, regrowth, dealt
         if settings.global_pruning and self.costs is None and not brief.is_for_winnowing:
             tree = prune_globally(tree, self._errors_of(tree, brief), brief.n_cases, runner)
         merging = ALL_EMPTY if self.for_rules or brief.is_later_trial else SAME_LABEL_AND_FILL
@@ -157,8 +168,12 @@ class Builder:
         table = self.table
         if not (self.ranked.has_unknowns and any(np.isnan(table.values[:, c].min()) for c in tree.tested_columns)):
             return float(self._finished(tree).nodes["estimate"][0])
-        is_wrong = send_down(tree, table.cells, brief.rows, self.runner).answers() != table.labels[brief.rows]
-        return float(is_wrong.sum() if brief.weights is None else brief.weights[is_wrong].sum())
+        errors = 0.0
+        for block in blocks(len(brief.rows)):
+            rows = brief.rows[block]
+            is_wrong = send_down(tree, table.cells, rows, self.runner).answers() != table.labels[rows]
+            errors += is_wrong.sum() if brief.weights is None else brief.weights[block][is_wrong].sum()
+        return float(errors)
 
     def _reverted(self, tree: Tree) -> Tree:
         self.runner.call(revert, tree.nodes, tree.class_weights)

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from treewright.data.blocks import blocks, filled, rows_where
 from treewright.data.by_class import cost_matrix, prior_shares
 from treewright.data.folds import folds_of
 from treewright.data.table import Table
-from treewright.engine.grow import Plan
+from treewright.engine.grow import Plan, moments_of
 from treewright.errors import counted, listing, notice
 from treewright.kernels import Array, Runner
 from treewright.learn.cart.complexity import complexities
@@ -27,7 +28,7 @@ from treewright.prune.methods import DEFAULT_FOLDS
 
 
 def fit_cart(table: Table, settings: CartSettings, plan: Plan, runner: Runner) -> Fitted:
-    table = table if plan.branches_unknowns else _as_rpart_reads(table)
+    table = table if plan.branches_unknowns else _as_rpart_reads(table, runner)
     cv = DEFAULT_FOLDS if settings.cv is None and settings.cp_rule else settings.cv
     runner.expect(table.values.size * (1 if cv is None else DEFAULT_FOLDS))
     plan = replace(plan, most_surrogates=min(settings.max_surrogates, len(table.schema.columns) - 1))
@@ -57,15 +58,20 @@ def fit_cart(table: Table, settings: CartSettings, plan: Plan, runner: Runner) -
     return Fitted(_for_prediction(tree, table, settings, runner), None, {"cp_table": rows})
 
 
-def _as_rpart_reads(table: Table) -> Table:
+def _as_rpart_reads(table: Table, runner: Runner) -> Table:
     """An infinity is an unknown, and a row with no known value is left out."""
-    has_infinities = np.isinf(table.values).any()
-    if np.isfinite(table.values[:, 0]).all() and not has_infinities:
+    values, parts = table.values, list(blocks(*table.values.shape))
+
+    def is_plain(block: slice) -> bool:
+        return bool(np.isfinite(values[block, 0]).all() and not np.isinf(values[block]).any())
+
+    if all(runner.map(is_plain, parts)):
         return table
-    is_known = np.isfinite(table.values)
-    if has_infinities:
-        table = replace(table, values=np.where(is_known, table.values, np.nan))
-    rows = np.flatnonzero(is_known.any(axis=1))
+    if any(np.isinf(values[block]).any() for block in parts):
+        table = replace(table, values=runner.empty(values.shape, np.float64, "F"))
+        for block in parts:
+            table.values[block] = np.where(np.isinf(values[block]), np.nan, values[block])
+    rows = rows_where(filled(table.n_rows, bool, runner, lambda block: np.isfinite(values[block]).any(axis=1)), runner)
     if not 0 < len(rows) < table.n_rows:
         return table
     notice(f"Left out {counted(table.n_rows - len(rows), 'row')} in which every column is unknown.")
@@ -91,8 +97,7 @@ def _mention_many_levels(grower: CartGrower) -> None:
 
 def _root_risk(table: Table, stakes: Stakes) -> float:
     if table.targets is not None:
-        mean = np.average(table.targets, weights=table.weights)
-        return table.mean_loss(mean, table.weights) * float(table.class_weights.sum())
+        return moments_of(table.targets, table.weights)[1]
     weights = table.class_weights[None]
     return float(stakes.losses(weights, stakes.answers(stakes.adjusted(weights)))[0])
 

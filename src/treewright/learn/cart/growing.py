@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from treewright.data.blocks import scaled_by_code
 from treewright.data.table import Table
 from treewright.engine.entropy import entropy
 from treewright.engine.grow import Plan, grow
@@ -63,9 +64,9 @@ class CartGrower:
             least_leaf_cases=least_cases,
             least_leaf_weight=self.limits.least_weight,
         )
-        self.objective = self._objective()
+        self.objective = self._objective(runner)
         if not self.stakes.are_plain:
-            table = replace(table, weights=table.weights_of(np.arange(table.n_rows)) * self.divisors[table.labels])
+            table = replace(table, weights=scaled_by_code(table.weights, table.labels, self.divisors, runner))
         self.ranked = rank(table, runner, least_labels=3 if plan.most_surrogates else 1)
 
     def grow(self, ranked: RankedTable, runner: Runner, price: float = -1.0, **changes: int) -> Tree:
@@ -96,14 +97,14 @@ class CartGrower:
             nodes["estimate"] = nodes["weight"] - tree.class_weights[np.arange(len(tree)), tree.answers]
         return tree
 
-    def _objective(self) -> Objective:
+    def _objective(self, runner: Runner) -> Objective:
         if self.table.targets is not None:
             return SquaredError()
         losses = np.empty((0, 0))
         if not self.stakes.are_plain:
             costs = 1 - np.eye(self.table.n_classes) if self.stakes.costs is None else self.stakes.costs
             losses = costs * self.stakes.adjusted(1 / self.divisors)[:, None]
-        return Impurity(Gini() if self.settings.criterion == "gini" else entropy(self.table.n_rows), losses)
+        return Impurity(Gini() if self.settings.criterion == "gini" else entropy(self.table.n_rows, runner), losses)
 
 
 def _altered_priors(table: Table, stakes: Stakes) -> Array:

@@ -126,6 +126,12 @@ class CartRule(NamedTuple):
                 best["improvement"], best["column"] = unsplit - cost, column
                 best["below"], best["above"] = runs.rank_at(position - 1), runs.rank_at(position)
 
+    def findings(self, column: int) -> list[Array]:
+        return [self.best, self.branch_of_level[: self.columns.n_levels[column]]]
+
+    def prefers(self, found: list[Array]) -> bool:
+        return bool(found[0]["improvement"][0] > self.best["improvement"][0] + self.best["tolerance"][0])
+
     @kernel
     def route_unknowns(self, site: Site) -> None:
         """The side of lower mean comes first, as in rpart, whose ties and pruning depend on that."""

@@ -35,6 +35,9 @@ class Surrogates(NamedTuple):
         else:
             _agree_by_cut(self.found[column], known)
 
+    def findings(self, column: int) -> list[Array]:
+        return [self.found[column : column + 1], self.tables[self.starts[column] : self.starts[column + 1]]]
+
 
 def surrogates_room(most: int, is_grouped: Array, n_levels: Array) -> Surrogates:
     starts, n_columns = np.append(0, np.cumsum(n_levels)), len(n_levels)

@@ -70,6 +70,9 @@ class Association(NamedTuple):
         result["statistic"] = math.sqrt(largest * correction) if self.by_maximum else quadratic * correction
         result["degrees"] = max(n_rows - 1, 1) * (n_varying if known.runs.numeric else max(n_varying - 1, 0))
 
+    def findings(self, column: int) -> list[Array]:
+        return [self.results[column : column + 1]]
+
 
 @kernel
 def _covary(values: Array, known: Known, sums: Array) -> float:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from treewright.data.blocks import taken
 from treewright.data.table import Table
 from treewright.engine.grow import Plan, grow
 from treewright.engine.levels import level_table
@@ -96,7 +97,7 @@ def _most_significant(results: Array) -> int:
 def fit_ctree(table: Table, settings: CTreeSettings, plan: Plan, runner: Runner) -> Fitted:
     schema, columns = table.schema, np.arange(len(table.schema.columns))
     if schema.target.ordered:
-        table = replace(table, targets=table.labels.astype(np.float64))
+        table = replace(table, targets=taken(table.labels, None, runner, np.float64))
     ranked = rank(table, runner)
     is_grouped = np.array([column.has_levels and not column.ordered for column in schema.columns])
     most_levels, test_type = (

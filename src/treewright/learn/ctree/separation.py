@@ -48,6 +48,9 @@ class Separation(NamedTuple):
             if runs.rank_at(position) != runs.rank_at(position + 1) and _beats_best(self, known, below):
                 best["below"], best["above"] = runs.rank_at(position), runs.rank_at(position + 1)
 
+    def findings(self, column: int) -> list[Array]:
+        return [self.best, self.branch_of_level]
+
     @kernel
     def has_split(self) -> bool:
         return self.best[0]["score"] > TOLERANCE**2

@@ -8,10 +8,11 @@ import numpy as np
 
 from treewright.data.table import Table, cells_of
 from treewright.engine.cases import CASE
-from treewright.engine.grow import MOST_TREE_BYTES, Plan, Workshop
+from treewright.engine.pieces import MOST_TREE_BYTES
 from treewright.engine.ranking import ROOM_WITH_UNKNOWNS, RankedTable, Ranks, packing_of
 from treewright.engine.site import N_GROUPS, N_NODES, Growth
 from treewright.engine.split import JOB, Sharing, Store
+from treewright.engine.workshop import Plan, Workshop
 from treewright.errors import TreewrightError
 from treewright.kernels import Array, Runner
 from treewright.learn.c45.rule import rule_maker
