@@ -10,6 +10,7 @@ from treewright.data.c45_cases import parse_cases
 from treewright.data.c45_costs import parse_costs
 from treewright.data.c45_names import parse_names
 from treewright.data.c45_scanning import scan_cases
+from treewright.data.frames import series_values
 from treewright.kernels import Runner
 
 NAMES = """outcome. | the target
@@ -57,6 +58,9 @@ def test_read_gives_labels_as_the_index_and_the_target_last(tmp_path):
     assert frame["size"].cat.ordered
     assert frame["day"].iloc[1] == pd.Timestamp("2024-02-29")
     assert frame["stamp"].isna().tolist() == [False, False, True]
+    assert str(frame["day"].iloc[2]) == "N/A"
+    for rows in (slice(None), slice(2, 3)):
+        assert series_values(frame["day"].iloc[rows], "day").data.tolist() == [86_400, 1_709_164_800, -np.inf][rows]
 
 
 def test_a_target_cut_at_thresholds(caplog):

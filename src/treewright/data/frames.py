@@ -4,6 +4,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,17 @@ from treewright.data.columns import NOT_APPLICABLE, UNKNOWN_CODE, Values, boolea
 from treewright.data.schema import Column, Habits
 from treewright.errors import TreewrightError, listing
 from treewright.kernels import Array
+
+
+class _Date(Enum):
+    """No pandas date is -inf, so this stands for C5.0's N/A. The text would not do: elsewhere it means unknown."""
+
+    NOT_APPLICABLE = NOT_APPLICABLE
+
+    def __repr__(self) -> str:
+        return NOT_APPLICABLE
+
+    __str__ = __repr__
 
 
 class Frame(ABC):
@@ -84,7 +96,7 @@ def as_array(data: Any) -> Array:
 
 
 def pandas_array(values: Values) -> Any:
-    """The reverse of ``series_values``. No pandas date is -inf, so dates beside an N/A are Python objects."""
+    """The reverse of ``series_values``."""
     import pandas as pd
 
     column, data = values.column, values.data
@@ -96,7 +108,11 @@ def pandas_array(values: Values) -> Any:
         return data
     is_absent = data == -np.inf
     moments = np.round(np.where(is_absent, np.nan, data) * 1e6).astype("datetime64[us]")
-    return pd.Series(moments, dtype=object).mask(is_absent, NOT_APPLICABLE) if is_absent.any() else moments
+    return (
+        np.where(is_absent, np.array(_Date.NOT_APPLICABLE), pd.Index(moments).astype(object))
+        if is_absent.any()
+        else moments
+    )
 
 
 class ColumnsFrame(Frame):
@@ -195,21 +211,27 @@ def _object_values(array: Array, name: str) -> Values:
         codes, distinct = pd.factorize(np.where(pd.isna(array), np.array(None), [str(value) for value in array]))
     blank = [isinstance(value, str) and not value.strip() for value in distinct]
     distinct = np.where(blank, np.array(None), distinct)
-    is_absent = np.array([isinstance(value, str) and value == NOT_APPLICABLE for value in distinct], bool)
-    if is_absent.any() and pd.api.types.infer_dtype(distinct[~is_absent]) == "datetime":
-        present = _object_values(np.append(np.where(is_absent, np.array(None), distinct), np.array(None)), name)
-        return Values(present.column, np.where(np.append(is_absent, False), -np.inf, present.data).take(codes))
+    if any(is_absent := [value is _Date.NOT_APPLICABLE for value in distinct]):
+        seconds = _object_dates(np.where(is_absent, np.array(None), distinct), name)
+        return Values(seconds.column, np.where([*is_absent, False], -np.inf, seconds.data).take(codes))
     match pd.api.types.infer_dtype(distinct):
         case "integer" | "floating" | "mixed-integer-float" | "decimal":
             return Values(Column(name, "number"), _numbers(distinct, (codes == UNKNOWN_CODE).any()).take(codes))
         case "boolean":
             return booleans(name, _numbers(distinct, True).take(codes))
         case "date" | "datetime" | "datetime64":
-            moments = pd.to_datetime([*distinct, None], utc=True).tz_localize(None)
-            return dates(name, moments.to_numpy().take(codes))
+            seconds = _object_dates(distinct, name)
+            return Values(seconds.column, seconds.data.take(codes))
         case "timedelta" | "timedelta64":
             return durations(name, pd.to_timedelta([*distinct, None]).to_numpy().take(codes))
     return categories(name, codes, distinct)
+
+
+def _object_dates(distinct: Array, name: str) -> Values:
+    """With an unknown at the end."""
+    import pandas as pd
+
+    return dates(name, pd.to_datetime([*distinct, None], utc=True).tz_localize(None).to_numpy())
 
 
 def _numbers(distinct: Array, then_unknown: bool) -> Array:

@@ -1,10 +1,7 @@
 """A reader's workspace on disk."""
 
-import mmap
 import os
 import pickle
-import stat
-import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterable
@@ -12,20 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, Self
 
-from treewright.data.readers.workspace import BYTES_IN_BLOCK, Content, Item, Workspace
+from treewright.data.readers.workspace import Content, Item, Workspace, mapped
 from treewright.errors import TreewrightError
-from treewright.files import STANDARD_INPUT, opened
 from treewright.kernels import Runner
 
 # Parsing a chunk of short cells takes this many times its size.
 SWELLING = 32
 MOST_CHUNK_BYTES = 1 << 22
-
-
-class _Mapped(mmap.mmap):
-    def seekable(self) -> Any:
-        """zipfile asks, and a map can answer only from Python 3.13."""
-        return True
 
 
 class Scratch(Workspace):
@@ -44,17 +34,11 @@ class Scratch(Workspace):
         if self._shelf:
             self._shelf.close()
 
-    def content(self, path: Path) -> Content:
-        if str(path) == STANDARD_INPUT:
-            return self._spooled(sys.stdin.buffer)
-        with opened(path) as stream:
-            return _mapped(stream) if stat.S_ISREG(os.fstat(stream.fileno()).st_mode) else self._spooled(stream)
-
     def joined(self, blocks: Iterable[bytes]) -> Content:
         with self._new_file() as file:
             for block in blocks:
                 self._append(file, block)
-            return _mapped(file)
+            return mapped(file)
 
     def keep(self, item: Item) -> Callable[[], Item]:
         pickled = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
@@ -67,9 +51,6 @@ class Scratch(Workspace):
 
     def report(self, stage: str, share_done: float) -> None:
         self._runner.report(stage, share_done)
-
-    def _spooled(self, stream: IO[bytes]) -> Content:
-        return self.joined(iter(partial(stream.read, BYTES_IN_BLOCK), b""))
 
     def _fetch(self, shelf: IO[bytes], start: int, size: int) -> Any:
         with self._lock:
@@ -97,7 +78,3 @@ def write_failure(folder: Path | None, error: OSError) -> TreewrightError:
         f"Cannot write in {folder or tempfile.gettempdir()} ({error.strerror}). Free some space there, or choose "
         "another folder."
     )
-
-
-def _mapped(file: IO[bytes]) -> Content:
-    return _Mapped(file.fileno(), 0, access=mmap.ACCESS_READ) if os.fstat(file.fileno()).st_size else b""

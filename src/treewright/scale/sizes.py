@@ -11,12 +11,10 @@ from treewright.data.readers.options import Job
 from treewright.data.readers.separators import SEPARATORS
 from treewright.data.readers.sources import DAMAGED_ARCHIVE, GZIP, ZIP
 from treewright.data.readers.tables import PARQUET
-from treewright.data.readers.workspace import BYTES_IN_CELL
+from treewright.data.readers.workspace import BYTES_IN_CELL, Workspace
 from treewright.data.reading import path_to_read
 from treewright.files import STANDARD_INPUT
-from treewright.kernels import Runner
 from treewright.scale.chunks import is_dask_frame
-from treewright.scale.scratch import Scratch
 from treewright.scale.stored import is_stored, manifest_in
 
 BYTES_TO_SAMPLE = 1 << 18
@@ -40,7 +38,7 @@ def size_in_memory(source: Any) -> int | None:
 
 
 def _size_of_file(path: Path) -> int:
-    content = None if path.is_dir() else Scratch(None, 0, Runner(0)).content(path)
+    content = None if path.is_dir() else Workspace().content(path)
     if content is None or content[:4] == PARQUET:
         from treewright.data.readers.parquet import Parquet
 

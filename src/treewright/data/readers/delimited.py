@@ -2,18 +2,20 @@
 
 import re
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, zip_longest
+
+import numpy as np
 
 from treewright.data.readers import unknowns
 from treewright.data.readers.grid import Grid, trimmed
 from treewright.data.readers.heading import ROWS_TO_JUDGE_BY, find_heading
 from treewright.data.readers.kinds import declared_kinds
-from treewright.data.readers.lines import Text, count_line_ends, whole_lines
+from treewright.data.readers.lines import Record, Text, count_line_ends, whole_lines
 from treewright.data.readers.numbers import as_number
 from treewright.data.readers.options import Job
-from treewright.data.readers.parsing import BYTES_IN_PIECE, Parsed
+from treewright.data.readers.parsing import BYTES_IN_PIECE, Parsed, Plan
 from treewright.data.readers.separators import LAYOUTS, find_separator
 from treewright.data.readers.tidying import MOST_ROWS_BELOW
 from treewright.data.readers.workspace import Content
@@ -45,12 +47,20 @@ def delimited_grid(content: Content, job: Job, usually_has_names: bool = True) -
     while len(names) > 1 and not names[-1] and not any(any(row[len(names) - 1 :]) for row in sample):
         names.pop()
     _check_room(text, len(names), job)
-    parsed = Parsed(text, len(names), *_plain_columns(names, sample, separator, job), job.workspace)
+    parsed = Parsed(text, _plan(names, sample, separator, job), job.workspace)
     grid = Grid(names, parsed.columns, parsed.place)
-    if not parsed.irregular and not len(grid.rows_holding([""] * len(names))):
-        return grid
-    blank, bare = _irregular_rows(text, len(names), grid.n_rows, job)
-    return replace(grid, blank=blank, bare=bare)
+    with_empty_rows = np.flatnonzero(np.diff(grid.rows_holding([""] * len(names)).searchsorted(parsed.starts)))
+    rows = _Rows(text, len(names), job)
+    for index, (start, _) in enumerate(parsed.spans):
+        first, stop = parsed.starts[index : index + 2]
+        if index in parsed.irregular or rows.notes or index in with_empty_rows:
+            rows.check(islice(text.records(start), stop - first), first)
+        else:
+            rows.has_data = True
+    if rows.notes:
+        note = rows.notes[0]
+        job.note(f"left out the text below the table, from line {text.line_at(note.start)}: {note.cells[0][:40]!r}.")
+    return replace(grid, blank=rows.blank, bare=rows.bare)
 
 
 def _without_margins(content: Content) -> Iterator[bytes]:
@@ -62,7 +72,7 @@ def _head(text: Text, job: Job) -> tuple[list[int], list[list[str]]]:
     """Where each of the first rows starts, and the next; and their cells."""
     starts, rows = [0], []
     least = (job.options.header or 0) + ROWS_TO_JUDGE_BY
-    for _, cells, stop in text.records():
+    for cells, _, stop in text.records():
         starts.append(stop)
         rows.append([trimmed(cell) for cell in cells])
         if stop > BYTES_TO_SAMPLE and len(rows) > least:
@@ -74,14 +84,12 @@ def _check_room(text: Text, width: int, job: Job) -> None:
     """pandas pads short rows, so many of them under a wide header would fill the memory."""
     n_lines = sum(map(count_line_ends, whole_lines(text.content))) if width > MOST_UNCHECKED_COLUMNS else 0
     if n_lines * width > 4 * len(text.content) + BYTES_IN_PIECE:
-        _irregular_rows(text, width, n_lines, job)
+        _Rows(text, width, job).check(text.records(), 0)
         raise TreewrightError(f"{job.source} is nearly all blank lines. Remove them.")
 
 
-def _plain_columns(
-    names: Sequence[str], sample: list[list[str]], separator: str, job: Job
-) -> tuple[str, dict[int, frozenset[str]]]:
-    """The decimal mark with which most columns start as plain numbers, and those columns with their marks."""
+def _plan(names: Sequence[str], sample: list[list[str]], separator: str, job: Job) -> Plan:
+    """The decimal mark is the one with which most columns start as plain numbers."""
     cells = [column[1:] for column in islice(zip_longest(names, *sample, fillvalue=""), len(names))]
     declared = declared_kinds([name or f"column {at}" for at, name in enumerate(names, 1)], job)
     declared |= dict.fromkeys(filter(None, map(matcher(names), job.keys)), "text")
@@ -96,7 +104,16 @@ def _plain_columns(
         if mark != separator
     }
     decimal = max(found, key=lambda mark: len(found[mark]), default=".")
-    return decimal, found.get(decimal, {})
+    plain = found.get(decimal, {})
+    repetitive = {at for at, some in enumerate(cells) if at not in plain and _are_repetitive(some)}
+    return Plan(len(names), decimal, plain, repetitive)
+
+
+def _are_repetitive(cells: Sequence[str]) -> bool:
+    distinct = set(cells)
+    return 2 * len(distinct) < len(cells) and not all(
+        word.lower() in ("true", "false") or as_number(word) for word in distinct
+    )
 
 
 def _plain_marks(cells: Sequence[str], decimal: str) -> frozenset[str] | None:
@@ -110,33 +127,39 @@ def _plain_marks(cells: Sequence[str], decimal: str) -> frozenset[str] | None:
     return marks | {decimal} if _UNAMBIGUOUS.search(lines) else None
 
 
-def _irregular_rows(text: Text, width: int, n_rows: int, job: Job) -> tuple[Sequence[int], Sequence[int]]:
-    """The blank rows, with any lines of text below the table, and the bare ones. Other misfits are errors."""
-    blank, bare = array("q"), array("q")
-    has_rows = False
-    notes: list[tuple[int, int, list[str]]] = []
+class _Rows:
+    """Finds the blank rows, with any lines of text below the table, and the bare ones. Other misfits are errors."""
 
-    def misfit(line: int, row: list[str]) -> TreewrightError:
-        spell = job.options.spell
+    def __init__(self, text: Text, width: int, job: Job) -> None:
+        self._text, self._width, self._job = text, width, job
+        self.blank, self.bare = array("q"), array("q")
+        self.notes: list[Record] = []
+        self.has_data = False
+
+    def check(self, records: Iterable[Record], first_row: int) -> None:
+        width = self._width
+        for row, record in enumerate(records, first_row):
+            cells = record.cells
+            if not "".join(cells).strip():
+                (self.bare if len(cells) > 1 or width == 1 else self.blank).append(row)
+            elif len(cells) == 1 < width and self._may_be_note(cells[0]):
+                self.notes.append(record)
+                self.blank.append(row)
+            elif self.notes:
+                raise self._misfit(self.notes[0])
+            elif len(cells) != width and (len(cells) < width or "".join(cells[width:]).strip()):
+                raise self._misfit(record)
+            else:
+                self.has_data = True
+
+    def _may_be_note(self, line: str) -> bool:
+        return self.has_data and as_number(line) is None and len(self.notes) < MOST_ROWS_BELOW
+
+    def _misfit(self, record: Record) -> TreewrightError:
+        text, spell = self._text, self._job.options.spell
         return TreewrightError(
-            f"{job.source}, line {line}: found {counted(len(row), 'value')}, but the table has "
-            f"{counted(width, 'column')}. Give each row a value for each column (empty if unknown), and quote values "
-            f"that hold {text.separator!r}. If the table was misread, use {spell('header', 'LINE')} or "
-            f"{spell('separator', 'SIGN')}."
+            f"{text.source}, line {text.line_at(record.start)}: found {counted(len(record.cells), 'value')}, but the "
+            f"table has {counted(self._width, 'column')}. Give each row a value for each column (empty if unknown), "
+            f"and quote values that hold {text.separator!r}. If the table was misread, use "
+            f"{spell('header', 'LINE')} or {spell('separator', 'SIGN')}."
         )
-
-    for number, (line, row, _) in enumerate(islice(text.records(), n_rows)):
-        if not "".join(row).strip():
-            (bare if len(row) > 1 or width == 1 else blank).append(number)
-        elif len(row) == 1 < width and has_rows and as_number(row[0]) is None and len(notes) < MOST_ROWS_BELOW:
-            notes.append((number, line, row))
-        elif notes:
-            raise misfit(*notes[0][1:])
-        elif len(row) != width and (len(row) < width or "".join(row[width:]).strip()):
-            raise misfit(line, row)
-        else:
-            has_rows = True
-    if notes:
-        job.note(f"left out the text below the table, from line {notes[0][1]}: {notes[0][2][0][:40]!r}.")
-    blank.extend(number for number, _, _ in notes)
-    return blank, bare

@@ -8,13 +8,12 @@ import numpy as np
 
 from treewright.data.readers.lines import check_line_lengths
 from treewright.data.readers.options import Job
-from treewright.data.readers.workspace import Content, blocks_of
+from treewright.data.readers.workspace import BYTES_IN_BLOCK, Content, blocks_from, stream_of
 from treewright.errors import TreewrightError
 
-# chardet is shown a file's start and then the stretches that are not ASCII, since it weighs only what comes first.
-BYTES_OF_START = 1 << 12
-BYTES_IN_STRETCH = 1 << 8
+STRETCHES_OF_START = 32
 MOST_BYTES_SHOWN = 1 << 20
+_HIGH_BITS = np.uint64(0x8080808080808080)
 
 
 def as_utf8(content: Content, job: Job) -> Content:
@@ -24,10 +23,10 @@ def as_utf8(content: Content, job: Job) -> Content:
     if encoding is None:
         raise TreewrightError(f"{job.source} is not a text file. Save the table as CSV, .xlsx or Parquet.")
     try:
-        if encoding in ("ascii", "utf-8") and content[:3] != codecs.BOM_UTF8:
+        if encoding == "utf-8" and content[:3] != codecs.BOM_UTF8:
             for _ in _decoded(content, encoding):
                 pass  # There is nothing to convert, but a fault must be found.
-        else:
+        elif encoding != "ascii" or options.encoding:
             texts = _decoded(content, encoding)
             content = job.workspace.joined(map(str.encode, chain([next(texts, "").removeprefix("\ufeff")], texts)))
     except TreewrightError:
@@ -53,21 +52,26 @@ def _encoding_of(content: Content) -> str | None:
 
 def _decoded(content: Content, encoding: str) -> Iterator[str]:
     "".encode(encoding)  # This refuses codecs that are not for text, such as zlib.
-    return codecs.iterdecode(blocks_of(content), encoding)
+    return codecs.iterdecode(blocks_from(stream_of(content)), encoding)
 
 
 def _excerpt(content: Content) -> bytes:
+    """The start, and every stretch of eight bytes that is not ASCII.
+
+    chardet weighs only the first kilobytes that it is given, which in a table may be all digits.
+    """
     parts: list[bytes] = []
     size, was_high = 0, False
-    for block in blocks_of(content):
-        if parts and not was_high and block.isascii():
+    for start in range(0, len(content), BYTES_IN_BLOCK):
+        block = np.frombuffer(content, np.uint8)[start : start + BYTES_IN_BLOCK]
+        if parts and not was_high and block.max() <= 127:
             continue
-        characters = np.frombuffer(block, np.uint8)
-        is_high = np.maximum.reduceat(characters, np.arange(0, len(block), BYTES_IN_STRETCH)) > 127
-        is_high[: 0 if parts else BYTES_OF_START // BYTES_IN_STRETCH] = True
+        stretches = np.frombuffer(block.tobytes() + b" " * (-len(block) % 8), np.uint64)
+        is_high = stretches & _HIGH_BITS > 0
+        is_high[: 0 if parts else STRETCHES_OF_START] = True
         # A letter's last bytes may lie in the next stretch.
         is_shown, was_high = is_high | np.append(was_high, is_high[:-1]), is_high[-1]
-        parts.append(characters[is_shown.repeat(BYTES_IN_STRETCH)[: len(block)]].tobytes())
+        parts.append(stretches[is_shown].tobytes())
         if (size := size + len(parts[-1])) > MOST_BYTES_SHOWN:
             break
-    return b"".join(parts)
+    return b"".join(parts)[: len(content)]

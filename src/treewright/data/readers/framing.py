@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from treewright.data.frames import series_values
@@ -137,7 +138,7 @@ def _held(frame: Any) -> dict[str, Any]:
 
 def _raw(series: Any) -> RawColumn:
     codes, distinct = pd.factorize(series, use_na_sentinel=False)
-    return RawColumn.of_words(codes, [spelt(value) for value in distinct])
+    return RawColumn.of_words(codes, np.array([spelt(value) for value in distinct], dtype=object))
 
 
 def _as_written(raw: RawColumn) -> Any:

@@ -56,9 +56,9 @@ class RawColumn:
     repeats: Array | None = None
 
     @classmethod
-    def of_words(cls, codes: Array, words: Sequence[str]) -> Self:
-        recoded, distinct = pd.factorize(np.array([trimmed(word) for word in words], dtype=object))
-        return cls(recoded.take(codes), distinct.tolist())
+    def of_words(cls, codes: Array, words: Any) -> Self:
+        recoded, distinct = pd.factorize(np.array([trimmed(word) for word in words.tolist()], dtype=object))
+        return cls(codes if len(distinct) == len(words) else recoded.take(codes), distinct.tolist())
 
     @classmethod
     def of_values(cls, values: Sequence[Any]) -> Self:
@@ -73,8 +73,11 @@ class RawColumn:
             return parts[0] if len(parts) == 1 else replace(parts[0], data=np.concatenate([p.data for p in parts]))
         recoded, distinct = pd.factorize(np.array([word for part in parts for word in part.in_words[1]], dtype=object))
         tables = np.split(recoded, np.cumsum([len(part.in_words[1]) for part in parts[:-1]]))
-        codes = [table.take(part.data) for table, part in zip(tables, parts, strict=True)]
-        return cls(np.concatenate(codes), distinct.tolist())
+        starts = [0, *accumulate(len(part.data) for part in parts)]
+        codes = np.empty(starts[-1], np.intp)
+        for table, part, start in zip(tables, parts, starts, strict=False):
+            table.take(part.data, out=codes[start : start + len(part.data)], mode="clip")
+        return cls(codes, distinct.tolist())
 
     @cached_property
     def in_words(self) -> tuple[Array, list[str]]:
@@ -92,7 +95,7 @@ class RawColumn:
     def holds(self, word: str) -> Array:
         if self.words is None:
             return np.isnan(self.data) if word == "" else np.zeros(len(self.data), bool)
-        return self.data == (self.words.index(word) if word in self.words else -1)
+        return self.data == self.words.index(word) if word in self.words else np.zeros(len(self.data), bool)
 
     def cell(self, row: int) -> str:
         return spelt(self.data[row]) if self.words is None else self.words[self.data[row]]
@@ -132,6 +135,8 @@ class ChunkedColumn:
         return ((slice(*self.starts[index : index + 2]), self.chunk(index)) for index in range(self.n_chunks))
 
     def holds(self, word: str) -> Array:
+        if self.n_chunks == 1:
+            return self.chunk(0).holds(word)
         found = np.zeros(self.starts[-1], bool)
         if self.has_words or not word:
             for rows, raw in self.chunks():

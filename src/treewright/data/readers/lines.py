@@ -10,17 +10,17 @@ from treewright.data.readers.workspace import Content
 from treewright.errors import TreewrightError
 
 MOST_LINE_BYTES = 32 << 20
-_BYTES_AT_ONCE = 1 << 16
+_BYTES_AT_ONCE = 1 << 14
 _LINE_END = re.compile(rb"\r\n?|\n")
 
 csv.field_size_limit(max(csv.field_size_limit(), MOST_LINE_BYTES))
 
 
 class Record(NamedTuple):
-    """A row that starts on ``line``, and whose bytes end at ``stop``."""
+    """A row, and where its bytes start and stop."""
 
-    line: int
     cells: list[str]
+    start: int
     stop: int
 
 
@@ -35,8 +35,7 @@ class Text:
 
     def records(self, start: int | None = None) -> Iterator[Record]:
         """Each row from there on. This is slower than pandas, but sees how many cells a row has."""
-        stop = self.start if start is None else start
-        first = line = sum(map(count_line_ends, whole_lines(self.content, 0, stop))) + 1
+        start = stop = self.start if start is None else start
 
         def lines() -> Iterator[str]:
             nonlocal stop
@@ -45,13 +44,17 @@ class Text:
                     stop += len(text)
                     yield text.decode()
 
-        rows = csv.reader(lines(), delimiter=self.separator, skipinitialspace=True)
         try:
-            for cells in rows:
-                yield Record(line, cells, stop)
-                line = first + rows.line_num
+            for cells in csv.reader(lines(), delimiter=self.separator, skipinitialspace=True):
+                yield Record(cells, start, stop)
+                start = stop
         except csv.Error as error:
-            raise TreewrightError(f"{self.source}, line {line}: {error}. Check the quotation marks.") from None
+            raise TreewrightError(
+                f"{self.source}, line {self.line_at(start)}: {error}. Check the quotation marks."
+            ) from None
+
+    def line_at(self, position: int) -> int:
+        return sum(map(count_line_ends, whole_lines(self.content, 0, position))) + 1
 
 
 def spans_of_lines(content: Content, start: int, end: int, size: int) -> Iterator[tuple[int, int]]:

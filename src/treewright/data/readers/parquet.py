@@ -78,7 +78,7 @@ class Parquet:
             paths, partitioning="hive", partition_base_dir=self._path.absolute().as_posix()
         )
         keys = [pyarrow.dataset.get_partition_keys(part.partition_expression) for part in dataset.get_fragments()]
-        names = dict.fromkeys(name for own in keys for name in own if name not in self._schema.names)
+        names = [name for name in dataset.schema.names if name not in self._schema.names]
         return {name: pa.array([own.get(name) for own in keys]) for name in names}
 
     def _tables(self) -> Iterator[Any]:

@@ -5,12 +5,11 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from treewright.data.readers.options import Job
-from treewright.data.readers.workspace import BYTES_IN_BLOCK, Content, stream_of
+from treewright.data.readers.workspace import BYTES_IN_BLOCK, Content, blocks_from, stream_of
 from treewright.errors import TreewrightError, listing
 
 # For formats that leave empty cells out, in which a small file can describe a vast table.
@@ -73,7 +72,7 @@ def _from_zip(content: Content, job: Job) -> tuple[Content, str]:
         held = listing(member.filename for member in files) or "no file"
         raise TreewrightError(f"{job.source} holds {held}. Give an archive of one table, or save it as .xlsx or CSV.")
     job.form.append("zip")
-    inner = job.workspace.joined(iter(partial(archive.open(files[0]).read, BYTES_IN_BLOCK), b""))
+    inner = job.workspace.joined(blocks_from(archive.open(files[0])))
     if inner[:4] == ZIP:
         raise TreewrightError(f"{job.source} holds a workbook or another archive. Unpack it first.")
     return inner, PurePosixPath(files[0].filename).suffix.lower()

@@ -2,12 +2,14 @@
 
 import io
 import mmap
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
-from treewright.files import STANDARD_INPUT, read_bytes
+from treewright.files import STANDARD_INPUT, opened
 from treewright.kernels import Runner
 
 Content = bytes | mmap.mmap
@@ -18,6 +20,12 @@ BYTES_IN_CELL = 8
 # A chunk of text swells many times over when it is parsed, but cells are ready for use.
 CELL_BYTES_PER_TEXT_BYTE = 4
 CELL_BYTES_AT_ONCE = 1 << 27
+
+
+class _Mapped(mmap.mmap):
+    def seekable(self) -> Any:
+        """zipfile asks, and a map can answer only from Python 3.13."""
+        return True
 
 
 class Workspace:
@@ -37,7 +45,12 @@ class Workspace:
         return max(self.cell_bytes // (BYTES_IN_CELL * max(n_columns, 1)), 1)
 
     def content(self, path: Path) -> Content:
-        return sys.stdin.buffer.read() if str(path) == STANDARD_INPUT else read_bytes(path)
+        """A large file is mapped, which spares a copy. A pipe has no size."""
+        if str(path) == STANDARD_INPUT:
+            return self.joined(blocks_from(sys.stdin.buffer))
+        with opened(path) as stream:
+            is_large = os.fstat(stream.fileno()).st_size > BYTES_IN_BLOCK
+            return mapped(stream) if is_large else self.joined(blocks_from(stream))
 
     def joined(self, blocks: Iterable[bytes]) -> Content:
         whole = io.BytesIO()
@@ -55,6 +68,10 @@ class Workspace:
         """Show the progress of work on chunks."""
 
 
+def mapped(file: IO[bytes]) -> Content:
+    return _Mapped(file.fileno(), 0, access=mmap.ACCESS_READ) if os.fstat(file.fileno()).st_size else b""
+
+
 def stream_of(content: Content) -> Any:
     if isinstance(content, bytes):
         return io.BytesIO(content)
@@ -62,5 +79,5 @@ def stream_of(content: Content) -> Any:
     return content
 
 
-def blocks_of(content: Content) -> Iterator[bytes]:
-    return (content[start : start + BYTES_IN_BLOCK] for start in range(0, len(content), BYTES_IN_BLOCK))
+def blocks_from(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(stream.read, BYTES_IN_BLOCK), b"")
