@@ -80,21 +80,26 @@ class Dealing:
     seed: int = 0
 
 
-@Parameter(name="*", group=Group("Large data", sort_key=3))
-@dataclass(frozen=True, kw_only=True)
-class Where:
-    """Where the work is done. It never changes the result.
+_LARGE = Group("Large data", sort_key=3)
+Scratch = Annotated[
+    Path | None, Parameter(group=_LARGE, help="The folder for scratch files. The default is the system's, on disk.")
+]
+MemoryLimit = Annotated[
+    str | None,
+    Parameter(
+        group=_LARGE, help="The memory for the rows and the work on them, such as 2GB; or none, to hold them all."
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    Parameter(
+        group=_LARGE,
+        help="A Dask scheduler, such as tcp://127.0.0.1:8786, whose workers do the work. They must share --scratch.",
+    ),
+]
+KeepColumns = Annotated[
+    Path | None,
+    Parameter(group=_LARGE, help="A folder to keep the table in as it was read, for later fits to start from."),
+]
 
-    Parameters
-    ----------
-    scheduler
-        The address of a Dask scheduler, such as tcp://127.0.0.1:8786, whose workers are to do the work.
-    scratch
-        The folder for scratch files, which a cluster's workers must share. The default is the system's, on disk.
-    """
-
-    scheduler: str | None = None
-    scratch: Path | None = None
-
-
-AS_GUESSED, DEFAULT_METHOD, TEN_FOLDS, HERE = Aim(), Method(), Dealing(), Where()
+AS_GUESSED, DEFAULT_METHOD, TEN_FOLDS = Aim(), Method(), Dealing()

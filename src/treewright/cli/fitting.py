@@ -2,162 +2,64 @@
 
 import json
 import sys
-import textwrap
 from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from treewright.cli.arguments import Aim, Method
 from treewright.cli.commands.learning import Testing
-from treewright.cli.problem import Problem
-from treewright.cli.reading import Reader, files_of
-from treewright.data.frames import as_frame
-from treewright.data.schema import Schema
-from treewright.data.splitting import split
-from treewright.errors import TreewrightError, counted, notice, notices_once
-from treewright.evaluation.notices import remark_on_gap, remarks_on_fit
-from treewright.evaluation.testing import on_rows, scored_table, scores_on
-from treewright.files import refuse_overwriting
-from treewright.kernels import Runner
-from treewright.learn.registry import Fit, fit_frame
-from treewright.learn.reviewing import Labelled
-from treewright.model.custom import CustomBody
-from treewright.model.model import Body, answers_for
-from treewright.model.rules import RuleSet
+from treewright.cli.fit_summary import measured, remarks, summary_text
+from treewright.cli.problem import Problem, given_settings
+from treewright.cli.reading import Reader, check_output
+from treewright.data.frames import Frame, as_frame
+from treewright.errors import TreewrightError, notice
+from treewright.learn.registry import fit_table, table_for
 from treewright.model.storage import save_model
-from treewright.model.tree import Tree
-from treewright.show.conditions import printable
-from treewright.show.evaluations import Evaluation
-from treewright.show.models import brief_text, size_of
-from treewright.show.reports import blocks_text, plain
-from treewright.show.tables import aligned, confusion_grid, records_text
-from treewright.show.text import rounded
-
-MOST_NAMES = 20
+from treewright.scale.fitting import Intent, training_on
+from treewright.scale.holdout import held_apart
+from treewright.scale.resources import Resources
+from treewright.scale.streaming import pieces
+from treewright.show.reports import plain
 
 
 def run_fit(
-    data: Path, aim: Aim, method: Method, testing: Testing, reader: Reader, output: Path | None, as_json: bool
+    data: Path,
+    aim: Aim,
+    method: Method,
+    testing: Testing,
+    resources: Resources,
+    reader: Reader,
+    output: Path | None,
+    as_json: bool,
 ) -> None:
     if testing.test is not None and testing.holdout is not None:
         raise TreewrightError("--test and --holdout both give rows to test on. Give only one.")
-    refuse_overwriting(output, *files_of(data, testing.test))
-    file = reader.read(data)
-    problem = Problem(as_frame(file.frame), aim, method)
-    selection, (learner, settings) = problem.selection, problem.learner_and_settings()
-    train, test = file.frame, None
-    if testing.holdout is not None:
-        train, test = split(train, testing.holdout, random_state=testing.seed, stratify=selection.target)
-    fit = fit_frame(learner, settings, as_frame(train), selection, weights=aim.weights)
-    if testing.test is not None:
-        test = reader.read(testing.test, fit.table.schema).frame
-
-    figures = {"data": file.source, "format": file.form, "notes": file.notes, "rows_read": problem.frame.n_rows}
-    with Runner(0, settings.n_jobs) as runner, notices_once():
-        evaluation = None if test is None else Evaluation(on_rows(fit.model, Labelled(as_frame(test))))
-        figures |= _figures(fit, test, evaluation, runner)
-    if output is not None:
-        save_model(fit.model, output)
-    if as_json:
-        print(json.dumps(plain(figures), indent=2))
-    else:
-        introduction = _introduction(figures, fit.table.schema, problem.is_target_guessed, problem.is_task_guessed)
-        print(introduction, brief_text(fit.model), *_results(figures, fit.model.figures, evaluation), sep="\n\n")
-    sys.stdout.flush()
-    for remark in _remarks(fit, figures):
-        notice(remark)
+    check_output(output, data, testing.test)
+    intent = Intent(method.learner, aim.task, given_settings(aim, method))
+    with training_on(data, reader.options(), resources, intent) as training, ExitStack() as stack:
+        assert training.file is not None
+        file, problem = training.file, Problem(training.frame, aim, method)
+        learner, settings = problem.learner_and_settings()
+        with training.runner(learner, settings, problem.selection) as runner:
+            local, train = training.for_the_table(runner), training.frame
+            test: Iterator[Frame] | None = None
+            if testing.holdout is not None:
+                train, test = held_apart(train, testing.holdout, testing.seed, problem.target.data, local)
+            table = table_for(settings, train, problem.selection, local, None, aim.weights)
+            if testing.test is not None:
+                files = stack.enter_context(closing(pieces(testing.test, reader.options(), resources, table.schema)))
+                # A mistake in the file shows with its first piece, so that is read before the fit.
+                test = (as_frame(one.frame) for one in chain([next(files)], files))
+            fit = fit_table(learner, settings, table, runner)
+            figures, evaluation = measured(fit, test, local)
+        about = {"data": file.source, "format": file.form, "notes": file.notes, "rows_read": problem.frame.n_rows}
+        if output is not None:
+            save_model(fit.model, output)
+        figures = about | figures
+        print(json.dumps(plain(figures), indent=2) if as_json else summary_text(fit, problem, figures, evaluation))
+        sys.stdout.flush()
+        for remark in remarks(fit, figures):
+            notice(remark)
     if output is not None:
         notice(f"Saved the model in {output}.")
-
-
-def _figures(fit: Fit, test: Any, evaluation: Evaluation | None, runner: Runner) -> dict[str, Any]:
-    """Rows are counted without their weights."""
-    table, schema = fit.table, fit.table.schema
-    figures: dict[str, Any] = {
-        "learner": fit.model.learner,
-        "target": schema.target.name,
-        "task": schema.target.task,
-        "columns": {column.name: column.kind for column in schema.columns},
-        "training_rows": table.n_rows,
-    }
-    bodies: dict[str, Body] = {"grown": fit.grown, "final": fit.model.body} if fit.grown else {"final": fit.model.body}
-    for name, body in bodies.items():
-        losses = {}
-        # A model that holds its rows would look each one up: that says nothing, and takes the square of their number.
-        if not (isinstance(body, CustomBody) and body.n_rows_held):
-            losses["training"] = table.mean_loss(answers_for(body, table, runner), None), table.n_rows
-        if evaluation is not None:
-            scores = evaluation.scores
-            if name == "grown":
-                scores = scores_on(body, scored_table(body, Labelled(as_frame(test)), runner), runner)
-            losses["test"] = scores.error if scores.classes else scores.figures()["rmse"] ** 2, scores.n_rows
-        figures[name] = size_of(body)
-        for part, (loss, n_rows) in losses.items():
-            is_numeric = schema.target.is_numeric
-            figures[name] |= {f"{part}_rmse": loss**0.5} if is_numeric else {f"{part}_errors": round(loss * n_rows)}
-    if evaluation is not None:
-        scores = evaluation.scores
-        figures |= {"test_rows": scores.n_rows, "test": evaluation.figures}
-        if scores.classes:
-            figures["test_error_rate"] = scores.error
-            figures["confusion"] = {"classes": scores.classes, "counts": scores.confusion}
-    return figures | fit.model.figures
-
-
-def _remarks(fit: Fit, figures: dict[str, Any]) -> Iterator[str]:
-    yield from remarks_on_fit(fit.model.body, fit.table)
-    if "test" in figures and isinstance(fit.model.body, Tree | RuleSet):
-        final, is_numeric = figures["final"], fit.table.targets is not None
-        training = final["training_rmse"] if is_numeric else final["training_errors"] / fit.table.n_rows
-        held_out = figures["test"]["rmse" if is_numeric else "error"]
-        if gap := remark_on_gap(training, held_out, figures["test_rows"], is_numeric):
-            yield gap
-
-
-def _introduction(figures: dict[str, Any], schema: Schema, guessed_target: bool, guessed_task: bool) -> str:
-    target = schema.target
-    classes = [level for level, seen in zip(target.classes, target.seen, strict=True) if seen]
-    guess = " (the last column; --target names another)" if guessed_target else ""
-    taken = "numbers" if target.is_numeric else f"{counted(len(classes), 'class', 'classes')}: {_some(classes)}"
-    other = f" (--task {'classes' if target.is_numeric else 'numbers'} overrides that)" if guessed_task else ""
-    lines = [
-        f"Read {counted(figures['rows_read'], 'row')} from {figures['data']} ({figures['format']}).",
-        f"Target: {printable(target.name)}{guess}, taken as {taken}{other}",
-    ]
-    for kind, heading in {
-        "number": "Numbers",
-        "date": "Dates",
-        "category": "Categories",
-        "boolean": "Booleans",
-    }.items():
-        if names := [column.name for column in schema.columns if column.kind == kind]:
-            lines.append(f"{heading}: {_some(names)}")
-    lines.append(f"Learner: {figures['learner']}, on {counted(figures['training_rows'], 'row')}")
-    return "\n".join(textwrap.fill(line, 110, subsequent_indent="    ", break_on_hyphens=False) for line in lines)
-
-
-def _some(items: list[Any]) -> str:
-    rest = f" and {len(items) - MOST_NAMES:,} more" if len(items) > MOST_NAMES else ""
-    return ", ".join(map(printable, items[:MOST_NAMES])) + rest
-
-
-def _results(figures: dict[str, Any], learners_own: dict[str, Any], evaluation: Evaluation | None) -> Iterator[str]:
-    if "xerror" in learners_own.get("cp_table", [{}])[0]:
-        yield records_text(learners_own["cp_table"])
-    headings = {"grown": "Before pruning", "final": "After pruning"} if "grown" in figures else {"final": ""}
-    rows = [["", *(name.replace("_", " ").replace("rmse", "RMSE") for name in figures["final"])]]
-    rows += [
-        [heading, *(_cell(name, value, figures) for name, value in figures[key].items())]
-        for key, heading in headings.items()
-    ]
-    yield aligned(rows, "<" + ">" * (len(rows[0]) - 1))
-    if evaluation is not None:
-        yield blocks_text([evaluation.test_summary()])
-        if evaluation.scores.classes:
-            yield aligned(*confusion_grid(evaluation.scores.classes, evaluation.scores.confusion))
-
-
-def _cell(name: str, value: Any, figures: dict[str, Any]) -> str:
-    if name.endswith("_errors"):
-        return f"{value:,} ({value / figures[name.replace('errors', 'rows')]:.1%})"
-    return rounded(value) if name.endswith("_rmse") else f"{value:,}"

@@ -1,26 +1,27 @@
 """``treewright evaluate``, ``cv`` and ``compare``."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
-from treewright.cli.arguments import Aim, Dealing, Method, Where
+from treewright.cli.arguments import Aim, Dealing, Method
 from treewright.cli.commands.learning import Choosing
 from treewright.cli.problem import Problem
-from treewright.cli.reading import Reader, files_of
+from treewright.cli.reading import Reader, check_output
 from treewright.cli.settings import parse_costs
 from treewright.data.columns import Values
 from treewright.data.frames import as_frame
 from treewright.errors import TreewrightError, notice
 from treewright.evaluation.comparing import Terms, compared
-from treewright.evaluation.testing import on_rows
+from treewright.evaluation.testing import on_pieces
 from treewright.evaluation.validation import Design, cross_validated
-from treewright.files import refuse_overwriting
 from treewright.learn.registry import costs_of, learner_and_task, load_checked
 from treewright.learn.reviewing import Labelled
 from treewright.model.storage import save_model
 from treewright.scale.resources import Resources
+from treewright.scale.streaming import pieces
 from treewright.show.comparisons import Comparison
 from treewright.show.evaluations import MOST_PARTS_SHOWN, Evaluation
 from treewright.show.reports import Report
@@ -32,21 +33,26 @@ def run_evaluate(
     data: Path,
     costs: tuple[str, ...],
     weights: str | None,
+    resources: Resources,
     reader: Reader,
     whole: bool,
     as_json: bool,
 ) -> None:
     model = load_checked(model_path)
-    rows = Labelled(as_frame(reader.read(data, model.schema).frame), weights=weights)
-    result = on_rows(model, rows, parse_costs(costs, Values(model.schema.target.column, np.empty(0))))
+    charges = parse_costs(costs, Values(model.schema.target.column, np.empty(0)))
+    with closing(pieces(data, reader.options(), resources, model.schema)) as files:
+        rows = (Labelled(as_frame(file.frame), weights=weights) for file in files)
+        result = on_pieces(model, rows, charges, keeps_rows=False)
     print_report(Evaluation(result, None if whole else MOST_PARTS_SHOWN), as_json)
 
 
-def run_cv(data: Path, aim: Aim, method: Method, dealing: Dealing, where: Where, reader: Reader, as_json: bool) -> None:
+def run_cv(
+    data: Path, aim: Aim, method: Method, dealing: Dealing, resources: Resources, reader: Reader, as_json: bool
+) -> None:
     problem = Problem(as_frame(reader.read(data).frame), aim, method, dealing.folds)
     learner, settings = problem.learner_and_settings()
     problem.mention_guesses(learner_and_task(method.learner, aim.task, problem.target)[1])
-    with Resources(None, where.scheduler, where.scratch).cluster_budget() as budget:
+    with resources.cluster_budget() as budget:
         result = cross_validated(learner, settings, _design(problem, dealing), budget)
     print_report(CrossValidation(result), as_json)
 
@@ -56,12 +62,12 @@ def run_compare(
     aim: Aim,
     choosing: Choosing,
     dealing: Dealing,
-    where: Where,
+    resources: Resources,
     reader: Reader,
     output: Path | None,
     as_json: bool,
 ) -> None:
-    refuse_overwriting(output, *files_of(data, choosing.test))
+    check_output(output, data, choosing.test)
     problem = Problem(as_frame(reader.read(data).frame), aim, folds=dealing.folds)
     task = learner_and_task(None, aim.task, problem.target)[1]
     problem.mention_guesses(task)
@@ -70,7 +76,7 @@ def run_compare(
     terms = Terms(task, names, choosing.max_size, choosing.measure and choosing.measure.lower(), costs, aim.formula)
     path = choosing.test
     test = None if path is None else lambda schema: as_frame(reader.read(path, schema).frame)
-    with Resources(None, where.scheduler, where.scratch).cluster_budget() as budget:
+    with resources.cluster_budget() as budget:
         result = compared(_design(problem, dealing), terms, test, budget)
     print_report(Comparison(result, shows_all=choosing.everything), as_json)
     if output is not None:

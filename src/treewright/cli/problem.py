@@ -1,5 +1,7 @@
 """What the commands that learn have in common: a table, its target, and a learner's settings."""
 
+from typing import Any
+
 from treewright.cli.arguments import DEFAULT_METHOD, Aim, Method
 from treewright.cli.settings import parse_costs, parse_settings
 from treewright.data.frames import Frame
@@ -10,16 +12,19 @@ from treewright.learn.registry import Learner, learner_and_task, selection_for, 
 from treewright.learn.settings import Settings
 
 
+def given_settings(aim: Aim, method: Method) -> dict[str, Any]:
+    values = parse_settings(method.settings) | ({} if aim.formula is None else {"formula": aim.formula})
+    if aim.target is not None and values.get("formula") is not None:
+        raise TreewrightError("--target and --formula both name the target. Give only one.")
+    return values
+
+
 class Problem:
     """``values`` are the settings that the user gave. A column of ``folds`` is not the default target."""
 
     def __init__(self, frame: Frame, aim: Aim, method: Method = DEFAULT_METHOD, folds: str | None = None) -> None:
-        self.frame, self.aim, self.method, self.values = frame, aim, method, parse_settings(method.settings)
-        if aim.formula is not None:
-            self.values["formula"] = aim.formula
+        self.frame, self.aim, self.method, self.values = frame, aim, method, given_settings(aim, method)
         formula = self.values.get("formula")
-        if aim.target is not None and formula is not None:
-            raise TreewrightError("--target and --formula both name the target. Give only one.")
         last = next((name for name in reversed(self.frame.names) if name not in (aim.weights, folds)), "")
         self.selection = selection_for(self.frame, formula, aim.target or last, aim.weights)
         self.target = column_of(self.frame, self.selection.target, "the target")

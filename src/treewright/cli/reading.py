@@ -1,15 +1,19 @@
 """The options for reading files, which every command that takes a table shares."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Group, Parameter
 
 from treewright.errors import TreewrightError
+from treewright.files import refuse_overwriting, replacing
 
 if TYPE_CHECKING:
+    from treewright.data.readers.options import Options
     from treewright.data.reading import File
     from treewright.data.schema import Schema
 
@@ -54,35 +58,37 @@ class Reader:
     kinds: Annotated[tuple[str, ...], Parameter(name="--kind", show_default=False)] = ()
     all_rows: bool = False
 
-    def read(
-        self,
-        path: Path,
-        schema: "Schema | None" = None,
-        *,
-        only: Collection[int] | None = None,
-        keys: Sequence[str] = (),
-    ) -> "File":
-        """With a model's schema, read by its kinds: those of all its columns and its target, or ``only`` some."""
+    def options(self) -> "Options":
         from treewright.data.readers.options import Options
-        from treewright.data.reading import read_file
 
         kinds = {}
         for pair in self.kinds:
             name, _, kinds[name] = (part.strip() for part in pair.rpartition("="))
             if not name:
                 raise TreewrightError(f"Cannot read --kind {pair!r}. Write COLUMN=KIND, as in zip=category.")
-        if schema is not None and only is not None:
-            columns = (
-                column if position in only else replace(column, kind="category", levels=())
-                for position, column in enumerate(schema.columns)
-            )
-            schema = replace(schema, columns=tuple(columns))
         given: dict[str, Any] = vars(self) | {"kinds": kinds}
-        options = Options(**given, as_flags=True)
-        return read_file(path, options, schema, with_target=only is None, keys=keys)
+        return Options(**given, as_flags=True)
+
+    def read(self, path: Path, schema: "Schema | None" = None, *, only: Collection[int] | None = None) -> "File":
+        """With a model's schema, read by its kinds: those of all its columns and its target, or ``only`` some."""
+        from treewright.scale.streaming import read_whole
+
+        return read_whole(path, self.options(), schema, only)
 
 
 AS_DETECTED = Reader()
+
+
+def check_output(output: Path | None, *tables: Path | None) -> None:
+    """Before a long job, refuse an output that is one of its tables or that could not be written."""
+    refuse_overwriting(output, *files_of(*tables))
+    if output is not None and (os.path.isfile(output) or not os.path.exists(output)):  # noqa: PTH110, PTH113 - as there.
+        with suppress(_Abandoned), replacing(output):
+            raise _Abandoned
+
+
+class _Abandoned(Exception):
+    """Leaves a draft unfinished, so that it replaces nothing."""
 
 
 def files_of(*paths: Path | None) -> list[Path]:

@@ -27,19 +27,24 @@ def split(
         A column whose values should have the same shares in both parts.
     """
     frame = as_frame(data)
+    n_test = count_held_out(frame.n_rows, test_size, random_state)
+    strata = None if stratify is None else column_of(frame, stratify, "the strata").data
+    is_test = held_out(dealing_order(frame.n_rows, random_state, strata), n_test)
+    return _take(data, np.flatnonzero(~is_test)), _take(data, np.flatnonzero(is_test))
+
+
+def count_held_out(n_rows: int, test_size: float, random_state: int | None) -> int:
     if not isinstance(test_size, Real) or not 0 < test_size < 1:
         raise TreewrightError(f"Cannot hold out a share of {test_size!r}. Give a number between 0 and 1, such as 0.3.")
     if random_state is not None and (not isinstance(random_state, Integral) or random_state < 0):
         raise TreewrightError(f"The seed {random_state!r} is not allowed. Give a whole number from 0 up, or None.")
-    n_test = round(frame.n_rows * test_size)
-    if not 0 < n_test < frame.n_rows:
+    n_test = round(n_rows * test_size)
+    if not 0 < n_test < n_rows:
         raise TreewrightError(
-            f"Holding out {test_size:g} of {counted(frame.n_rows, 'row')} leaves one part empty. "
+            f"Holding out {test_size:g} of {counted(n_rows, 'row')} leaves one part empty. "
             "Give more rows, or another share."
         )
-    strata = None if stratify is None else column_of(frame, stratify, "the strata").data
-    is_test = held_out(dealing_order(frame.n_rows, random_state, strata), n_test)
-    return _take(data, np.flatnonzero(~is_test)), _take(data, np.flatnonzero(is_test))
+    return n_test
 
 
 def _take(data: Any, rows: Any) -> Any:

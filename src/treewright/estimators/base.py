@@ -2,6 +2,8 @@
 
 import inspect
 import textwrap
+from collections.abc import Callable
+from contextlib import closing
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,6 +13,7 @@ from treewright.allowed import whole_from
 from treewright.data.columns import UNKNOWN_CODE, Values
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame, as_frame
+from treewright.data.readers.options import Options
 from treewright.data.schema import Task
 from treewright.data.training import checked_weights, column_of
 from treewright.errors import TreewrightError, counted
@@ -18,10 +21,12 @@ from treewright.estimators.inputs import target_values
 from treewright.estimators.showing import Showing
 from treewright.evaluation.confusion import truth_of
 from treewright.kernels import Array
-from treewright.learn.registry import Fit, Learner, fit_frame, learner_named, selection_for
+from treewright.learn.registry import Learner, fit_frame, learner_named, selection_for
 from treewright.learn.reviewing import permutation_importances, runner_for
 from treewright.learn.settings import Settings, fields_of
 from treewright.model.model import Answers, Model, answers_for, outcome_on
+from treewright.scale.resources import Resources
+from treewright.scale.streaming import counting_from, is_source, pieces
 
 ESTIMATORS: dict[tuple[str, Task], type["Estimator"]] = {}
 
@@ -55,11 +60,16 @@ class Estimator(Showing, BaseEstimator):
         sample_weight : array, or the name of a column, optional
             A row of weight 0 is left out.
         """
-        return self._adopt(self._fitted(X, y, sample_weight).model)
+        frame = as_frame(X)
+        learner, settings, selection, target = self._job(frame, y, sample_weight)
+        return self._adopt(fit_frame(learner, settings, frame, selection, target, sample_weight).model)
 
     def predict(self, X: Any) -> Array:
-        """Each row's class or number. Columns are matched by name, and categories by value."""
-        target, answers = self._model.schema.target, self._outcome(X).answers()
+        """Each row's class or number. Columns are matched by name, and categories by value.
+
+        ``X`` may also be a path or a Dask frame, which is read a piece at a time.
+        """
+        target, answers = self._model.schema.target, self._answers(X, lambda outcome: outcome.answers())
         return answers if target.is_numeric else target.labels.take(answers)
 
     def permutation_importances(
@@ -81,11 +91,6 @@ class Estimator(Showing, BaseEstimator):
         if name not in self._model.figures:
             raise AttributeError(lacking)
         return self._model.figures[name]
-
-    def _fitted(self, X: Any, y: Any, sample_weight: Any) -> Fit:
-        frame = as_frame(X)
-        learner, settings, selection, target = self._job(frame, y, sample_weight)
-        return fit_frame(learner, settings, frame, selection, target, sample_weight)
 
     def _job(
         self, frame: Frame, y: Any, sample_weight: Any, fitted: Model | None = None
@@ -122,8 +127,17 @@ class Estimator(Showing, BaseEstimator):
             self.feature_names_in_ = np.array([column.name for column in schema.columns], dtype=object)
         return self
 
-    def _outcome(self, X: Any) -> Answers:
-        return outcome_on(self._model.body, X, self.n_jobs)
+    def _answers(self, X: Any, wanted: Callable[[Answers], Array]) -> Array:
+        body = self._model.body
+        if not is_source(X):
+            return wanted(outcome_on(body, X, self.n_jobs))
+        parts, n_rows = [], 0
+        with closing(pieces(X, Options(), Resources(), body.schema, set(body.tested_columns))) as files:
+            for file in files:
+                with counting_from(n_rows):
+                    parts.append(wanted(outcome_on(body, file.frame, self.n_jobs)))
+                n_rows += len(file.frame)
+        return np.concatenate(parts)
 
     def _refuse_undoing_a_pruning(self) -> None:
         if hasattr(self, "model_") and "pruning" in self.model_.figures:
@@ -147,7 +161,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def predict_proba(self, X: Any) -> Array:
         """Each row's probabilities, in the order of ``classes_``."""
-        return self._outcome(X).probabilities(self._model.schema.target.sorted_seen)
+        return self._answers(X, lambda outcome: outcome.probabilities(self._model.schema.target.sorted_seen))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The share of rows that are predicted rightly. Leave ``y`` out to take the target from ``X``."""
@@ -157,7 +171,7 @@ class Classifier(ClassifierMixin, Estimator):
             raise TreewrightError(f"X has {counted(frame.n_rows, 'row')} but y has {len(values.data):,}. Match them.")
         labels, weights = truth_of(values, target).labels, checked_weights(sample_weight, frame)
         known = labels != UNKNOWN_CODE
-        is_right = self._outcome(frame).answers() == labels
+        is_right = outcome_on(self._model.body, frame, self.n_jobs).answers() == labels
         return float(np.average(is_right[known], weights=None if weights is None else weights[known]))
 
 

@@ -1,18 +1,30 @@
 """``treewright.fit`` and ``treewright.load``."""
 
+from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 from treewright.data.columns import Values
-from treewright.data.frames import as_frame
+from treewright.data.readers.options import Options
 from treewright.data.schema import Task
 from treewright.data.training import column_of
-from treewright.errors import TreewrightError, notice
+from treewright.errors import TreewrightError, listing, notice, suggestion
 from treewright.estimators.base import Estimator
 from treewright.estimators.learners import ESTIMATORS
 from treewright.evaluation.notices import remarks_on_fit
 from treewright.files import PathLike
-from treewright.learn.registry import Learner, learner_and_task, load_checked, selection_for, with_costs_of
+from treewright.learn.registry import (
+    Learner,
+    fit_table,
+    learner_and_task,
+    load_checked,
+    selection_for,
+    table_for,
+    with_costs_of,
+)
 from treewright.model.model import Model
+from treewright.scale.fitting import Intent, training_on
+from treewright.scale.resources import Resources
 
 
 def fit(
@@ -22,6 +34,11 @@ def fit(
     *,
     task: str | None = None,
     sample_weight: Any = None,
+    reading: Mapping[str, Any] | None = None,
+    memory_limit: int | str | None = None,
+    client: Any = None,
+    scratch: PathLike | None = None,
+    keep_columns: PathLike | None = None,
     **settings: Any,
 ) -> Any:
     """Fit a learner to a table, and return its estimator.
@@ -30,7 +47,8 @@ def fit(
     ----------
     formula : str
         The target and the columns, as in ``"Species ~ Sepal.Length + Petal.Width"`` or ``"y ~ . - id"``.
-    data : pandas, polars or Arrow frame
+    data : pandas, polars, Arrow or Dask frame, or a path
+        A path is of anything that ``read`` takes, or of a folder from ``keep_columns``.
         Rows whose target is unknown are left out, with a notice.
     learner : str, optional
         One of those that ``treewright learners`` lists. There is a default for classes, and one for numbers.
@@ -38,21 +56,45 @@ def fit(
         By default a numeric target is taken as classes only if it has at most ten values, whole and repeated.
     sample_weight : array, or the name of a column, optional
         A column of weights is not learned from.
+    reading : dict, optional
+        For a path, any of the arguments of ``read`` that say how to read it, such as ``{"separator": ";"}``.
+    memory_limit : str or int, optional
+        The memory for the rows and the work on them, as in ``"2GB"`` or in bytes. The rest goes on disk, and the
+        model is the same. By default that happens only to a table that would not fit, and with ``"none"`` never.
+    client : dask.distributed.Client or a scheduler's address, optional
+        A cluster to do the work. The model is the same.
+    scratch : path, optional
+        The folder for scratch files, which a cluster's workers must share. By default the system's, on disk.
+    keep_columns : path, optional
+        A folder to keep the table in as it was read, for later fits to start from.
     **settings
         The learner's settings, as its estimator takes them.
     """
     if not isinstance(formula, str):
         raise TreewrightError(f"fit takes a formula first, not {type(formula).__name__}. Call fit('class ~ .', data).")
-    frame = as_frame(data)
-    target = column_of(frame, selection_for(frame, formula, "").target, "the target")
-    chosen, chosen_task = task_for(learner, task, target)
-    settings = with_costs_of(frame, target.column.name, chosen, settings) | {"formula": formula}
-    chosen.settings(chosen_task, settings)
-    estimator = ESTIMATORS[chosen.name, chosen_task](**settings)
-    fitted = estimator._fitted(frame, None, sample_weight)
-    for remark in remarks_on_fit(fitted.model.body, fitted.table):
-        notice(remark)
-    return estimator._adopt(fitted.model)
+    resources = Resources(memory_limit, client, scratch, keep_columns)
+    with training_on(data, _options(reading or {}), resources, Intent(learner, task, settings)) as training:
+        frame = training.frame
+        target = column_of(frame, selection_for(frame, formula, "").target, "the target")
+        chosen, chosen_task = task_for(learner, task, target)
+        settings = with_costs_of(frame, target.column.name, chosen, settings) | {"formula": formula}
+        checked = chosen.settings(chosen_task, settings)
+        selection = selection_for(frame, formula, "", sample_weight if isinstance(sample_weight, str) else None)
+        with training.runner(chosen, checked, selection) as runner:
+            table = table_for(checked, frame, selection, training.for_the_table(runner), None, sample_weight)
+            model = fit_table(chosen, checked, table, runner).model
+        for remark in remarks_on_fit(model.body, table):
+            notice(remark)
+    return ESTIMATORS[chosen.name, chosen_task](**settings)._adopt(model)
+
+
+def _options(reading: Mapping[str, Any]) -> Options:
+    names = [field.name for field in fields(Options) if field.name != "as_flags"]
+    if not isinstance(reading, Mapping):
+        raise TreewrightError(f"reading takes a dict, not {reading!r:.60}. Its keys are {listing(names, most=20)}.")
+    for name in reading.keys() - names:
+        raise TreewrightError(f"reading has no option {name!r}. {suggestion(str(name), names)}")
+    return Options(**reading)
 
 
 def task_for(learner: str | None, task: str | None, target: Values) -> tuple[Learner, Task]:

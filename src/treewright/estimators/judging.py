@@ -1,6 +1,7 @@
 """``treewright.evaluate``, ``cross_validate`` and ``compare``."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,19 @@ import numpy as np
 from treewright.allowed import COSTS
 from treewright.data.columns import Values
 from treewright.data.frames import Frame, as_frame
+from treewright.data.readers.options import Options
 from treewright.data.training import column_of
 from treewright.errors import TreewrightError
 from treewright.estimators.base import Estimator
 from treewright.estimators.functions import estimator_of, task_for
 from treewright.evaluation.comparing import Terms, compared
-from treewright.evaluation.testing import on_rows
+from treewright.evaluation.testing import on_pieces, on_rows
 from treewright.evaluation.validation import Design, cross_validated
 from treewright.files import PathLike
 from treewright.learn.registry import costs_of, selection_for
 from treewright.learn.settings import Costs
 from treewright.scale.resources import Resources
+from treewright.scale.streaming import is_path, is_source, pieces, read_whole
 from treewright.show.comparisons import Comparison
 from treewright.show.evaluations import Evaluation
 from treewright.show.validations import CrossValidation
@@ -31,7 +34,8 @@ def evaluate(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = None
     ----------
     estimator : a fitted treewright estimator
     X, y : frame, and series or array
-        Leave ``y`` out to take the target from ``X``.
+        Leave ``y`` out to take the target from ``X``. That may then be a path or a Dask frame, which is read a piece at
+        a time: only each row's answers are kept.
     sample_weight : array, or the name of a column, optional
     costs : mapping from (true class, predicted class) to a cost, optional
         By default the estimator's own.
@@ -43,7 +47,14 @@ def evaluate(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = None
     """
     _require_ours(estimator, "evaluate")
     COSTS.or_none().require("costs", costs)
-    return Evaluation(on_rows(estimator._model, estimator._labelled(X, y, sample_weight), costs))
+    model = estimator._model
+    # Separate targets or weights have to be matched with all rows at once.
+    if not is_source(X) or y is not None or not isinstance(sample_weight, str | None):
+        rows = read_whole(X, Options(), model.schema).frame if is_path(X) else X
+        return Evaluation(on_rows(model, estimator._labelled(rows, y, sample_weight), costs))
+    with closing(pieces(X, Options(), Resources(), model.schema)) as files:
+        rows = (estimator._labelled(file.frame, None, sample_weight) for file in files)
+        return Evaluation(on_pieces(model, rows, costs))
 
 
 def cross_validate(

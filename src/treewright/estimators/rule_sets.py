@@ -9,4 +9,4 @@ from treewright.kernels import Array
 class RuleSetClassifier(Classifier):
     def apply(self, X: Any) -> Array:
         """The number of the rule that decides each row, as in ``to_text`` and ``rules``. The default's is 0."""
-        return self._outcome(X).numbers()
+        return self._answers(X, lambda outcome: outcome.numbers())

@@ -17,7 +17,7 @@ from treewright.show.models import change_text
 class TreeEstimator(Estimator):
     def apply(self, X: Any) -> Array:
         """The number of the node where each row ends, as in ``to_text``: that of its largest share, if it is shared."""
-        return self._outcome(X).numbers()
+        return self._answers(X, lambda outcome: outcome.numbers())
 
     def get_n_leaves(self) -> int:
         """The number of leaves, those that no training row reached included."""

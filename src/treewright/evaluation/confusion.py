@@ -6,7 +6,7 @@ import numpy as np
 
 from treewright.data.columns import UNKNOWN_CODE, Values
 from treewright.data.conform import UNSEEN_CLASS, conform_labels
-from treewright.data.schema import Level, Target
+from treewright.data.schema import Level, Target, level_order
 from treewright.errors import TreewrightError, counted, listing, notice
 from treewright.kernels import Array
 
@@ -31,18 +31,52 @@ class Truth:
         return int(np.count_nonzero(self.labels != UNKNOWN_CODE))
 
 
+class TruthReader:
+    """Labels rows that come in pieces. Classes that the model never saw are numbered as they are met."""
+
+    def __init__(self, target: Target) -> None:
+        self._target, self._n_rows, self._n_unknown, self._n_strange = target, 0, 0, 0
+        self._strangers: dict[Level, int] = {}
+        self._declared: tuple[Level, ...] = ()
+
+    @property
+    def n_classes(self) -> int:
+        return self._target.n_classes + len(self._strangers)
+
+    def labels(self, values: Values) -> Array:
+        """Any known number has the label 0."""
+        if self._target.is_numeric:
+            labels = np.where(values.unknown, UNKNOWN_CODE, 0)
+        else:
+            labels = conform_labels(values, self._target)
+        unseen = labels == UNSEEN_CLASS
+        distinct, inverse = np.unique(values.data[unseen], return_inverse=True)
+        names = [values.column.levels[code] for code in distinct] if values.column.has_levels else distinct.tolist()
+        labels[unseen] = np.array([self._strangers.setdefault(name, self.n_classes) for name in names])[inverse]
+        self._n_rows, self._n_strange = self._n_rows + len(labels), self._n_strange + len(inverse)
+        self._n_unknown += int(np.count_nonzero(labels == UNKNOWN_CODE))
+        self._declared = values.column.levels if values.declared else ()
+        return labels
+
+    def finish(self) -> tuple[tuple[Level, ...], Array]:
+        """Give the notices. Returns all classes in their order, and the position there of each label."""
+        name, own = self._target.name, self._target.classes
+        if self._n_unknown == self._n_rows:
+            raise TreewrightError(f"No row has a known {name!r}, so there is nothing to score. Give labelled rows.")
+        if self._n_unknown:
+            notice(f"Left out of the score {counted(self._n_unknown, 'row')} whose {name!r} is unknown.")
+        strangers = [level for level in self._declared if level in self._strangers]
+        if len(strangers) < len(self._strangers):
+            strangers = sorted(self._strangers, key=level_order)
+        if strangers:
+            rows = counted(self._n_strange, "row")
+            notice(f"Counted as wrong {rows} of classes not in training: {listing(strangers)}.")
+        return (*own, *strangers), np.argsort([*range(len(own)), *map(self._strangers.__getitem__, strangers)])
+
+
 def truth_of(values: Values, target: Target) -> Truth:
     """Rows of unknown class are left out, and those of a class never seen count as wrong, each with a notice."""
-    labels = conform_labels(values, target)
-    n_unknown = int(np.count_nonzero(labels == UNKNOWN_CODE))
-    if n_unknown == len(labels):
-        raise TreewrightError(f"No row has a known {target.name!r}, so there is nothing to score. Give labelled rows.")
-    if n_unknown:
-        notice(f"Left out of the score {counted(n_unknown, 'row')} whose {target.name!r} is unknown.")
-    unseen = labels == UNSEEN_CLASS
-    distinct, inverse = np.unique(values.data[unseen], return_inverse=True)
-    strangers = [values.column.levels[code] for code in distinct] if values.column.has_levels else distinct.tolist()
-    if strangers:
-        notice(f"Counted as wrong {counted(len(inverse), 'row')} of classes not in training: {listing(strangers)}.")
-    labels[unseen] = len(target.classes) + inverse
-    return Truth((*target.classes, *strangers), labels)
+    reader = TruthReader(target)
+    labels = reader.labels(values)
+    # One piece meets its classes in their order.
+    return Truth(reader.finish()[0], labels)

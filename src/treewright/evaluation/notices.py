@@ -6,12 +6,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from treewright.data.blocks import blocks
 from treewright.data.table import Table
 from treewright.errors import listing
-from treewright.kernels import Array
+from treewright.kernels import Array, Runner
 from treewright.model.model import Body
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.scale.resources import rows_within_budget
 
 # With fewer rows, any of these patterns may be chance.
 LEAST_ROWS = 20
@@ -82,14 +84,23 @@ def _is_identifier(table: Table, column: int) -> bool:
     """Categories that hardly repeat; or whole numbers that never do, and that count up or are named as a key."""
     described, values = table.schema.columns[column], table.values[:, column]
     if described.has_levels:
-        is_varied = len(described.levels) >= LEAST_ROWS * DISTINCT_SHARE
-        known = values[~np.isnan(values)] if is_varied else values[:0]
-        return len(known) >= LEAST_ROWS and bool(
-            np.count_nonzero(np.bincount(known.astype(np.intp))) >= DISTINCT_SHARE * len(known)
-        )
-    if described.kind != "number" or not all(map(_are_whole_and_distinct, (values[:FIRST_ROWS], values))):
+        if len(described.levels) < LEAST_ROWS * DISTINCT_SHARE:
+            return False
+        occurs, n_known = np.zeros(len(described.levels), bool), 0
+        for rows in blocks(len(values)):
+            known = values[rows][~np.isnan(values[rows])]
+            occurs[known.astype(np.intp)], n_known = True, n_known + len(known)
+        return n_known >= LEAST_ROWS and bool(np.count_nonzero(occurs) >= DISTINCT_SHARE * n_known)
+    samples = values[:FIRST_ROWS], values[_as_many_as_fit(table)]
+    if described.kind != "number" or not all(map(_are_whole_and_distinct, samples)):
         return False
     return bool(np.ptp(values) < 2 * len(values) or _NAMED_AS_ID.search(described.name))
+
+
+def _as_many_as_fit(table: Table) -> slice:
+    """All rows or, of a table on disk, an even sample that can be sorted within its budget."""
+    most = rows_within_budget(table.n_rows, 2, Runner(0, budget=table.budget))
+    return slice(None, None, -(-table.n_rows // most))
 
 
 def _are_whole_and_distinct(values: Array) -> bool:
@@ -101,7 +112,7 @@ def _are_whole_and_distinct(values: Array) -> bool:
 def _gives_away(table: Table, column: int) -> bool:
     values, outcomes = table.values[:, column], table.labels if table.targets is None else table.targets
     has_levels, is_numeric = table.schema.columns[column].has_levels, table.targets is not None
-    for rows in (slice(None, None, max(table.n_rows // FIRST_ROWS, 1)), slice(None)):
+    for rows in (slice(None, None, max(table.n_rows // FIRST_ROWS, 1)), _as_many_as_fit(table)):
         order = np.argsort(values[rows], kind="stable")
         ordered, steps = values[rows][order], np.diff(outcomes[rows][order])
         is_known = ~np.isnan(ordered)
@@ -115,7 +126,7 @@ def _gives_away(table: Table, column: int) -> bool:
             is_orderly if is_numeric else np.count_nonzero(steps) < sum(table.schema.target.seen)
         ):
             return False
-    return bool(np.ptp(outcomes) and (not has_levels or 2 * np.count_nonzero(is_tie) >= table.n_rows))
+    return bool(np.ptp(outcomes) and (not has_levels or 2 * np.count_nonzero(is_tie) >= len(ordered)))
 
 
 def _subject(names: Array, one: str, several: str) -> str:

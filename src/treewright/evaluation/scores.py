@@ -48,10 +48,9 @@ class Scores:
 
     def figures(self) -> dict[str, float]:
         if not self.classes:
-            misses = self.answers - self.truth
-            squared, whole = self._mean(misses**2), self.baseline**2
+            (squared, absolute), whole = self.mean_misses, self.baseline**2
             r2 = 1 - squared / whole if whole else float(squared == 0)
-            return {"rmse": squared**0.5, "mae": self._mean(np.abs(misses)), "r2": r2 if self.n_rows > 1 else math.nan}
+            return {"rmse": squared**0.5, "mae": absolute, "r2": r2 if self.n_rows > 1 else math.nan}
         figures = {"error": self.error}
         if self.probabilities is not None:
             figures["auc"] = self.auc
@@ -60,14 +59,25 @@ class Scores:
         return figures
 
     @property
+    def mean_misses(self) -> tuple[float, float]:
+        """Of numbers: the mean squared error, and the mean absolute one."""
+        misses = self.answers - self.truth
+        return self._mean(misses**2), self._mean(np.abs(misses))
+
+    @property
+    def effective_rows(self) -> float:
+        """Kish's number of unweighted rows that would say as much."""
+        shares = None if self.weights is None else self.weights / self.weights.sum()
+        return self.n_rows if shares is None else 1 / float(shares @ shares)
+
+    @property
     def error(self) -> float:
         return self._mean(self.truth != self.answers)
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval for the error. Weighted rows count as Kish's effective number."""
-        shares = None if self.weights is None else self.weights / self.weights.sum()
-        count, error = self.n_rows if shares is None else 1 / float(shares @ shares), self.error
+        """Wilson's 95% interval for the error."""
+        count, error = self.effective_rows, self.error
         centre, reach = error + Z**2 / (2 * count), Z * math.sqrt(error * (1 - error) / count + (Z / (2 * count)) ** 2)
         return max((centre - reach) / (1 + Z**2 / count), 0.0), min((centre + reach) / (1 + Z**2 / count), 1.0)
 
@@ -80,13 +90,13 @@ class Scores:
 
     @cached_property
     def totals(self) -> Array:
-        return np.bincount(self.truth, self.weights, len(self.classes))
+        return self.sums_by(self.truth, len(self.classes))
 
     @cached_property
     def confusion(self) -> Array:
         """Rows are true classes, and columns predicted ones."""
         size = len(self.classes)
-        return np.bincount(self.truth.astype(np.intp) * size + self.answers, self.weights, size**2).reshape(size, size)
+        return self.sums_by(self.truth.astype(np.intp) * size + self.answers, size**2).reshape(size, size)
 
     @cached_property
     def aucs(self) -> Array:
@@ -109,16 +119,19 @@ class Scores:
 
     def by_class(self) -> dict[str, Array]:
         """A precision is NaN for a class that is never predicted, and a recall for one that no row has."""
-        right = np.bincount(self.truth, (self.truth == self.answers) * self._weights, len(self.classes))
-        predicted = np.bincount(self.answers, self.weights, len(self.classes))
+        right = np.bincount(self.truth, (self.truth == self.answers) * self.line_weights, len(self.classes))
+        predicted = self.sums_by(self.answers, len(self.classes))
         with np.errstate(invalid="ignore"):
             shares = {"precision": right / predicted, "recall": right / self.totals}
             shares["f1"] = 2 * right / (predicted + self.totals)
         return {"rows": self.totals, "predicted": predicted, **shares, "auc": self.aucs}
 
+    def sums_by(self, codes: Array, size: int) -> Array:
+        return np.bincount(codes, self.weights, size)
+
     @property
-    def _weights(self) -> Array:
-        return np.ones(self.n_rows) if self.weights is None else self.weights
+    def line_weights(self) -> Array:
+        return np.ones(len(self.truth)) if self.weights is None else self.weights
 
     def _mean(self, figures: Array) -> float:
         return float(np.average(figures, weights=self.weights))

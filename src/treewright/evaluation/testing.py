@@ -1,5 +1,6 @@
 """A fitted model on labelled rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +11,8 @@ from treewright.data.conform import conform
 from treewright.data.table import Table
 from treewright.data.training import checked_weights, column_of, labelled_table
 from treewright.errors import TreewrightError, counted
-from treewright.evaluation.confusion import truth_of
+from treewright.evaluation.confusion import TruthReader
+from treewright.evaluation.merging import joined, merged
 from treewright.evaluation.scores import Scores
 from treewright.kernels import Array, Runner
 from treewright.learn.reviewing import Labelled
@@ -20,11 +22,13 @@ from treewright.model.model import Body, Model, outcome_of, prediction_cells
 from treewright.model.predict import count_visits, routes_of, visits_room
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.scale.resources import spans_within_budget
+from treewright.scale.streaming import counting_from
 
 
 @dataclass(frozen=True, eq=False)
 class Tested:
-    """``rows`` are the positions, in the user's table, of those that were scored.
+    """``rows`` are the positions, in the user's table, of those that were scored; none if their scores were merged.
 
     ``parts`` has figures for each node or rule, by its index, or is ``None`` for any other kind of model.
     """
@@ -35,33 +39,90 @@ class Tested:
     parts: dict[str, Array] | None
 
 
+class Tester:
+    """Scores rows that come in pieces. Unless it ``keeps_rows``, it merges the answers of those that are alike."""
+
+    def __init__(self, model: Model, costs: Costs = None, *, keeps_rows: bool = True) -> None:
+        self._model, self._costs, self._keeps_rows = model, costs or model.settings.get("costs"), keeps_rows
+        self._truth, self._n_rows = TruthReader(model.schema.target), 0
+        self._pieces: list[Scores] = []
+        self._positions: list[Array] = [np.empty(0, np.intp)]
+        self._sums: Array | None = None
+
+    def add(self, rows: Labelled) -> None:
+        body, n_before = self._model.body, self._n_rows
+        self._n_rows += rows.frame.n_rows
+        runner = Runner(prediction_cells(body, self._n_rows), self._model.settings.get("n_jobs"))
+        with runner, counting_from(n_before):
+            if (table := self._table(rows, runner)) is None:
+                return
+            self._pieces.append(scores_on(body, table, runner))
+            if isinstance(body, Tree | RuleSet):
+                sums = _sums_by_part(body, table, self._truth.n_classes, runner)
+                self._sums = sums if self._sums is None else self._sums + sums
+        if self._keeps_rows:
+            self._positions.append(n_before + (np.arange(table.n_rows) if table.origins is None else table.origins))
+        # Waiting for as many lines as are merged already keeps the time linear when few rows are alike.
+        elif sum(len(piece.truth) for piece in self._pieces[1:]) >= len(self._pieces[0].truth):
+            self._pieces = [merged(self._pieces)]
+
+    def result(self) -> Tested:
+        classes, places = self._truth.finish()
+        if not self._pieces:
+            raise TreewrightError("All weights are zero, so no row is left to score. Give some row a positive weight.")
+        scores = joined(self._pieces) if self._keeps_rows or len(self._pieces) == 1 else merged(self._pieces)
+        target = self._model.schema.target
+        if scores.probabilities is not None and (n_strangers := len(classes) - target.n_classes):
+            target = replace(target, classes=classes, seen=target.seen + (False,) * n_strangers)
+            probabilities = np.pad(scores.probabilities, ((0, 0), (0, n_strangers)))
+            scores = replace(scores, classes=classes, truth=places[scores.truth], probabilities=probabilities)
+        scores = replace(scores, costs=cost_matrix(self._costs, target))
+        parts = None if self._sums is None else _parts(self._sums, target.is_numeric)
+        return Tested(self._model, scores, np.concatenate(self._positions), parts)
+
+    def _table(self, rows: Labelled, runner: Runner) -> Table | None:
+        """The rows to score, as the model reads them. A label past the model's classes is of one that it never saw."""
+        frame, body, schema = rows.frame, self._model.body, self._model.schema
+        values = rows.target or column_of(frame, schema.target.name, "the target of the test rows")
+        if len(values.data) != frame.n_rows:
+            raise TreewrightError(f"X has {counted(frame.n_rows, 'row')} but y has {len(values.data):,}. Match them.")
+        labels, weights = self._truth.labels(values), checked_weights(rows.weights, frame)
+        is_kept = (labels != UNKNOWN_CODE) & (True if weights is None else weights > 0)
+        if not is_kept.any():
+            return None
+        if schema.target.is_numeric:
+            # Rows of unknown target are left out by weight, so that their notice comes once for all pieces.
+            known = rows.target or replace(values, data=np.where(values.unknown, 0, values.data))
+            return labelled_table(
+                frame, schema, runner, target=known, weights=is_kept * (1 if weights is None else weights)
+            )
+        table = Table(schema, conform(frame, schema, body.tested_columns, runner), labels.astype(np.int32), weights)
+        return table if is_kept.all() else table.take(np.flatnonzero(is_kept))
+
+
 def on_rows(model: Model, rows: Labelled, costs: Costs = None) -> Tested:
     """``costs`` default to the model's own."""
-    body = model.body
-    with Runner(prediction_cells(body, rows.frame.n_rows), model.settings.get("n_jobs")) as runner:
-        table = scored_table(body, rows, runner)
-        matrix = cost_matrix(costs or model.settings.get("costs"), table.schema.target)
-        scores = scores_on(body, table, runner, matrix)
-        parts = _parts(body, table, runner) if isinstance(body, Tree | RuleSet) else None
-    return Tested(model, scores, np.arange(table.n_rows) if table.origins is None else table.origins, parts)
+    return on_pieces(model, [rows], costs)
 
 
-def scored_table(body: Body, rows: Labelled, runner: Runner) -> Table:
-    """The rows as a model reads them. Classes that it never saw follow its own, so their rows count as wrong."""
-    frame, schema, target = rows.frame, body.schema, body.schema.target
-    if target.is_numeric:
-        return labelled_table(frame, schema, runner, target=rows.target, weights=rows.weights)
-    values = rows.target or column_of(frame, target.name, "the target of the test rows")
-    if len(values.data) != frame.n_rows:
-        raise TreewrightError(f"X has {counted(frame.n_rows, 'row')} but y has {len(values.data):,}. Match them.")
-    truth, weights = truth_of(values, target), checked_weights(rows.weights, frame)
-    is_kept = (truth.labels != UNKNOWN_CODE) & (True if weights is None else weights > 0)
-    if not is_kept.any():
-        raise TreewrightError("All weights are zero, so no row is left to score. Give some row a positive weight.")
-    seen = target.seen + (False,) * (len(truth.classes) - len(target.classes))
-    wider = replace(schema, target=replace(target, classes=truth.classes, seen=seen))
-    table = Table(wider, conform(frame, schema, body.tested_columns, runner), truth.labels.astype(np.int32), weights)
-    return table if is_kept.all() else table.take(np.flatnonzero(is_kept))
+def on_pieces(model: Model, pieces: Iterable[Labelled], costs: Costs = None, *, keeps_rows: bool = True) -> Tested:
+    tester = Tester(model, costs, keeps_rows=keeps_rows)
+    for rows in pieces:
+        tester.add(rows)
+    return tester.result()
+
+
+def training_loss(body: Body, table: Table, runner: Runner, n_jobs: int | None) -> float:
+    """The share of wrong classes, or the mean squared error, of a table that may be on disk. Weights do not count."""
+    total = 0.0
+    for span in spans_within_budget(table.n_rows, table.n_classes + 2, runner):
+        with Runner(prediction_cells(body, table.n_rows), n_jobs) as own:
+            answers = outcome_of(body, table.cells, np.arange(span.start, span.stop), own).answers()
+        total += (
+            answers != table.labels[span] if table.targets is None else (answers - table.targets[span]) ** 2
+        ).sum()
+        runner.report("Counting errors", span.stop / table.n_rows)
+    return float(total / table.n_rows)
 
 
 def scores_on(
@@ -79,19 +140,24 @@ def scores_on(
     return Scores(classes, table.labels, places[outcome.answers()], probabilities, table.weights, costs)
 
 
-def _parts(body: Tree | RuleSet, table: Table, runner: Runner) -> dict[str, Array]:
+def _sums_by_part(body: Tree | RuleSet, table: Table, n_classes: int, runner: Runner) -> Array:
     """Rows are counted as the training rows were: unweighted, in fractions if shared, under each rule that votes."""
+    if table.targets is not None:
+        numbers = outcome_of(body, table.cells, np.arange(table.n_rows), runner).numbers()
+        indices = np.argsort(body.numbers)[numbers - 1]
+        amounts = (None, table.targets, (table.targets - body.answers[indices]) ** 2)
+        return np.array([np.bincount(indices, amount, len(body)) for amount in amounts])
+    counts = np.zeros((len(body), n_classes))
+    if isinstance(body, Tree):
+        runner.call(count_visits, routes_of(body, table.cells), table.labels, counts, visits_room(body))
+    else:
+        counts = tallied(replace(body, class_weights=counts), replace(table, weights=None), runner).class_weights
+    return np.array([counts.sum(axis=1), counts[np.arange(len(body)), body.answers]])
+
+
+def _parts(sums: Array, is_numeric: bool) -> dict[str, Array]:
     with np.errstate(invalid="ignore"):
-        if table.targets is not None:
-            numbers = outcome_of(body, table.cells, np.arange(table.n_rows), runner).numbers()
-            indices = np.argsort(body.numbers)[numbers - 1]
-            amounts = (None, table.targets, (table.targets - body.answers[indices]) ** 2)
-            rows, sums, squares = (np.bincount(indices, amount, len(body)) for amount in amounts)
-            return {"rows": rows, "mean": sums / rows, "rmse": np.sqrt(squares / rows)}
-        counts = np.zeros((len(body), table.n_classes))
-        if isinstance(body, Tree):
-            runner.call(count_visits, routes_of(body, table.cells), table.labels, counts, visits_room(body))
-        else:
-            counts = tallied(replace(body, class_weights=counts), replace(table, weights=None), runner).class_weights
-        rows = counts.sum(axis=1)
-        return {"rows": rows, "error": 1 - counts[np.arange(len(body)), body.answers] / rows}
+        rows, means = sums[0], sums[1:] / sums[0]
+    if is_numeric:
+        return {"rows": rows.astype(np.intp), "mean": means[0], "rmse": np.sqrt(means[1])}
+    return {"rows": rows, "error": 1 - means[0]}

@@ -20,6 +20,7 @@ from treewright.data.table import Table
 from treewright.data.training import training_table
 from treewright.errors import notices_once
 from treewright.evaluation.dealing import Turn, turns_of
+from treewright.evaluation.merging import joined
 from treewright.evaluation.scores import Scores, mean_of_known
 from treewright.evaluation.testing import scores_on
 from treewright.kernels import Array, Budget, Runner
@@ -218,8 +219,7 @@ def _with_named_priors(settings: Settings, target: Target) -> Settings:
 
 
 def _pooled(trials: list[Trial]) -> tuple[Scores, Array]:
-    held, first = np.concatenate([trial.held for trial in trials]), trials[0].scores
+    held, whole = np.concatenate([trial.held for trial in trials]), joined([trial.scores for trial in trials])
     order = np.argsort(held, kind="stable")
-    names = [name for name in ("truth", "answers", "probabilities", "weights") if getattr(first, name) is not None]
-    joined: Any = {name: np.concatenate([getattr(t.scores, name) for t in trials]).take(order, 0) for name in names}
-    return replace(first, **joined), held[order]
+    names = [name for name in ("truth", "answers", "probabilities", "weights") if getattr(whole, name) is not None]
+    return replace(whole, **{name: getattr(whole, name).take(order, 0) for name in names}), held[order]

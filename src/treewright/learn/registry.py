@@ -131,13 +131,18 @@ def learner_named(name: str) -> Learner:
     return LEARNERS[name]
 
 
-def learner_and_task(name: str | None, task: str | None, target: Values) -> tuple[Learner, Task]:
-    """Whichever of the two is not given follows from the other and from the target."""
+def learners_and_tasks(name: str | None, task: str | None) -> list[tuple[Learner, Task]]:
+    """Those that are possible before the target is seen."""
     if task is not None and task not in TASK_NAMES:
         raise TreewrightError(f"There is no task called {task!r}. {suggestion(str(task), TASK_NAMES)}")
-    if name is not None and learner_named(name).for_numbers is None:
-        task = task or "classification"
-    chosen = guessed_task(target) if task is None else TASK_NAMES[task]
+    tasks = [TASK_NAMES[task]] if task else DEFAULT_LEARNERS if name is None else learner_named(name).tasks
+    return [(learner_named(name or DEFAULT_LEARNERS[one]), one) for one in tasks]
+
+
+def learner_and_task(name: str | None, task: str | None, target: Values) -> tuple[Learner, Task]:
+    """Whichever of the two is not given follows from the other and from the target."""
+    possible = learners_and_tasks(name, task)
+    chosen = guessed_task(target) if len(possible) > 1 else possible[0][1]
     return learner_named(name or DEFAULT_LEARNERS[chosen]), chosen
 
 
@@ -193,9 +198,12 @@ def fit_frame(
     weights: Any = None,
 ) -> Fit:
     with Runner(frame.n_rows * len(selection.features), settings.n_jobs) as runner:
-        table = table_for(settings, frame, selection, runner, target, weights)
-        fitted = learner.fit(table, settings, runner)
-        return Fit(Model.of(learner.name, as_dict(settings), fitted.body, fitted.figures), fitted.grown, table)
+        return fit_table(learner, settings, table_for(settings, frame, selection, runner, target, weights), runner)
+
+
+def fit_table(learner: Learner, settings: Settings, table: Table, runner: Runner) -> Fit:
+    fitted = learner.fit(table, settings, runner)
+    return Fit(Model.of(learner.name, as_dict(settings), fitted.body, fitted.figures), fitted.grown, table)
 
 
 def settings_of(model: Model) -> Settings:

@@ -12,13 +12,15 @@ from typing import Any
 
 from treewright.errors import TreewrightError, notice
 from treewright.files import PathLike
-from treewright.kernels import Budget
+from treewright.kernels import Budget, Runner
 from treewright.scale.cluster import connected
 
 NO_LIMIT = "none"
 LEAST_LIMIT = 1_000_000
 # The rest is for Python, its libraries, and the file pages that make mapped columns quick.
 SHARE_OF_AVAILABLE = 0.5
+# A cell is copied a few times on its way through a model. Larger pieces than this are no quicker.
+BYTES_FOR_EACH_CELL, MOST_PIECE_BYTES, LEAST_PIECE_ROWS = 32, 1 << 27, 256
 # Where systems that keep /tmp in memory have their temporary files on disk.
 LASTING_TEMPORARY_FOLDER = "/var/tmp"
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+) *(?:([kmgt])(i?))?b?", re.IGNORECASE)
@@ -31,6 +33,7 @@ class Resources:
     memory_limit: float | str | None = None
     client: Any = None
     scratch: PathLike | None = None
+    keep_columns: PathLike | None = None
 
     @property
     def stays_in_memory(self) -> bool:
@@ -40,16 +43,18 @@ class Resources:
     def limit(self) -> int | None:
         return None if self.memory_limit is None or self.stays_in_memory else bytes_in(self.memory_limit)
 
+    def limit_here(self) -> int:
+        return self.limit or max(int(SHARE_OF_AVAILABLE * available_memory()), LEAST_LIMIT)
+
     @contextmanager
     def budget(self) -> Iterator[Budget]:
         """Without a stated limit, it is a share of the memory that this process and each worker have."""
-        limit = self.limit
+        limit = self.limit_here()
         with ExitStack() as stack:
             cluster = None if self.client is None else stack.enter_context(connected(self.client))
-            if limit is None:
-                available = available_memory()
-                limit = int(SHARE_OF_AVAILABLE * min(available, (cluster and cluster.task_bytes) or available))
-            budget = stack.enter_context(Budget(max(limit, LEAST_LIMIT), _scratch_parent(self.scratch), cluster))
+            if self.limit is None and cluster and cluster.task_bytes:
+                limit = min(limit, int(SHARE_OF_AVAILABLE * cluster.task_bytes))
+            budget = stack.enter_context(Budget(limit, scratch_parent(self.scratch), cluster))
             if cluster is not None:
                 cluster.check_workers(budget.folder)
             yield budget
@@ -59,6 +64,18 @@ class Resources:
         """For a job that stays in memory, and needs a budget only to reach a cluster."""
         with ExitStack() as stack:
             yield None if self.client is None else stack.enter_context(self.budget())
+
+
+def rows_within_budget(n_rows: int, n_columns: int, runner: Runner) -> int:
+    """How many of the rows to work on at once, at that many numbers to a row."""
+    if runner.budget is None:
+        return max(n_rows, 1)
+    return max(min(runner.budget.limit, MOST_PIECE_BYTES) // (BYTES_FOR_EACH_CELL * n_columns), LEAST_PIECE_ROWS)
+
+
+def spans_within_budget(n_rows: int, n_columns: int, runner: Runner) -> Iterator[slice]:
+    step = rows_within_budget(n_rows, n_columns, runner)
+    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
 def bytes_in(size: Any) -> int:
@@ -84,7 +101,7 @@ def available_memory() -> int:
     return free if container is None else min(free, container.available)
 
 
-def _scratch_parent(given: PathLike | None) -> Path:
+def scratch_parent(given: PathLike | None) -> Path:
     usual = [Path(tempfile.gettempdir())]
     if os.access(LASTING_TEMPORARY_FOLDER, os.W_OK):
         usual.append(Path(LASTING_TEMPORARY_FOLDER))

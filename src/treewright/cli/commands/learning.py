@@ -9,17 +9,19 @@ from cyclopts import Parameter
 from treewright.cli.arguments import (
     AS_GUESSED,
     DEFAULT_METHOD,
-    HERE,
     TEN_FOLDS,
     Aim,
     AnyTable,
     AsJson,
     Dealing,
     Everything,
+    KeepColumns,
+    MemoryLimit,
     Method,
     Output,
     Repeated,
-    Where,
+    Scheduler,
+    Scratch,
 )
 from treewright.cli.reading import AS_DETECTED, Reader
 
@@ -81,6 +83,10 @@ def fit(
     aim: Aim = AS_GUESSED,
     method: Method = DEFAULT_METHOD,
     testing: Testing = UNTESTED,
+    memory_limit: MemoryLimit = None,
+    scheduler: Scheduler = None,
+    scratch: Scratch = None,
+    keep_columns: KeepColumns = None,
     reader: Reader = AS_DETECTED,
     output: Output = None,
     as_json: AsJson = False,
@@ -93,8 +99,11 @@ def fit(
         The file to save the model in.
     """
     from treewright.cli.fitting import run_fit
+    from treewright.scale.resources import Resources
 
-    run_fit(data, aim, method, testing, reader, output, as_json)
+    run_fit(
+        data, aim, method, testing, Resources(memory_limit, scheduler, scratch, keep_columns), reader, output, as_json
+    )
 
 
 def cv(
@@ -104,14 +113,16 @@ def cv(
     aim: Aim = AS_GUESSED,
     method: Method = DEFAULT_METHOD,
     dealing: Dealing = TEN_FOLDS,
-    where: Where = HERE,
+    scheduler: Scheduler = None,
+    scratch: Scratch = None,
     reader: Reader = AS_DETECTED,
     as_json: AsJson = False,
 ) -> None:
     """Cross-validate a learner: say how well it does on rows that it did not learn from."""
     from treewright.cli.judging import run_cv
+    from treewright.scale.resources import Resources
 
-    run_cv(data, aim, method, dealing, where, reader, as_json)
+    run_cv(data, aim, method, dealing, Resources(None, scheduler, scratch), reader, as_json)
 
 
 def compare(
@@ -121,7 +132,8 @@ def compare(
     aim: Aim = AS_GUESSED,
     choosing: Choosing = AMONG_ALL,
     dealing: Dealing = TEN_FOLDS,
-    where: Where = HERE,
+    scheduler: Scheduler = None,
+    scratch: Scratch = None,
     reader: Reader = AS_DETECTED,
     output: Output = None,
     as_json: AsJson = False,
@@ -136,8 +148,9 @@ def compare(
         The file to save the recommended model in, fitted on all rows.
     """
     from treewright.cli.judging import run_compare
+    from treewright.scale.resources import Resources
 
-    run_compare(data, aim, choosing, dealing, where, reader, output, as_json)
+    run_compare(data, aim, choosing, dealing, Resources(None, scheduler, scratch), reader, output, as_json)
 
 
 def learners(name: str | None = None, /, *, as_json: AsJson = False) -> None:

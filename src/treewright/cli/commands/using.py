@@ -2,7 +2,18 @@
 
 from pathlib import Path
 
-from treewright.cli.arguments import AnyTable, AsJson, Costs, Everything, Output, Repeated, SavedModel, Weights
+from treewright.cli.arguments import (
+    AnyTable,
+    AsJson,
+    Costs,
+    Everything,
+    MemoryLimit,
+    Output,
+    Repeated,
+    SavedModel,
+    Scratch,
+    Weights,
+)
 from treewright.cli.reading import AS_DETECTED, Reader
 
 
@@ -12,6 +23,8 @@ def predict(
     /,
     *,
     keep: Repeated = (),
+    memory_limit: MemoryLimit = None,
+    scratch: Scratch = None,
     reader: Reader = AS_DETECTED,
     output: Output = None,
 ) -> None:
@@ -27,8 +40,9 @@ def predict(
         The file to write, instead of standard output.
     """
     from treewright.cli.using import run_predict
+    from treewright.scale.resources import Resources
 
-    run_predict(model, data, reader, keep, output)
+    run_predict(model, data, Resources(memory_limit, scratch=scratch), reader, keep, output)
 
 
 def evaluate(
@@ -39,6 +53,8 @@ def evaluate(
     costs: Costs = (),
     weights: Weights = None,
     everything: Everything = False,
+    memory_limit: MemoryLimit = None,
+    scratch: Scratch = None,
     reader: Reader = AS_DETECTED,
     as_json: AsJson = False,
 ) -> None:
@@ -54,8 +70,9 @@ def evaluate(
         List every leaf or rule, not only the busiest.
     """
     from treewright.cli.judging import run_evaluate
+    from treewright.scale.resources import Resources
 
-    run_evaluate(model, data, costs, weights, reader, everything, as_json)
+    run_evaluate(model, data, costs, weights, Resources(memory_limit, scratch=scratch), reader, everything, as_json)
 
 
 def explain(

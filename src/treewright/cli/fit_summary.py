@@ -1,0 +1,135 @@
+"""What ``treewright fit`` says: what it read and guessed, and how well the model does."""
+
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from treewright.cli.problem import Problem
+from treewright.data.frames import Frame
+from treewright.data.schema import Schema
+from treewright.errors import counted, notices_once
+from treewright.evaluation.notices import remark_on_gap, remarks_on_fit
+from treewright.evaluation.testing import Tester, training_loss
+from treewright.kernels import Runner
+from treewright.learn.registry import Fit
+from treewright.learn.reviewing import Labelled
+from treewright.model.custom import CustomBody
+from treewright.model.model import Body
+from treewright.model.rules import RuleSet
+from treewright.model.tree import Tree
+from treewright.show.conditions import printable
+from treewright.show.evaluations import Evaluation
+from treewright.show.models import brief_text, size_of
+from treewright.show.reports import blocks_text
+from treewright.show.tables import aligned, confusion_grid, records_text
+from treewright.show.text import rounded
+
+MOST_NAMES = 20
+
+
+def measured(fit: Fit, test: Iterable[Frame] | None, runner: Runner) -> tuple[dict[str, Any], Evaluation | None]:
+    """The figures of a fit, and how it did on the test rows, which come in pieces. Weights do not count."""
+    table, schema = fit.table, fit.table.schema
+    figures: dict[str, Any] = {
+        "learner": fit.model.learner,
+        "target": schema.target.name,
+        "task": schema.target.task,
+        "columns": {column.name: column.kind for column in schema.columns},
+        "training_rows": table.n_rows,
+    }
+    bodies: dict[str, Body] = {"grown": fit.grown, "final": fit.model.body} if fit.grown else {"final": fit.model.body}
+    tested = {} if test is None else _tested(fit, bodies, test)
+    for name, body in bodies.items():
+        losses = {}
+        # A model that holds its rows would look each one up: that says nothing, and takes the square of their number.
+        if not (isinstance(body, CustomBody) and body.n_rows_held):
+            losses["training"] = training_loss(body, table, runner, fit.model.settings["n_jobs"]), table.n_rows
+        if tested:
+            scores = tested[name].scores
+            losses["test"] = scores.error if scores.classes else scores.mean_misses[0], scores.n_rows
+        figures[name] = size_of(body)
+        for part, (loss, n_rows) in losses.items():
+            is_numeric = schema.target.is_numeric
+            figures[name] |= {f"{part}_rmse": loss**0.5} if is_numeric else {f"{part}_errors": round(loss * n_rows)}
+    evaluation = tested.get("final")
+    if evaluation is not None:
+        scores = evaluation.scores
+        figures |= {"test_rows": scores.n_rows, "test": evaluation.figures}
+        if scores.classes:
+            figures["test_error_rate"] = scores.error
+            figures["confusion"] = {"classes": scores.classes, "counts": scores.confusion}
+    return figures | fit.model.figures, evaluation
+
+
+def _tested(fit: Fit, bodies: dict[str, Body], test: Iterable[Frame]) -> dict[str, Evaluation]:
+    testers = {name: Tester(replace(fit.model, body=body), keeps_rows=False) for name, body in bodies.items()}
+    with notices_once():
+        for frame in test:
+            for tester in testers.values():
+                tester.add(Labelled(frame))
+        return {name: Evaluation(tester.result()) for name, tester in testers.items()}
+
+
+def summary_text(fit: Fit, problem: Problem, figures: dict[str, Any], evaluation: Evaluation | None) -> str:
+    introduction = _introduction(figures, fit.table.schema, problem.is_target_guessed, problem.is_task_guessed)
+    return "\n\n".join([introduction, brief_text(fit.model), *_results(figures, fit.model.figures, evaluation)])
+
+
+def remarks(fit: Fit, figures: dict[str, Any]) -> Iterator[str]:
+    yield from remarks_on_fit(fit.model.body, fit.table)
+    if "test" in figures and isinstance(fit.model.body, Tree | RuleSet):
+        final, is_numeric = figures["final"], fit.table.targets is not None
+        training = final["training_rmse"] if is_numeric else final["training_errors"] / fit.table.n_rows
+        held_out = figures["test"]["rmse" if is_numeric else "error"]
+        if gap := remark_on_gap(training, held_out, figures["test_rows"], is_numeric):
+            yield gap
+
+
+def _introduction(figures: dict[str, Any], schema: Schema, guessed_target: bool, guessed_task: bool) -> str:
+    target = schema.target
+    classes = [level for level, seen in zip(target.classes, target.seen, strict=True) if seen]
+    guess = " (the last column; --target names another)" if guessed_target else ""
+    taken = "numbers" if target.is_numeric else f"{counted(len(classes), 'class', 'classes')}: {_some(classes)}"
+    other = f" (--task {'classes' if target.is_numeric else 'numbers'} overrides that)" if guessed_task else ""
+    lines = [
+        f"Read {counted(figures['rows_read'], 'row')} from {figures['data']} ({figures['format']}).",
+        f"Target: {printable(target.name)}{guess}, taken as {taken}{other}",
+    ]
+    for kind, heading in {
+        "number": "Numbers",
+        "date": "Dates",
+        "category": "Categories",
+        "boolean": "Booleans",
+    }.items():
+        if names := [column.name for column in schema.columns if column.kind == kind]:
+            lines.append(f"{heading}: {_some(names)}")
+    lines.append(f"Learner: {figures['learner']}, on {counted(figures['training_rows'], 'row')}")
+    return "\n".join(textwrap.fill(line, 110, subsequent_indent="    ", break_on_hyphens=False) for line in lines)
+
+
+def _some(items: list[Any]) -> str:
+    rest = f" and {len(items) - MOST_NAMES:,} more" if len(items) > MOST_NAMES else ""
+    return ", ".join(map(printable, items[:MOST_NAMES])) + rest
+
+
+def _results(figures: dict[str, Any], learners_own: dict[str, Any], evaluation: Evaluation | None) -> Iterator[str]:
+    if "xerror" in learners_own.get("cp_table", [{}])[0]:
+        yield records_text(learners_own["cp_table"])
+    headings = {"grown": "Before pruning", "final": "After pruning"} if "grown" in figures else {"final": ""}
+    rows = [["", *(name.replace("_", " ").replace("rmse", "RMSE") for name in figures["final"])]]
+    rows += [
+        [heading, *(_cell(name, value, figures) for name, value in figures[key].items())]
+        for key, heading in headings.items()
+    ]
+    yield aligned(rows, "<" + ">" * (len(rows[0]) - 1))
+    if evaluation is not None:
+        yield blocks_text([evaluation.test_summary()])
+        if evaluation.scores.classes:
+            yield aligned(*confusion_grid(evaluation.scores.classes, evaluation.scores.confusion))
+
+
+def _cell(name: str, value: Any, figures: dict[str, Any]) -> str:
+    if name.endswith("_errors"):
+        return f"{value:,} ({value / figures[name.replace('errors', 'rows')]:.1%})"
+    return rounded(value) if name.endswith("_rmse") else f"{value:,}"

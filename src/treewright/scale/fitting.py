@@ -1,0 +1,134 @@
+"""Where a fit is to work, in memory or on disk, and its rows made ready for that."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from treewright.data.formula import Selection
+from treewright.data.frames import Frame, as_frame
+from treewright.data.readers.options import Options
+from treewright.data.readers.workspace import BYTES_IN_CELL
+from treewright.data.reading import File, read_file
+from treewright.errors import TreewrightError, notice
+from treewright.kernels import Budget, Runner
+from treewright.learn.registry import Learner, check_runs_on_disk, learners_and_tasks
+from treewright.learn.settings import Settings
+from treewright.scale.resources import Resources, available_memory, size_text
+from treewright.scale.streaming import is_path, is_source
+
+# In memory, a fit takes about this many times the size of its cells, and never less than the second figure.
+USUAL_SWELLING, LEAST_SWELLING = 5, 2
+# A smaller table is not worth asking the system about.
+LEAST_DOUBTFUL_BYTES = 1 << 24
+# It grows each tree in memory, and uses a cluster to grow several at once.
+SPREADS_ITS_TREES = "forest"
+
+
+@dataclass(frozen=True)
+class Intent:
+    """What the user has said of the learner, before any row is read."""
+
+    learner: str | None
+    task: str | None
+    settings: Mapping[str, Any]
+
+    def obstacle(self) -> TreewrightError | None:
+        """Why this cannot run on disk, whatever the target turns out to hold. A wrong setting is raised."""
+        allowed, errors = [], []
+        for learner, task in learners_and_tasks(self.learner, self.task):
+            try:
+                allowed.append((learner, learner.settings(task, self.settings)))
+            except TreewrightError as error:
+                errors.append(error)
+        if not allowed:
+            raise errors[0]
+        for learner, settings in allowed:
+            try:
+                check_runs_on_disk(learner, settings)
+            except TreewrightError as error:
+                errors.append(error)
+            else:
+                return None
+        return errors[-1]
+
+
+@dataclass(frozen=True)
+class Training:
+    """``file`` tells of the reading, if there was any. A ``budget`` that is not ``on_disk`` is only for its cluster."""
+
+    frame: Frame
+    file: File | None
+    budget: Budget | None
+    on_disk: bool
+
+    def runner(self, learner: Learner, settings: Settings, selection: Selection) -> Runner:
+        if self.on_disk:
+            check_runs_on_disk(learner, settings)
+        return Runner(self.frame.n_rows * len(selection.features), settings.n_jobs, self.budget)
+
+    def for_the_table(self, runner: Runner) -> Runner:
+        return runner if self.on_disk else runner.in_memory()
+
+
+@contextmanager
+def training_on(data: Any, options: Options, resources: Resources, intent: Intent) -> Iterator[Training]:
+    """``data`` is a frame, a Dask frame or a path. Scratch files last for the ``with``."""
+    data = data if is_source(data) else as_frame(data)
+    if not is_path(data) and options != Options():
+        raise TreewrightError("Options for reading are for a file, and this is a frame. Leave them out.")
+    if resources.keep_columns is not None and not is_source(data):
+        raise TreewrightError("keep_columns saves reading a file again, and this frame is in memory. Leave it out.")
+    on_disk = _goes_on_disk(data, resources, intent)
+    with ExitStack() as stack:
+        budget = stack.enter_context(resources.budget()) if on_disk or resources.client is not None else None
+        file = _read(data, options, resources, budget if on_disk else None, intent) if is_source(data) else None
+        yield Training(data if file is None else as_frame(file.frame), file, budget, on_disk)
+
+
+def _goes_on_disk(data: Any, resources: Resources, intent: Intent) -> bool:
+    if resources.limit is not None or (resources.client is not None and intent.learner != SPREADS_ITS_TREES):
+        if obstacle := intent.obstacle():
+            raise obstacle
+        return True
+    if resources.stays_in_memory:
+        return False
+    if is_source(data) and not is_path(data):
+        return intent.obstacle() is None
+    size = _size_of(data)
+    if size < LEAST_DOUBTFUL_BYTES or size * USUAL_SWELLING <= (available := available_memory()):
+        return False
+    shortage = (
+        f"In memory this fit would take about {size_text(size * USUAL_SWELLING)}, and {size_text(available)} is free"
+    )
+    cure = "--memory-limit (memory_limit= in Python)"
+    if (obstacle := intent.obstacle()) is None:
+        notice(f"{shortage}, so it works on disk. The model is the same. {cure} sets how much memory it uses.")
+    elif size * LEAST_SWELLING > available:
+        raise TreewrightError(f"{shortage}. {obstacle} To try in memory all the same, give {cure} as 'none'.")
+    return obstacle is None
+
+
+def _size_of(data: Any) -> int:
+    if isinstance(data, Frame):
+        return BYTES_IN_CELL * data.n_rows * len(data.names)
+    from treewright.scale.sizes import size_in_memory
+
+    return size_in_memory(data) or 0
+
+
+def _read(source: Any, options: Options, resources: Resources, budget: Budget | None, intent: Intent) -> File:
+    from treewright.scale.folder import is_stored, store
+
+    if is_stored(source):
+        if resources.keep_columns is not None:
+            raise TreewrightError(f"{source} is a folder of columns already. Leave out the folder to keep them in.")
+        if options != Options(as_flags=options.as_flags):
+            notice(f"{source} keeps its columns as they were first read: the options for reading do not change them.")
+    elif budget is None and resources.keep_columns is None:
+        return read_file(source, options) if is_path(source) else File(source, "the Dask frame", "Dask", [], {})
+    folder = resources.keep_columns or (budget.folder / "columns" if budget else source)
+    n_jobs = intent.settings.get("n_jobs") if budget else None
+    with Runner(0, n_jobs, budget) as runner:
+        stored = store(source, folder, options, budget.limit if budget else resources.limit_here(), runner)
+    return File(stored, stored.source, stored.form, stored.notes, {})

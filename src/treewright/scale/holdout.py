@@ -1,0 +1,54 @@
+"""Holding rows out of a frame that may be on disk. They are the rows that ``treewright.split`` would pick."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from treewright.data.blocks import blocks, filled, rows_where
+from treewright.data.columns import Values
+from treewright.data.folds import dealing_order, held_out
+from treewright.data.frames import Frame
+from treewright.data.splitting import count_held_out
+from treewright.kernels import Array, Runner
+from treewright.scale.resources import spans_within_budget
+
+
+class SomeRows(Frame):
+    """With a ``runner``, a column is copied within its budget."""
+
+    def __init__(self, whole: Frame, rows: Array, runner: Runner | None = None) -> None:
+        super().__init__(whole.names if whole.named else range(len(whole.names)), len(rows))
+        self.weights_name, self.costs, self.habits = whole.weights_name, whole.costs, whole.habits
+        self._whole, self._rows, self._runner = whole, rows, runner
+
+    def values(self, position: int) -> Values:
+        return self._whole.values(position).take(self._rows, self._runner)
+
+
+def held_apart(frame: Frame, share: float, seed: int, strata: Array, runner: Runner) -> tuple[Frame, Iterator[Frame]]:
+    """The rows to learn from, and the others in pieces."""
+    count = count_held_out(frame.n_rows, share, seed)
+    if runner.budget is None:
+        is_held = held_out(dealing_order(frame.n_rows, seed, strata), count)
+    else:
+        is_held = _held_out_on_disk(strata, count, seed, runner)
+    held = rows_where(is_held, runner)
+    kept = rows_where(np.logical_not(is_held, out=is_held), runner)
+    spans = spans_within_budget(count, len(frame.names), runner)
+    return SomeRows(frame, kept, runner), (SomeRows(frame, held[span]) for span in spans)
+
+
+def _held_out_on_disk(strata: Array, count: int, seed: int, runner: Runner) -> Array:
+    n_rows = len(strata)
+    order = filled(n_rows, np.intp, runner, lambda rows: np.arange(rows.start, rows.stop))
+    np.random.default_rng(seed).shuffle(order)
+    # Complex numbers sort by one part and then the other, in place. A stable sort of the strata would need memory.
+    keys = runner.empty(n_rows, np.complex128)
+    for rows in blocks(n_rows):
+        keys[rows].real, keys[rows].imag = strata[order[rows]], np.arange(rows.start, rows.stop)
+    keys.sort()
+    is_held = filled(n_rows, bool, runner, lambda _: False)
+    for picks in blocks(count):
+        places = ((np.arange(picks.start, picks.stop) + 0.5) * n_rows / count).astype(np.intp)
+        is_held[order[keys[places].imag.astype(np.intp)]] = True
+    return is_held

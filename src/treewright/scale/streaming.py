@@ -1,0 +1,95 @@
+"""The rows that a fitted model is to answer, in pieces that fit in memory."""
+
+import math
+import os
+import re
+from collections.abc import Collection, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from treewright.data.readers.options import Options
+from treewright.data.reading import File, read_file
+from treewright.data.schema import Schema
+from treewright.errors import TreewrightError
+from treewright.files import PathLike
+from treewright.kernels import Runner
+from treewright.scale.resources import NO_LIMIT, Resources, scratch_parent
+
+USUAL_LIMIT = 1 << 29
+# A file is read whole, which needs no scratch files, if its cells take no more than this share of the limit.
+MOST_WHOLE_SHARE = 1 / 8
+_ROW = re.compile(r"(?<=row )[\d,]+(?= \(counting from 1\))")
+
+
+def is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def is_source(data: Any) -> bool:
+    """Whether the rows have yet to be read: a path, or a Dask frame."""
+    return is_path(data) or (hasattr(data, "__dask_graph__") and hasattr(data, "columns"))
+
+
+def read_whole(path: PathLike, options: Options, schema: Schema | None, only: Collection[int] | None = None) -> File:
+    """A file or a folder of columns as one pandas frame. ``only`` is as for ``pieces``."""
+    import pandas as pd
+
+    first, *others = pieces(path, options, Resources(NO_LIMIT), schema, only)
+    return (
+        first._replace(frame=pd.concat([file.frame for file in (first, *others)], ignore_index=True))
+        if others
+        else first
+    )
+
+
+def pieces(
+    source: Any,
+    options: Options,
+    resources: Resources,
+    schema: Schema | None,
+    only: Collection[int] | None = None,
+    keys: Sequence[str] = (),
+) -> Generator[File, None, None]:
+    """At least one piece, read by a model's kinds: those of all its columns and its target, or ``only`` some.
+
+    A Dask frame keeps its own kinds, as any other frame does.
+    """
+    from treewright.scale.chunks import chunks
+
+    limit, with_target = resources.limit or USUAL_LIMIT, only is None
+    if not is_path(source):
+        schema = None
+    elif schema is not None and only is not None:
+        columns = (
+            column if position in only else replace(column, kind="category", levels=())
+            for position, column in enumerate(schema.columns)
+        )
+        schema = replace(schema, columns=tuple(columns))
+    if _is_read_whole(source, math.inf if resources.stays_in_memory else limit * MOST_WHOLE_SHARE):
+        yield read_file(source, options, schema, with_target=with_target, keys=keys)
+        return
+    folder = scratch_parent(resources.scratch)
+    with Runner(0) as runner:
+        yield from chunks(
+            source, options, limit, runner, schema, with_target=with_target, keys=keys, scratch_folder=folder
+        )
+
+
+def _is_read_whole(source: Any, most_bytes: float) -> bool:
+    from treewright.scale.sizes import size_in_memory
+    from treewright.scale.stored import is_stored
+
+    if not is_path(source) or is_stored(source):
+        return False
+    return most_bytes == math.inf or ((size := size_in_memory(source)) is not None and size <= most_bytes)
+
+
+@contextmanager
+def counting_from(n_before: int) -> Iterator[None]:
+    """While a piece is worked on, an error counts its row from the start of the whole table."""
+    try:
+        yield
+    except TreewrightError as error:
+        error.args = (_ROW.sub(lambda row: f"{n_before + int(row[0].replace(',', '')):,}", str(error)),)
+        raise
