@@ -46,6 +46,10 @@ def table(seed=0, n_rows=6000, numeric=False):
     return frame.assign(y=frame["y"].mask(frame.index % 97 == 0))
 
 
+def notices_in(caplog):
+    return [message for message in caplog.messages if "compiling" not in message]
+
+
 def assert_close(one, other):
     if isinstance(other, dict):
         assert list(one) == list(other)
@@ -64,11 +68,11 @@ def test_fit_says_and_saves_the_same_under_a_limit(run, caplog, numeric, testing
     table(0, numeric=numeric).to_csv("train.csv", index=False)
     table(1, numeric=numeric).to_csv("test.csv", index=False)
     command = f"fit train.csv {testing} --json -o model.json"
-    expected, saved, notices = json.loads(run(command)), json.loads(Path("model.json").read_text()), caplog.messages
+    expected, saved, notices = json.loads(run(command)), json.loads(Path("model.json").read_text()), notices_in(caplog)
     caplog.clear()
     assert_close(json.loads(run(f"{command} {SMALL}")), expected)
     assert_close(json.loads(Path("model.json").read_text()), saved)
-    assert caplog.messages == notices
+    assert notices_in(caplog) == notices
 
 
 @pytest.mark.parametrize("numeric", [False, True])
@@ -77,8 +81,8 @@ def test_the_rows_held_out_on_disk_are_those_of_split(numeric, scratch):
     whole = as_frame(frame)
     with Budget(10**6, scratch) as budget:
         strata = whole.values(whole.position["y"]).data
-        train, pieces = held_apart(whole, 0.27, 5, strata, Runner(0, budget=budget))
-        found = [train.values(8).data, np.concatenate([piece.values(8).data for piece in pieces])]
+        train, held = held_apart(whole, 0.27, 5, strata, runner := Runner(0, budget=budget))
+        found = [train.values(8).data, np.concatenate([piece.values(8).data for piece in held.pieces(3, runner)])]
     for rows, expected in zip(found, tw.split(frame, 0.27, random_state=5, stratify="y"), strict=True):
         np.testing.assert_array_equal(rows, expected["row"])
 
@@ -227,7 +231,7 @@ def test_streamed_rows_get_the_same_answers_scores_and_notices(run, caplog, lear
         for limit in ("", SMALL):
             caplog.clear()
             printed = run(f"{command.format(name)} {limit}")
-            said.append([json.loads(printed) if "--json" in command else printed, caplog.messages])
+            said.append([json.loads(printed) if "--json" in command else printed, notices_in(caplog)])
         assert_close(said[1], said[0])
 
 

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
@@ -12,7 +11,7 @@ from treewright.cli.commands.learning import Testing
 from treewright.cli.fit_summary import measured, remarks, summary_text
 from treewright.cli.problem import Problem, given_settings
 from treewright.cli.reading import Reader, check_output
-from treewright.data.frames import Frame, as_frame
+from treewright.data.frames import as_frame
 from treewright.errors import TreewrightError, notice
 from treewright.learn.registry import fit_table, table_for
 from treewright.model.storage import save_model
@@ -42,11 +41,11 @@ def run_fit(
         file, problem = training.file, Problem(training.frame, aim, method)
         learner, settings = problem.learner_and_settings()
         with training.runner(learner, settings, problem.selection) as runner:
-            local, train = training.for_the_table(runner), training.frame
-            test: Iterator[Frame] | None = None
+            local, train, held = training.for_the_table(runner), training.frame, None
             if testing.holdout is not None:
-                train, test = held_apart(train, testing.holdout, testing.seed, problem.target.data, local)
+                train, held = held_apart(train, testing.holdout, testing.seed, problem.target.data, local)
             table = table_for(settings, train, problem.selection, local, None, aim.weights)
+            test = None if held is None else held.pieces(table.n_classes, local)
             if testing.test is not None:
                 files = stack.enter_context(closing(pieces(testing.test, reader.options(), resources, table.schema)))
                 # A mistake in the file shows with its first piece, so that is read before the fit.

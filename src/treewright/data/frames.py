@@ -57,6 +57,7 @@ def as_frame(data: Any) -> Frame:
         import pandas as pd
 
         return _PandasFrame(pd.DataFrame(data))
+    data = data.compute() if is_dask_frame(data) else data
     if _is_pandas(data, "DataFrame"):
         return _PandasFrame(data)
     if (frame := _through_narwhals(data)) is not None and hasattr(frame, "columns"):
@@ -73,6 +74,10 @@ def as_frame(data: Any) -> Frame:
             "one row. To read a file, use treewright.read."
         )
     return _ArrayFrame(array)
+
+
+def is_dask_frame(data: Any) -> bool:
+    return hasattr(data, "__dask_graph__") and hasattr(data, "columns")
 
 
 def series_values(series: Any, name: str) -> Values:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from treewright.data.frames import Frame, pandas_array
+from treewright.data.frames import Frame, is_dask_frame, pandas_array
 from treewright.data.readers.framing import from_frames
 from treewright.data.readers.options import Options
 from treewright.data.readers.tables import read_table
@@ -51,10 +51,6 @@ def chunks(
             job.source = source_name(path)
             readings = read_table(path, job)
         yield from as_files(readings, job)
-
-
-def is_dask_frame(source: Any) -> bool:
-    return hasattr(source, "__dask_graph__") and hasattr(source, "columns")
 
 
 def _stored_frames(stored: Frame, workspace: Workspace) -> Iterator[Any]:

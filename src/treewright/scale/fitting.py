@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from treewright.data.formula import Selection
-from treewright.data.frames import Frame, as_frame
+from treewright.data.frames import Frame, as_frame, is_dask_frame
 from treewright.data.readers.options import Options
 from treewright.data.readers.workspace import BYTES_IN_CELL
 from treewright.data.reading import File, read_file
@@ -93,7 +93,7 @@ def _goes_on_disk(data: Any, resources: Resources, intent: Intent) -> bool:
         return True
     if resources.stays_in_memory:
         return False
-    if is_source(data) and not is_path(data):
+    if is_dask_frame(data):
         return intent.obstacle() is None
     size = _size_of(data)
     if size < LEAST_DOUBTFUL_BYTES or size * USUAL_SWELLING <= (available := available_memory()):

@@ -9,13 +9,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from treewright.data.frames import as_frame
+from treewright.data.frames import as_frame, is_dask_frame
 from treewright.data.readers.options import Options
 from treewright.data.reading import File, path_to_read
 from treewright.errors import TreewrightError
 from treewright.files import PathLike
 from treewright.kernels import Runner
-from treewright.scale.chunks import chunks, is_dask_frame
+from treewright.scale.chunks import chunks
 from treewright.scale.column_files import ColumnWriter
 from treewright.scale.scratch import write_failure
 from treewright.scale.stored import (

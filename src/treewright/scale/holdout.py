@@ -10,7 +10,7 @@ from treewright.data.folds import dealing_order, held_out
 from treewright.data.frames import Frame
 from treewright.data.splitting import count_held_out
 from treewright.kernels import Array, Runner
-from treewright.scale.resources import spans_within_budget
+from treewright.scale.resources import CELLS_FOR_EACH_CLASS, spans_within_budget
 
 
 class SomeRows(Frame):
@@ -24,9 +24,14 @@ class SomeRows(Frame):
     def values(self, position: int) -> Values:
         return self._whole.values(position).take(self._rows, self._runner)
 
+    def pieces(self, n_classes: int, runner: Runner) -> Iterator[Frame]:
+        """Each is small enough to be scored within the budget."""
+        spans = spans_within_budget(self.n_rows, len(self.names) + CELLS_FOR_EACH_CLASS * n_classes, runner)
+        return (SomeRows(self._whole, self._rows[span]) for span in spans)
 
-def held_apart(frame: Frame, share: float, seed: int, strata: Array, runner: Runner) -> tuple[Frame, Iterator[Frame]]:
-    """The rows to learn from, and the others in pieces."""
+
+def held_apart(frame: Frame, share: float, seed: int, strata: Array, runner: Runner) -> tuple[SomeRows, SomeRows]:
+    """The rows to learn from, and the others."""
     count = count_held_out(frame.n_rows, share, seed)
     if runner.budget is None:
         is_held = held_out(dealing_order(frame.n_rows, seed, strata), count)
@@ -34,8 +39,7 @@ def held_apart(frame: Frame, share: float, seed: int, strata: Array, runner: Run
         is_held = _held_out_on_disk(strata, count, seed, runner)
     held = rows_where(is_held, runner)
     kept = rows_where(np.logical_not(is_held, out=is_held), runner)
-    spans = spans_within_budget(count, len(frame.names), runner)
-    return SomeRows(frame, kept, runner), (SomeRows(frame, held[span]) for span in spans)
+    return SomeRows(frame, kept, runner), SomeRows(frame, held, runner)
 
 
 def _held_out_on_disk(strata: Array, count: int, seed: int, runner: Runner) -> Array:

@@ -20,7 +20,9 @@ LEAST_LIMIT = 1_000_000
 # The rest is for Python, its libraries, and the file pages that make mapped columns quick.
 SHARE_OF_AVAILABLE = 0.5
 # A cell is copied a few times on its way through a model. Larger pieces than this are no quicker.
-BYTES_FOR_EACH_CELL, MOST_PIECE_BYTES, LEAST_PIECE_ROWS = 32, 1 << 27, 256
+BYTES_FOR_EACH_CELL, MOST_PIECE_BYTES, LEAST_PIECE_ROWS = 48, 1 << 27, 256
+# Scoring a row takes as much room for each class as this many of its cells do.
+CELLS_FOR_EACH_CLASS = 2
 # Where systems that keep /tmp in memory have their temporary files on disk.
 LASTING_TEMPORARY_FOLDER = "/var/tmp"
 _SIZE = re.compile(r"(\d+\.?\d*|\.\d+) *(?:([kmgt])(i?))?b?", re.IGNORECASE)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from treewright.data.frames import is_dask_frame
 from treewright.data.readers.lines import count_line_ends
 from treewright.data.readers.options import Job
 from treewright.data.readers.separators import SEPARATORS
@@ -14,7 +15,6 @@ from treewright.data.readers.tables import PARQUET
 from treewright.data.readers.workspace import BYTES_IN_CELL, Workspace
 from treewright.data.reading import path_to_read
 from treewright.files import STANDARD_INPUT
-from treewright.scale.chunks import is_dask_frame
 from treewright.scale.stored import is_stored, manifest_in
 
 BYTES_TO_SAMPLE = 1 << 18

@@ -8,13 +8,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from treewright.data.frames import is_dask_frame
 from treewright.data.readers.options import Options
 from treewright.data.reading import File, read_file
 from treewright.data.schema import Schema
 from treewright.errors import TreewrightError
 from treewright.files import PathLike
 from treewright.kernels import Runner
-from treewright.scale.resources import NO_LIMIT, Resources, scratch_parent
+from treewright.scale.resources import CELLS_FOR_EACH_CLASS, NO_LIMIT, Resources, scratch_parent
 
 USUAL_LIMIT = 1 << 29
 # A file is read whole, which needs no scratch files, if its cells take no more than this share of the limit.
@@ -28,7 +29,7 @@ def is_path(data: Any) -> bool:
 
 def is_source(data: Any) -> bool:
     """Whether the rows have yet to be read: a path, or a Dask frame."""
-    return is_path(data) or (hasattr(data, "__dask_graph__") and hasattr(data, "columns"))
+    return is_path(data) or is_dask_frame(data)
 
 
 def read_whole(path: PathLike, options: Options, schema: Schema | None, only: Collection[int] | None = None) -> File:
@@ -58,6 +59,8 @@ def pieces(
     from treewright.scale.chunks import chunks
 
     limit, with_target = resources.limit or USUAL_LIMIT, only is None
+    if schema is not None:
+        limit = limit * len(schema.columns) // (len(schema.columns) + CELLS_FOR_EACH_CLASS * schema.target.n_classes)
     if not is_path(source):
         schema = None
     elif schema is not None and only is not None:
