@@ -1,4 +1,5 @@
 import datetime
+import decimal
 import errno
 import gzip
 import io
@@ -196,6 +197,16 @@ def test_parquet_and_dask_are_stored_as_they_are_read(tmp_path, caplog, options)
     dask = pytest.importorskip("dask.dataframe")
     with pytest.importorskip("dask").config.set({"dataframe.convert-string": False}):
         assert_same(stored(dask.from_pandas(frame, npartitions=4), tmp_path / "kept", **options), whole)
+
+
+def test_any_type_of_parquet_column_is_stored_as_pandas_reads_it(tmp_path):
+    pa = pytest.importorskip("pyarrow")
+    columns = {"list": [["a"], []], "struct": [{"k": "a"}, None], "none": [None, None], "a.b": [b"x", b"y"]}
+    columns |= {"view": pa.array(["b", "a"], pa.string_view()), "sum": [decimal.Decimal("1.5"), None]}
+    columns |= {"map": pa.array([[("a", "b")], []], pa.map_(pa.string(), pa.string())), "big": [2**63 - 1, 0]}
+    for table in (pa.table(columns), pa.table(columns).schema.empty_table()):
+        pytest.importorskip("pyarrow.parquet").write_table(table, tmp_path / "t.parquet")
+        assert_same(stored(tmp_path / "t.parquet", tmp_path / "kept", 1), pd.read_parquet(tmp_path / "t.parquet"))
 
 
 def test_subfolders_of_parquet_give_columns(tmp_path):

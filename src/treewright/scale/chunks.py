@@ -12,7 +12,7 @@ from treewright.data.frames import Frame, is_dask_frame, pandas_array
 from treewright.data.readers.framing import from_frames
 from treewright.data.readers.options import Options
 from treewright.data.readers.tables import read_table
-from treewright.data.readers.workspace import Workspace
+from treewright.data.readers.workspace import BYTES_IN_CELL, Workspace
 from treewright.data.reading import File, as_files, path_to_read, reading_job, source_name
 from treewright.data.schema import Schema
 from treewright.kernels import Runner
@@ -72,5 +72,5 @@ def _dask_frames(source: Any, workspace: Workspace) -> Iterator[Any]:
 
 
 def _slices(n_rows: int, n_columns: int, workspace: Workspace) -> Iterator[slice]:
-    step = workspace.rows_in_chunk(n_columns)
+    step = workspace.rows_in_chunk(BYTES_IN_CELL * n_columns)
     return (slice(start, min(start + step, n_rows)) for start in range(0, max(n_rows, 1), step))

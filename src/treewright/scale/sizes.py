@@ -42,8 +42,7 @@ def _size_of_file(path: Path) -> int:
     if content is None or content[:4] == PARQUET:
         from treewright.data.readers.parquet import Parquet
 
-        table = Parquet(path, content, Job(str(path)))
-        return BYTES_IN_CELL * table.n_rows * table.n_columns
+        return Parquet(path, content, Job(str(path))).n_bytes
     size, sample = len(content), content[:BYTES_TO_SAMPLE]
     if sample[:2] == GZIP:
         with path.open("rb") as packed, gzip.open(packed) as stream:

@@ -64,7 +64,9 @@ class RawColumn:
     def of_values(cls, values: Sequence[Any]) -> Self:
         if set(map(type, values)) <= {int, float}:
             return cls(np.array(values, dtype=np.float64))
-        codes, words = pd.factorize(np.array([spelt(value) for value in values], dtype=object))
+        codes, words = pd.factorize(
+            np.array([value if isinstance(value, str) else spelt(value) for value in values], dtype=object)
+        )
         return cls.of_words(codes, words)
 
     @classmethod

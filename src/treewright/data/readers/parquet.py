@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from treewright.data.readers.options import Job
 from treewright.data.readers.sources import MOST_CELLS, files_in
@@ -26,18 +25,22 @@ MOST_PACKING_RATIO = 2000
 
 
 class Parquet:
-    """A table in ``content``, or else in the folder at ``path``, whose ``name=value`` subfolders give columns too."""
+    """A table in ``content``, or else in the folder at ``path``, whose ``name=value`` subfolders give columns too.
+
+    ``n_bytes`` is roughly its size in memory.
+    """
 
     def __init__(self, path: Path, content: Content | None, job: Job) -> None:
         self._path, self._content, self._job = path, content, job
         self._paths = [path] if content is not None else files_in(path)
         if not self._paths:
             raise TreewrightError(f"The folder {job.source} is empty. Give a file, or a folder of Parquet files.")
-        self.n_rows, self._packed_bytes, schemas = 0, 0, []
+        self.n_rows, self._packed_bytes, least_bytes, schemas = 0, 0, 0, []
         for each in self._paths:
             with self._reading(each):
                 file = self._opened(each)
                 self.n_rows += sum(file.metadata.row_group(at).num_rows for at in range(file.num_row_groups))
+                least_bytes += _least_bytes(file)
                 schemas.append(file.schema_arrow)
             self._packed_bytes += each.stat().st_size if content is None else len(content)
             if set(schemas[-1].names) != set(schemas[0].names):
@@ -46,6 +49,7 @@ class Parquet:
             self._schema = pa.unify_schemas(schemas, promote_options="permissive") if len(schemas) > 1 else schemas[0]
             self._partitions = self._partition_values() if content is None else {}
         self.n_columns = len(self._schema) + len(self._partitions)
+        self.n_bytes = max(BYTES_IN_CELL * self.n_rows * self.n_columns, least_bytes)
 
     def frames(self) -> Iterator[Any]:
         if self._job.workspace.chunk_bytes:
@@ -82,24 +86,38 @@ class Parquet:
         return {name: pa.array([own.get(name) for own in keys]) for name in names}
 
     def _tables(self) -> Iterator[Any]:
-        self._check_size(BYTES_IN_CELL * self.n_rows * self.n_columns)
         workspace, n_done, size = self._job.workspace, 0, 0
-        # One long text may stand in every row, so texts are measured before they are spelt out.
-        texts = [field.name for field in self._schema if _is_text(field.type)]
+        self._check_size(self.n_bytes)
         for number, path in enumerate(self._paths):
             with self._reading(path):
-                for batch in self._opened(path, read_dictionary=texts).iter_batches(
-                    workspace.rows_in_chunk(self.n_columns)
-                ):
-                    text_bytes = sum(_spelt_bytes(column) for column in batch.columns)
-                    self._check_size(size := size + text_bytes)
-                    step = max(batch.num_rows // (text_bytes // workspace.cell_bytes + 1), 1)
-                    for start in range(0, batch.num_rows, step):
-                        yield self._completed(pa.Table.from_batches([batch.slice(start, step)]), number)
-                    n_done += batch.num_rows
-                    workspace.report("Reading", n_done / self.n_rows)
+                row_bytes = BYTES_IN_CELL * self.n_columns + self._most_repeated_bytes(path)
+                for batch in self._opened(path).iter_batches(workspace.rows_in_chunk(row_bytes)):
+                    self._check_size(size := size + sum(map(_own_bytes, batch.columns)))
+                    yield self._completed(pa.Table.from_batches([batch]), number)
+                    workspace.report("Reading", (n_done := n_done + batch.num_rows) / self.n_rows)
         if not n_done:
             yield self._completed(self._schema.empty_table(), 0)
+
+    def _most_repeated_bytes(self, path: Path) -> int:
+        """A text may be stored once and stand in every row, so the longest such texts set the size of a batch."""
+        file = self._opened(path)
+        declared = {field.name for field in file.schema_arrow if pa.types.is_dictionary(field.type)}
+        texts = {
+            at: leaf
+            for at, leaf in enumerate(file.schema)
+            if leaf.physical_type == "BYTE_ARRAY" and leaf.path not in declared
+        }
+        file, most = self._opened(path, read_dictionary=[leaf.path for leaf in texts.values()]), 0
+        for group in range(file.num_row_groups):
+            row_bytes = 0
+            for at, leaf in texts.items():
+                # The first row comes with the whole dictionary.
+                for first in islice(file.iter_batches(1, [group], [leaf.path]), 1):
+                    row_bytes += (longest := max(map(_longest_text, first.columns), default=0))
+                    if leaf.max_repetition_level:
+                        self._check_size(longest * file.metadata.row_group(group).column(at).num_values)
+            most = max(most, row_bytes)
+        return most
 
     def _completed(self, table: Any, number: int) -> Any:
         table = (table if len(self._paths) == 1 else table.select(self._schema.names)).cast(self._schema)
@@ -116,11 +134,23 @@ class Parquet:
             )
 
 
-def _is_text(kind: Any) -> bool:
-    return kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+def _least_bytes(file: Any) -> int:
+    """What the footer shows of the unpacked size, without the texts that repeat."""
+    groups, widths = map(file.metadata.row_group, range(file.num_row_groups)), [leaf.length for leaf in file.schema]
+    chunks = ((group.column(at), width) for group in groups for at, width in enumerate(widths))
+    return sum(
+        max(chunk.total_uncompressed_size, chunk.num_values * max(width, BYTES_IN_CELL)) for chunk, width in chunks
+    )
 
 
-def _spelt_bytes(column: Any) -> int:
-    if not (pa.types.is_dictionary(column.type) and _is_text(column.type.value_type)):
-        return 0
-    return int(np.sum(pc.binary_length(column.dictionary).take(column.indices.drop_null()).to_numpy(), dtype=np.int64))
+def _own_bytes(array: Any) -> int:
+    """Declared categories come again with every batch."""
+    return int((array.indices if pa.types.is_dictionary(array.type) else array).nbytes)
+
+
+def _longest_text(array: Any) -> int:
+    if pa.types.is_dictionary(array.type):
+        return pc.max(pc.binary_length(array.dictionary)).as_py() or 0
+    if pa.types.is_struct(array.type):
+        return max(map(_longest_text, array.flatten()), default=0)
+    return _longest_text(array.values) if hasattr(array, "values") else 0

@@ -53,7 +53,7 @@ def _from_gzip(content: Content, job: Job) -> Iterator[bytes]:
     packed = stream_of(content)
     with gzip.open(packed) as stream:
         while block := stream.read(BYTES_IN_BLOCK):
-            _check_growth(packed.tell(), stream.tell(), job.source)
+            check_growth(packed.tell(), stream.tell(), job.source)
             job.workspace.report("Unpacking", packed.tell() / len(content))
             yield block
 
@@ -61,7 +61,7 @@ def _from_gzip(content: Content, job: Job) -> Iterator[bytes]:
 def _from_zip(content: Content, job: Job) -> tuple[Content, str]:
     archive = zipfile.ZipFile(stream_of(content))
     members = archive.infolist()
-    _check_growth(len(content), sum(member.file_size for member in members), job.source)
+    check_growth(len(content), sum(member.file_size for member in members), job.source)
     if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
         # Python unpacks the others without a bound on their size.
         raise TreewrightError(f"{job.source} is packed by a method other than deflate. Unpack it first.")
@@ -78,7 +78,7 @@ def _from_zip(content: Content, job: Job) -> tuple[Content, str]:
     return inner, PurePosixPath(files[0].filename).suffix.lower()
 
 
-def _check_growth(packed: int, size: int, source: str) -> None:
+def check_growth(packed: int, size: int, source: str) -> None:
     if size > max(FREELY_UNPACKED_BYTES, MOST_PACKING_RATIO * packed):
         raise TreewrightError(
             f"{source} unpacks to over {FREELY_UNPACKED_BYTES >> 20} MB and over {MOST_PACKING_RATIO} times its own "

@@ -1,48 +1,46 @@
 """Excel workbooks."""
 
 import io
-import re
 import zipfile
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
+from xml.parsers.expat import ExpatError
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from treewright.data.readers.grid import ChunkedColumn, Grid, RawColumn, spelt, trimmed
 from treewright.data.readers.heading import ROWS_TO_JUDGE_BY, find_heading
 from treewright.data.readers.options import Job
-from treewright.data.readers.sources import DAMAGED_ARCHIVE, MOST_CELLS
+from treewright.data.readers.sources import DAMAGED_ARCHIVE
+from treewright.data.readers.workbook_limits import check_workbook
 from treewright.data.spelling import matcher
 from treewright.errors import TreewrightError, listing, suggestion
 
 # A sheet this much smaller than another is a cover or some notes.
 LEAST_SHARE_OF_LARGEST = 0.25
-_COLUMN = re.compile(rb"""\sr=["']([A-Za-z]+)\d+["'][^<>/]*>""")
-_ROW = re.compile(rb"""\sr=["'][A-Za-z]+(\d{1,18})["'][^<>/]*>""")
-_BYTES_IN_BLOCK = 1 << 22
 
 
 def workbook_grid(content: bytes, job: Job) -> Grid:
     try:
         if content.startswith(b"PK"):
-            _check_extent(zipfile.ZipFile(io.BytesIO(content)), job.source)
+            check_workbook(zipfile.ZipFile(io.BytesIO(content)), len(content), job.source)
         sheet = _chosen_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), job)
         rows = sheet.to_python(skip_empty_area=False) if sheet.height else []
     except TreewrightError:
         raise
     except BaseException as error:
         # A panic in calamine's Rust is no Exception.
-        if not isinstance(error, (CalamineError, *DAMAGED_ARCHIVE)) and type(error).__name__ != "PanicException":
+        if (
+            not isinstance(error, (CalamineError, ExpatError, LookupError, *DAMAGED_ARCHIVE))
+            and type(error).__name__ != "PanicException"
+        ):
             raise
         raise TreewrightError(f"Cannot read {job.source} as a workbook ({error}). Save it as .xlsx again.") from None
     job.form += ["workbook", f"sheet {sheet.name!r}"]
     n_head = (job.options.header or (sheet.start or (0, 0))[0]) + 2 * ROWS_TO_JUDGE_BY
     names, n_above = find_heading([[trimmed(spelt(cell)) for cell in row] for row in rows[:n_head]], job)
-    # A cell that is merged down over several rows gives each of them its value.
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-        if n_above <= top < len(rows) and left == right < len(names):
-            for row in rows[top + 1 : bottom + 1]:
-                row[left] = rows[top][left]
+    _fill_merged(rows, sheet.merged_cell_ranges or (), n_above, len(names))
     body = rows[n_above:]
     columns = [ChunkedColumn.whole(RawColumn.of_values([row[at] for row in body])) for at in range(len(names))]
     grid = Grid([str(name) for name in names], columns, lambda row: f"row {n_above + row + 1}")
@@ -50,25 +48,14 @@ def workbook_grid(content: bytes, job: Job) -> Grid:
     return Grid(grid.names, columns, grid.place, *(((), empty) if len(names) == 1 else (empty, ())))
 
 
-def _check_extent(archive: zipfile.ZipFile, source: str) -> None:
-    """calamine makes room for the whole rectangle around a sheet's cells, however few of them are filled."""
-    for member in archive.infolist():
-        n_rows = n_columns = 0
-        with archive.open(member) as stream:
-            block = b""
-            while more := stream.read(_BYTES_IN_BLOCK):
-                block = block[-200:] + more
-                n_rows = max([n_rows, *map(int, set(_ROW.findall(block)))])
-                n_columns = max([n_columns, *map(_column_number, set(_COLUMN.findall(block)))])
-        if n_rows * n_columns > MOST_CELLS:
-            raise TreewrightError(
-                f"{source} has a sheet that spans {n_rows:,} rows by {n_columns:,} columns, and the limit is "
-                f"{MOST_CELLS:,} cells. Clear any stray cells far from the table, or save it as CSV."
-            )
-
-
-def _column_number(letters: bytes) -> int:
-    return sum(26**place * (letter - ord("A") + 1) for place, letter in enumerate(letters.upper()[:8][::-1]))
+def _fill_merged(rows: list[list[Any]], ranges: Iterable[Any], n_above: int, width: int) -> None:
+    """A cell that is merged down over several rows gives each of them its value. No cell is filled twice."""
+    reached = [n_above] * width
+    for (top, left), (bottom, right) in sorted(ranges):
+        if left == right < width and reached[left] <= top < len(rows):
+            reached[left] = bottom + 1
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
 
 
 def _chosen_sheet(book: CalamineWorkbook, job: Job) -> Any:

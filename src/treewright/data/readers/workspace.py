@@ -36,13 +36,10 @@ class Workspace:
 
     chunk_bytes: int | None = None
 
-    @property
-    def cell_bytes(self) -> int:
-        """How much to take at once of a table that needs no parsing."""
-        return CELL_BYTES_PER_TEXT_BYTE * self.chunk_bytes if self.chunk_bytes else CELL_BYTES_AT_ONCE
-
-    def rows_in_chunk(self, n_columns: int) -> int:
-        return max(self.cell_bytes // (BYTES_IN_CELL * max(n_columns, 1)), 1)
+    def rows_in_chunk(self, row_bytes: int) -> int:
+        """How many to take at once of a table that needs no parsing."""
+        size = CELL_BYTES_PER_TEXT_BYTE * self.chunk_bytes if self.chunk_bytes else CELL_BYTES_AT_ONCE
+        return max(size // max(row_bytes, 1), 1)
 
     def content(self, path: Path) -> Content:
         """A large file is mapped, which spares a copy. A pipe has no size."""
