@@ -35,9 +35,11 @@ from treewright.data.c45_names import parse_names
 from treewright.data.c45_scanning import scan_cases
 from treewright.data.c45_tokens import lines_of
 from treewright.data.formula import select
+from treewright.data.readers.options import Options
 from treewright.kernels import Runner
 from treewright.learn.registry import LEARNERS
 from treewright.model.model import outcome_on
+from treewright.scale.folder import store
 
 MOST_SECONDS = 300
 # Making the samples needs no compiled learner.
@@ -109,8 +111,13 @@ def csv(rng, folder):
     content = mutated(rng, rng.choice(TABLES))
     path = folder / rng.choice(["t.csv", "t.csv", "t.data"])
     path.write_bytes(mutated(rng, gzip.compress(content, mtime=0)) if rng.random() < 0.03 else content)
-    frame = tw.read(path, **rng.choice(OPTIONS))
-    tw.describe(frame)
+    options = rng.choice(OPTIONS)
+    whole = tw.describe(tw.read(path, **options))
+    try:
+        in_chunks = store(path, folder / "stored", Options(**options), rng.choice([1000, 4000]), Runner(0, 1))
+    except tw.TreewrightError as error:
+        raise AssertionError("refused only in chunks") from error
+    assert whole.equals(tw.describe(in_chunks))
     tw.read(path, like=_reader_of_tables())
 
 

@@ -262,6 +262,11 @@ def test_a_damaged_folder_is_never_taken_for_whole(kept, name, harm):
     assert_same(stored(kept.with_name("t.csv"), kept), {"x": [1, 2], "y": ["a", "b"]})
 
 
+def test_options_apply_to_a_stored_source(kept):
+    assert stored(kept, kept.with_name("unused")).folder == kept
+    assert_same(stored(kept, kept.with_name("other"), kinds={"x": "category", "y": "ignore"}), {"x": ["1", "2"]})
+
+
 def test_what_is_not_ours_is_left_alone(kept, tmp_path):
     for folder in (tmp_path, tmp_path / "t.csv"):
         with pytest.raises(tw.TreewrightError, match=r"not a stored table|part of it"):

@@ -36,9 +36,10 @@ __all__ = ["StoredFrame", "is_stored", "open_folder", "store"]
 def store(source: Any, folder: PathLike, options: Options, limit: int, runner: Runner) -> StoredFrame:
     """Read a file, a folder of Parquet or a Dask frame into ``folder``, using about ``limit`` bytes of memory.
 
-    A folder that holds this very reading already is used as it is. Any other must be new, empty or a stored table.
+    A source that is stored already is only opened, unless the options change its columns. A folder that holds this
+    very reading already is used as it is. Any other must be new, empty or a stored table.
     """
-    if is_stored(source):
+    if is_stored(source) and not (options.kinds or options.missing):
         return open_folder(source, runner)
     folder = Path(os.path.expanduser(folder)).absolute()  # noqa: PTH111
     path = None if is_dask_frame(source) else path_to_read(source)

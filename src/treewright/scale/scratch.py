@@ -1,5 +1,6 @@
 """A reader's workspace on disk."""
 
+import copy
 import os
 import pickle
 import tempfile
@@ -22,6 +23,8 @@ class Scratch(Workspace):
     """Its files, in ``folder`` or the system's own, have no names, so they go even if the process is killed."""
 
     def __init__(self, folder: Path | None, limit: int, runner: Runner) -> None:
+        # Reading wants threads, but is no reason for the rest of a small job to compile its kernels.
+        runner = copy.copy(runner)
         runner.expect(limit)
         self.chunk_bytes = min(max(limit // (SWELLING * runner.threads), 1), MOST_CHUNK_BYTES)
         self._folder, self._runner, self._lock = folder, runner, threading.Lock()

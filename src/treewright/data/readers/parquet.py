@@ -69,7 +69,10 @@ class Parquet:
             raise
         except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
             source = self._job.source if path == self._path else path
-            raise TreewrightError(f"Cannot read {source} as Parquet ({error}). Write the file again.") from None
+            advice = (
+                "Write the file again" if self._content is not None else "Give a folder of whole Parquet files only"
+            )
+            raise TreewrightError(f"Cannot read {source} as Parquet ({error}). {advice}.") from None
 
     def _opened(self, path: Path, **options: Any) -> Any:
         source = pa.memory_map(str(path)) if self._content is None else pa.BufferReader(self._content)
