@@ -1,7 +1,11 @@
+import contextlib
+import functools
+import os
 import sys
 from unittest import mock
 
 import pytest
+from engines import ENGINES, program
 from hypothesis import HealthCheck, settings
 
 import treewright as tw
@@ -9,6 +13,8 @@ from treewright.cli.main import main
 from treewright.estimators.learners import ESTIMATORS
 from treewright.kernels import Runner
 from treewright.learn.registry import LEARNERS
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
@@ -72,3 +78,41 @@ def own_learners():
     with mock.patch.dict(LEARNERS), mock.patch.dict(ESTIMATORS):
         yield
     sys.modules.pop("tsallis", None)
+
+
+@pytest.fixture(scope="module")
+def started():
+    """Starts each engine when it is first wanted."""
+    with contextlib.ExitStack() as stack:
+        yield functools.cache(lambda name: stack.enter_context(ENGINES[name]()))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("CHROMIUM") or program("chromium", "usr/bin/chromium-browser")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Opens a report. Afterwards, the page must have had no error, shown no dialog and asked for nothing else."""
+    page, events = browser.new_page(offline=True), []
+    page.on("console", lambda message: events.append(message.text))
+    page.on("pageerror", lambda error: events.append(str(error)))
+    page.on("dialog", lambda dialog: (events.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda request: events.append(request.url))
+    path = tmp_path / "report.html"
+
+    def open_report(estimator, *rows, framed=False):
+        report = estimator.report(path, *rows)
+        if framed:
+            path.write_text(f'<meta charset="utf-8">{report._repr_html_()}', encoding="utf-8")
+        page.goto(path.as_uri())
+        return page
+
+    yield open_report
+    page.close()
+    assert set(events) <= {path.as_uri()}

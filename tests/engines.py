@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import secrets
 import shutil
@@ -12,6 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -22,6 +24,11 @@ def program(name, *patterns):
     if found is None:
         (pytest.fail if os.environ.get("TREEWRIGHT_SKIP_NOTHING") else pytest.skip)(f"{name} is not installed")
     return Path(found)
+
+
+def require_posix():
+    if os.name != "posix":
+        pytest.skip("the tests start this server in a POSIX way")
 
 
 def plain_rows(frame):
@@ -131,6 +138,7 @@ def _server(command, connect, error, **options):
 
 @contextlib.contextmanager
 def postgres():
+    require_posix()
     import psycopg
 
     programs = program("initdb", "usr/lib/postgresql/*/bin/initdb").resolve().parent
@@ -155,6 +163,7 @@ def postgres():
 
 @contextlib.contextmanager
 def mysql():
+    require_posix()
     import pymysql
 
     server = program("mysqld")
@@ -206,6 +215,19 @@ def pmml():
         yield run_pmml
     finally:
         PMMLContext.shutdown()
+
+
+def assert_agrees(engine, estimator, frame, **options):
+    if getattr(engine, "dialect", "") == "mysql":
+        frame = frame.replace([-math.inf, math.inf], [-1e300, 1e300])  # MySQL has no infinities.
+    results = engine(estimator, frame, **options)
+    answers = [row[0] for row in results]
+    if hasattr(estimator, "classes_"):
+        assert answers == estimator.predict(frame).tolist()
+        shares = np.array([row[1:] for row in results], float)
+        np.testing.assert_allclose(shares, estimator.predict_proba(frame), rtol=1e-12, atol=1e-15)
+    else:
+        np.testing.assert_allclose(answers, estimator.predict(frame), rtol=1e-12, atol=1e-15)
 
 
 DATABASES = {"sqlite": sqlite, "duckdb": duckdb, "postgres": postgres, "mysql": mysql}

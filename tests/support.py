@@ -24,6 +24,12 @@ TREE_LEARNERS = [
     if issubclass(learner.for_classes, TreeSettings) and name not in RULE_LEARNERS
 ]
 QUICK = {"forest": {"n_estimators": 8}}
+SEEDS = {"forest": {"random_state": 0}}
+# A name for each kind of model, with its learner and settings.
+MODELS = {name: (name, QUICK.get(name, {})) for name in LEARNERS} | {
+    "boosted": ("c50", {"trials": 3}),
+    "boosted-rules": ("c50-rules", {"trials": 3}),
+}
 
 needs_shared = pytest.mark.skipif(
     not SHARED.is_dir(), reason="the public data sets and the original programs' outputs are not beside this checkout"

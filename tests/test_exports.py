@@ -1,6 +1,5 @@
 """Exports are run by the real programs, and must agree with ``predict`` on every row."""
 
-import contextlib
 import copy
 import functools
 import math
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sqlglot
-from engines import DATABASES, ENGINES
+from engines import DATABASES, ENGINES, assert_agrees
 from support import RULE_LEARNERS, SHARED, TREE_LEARNERS, needs_shared, random_table, with_numeric_target
 
 import treewright as tw
@@ -50,13 +49,6 @@ ENSEMBLES = {
 }
 
 
-@pytest.fixture(scope="module")
-def started():
-    """Starts each engine when it is first wanted."""
-    with contextlib.ExitStack() as stack:
-        yield functools.cache(lambda name: stack.enter_context(ENGINES[name]()))
-
-
 @pytest.fixture(params=ENGINES)
 def engine(request, started):
     return started(request.param)
@@ -65,19 +57,6 @@ def engine(request, started):
 @pytest.fixture(params=DATABASES)
 def database(request, started):
     return started(request.param)
-
-
-def assert_agrees(engine, estimator, frame, **options):
-    if getattr(engine, "dialect", "") == "mysql":
-        frame = frame.replace([-math.inf, math.inf], [-1e300, 1e300])  # MySQL has no infinities.
-    results = engine(estimator, frame, **options)
-    answers = [row[0] for row in results]
-    if hasattr(estimator, "classes_"):
-        assert answers == estimator.predict(frame).tolist()
-        shares = np.array([row[1:] for row in results], float)
-        np.testing.assert_allclose(shares, estimator.predict_proba(frame), rtol=1e-12, atol=1e-15)
-    else:
-        np.testing.assert_allclose(answers, estimator.predict(frame), rtol=1e-12, atol=1e-15)
 
 
 def table_with_dates(seed, n_rows, unknown):

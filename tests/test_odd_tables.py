@@ -1,11 +1,15 @@
 """Every learner on tables at the edges: infinities, extreme scales, constant or unknown columns, odd weights."""
 
+import json
+import re
+
 import numpy as np
+import outputs
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import QUICK, TREE_LEARNERS
+from support import MODELS, SEEDS, TREE_LEARNERS, random_table, with_numeric_target
 
 import treewright as tw
 from treewright.estimators.learners import ESTIMATORS
@@ -19,6 +23,10 @@ NUMBERS = [
     [1.0, 1 + 2**-52, 1 + 2**-51],
     [2.0**53, 2.0**53 + 2, -(2.0**63)],
     [0.1, 0.2, 0.3, 0.7, np.nan],
+]
+DATES = [
+    [pd.NaT, pd.Timestamp("1969-12-31 23:59:59.5"), pd.Timestamp("2024-02-29"), pd.Timestamp("9999-12-31")],
+    [pd.Timestamp("2024-01-31 09:30:00.000001"), pd.Timestamp("2024-01-31 09:30:00.000002")],
 ]
 WORDS = [[None], ["only"], ["a", "b", None], ["a", "b", "c", "d", "e", " "], [True, False, None]]
 WEIGHTS = [[1], [0, 1, 2], [1e-9, 1], [1e9, 3], [1e-3], [0.3, 1e12, 1e-12]]
@@ -36,7 +44,7 @@ def odd_tables(draw, task):
     def column(pool):
         return pd.Series([pool[place] for place in rng.integers(len(pool), size=n_rows)])
 
-    pools = draw(st.lists(st.sampled_from(NUMBERS + WORDS), min_size=1, max_size=4))
+    pools = draw(st.lists(st.sampled_from(NUMBERS + DATES + WORDS), min_size=1, max_size=4))
     frame = pd.DataFrame({f"x{number}": column(pool) for number, pool in enumerate(pools)})
     if draw(st.booleans()):
         frame["size"] = pd.Categorical(
@@ -50,28 +58,91 @@ def odd_tables(draw, task):
     return frame.assign(y=np.array(values)[picks % len(values)]), weights
 
 
-@pytest.mark.parametrize("kind", ESTIMATORS, ids="-".join)
+@st.composite
+def odd_fits(draw, kind, task):
+    """An odd table, and a model of it."""
+    (learner, chosen), (frame, weights) = MODELS[kind], draw(odd_tables(task))
+    chosen = chosen | EAGER.get(learner, {})
+    if kind in TREE_LEARNERS:
+        methods = ["auto", None, "ccp", "merge", *(["error-based", "mep"] if task == "classification" else [])]
+        chosen["pruning"] = draw(st.sampled_from(methods if np.count_nonzero(weights) > 1 else ["auto"]))
+        chosen["unknowns"] = draw(st.sampled_from(["auto", "branch"]))
+    for name in sorted({"subsets", "soft_thresholds", "winnow"} & ESTIMATORS[learner, task]().get_params().keys()):
+        chosen[name] = draw(st.booleans())
+    return frame, tw.fit("y ~ .", frame, learner, task=task, sample_weight=weights, **chosen)
+
+
+KINDS = [*ESTIMATORS, *((kind, "classification") for kind in MODELS if kind.startswith("boosted"))]
+every_kind = pytest.mark.parametrize(("kind", "task"), KINDS)
+
+
+@pytest.fixture(autouse=True)
+def interpreted(monkeypatch):
+    """The interpreter checks the bounds that compiled code takes on trust."""
+    monkeypatch.setenv("TREEWRIGHT_KERNELS", "interpreted")
+
+
+@every_kind
 @settings(max_examples=30)
 @given(st.data())
-def test_an_odd_table_gives_a_model_that_answers_prints_and_saves(monkeypatch, tmp_path, kind, data):
-    # The interpreter checks the bounds that compiled code takes on trust.
-    monkeypatch.setenv("TREEWRIGHT_KERNELS", "interpreted")
-    learner, task = kind
-    frame, weights = data.draw(odd_tables(task))
-    chosen = QUICK.get(learner, {}) | EAGER.get(learner, {})
-    if learner in TREE_LEARNERS:
-        methods = ["auto", None, "ccp", "merge", *(["error-based", "mep"] if task == "classification" else [])]
-        chosen["pruning"] = data.draw(st.sampled_from(methods if np.count_nonzero(weights) > 1 else ["auto"]))
-        chosen["unknowns"] = data.draw(st.sampled_from(["auto", "branch"]))
-    fitted = tw.fit("y ~ .", frame, learner, task=task, sample_weight=weights, **chosen)
-    fitted.save(tmp_path / "model.json")
-    loaded, backwards = tw.load(tmp_path / "model.json"), frame.iloc[::-1, ::-1]
-    answers = fitted.predict(frame)
-    assert loaded.to_text() == fitted.to_text()
-    np.testing.assert_array_equal(loaded.predict(backwards), answers[::-1])
+def test_an_odd_table_gives_a_model_that_answers_saves_and_exports(started, tmp_path, kind, task, data):
+    frame, fitted = data.draw(odd_fits(kind, task))
     if task == "regression":
-        slack = 1e-9 * frame["y"].abs().max()
+        answers, slack = fitted.predict(frame), 1e-9 * frame["y"].abs().max()
         assert frame["y"].min() - slack <= answers.min() <= answers.max() <= frame["y"].max() + slack
     else:
-        np.testing.assert_allclose(loaded.predict_proba(frame).sum(axis=1), 1)
+        np.testing.assert_allclose(fitted.predict_proba(frame).sum(axis=1), 1)
     assert round(fitted.feature_importances_.sum(), 9) in (0, 1)
+    outputs.check_copies(fitted, frame, tmp_path)
+    outputs.check_rules(fitted, [])
+    outputs.check_explanations(fitted, frame[:2])
+    for name in ("sqlite", "python"):
+        outputs.check_export(fitted, frame, name, started(name))
+
+
+@every_kind
+@settings(max_examples=5)
+@given(st.data())
+def test_an_odd_table_gives_a_model_that_is_drawn_judged_and_reported(kind, task, data):
+    frame, fitted = data.draw(odd_fits(kind, task))
+    outputs.check_picture(fitted, frame, [])
+    json.dumps(tw.evaluate(fitted, frame).to_dict(), allow_nan=False)
+    if not outputs.is_local(fitted):
+        assert not re.search(r"\bnan\b", fitted.report().html + repr(tw.evaluate(fitted, frame)))
+
+
+@every_kind
+@pytest.mark.parametrize(("seed", "power"), [(0, -900), (1, 900), (2, 0)])
+def test_units_an_index_and_rows_of_no_weight_change_no_answer(kind, task, seed, power):
+    (learner, chosen), frame = MODELS[kind], random_table(seed, 60, unknown=0.1)
+    spare = random_table(seed + 1, 10).assign(town="elsewhere")
+    if task == "regression":
+        frame, spare = with_numeric_target(frame), with_numeric_target(spare)
+    options = chosen | {"task": task} | SEEDS.get(learner, {})
+    other = frame.assign(dense=frame["dense"] * 2.0**power).set_axis([7] * len(frame))
+    weights = np.repeat([0, 1], [len(spare), len(frame)])
+    one = tw.fit("y ~ .", frame, learner, **options)
+    two = tw.fit("y ~ .", pd.concat([spare, other]), learner, sample_weight=weights, **options)
+    np.testing.assert_allclose(outputs.figures(two, other), outputs.figures(one, frame), atol=1e-9)
+
+
+@every_kind
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_figures_whose_squares_would_be_lost_are_refused(kind, task, scale):
+    frame = pd.DataFrame({"x": [1, 2] * 20, "y": [1.0, 2.0] * 20})
+    with pytest.raises(tw.TreewrightError, match="largest weight"):
+        tw.fit("y ~ .", frame, MODELS[kind][0], task=task, sample_weight=np.full(40, scale))
+    if task == "regression":
+        with pytest.raises(tw.TreewrightError, match=r"(?i)rescale"):
+            tw.fit("y ~ .", frame.assign(y=frame["y"] * scale), kind, task=task)
+
+
+def test_a_branch_for_unknowns_moves_no_soft_bound():
+    known = pd.DataFrame({"x": np.arange(60.0), "y": np.repeat(["a", "b"], 30)})
+    with_unknowns = pd.concat([known, pd.DataFrame({"x": [np.nan] * 5, "y": "c"})])
+    texts = [
+        tw.fit("y ~ .", frame, "c45", soft_thresholds=True, unknowns="branch").to_text()
+        for frame in (known, with_unknowns)
+    ]
+    bounds = [re.findall(r"\[.* to .*\]", text) for text in texts]
+    assert bounds[0] == bounds[1] != []

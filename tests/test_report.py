@@ -1,20 +1,18 @@
 """The HTML report, in a real browser."""
 
-import os
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
 from drawn import awkward_table
-from engines import program
+from pages import assert_form_agrees
 from support import SHARED, needs_shared, random_table, with_numeric_target
 from test_pictures import DRAWN_LEARNERS, fitted
 
 import treewright as tw
 from treewright.cli.main import main
 
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 COSTS = {("c0", "c1"): 5, ("c2", "c0"): 3}
 VARIANTS = [
     *((learner, {}) for learner in DRAWN_LEARNERS),
@@ -32,79 +30,13 @@ VARIANTS = [
     ("c50-rules", {"trials": 4}),
     ("c50-rules", {"costs": COSTS}),
 ]
-# Fills the form as a reader does, and reads the answer off the page.
-TRY_CASES = """cases => cases.map((fields) => {
-  for (const label of document.querySelectorAll("#fields label")) {
-    const control = label.lastChild, text = fields[label.firstChild.data];
-    control.value = control.options ? [...control.options].find((option) => option.text === text)?.value ?? "" : text;
-  }
-  document.getElementById("case").dispatchEvent(new Event("input"));
-  const answer = document.getElementById("answer");
-  const rows = [...document.querySelectorAll("#verdict tr")].map((r) => [r.cells[0].textContent, +r.dataset.value]);
-  const lit = [...document.querySelectorAll("#rules tr.lit")].map((row) => +row.cells[0].textContent);
-  return { text: answer.textContent, value: +answer.dataset.value, rows, lit };
-})"""
 BOXES = """[...document.querySelectorAll(".node")]
   .map((node) => node.getBoundingClientRect()).map((box) => [box.left, box.top, box.right, box.bottom])"""
 
 
 @pytest.fixture(scope="module")
-def browser():
-    path = os.environ.get("CHROMIUM") or program("chromium", "usr/bin/chromium-browser")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Opens a report. Afterwards, the page must have had no error, shown no dialog and asked for nothing else."""
-    page, events = browser.new_page(offline=True), []
-    page.on("console", lambda message: events.append(message.text))
-    page.on("pageerror", lambda error: events.append(str(error)))
-    page.on("dialog", lambda dialog: (events.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda request: events.append(request.url))
-    path = tmp_path / "report.html"
-
-    def open_report(estimator, *rows, framed=False):
-        report = estimator.report(path, *rows)
-        if framed:
-            path.write_text(f'<meta charset="utf-8">{report._repr_html_()}', encoding="utf-8")
-        page.goto(path.as_uri())
-        return page
-
-    yield open_report
-    page.close()
-    assert set(events) <= {path.as_uri()}
-
-
-@pytest.fixture(scope="module")
 def iris():
     return fitted(tw.example("iris"), "cart")
-
-
-def as_typed(value):
-    if pd.isna(value):
-        return ""
-    return "N/A" if value == -np.inf else str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
-
-
-def assert_form_agrees(page, estimator, rows):
-    cases = [{name: as_typed(value) for name, value in row.items()} for row in rows.to_dict("records")]
-    # Laying the page out for each case would take most of the time.
-    page.evaluate("document.body.hidden = true")
-    seen = page.evaluate(TRY_CASES, cases)
-    page.evaluate("document.body.hidden = false")
-    if not hasattr(estimator, "classes_"):
-        np.testing.assert_allclose([one["value"] for one in seen], estimator.predict(rows), rtol=1e-9, atol=1e-12)
-        return
-    assert [one["text"] for one in seen] == list(map(str, estimator.predict(rows)))
-    shares = [[dict(one["rows"]).get(str(name), 0) for name in estimator.classes_] for one in seen]
-    np.testing.assert_allclose(shares, estimator.predict_proba(rows), atol=1e-9)
-    if not hasattr(estimator.model_.body, "trees"):
-        listed = set(estimator.rules()["number"])
-        assert all(n in one["lit"] for one, n in zip(seen, estimator.apply(rows), strict=True) if n in listed)
 
 
 def hard_rows(estimator, n_rows=100):

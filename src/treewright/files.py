@@ -23,6 +23,18 @@ class MissingFileError(TreewrightError, FileNotFoundError):
     """An input file is not there."""
 
 
+def path_of(name: object) -> Path:
+    """A leading ``~`` is the home folder, which neither Python nor PowerShell sees to."""
+    if not isinstance(name, str | os.PathLike) or "\0" in str(name):
+        raise TreewrightError(f"{name!r:.80} is not the name of a file. Give one, as text or as a Path.")
+    return Path(os.path.expanduser(name))  # noqa: PTH111 - Path raises an error for a name such as Excel's ~$book.xlsx.
+
+
+def suffix_of(name: object) -> str:
+    """In lower case; empty for anything but the name of a file."""
+    return Path(name).suffix.lower() if isinstance(name, str | os.PathLike) else ""
+
+
 def read_bytes(path: PathLike, most: int | None = None) -> bytes:
     with opened(path) as stream:
         if most is not None and os.fstat(stream.fileno()).st_size > most:
@@ -33,7 +45,7 @@ def read_bytes(path: PathLike, most: int | None = None) -> bytes:
 @contextmanager
 def opened(path: PathLike) -> Iterator[BinaryIO]:
     try:
-        with Path(path).open("rb") as stream:
+        with path_of(path).open("rb") as stream:
             yield stream
     except FileNotFoundError:
         raise MissingFileError(f"Cannot open {path}: there is no such file. Check the name and the folder.") from None
@@ -44,13 +56,14 @@ def opened(path: PathLike) -> Iterator[BinaryIO]:
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Open a file whose contents take the place of ``path`` only once they are complete."""
+    target = path_of(path)
     try:
-        if (Path(path).exists() and not Path(path).is_file()) or _DESCRIPTOR.fullmatch(os.fspath(path)):
+        if (target.exists() and not target.is_file()) or _DESCRIPTOR.fullmatch(str(target)):
             # A device or a pipe has no contents to protect, and must not be renamed over.
-            with Path(path).open("ab") as stream:
+            with target.open("ab") as stream:
                 yield stream
             return
-        target = Path(os.path.realpath(path))
+        target = Path(os.path.realpath(target))
         if target.exists() and not os.access(target, os.W_OK):
             raise PermissionError(errno.EACCES, "it is read-only")
         draft = target.with_name(f".{uuid.uuid4().hex}.part")
@@ -74,10 +87,10 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def refuse_overwriting(output: PathLike | None, *inputs: PathLike | None) -> None:
-    if output is None or not os.path.isfile(output):  # noqa: PTH113 - Path raises an error for a name that is too long.
+    if output is None or not os.path.isfile(path_of(output)):  # noqa: PTH113 - Path raises an error for a long name.
         return
     for path in filter(None, inputs):
         with suppress(OSError):
-            status = os.fstat(sys.stdin.fileno()) if str(path) == STANDARD_INPUT else Path(path).stat()
-            if os.path.samestat(status, Path(output).stat()):
+            status = os.fstat(sys.stdin.fileno()) if str(path) == STANDARD_INPUT else path_of(path).stat()
+            if os.path.samestat(status, path_of(output).stat()):
                 raise TreewrightError(f"The output {output} is also an input, and would be lost. Choose another name.")

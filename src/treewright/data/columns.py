@@ -69,6 +69,8 @@ def booleans(name: str, zero_one_or_nan: Array) -> Values:
 
 
 def dates(name: str, moments: Array) -> Values:
+    # A count of nanoseconds is rounded on its way to a float, so one moment would differ by its unit.
+    moments = moments.astype("datetime64[us]") if moments.dtype == "datetime64[ns]" else moments
     return Values(Column(name, "date"), (moments - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 

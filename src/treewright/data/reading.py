@@ -12,7 +12,7 @@ from treewright.data.readers.options import Job, Options
 from treewright.data.readers.tables import data_file, read_table
 from treewright.data.schema import Habits, Schema
 from treewright.errors import TreewrightError, notice, suggestion
-from treewright.files import STANDARD_INPUT, PathLike
+from treewright.files import STANDARD_INPUT, PathLike, path_of
 
 EXAMPLES = ("iris",)
 
@@ -97,7 +97,7 @@ def read_file(
 def path_to_read(path: PathLike) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise TreewrightError(f"Cannot read a {type(path).__name__}. Give the path of a file.")
-    return data_file(Path(os.path.expanduser(path)))  # noqa: PTH111 - Path raises an error for a name such as ~$book.xlsx.
+    return data_file(path_of(path))
 
 
 def source_name(path: Path) -> str:

@@ -20,8 +20,8 @@ ClassWeight = Mapping[Any, float] | str | None
 
 # A target of whole numbers is guessed to hold classes if it has no more distinct values than this.
 MOST_GUESSED_CLASSES = 10
-# Cross-validation adds up the fourth powers of errors.
-LARGEST_TARGET = 1e70
+# Cross-validation adds up the fourth powers of errors, and impurities the squares of weights.
+LARGEST_TARGET = LARGEST_WEIGHT = 1e70
 
 
 def column_of(frame: Frame, name: str, purpose: str) -> Values:
@@ -156,7 +156,14 @@ def _numbers(target: Values) -> Array:
             f"The target {name!r} contains infinity or a value too large: {numbers[huge[0]]:g} in row {huge[0] + 1:,} "
             f"(counting from 1). Correct it, or rescale the target to stay within {LARGEST_TARGET:g}."
         )
+    if numbers.dtype == np.float64 and 0 < (reach := _reach(numbers)) < 1 / LARGEST_TARGET:
+        raise TreewrightError(f"The target {name!r} is too small to square, at most {reach:g} from 0. Rescale it.")
     return numbers
+
+
+def _reach(numbers: Array) -> float:
+    """How far from 0 the known numbers go."""
+    return float(max(np.fmax.reduce(numbers, initial=0), -np.fmin.reduce(numbers, initial=0)))
 
 
 def _features(
@@ -253,6 +260,8 @@ def checked_weights(weights: Any, frame: Frame, runner: Runner | None = None) ->
             f"The weight of row {bad[0] + 1:,} (counting from 1) is {checked[bad[0]]}. Give each row a finite "
             "weight of zero or more."
         )
+    if (reach := _reach(checked)) and not 1 / LARGEST_WEIGHT <= reach <= LARGEST_WEIGHT:
+        raise TreewrightError(f"The largest weight is {reach:g}, which cannot be squared. Scale them to average 1.")
     return checked
 
 

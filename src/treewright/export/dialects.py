@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from treewright.errors import TreewrightError
+from treewright.show.conditions import printable
 
 # SQLite takes 127 arguments to a function, and it and DuckDB take expressions 1,000 deep.
 MOST_TERMS = 100
@@ -52,7 +53,7 @@ class Dialect:
     most_characters: float = math.inf
 
     def name(self, name: str) -> str:
-        if not name or not name.isprintable():
+        if not name or printable(name) != name:
             raise TreewrightError(f"The name {name!r} cannot be written safely in SQL. Give it another, by columns=.")
         return self._quoted(name)
 

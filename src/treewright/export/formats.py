@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from treewright.allowed import TEXT, Allowed, is_sequence, mapping
 from treewright.data.schema import spell_level
 from treewright.errors import TreewrightError, listing, suggestion
 from treewright.export.dot import dot_of
@@ -17,6 +18,7 @@ from treewright.show.models import headline
 FORMATS = ("sql", "python", "pmml", "dot")
 DEFAULT_DIALECT = "sqlite"
 DEFAULT_TABLE = "cases"
+NAMES = Allowed("a list of names", is_sequence)
 
 
 def export_text(
@@ -46,6 +48,9 @@ def export_text(
     if to != "dot":
         _require_distinct_spellings(body)
     if to == "sql":
+        (TEXT | NAMES).or_none().require("table", table)
+        (TEXT | NAMES).require("keep", keep)
+        mapping("a mapping from name to name", TEXT, TEXT.accepts).or_none().require("columns", columns)
         table = DEFAULT_TABLE if table is None else table
         parts = table.split(".") if isinstance(table, str) else list(table)
         keys = [keep] if isinstance(keep, str) else list(dict.fromkeys(keep))

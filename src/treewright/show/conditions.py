@@ -1,20 +1,24 @@
 """The words for conditions. Every text, table and picture gets them from here."""
 
+import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from treewright.data.schema import Column, Level, Schema, spell_level
 from treewright.model.nodes import THRESHOLD
-from treewright.model.paths import Constraint, condition_of_branch, constraint_of
+from treewright.model.paths import Bound, Constraint, condition_of_branch, constraint_of
 from treewright.model.tree import Tree
 
 NO_CONDITIONS = "all rows"
+# What breaks a line, steers a terminal, turns the text round or has no place in XML. Other spaces and joiners stay,
+# since many languages are written with them.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
 def printable(value: Level) -> str:
     """A name or value on one line, without control characters that a terminal would obey."""
     text = spell_level(value)
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return text if text.isprintable() else _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def condition(tree: Tree, index: int) -> str:
@@ -68,17 +72,35 @@ def constraint_text(constraint: Constraint, schema: Schema, after_known: str = "
 
 
 def _for_known_values(name: str, constraint: Constraint, schema: Schema) -> str:
-    column, low, high = schema.columns[constraint.column], constraint.low, constraint.high
+    column = schema.columns[constraint.column]
     if constraint.levels is not None:
         return f"{name} {_group(constraint.levels, column)}"
     if constraint.applicable is False:
         return f"{name} = N/A"
+    low, high = spelt_bounds(constraint, schema)
     if high:
-        start = f"{column.spell(low.value, schema.precision)} {'<=' if low.closed else '<'} " if low else ""
-        return f"{start}{name} {'<=' if high.closed else '<'} {column.spell(high.value, schema.precision)}"
-    if low:
-        return f"{name} {'>=' if low.closed else '>'} {column.spell(low.value, schema.precision)}"
-    return f"{name} is known"
+        start = f"{low.text} {'<=' if low.closed else '<'} " if low else ""
+        return f"{start}{name} {'<=' if high.closed else '<'} {high.text}"
+    return f"{name} {'>=' if low.closed else '>'} {low.text}" if low else f"{name} is known"
+
+
+class SpeltBound(NamedTuple):
+    text: str
+    closed: bool
+
+
+def spelt_bounds(constraint: Constraint, schema: Schema) -> tuple[SpeltBound | None, SpeltBound | None]:
+    """The low and the high end of its range, where it has them."""
+    column = schema.columns[constraint.column]
+
+    def spelt(bound: Bound, is_low: bool) -> SpeltBound:
+        value, closed = bound
+        # A moment is written to the microsecond, and a cut may lie between two of those.
+        if column.kind == "date" and (written := round(value, 6)) != value:
+            value, closed = written, (written > value) == is_low
+        return SpeltBound(column.spell(value, schema.precision), closed)
+
+    return constraint.low and spelt(constraint.low, True), constraint.high and spelt(constraint.high, False)
 
 
 def _group(codes: tuple[int, ...], column: Column) -> str:

@@ -7,7 +7,7 @@ from treewright.model.nodes import BETWEEN, NO_BRANCH, branch_of
 from treewright.model.paths import Constraint, condition_of_branch, constraint_of
 from treewright.model.predict import routes_of
 from treewright.model.tree import Tree
-from treewright.show.conditions import branch_condition, printable
+from treewright.show.conditions import branch_condition, printable, spelt_bounds
 
 MOST_LEVELS = 6
 
@@ -42,11 +42,8 @@ def meeting(case: Case, constraint: Constraint) -> str:
     words = {"date": ("after", "on or after", "before", "on or before")}.get(
         column.kind, ("above", "at least", "below", "at most")
     )
-    bounds = [
-        f"{words[first + bound.closed]} {column.spell(bound.value, case.schema.precision)}"
-        for first, bound in ((0, constraint.low), (2, constraint.high))
-        if bound
-    ]
+    low, high = spelt_bounds(constraint, case.schema)
+    bounds = [f"{words[first + bound.closed]} {bound.text}" for first, bound in ((0, low), (2, high)) if bound]
     return f"{text}, which is {' and '.join(bounds)}" if bounds else f"{text}, so it is known"
 
 

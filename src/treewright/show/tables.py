@@ -59,4 +59,8 @@ def confusion_grid(classes: Sequence[Level], counts: Array) -> Grid:
 
 
 def _width(text: str) -> int:
-    return len(text) + sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+    """In a terminal's cells. Accents and joiners take none."""
+    if text.isascii():
+        return len(text)
+    visible = (character for character in text if unicodedata.category(character) not in ("Mn", "Me", "Cf"))
+    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in visible)

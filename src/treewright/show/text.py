@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from treewright.allowed import whole_from
 from treewright.data.schema import Target
 from treewright.errors import TreewrightError, counted
 from treewright.kernels import Array
@@ -20,8 +21,8 @@ def tree_text(tree: Tree, max_depth: int | None = None, max_lines: int | None = 
 
     A test that is folded to keep within the limits reads as a leaf, and says how many leaves it hides.
     """
-    if max_depth is not None and max_depth < 0:
-        raise TreewrightError(f"Cannot show a tree to depth {max_depth}. Give a depth of 0 or more.")
+    if not whole_from(0).or_none().accepts(max_depth):
+        raise TreewrightError(f"Cannot show a tree to depth {max_depth}. Give a whole depth of 0 or more.")
     is_open = opened_tests(tree, max_depth, max_lines)
     leaves_below = tree.summed_over_subtrees(tree.is_leaf.astype(np.int64))
     rows = tree.class_counts.sum(axis=1)

@@ -20,7 +20,8 @@ def soften(tree: Tree, table: Table, runner: Runner) -> tuple[Tree, list[int]]:
         if node["kind"] == THRESHOLD:
             runner.report("Softening thresholds", tree.numbers[index] / len(tree))
             visited.append(index)
-            if len(rows):
+            # Unknowns that are a value of their own do not move with the threshold.
+            if len(rows := rows[~np.isnan(table.values[rows, node["column"]])]):
                 node["lower"], node["upper"] = _bounds(tree, table, index, rows, runner)
     return softened, visited
 
@@ -41,7 +42,7 @@ def _bounds(tree: Tree, table: Table, index: int, rows: Array, runner: Runner) -
     threshold, weights = float(node["threshold"]), table.weights_of(rows)
     if_low, if_high = (
         weights * (send_down(tree, table.cells, rows, runner, start=child).answers() != table.labels[rows])
-        for child in tree.children(index)
+        for child in tree.children(index)[:2]
     )
     values, ranks = np.unique(table.values[rows, node["column"]], return_inverse=True)
     errors = if_high.sum() + np.cumsum(np.bincount(ranks, if_low - if_high))

@@ -1,6 +1,7 @@
 """Finding a font for any script, and measuring and wrapping text in it."""
 
 import re
+import threading
 from contextlib import suppress
 from functools import cache, lru_cache
 
@@ -15,6 +16,9 @@ ELLIPSIS = "…"
 WIDTH_OF_UNKNOWN = 1.2
 # A line may end after a space or a joining mark, though not inside a number.
 _PIECE = re.compile(r".+?(?:[ _/]+|(?<=[^\W\d])[-.]|$)")
+
+# matplotlib's settings and fonts are shared by all threads.
+MATPLOTLIB_LOCK = threading.RLock()
 
 _fallbacks = [MAIN_FAMILY]
 
@@ -71,8 +75,9 @@ def _advance(character: str, bold: bool) -> float:
 def _advance_in(font: FT2Font, character: str) -> float:
     if not font.get_char_index(ord(character)):
         return WIDTH_OF_UNKNOWN
-    font.set_size(100, 72)
-    return font.load_char(ord(character), LoadFlags.NO_HINTING).linearHoriAdvance / 65536 / 100
+    with MATPLOTLIB_LOCK:
+        font.set_size(100, 72)
+        return font.load_char(ord(character), LoadFlags.NO_HINTING).linearHoriAdvance / 65536 / 100
 
 
 @cache

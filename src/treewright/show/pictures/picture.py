@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 import matplotlib
@@ -15,8 +14,8 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from treewright.allowed import one_of
 from treewright.errors import TreewrightError, listing, notice
-from treewright.files import PathLike, replacing
-from treewright.show.pictures.fonts import MAIN_FAMILY, undrawable
+from treewright.files import PathLike, replacing, suffix_of
+from treewright.show.pictures.fonts import MAIN_FAMILY, MATPLOTLIB_LOCK, undrawable
 from treewright.show.pictures.painting import paint
 from treewright.show.pictures.scene import Scene
 
@@ -132,8 +131,8 @@ def room_in(axes: Axes) -> tuple[float, float]:
 
 
 def format_of(path: Any) -> str:
-    form = Path(path).suffix.lower()[1:] if isinstance(path, str) or hasattr(path, "__fspath__") else None
-    if form is None or form not in FORMATS:
+    form = suffix_of(path)[1:]
+    if form not in FORMATS:
         raise TreewrightError(
             f"Cannot tell what picture to write to {path!s:.80}. Give a file name that ends in .svg, .png or .pdf."
         )
@@ -142,6 +141,6 @@ def format_of(path: Any) -> str:
 
 @contextmanager
 def _own_settings() -> Iterator[None]:
-    with matplotlib.rc_context(SETTINGS), warnings.catch_warnings():
+    with MATPLOTLIB_LOCK, matplotlib.rc_context(SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         yield

@@ -4,9 +4,9 @@ import base64
 import hashlib
 import html
 import json
+import os
 from dataclasses import dataclass
 from importlib.resources import files
-from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -14,7 +14,7 @@ import numpy as np
 
 from treewright.allowed import TEXT
 from treewright.errors import TreewrightError, notice
-from treewright.files import PathLike, replacing
+from treewright.files import PathLike, replacing, suffix_of
 from treewright.model.model import Model
 from treewright.model.tree import Tree
 from treewright.show.conditions import printable
@@ -53,9 +53,8 @@ class Document:
 
 
 def require_html_name(path: Any) -> None:
-    is_path = isinstance(path, str) or hasattr(path, "__fspath__")
-    if not is_path or Path(path).suffix.lower() not in SUFFIXES:
-        given = f"{path!s:.80}" if is_path else f"a {type(path).__name__}"
+    if suffix_of(path) not in SUFFIXES:
+        given = f"{path!s:.80}" if isinstance(path, str | os.PathLike) else f"a {type(path).__name__}"
         raise TreewrightError(f"Cannot write a report to {given}. Give a file name that ends in .html, then any rows.")
 
 
