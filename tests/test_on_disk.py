@@ -1,9 +1,12 @@
 """A tree that is grown within a memory budget equals the one that is grown in memory."""
 
+import os
+import threading
 import tracemalloc
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from support import SHARED, assert_same_tree, needs_shared, random_table, with_numeric_target
 
@@ -15,6 +18,7 @@ from treewright.errors import TreewrightError
 from treewright.kernels import Budget, Runner
 from treewright.learn.on_disk import LEARNERS_ON_DISK
 from treewright.learn.registry import LEARNERS, check_runs_on_disk, table_for
+from treewright.scale.resources import Resources
 
 MB = 10**6
 COSTS = {("c0", "c1"): 3}
@@ -118,6 +122,60 @@ def test_adult_gives_the_same_tree(learner, splits):
     with Budget(40 * len(frame)) as budget:
         assert_equal_trees(tree_of(frame, learner, budget), tree_of(frame, learner))
     assert splits
+
+
+@pytest.mark.parametrize("learner", LEARNERS_ON_DISK)
+@pytest.mark.parametrize("table", ["random", pytest.param("adult", marks=needs_shared)])
+def test_a_cluster_gives_the_same_tree(learner, table, client, splits):
+    frame = random_table(5, 20_000, 3, 0.1) if table == "random" else tw.read(SHARED / "data/adult/adult.data")
+    with Resources("3MB", client).budget() as budget:
+        assert_equal_trees(tree_of(frame, learner, budget), tree_of(frame, learner))
+    assert splits
+
+
+def test_a_worker_that_is_killed_in_the_midst_of_a_fit_changes_nothing(client, monkeypatch):
+    frame, killed = random_table(6, 60_000, 3, 0.1), []
+    with Resources("4MB", client).budget() as budget:
+        run, rounds = budget.cluster.run, []
+
+        def kill_a_busy_worker():
+            while not killed and not is_over.is_set():
+                if busy := [address for address, tasks in client.processing().items() if tasks]:
+                    psutil.Process(processes[busy[0]]).kill()
+                    killed.append(processes[busy[0]])
+
+        def run_and_kill(*arguments):
+            rounds.append(len(rounds))
+            if len(rounds) == 4:
+                killer.start()
+            return run(*arguments)
+
+        processes, is_over, killer = (
+            client.run(os.getpid),
+            threading.Event(),
+            threading.Thread(target=kill_a_busy_worker),
+        )
+        monkeypatch.setattr(budget.cluster, "run", run_and_kill)
+        try:
+            tree = tree_of(frame, "c45", budget)
+        finally:
+            is_over.set()
+    assert killed
+    assert killed[0] not in client.run(os.getpid).values()
+    assert_equal_trees(tree, tree_of(frame, "c45"))
+
+
+@pytest.mark.parametrize("learner", LEARNERS_ON_DISK)
+def test_every_task_can_be_run_again(learner, compiled, monkeypatch):
+    def twice(runner, work, tasks, stage=""):
+        spread(runner, work, tasks)
+        return spread(runner, work, tasks)
+
+    frame, spread = random_table(7, 9000, 2, 0.1), Runner.spread
+    expected = tree_of(frame, learner)
+    monkeypatch.setattr(Runner, "spread", twice)
+    with Budget(MB // 4) as budget:
+        assert_equal_trees(tree_of(frame, learner, budget), expected)
 
 
 @pytest.mark.parametrize("learner", LEARNERS_ON_DISK)

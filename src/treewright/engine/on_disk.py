@@ -5,12 +5,14 @@ the end by the ordinary grower, as one task. A task writes only to new files, so
 """
 
 from collections.abc import Callable
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from treewright.engine.in_memory import grow_in_memory
-from treewright.engine.pieces import Piece, joined, refuse_a_huge_tree
+from treewright.engine.pieces import Piece, joined, refuse_a_huge_tree, trimmed
 from treewright.engine.sharded_site import own_copy
 from treewright.engine.sharded_split import split_on_disk
 from treewright.engine.site import N_JOBS, Growth
@@ -30,6 +32,7 @@ SUBTREES_FOR_EACH_WORKER = 4
 # Waiting subtrees keep their parents' files open.
 MOST_WAITING_PARENTS = 64
 MOST_NODES_AT_ONCE = 16
+TASKS_FOR_FULL_SUBTREE = 8
 
 
 class _Waiting(NamedTuple):
@@ -40,10 +43,10 @@ class _Waiting(NamedTuple):
 
 def grow_on_disk(seedling: Seedling, make_rule: Callable[[], Rule], runner: Runner, stage: str = "") -> Growth:
     if not seedling.growth.counts[N_JOBS]:
-        return joined([Piece(seedling.growth)])
+        return trimmed(seedling.growth)
     n_cases = seedling.n_cases
     store = Store(seedling.store.cases[:n_cases], seedling.store.lists[:, :n_cases])
-    return _Schedule(seedling._replace(store=store), make_rule, runner, stage).run()
+    return _Schedule(Seedling(seedling.workshop, store, trimmed(seedling.growth)), make_rule, runner, stage).run()
 
 
 class _Schedule:
@@ -87,7 +90,7 @@ class _Schedule:
         nodes, self.large = self.large[-count:], self.large[:-count]
         families = self.runner.overlap(lambda node: split_on_disk(node.seedling, self.make_rule(), self.runner), nodes)
         for node, (growth, children) in zip(nodes, families, strict=True):
-            number = self._keep(node, own_copy(joined([Piece(growth)])))
+            number = self._keep(node, own_copy(trimmed(growth)))
             # The largest comes last, so that its parent's files can go as soon as it is split.
             for index, child in sorted(children.items(), key=lambda child: -child[1].n_cases):
                 self._queue(_Waiting(child, number, index))
@@ -95,8 +98,13 @@ class _Schedule:
 
     def _grow_small(self) -> None:
         nodes, self.small, rule = sorted(self.small, key=lambda node: -node.seedling.n_cases), [], self.make_rule()
-        growths = self.runner.spread(_grow_subtree, [(node.seedling, rule) for node in nodes])
-        for node, growth in zip(nodes, growths, strict=True):
+        # Tiny subtrees, as below a test of many levels, share a task.
+        ends = np.cumsum([node.seedling.n_cases for node in nodes]) // max(self.most_cases // TASKS_FOR_FULL_SUBTREE, 1)
+        batches = [
+            [node.seedling for _, node in some] for _, some in groupby(zip(ends, nodes, strict=True), itemgetter(0))
+        ]
+        grown = self.runner.spread(_grow_subtrees, [(batch, rule) for batch in batches])
+        for node, growth in zip(nodes, chain.from_iterable(grown), strict=True):
             self._keep(node, growth)
 
     def _keep(self, node: _Waiting, growth: Growth) -> int:
@@ -109,6 +117,10 @@ class _Schedule:
 def most_cases_in_memory(workshop: Workshop, runner: Runner) -> float:
     each = 8 * workshop.n_lists * (GROWTH_WITH_UNKNOWNS if workshop.shares else 1) + BYTES_FOR_EACH_CASE
     return max(SUBTREES_SHARE_OF_BUDGET * runner.task_bytes / each, LEAST_SUBTREE)
+
+
+def _grow_subtrees(runner: Runner, seedlings: list[Seedling], rule: Rule) -> list[Growth]:
+    return [_grow_subtree(runner, seedling, rule) for seedling in seedlings]
 
 
 def _grow_subtree(runner: Runner, seedling: Seedling, rule: Rule) -> Growth:

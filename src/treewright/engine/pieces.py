@@ -25,21 +25,30 @@ class Piece:
 
 def joined(pieces: Sequence[Piece]) -> Growth:
     """One growth, with no room to spare. A node's children still come after it."""
-    parts = [piece.growth for piece in pieces]
+    parts = [trimmed(piece.growth) for piece in pieces]
+    if len(parts) == 1:
+        return parts[0]
+    nodes, class_weights, groups, surrogates, jobs = (
+        _end_to_end(arrays) for arrays in zip(*(part[:-1] for part in parts), strict=True)
+    )
     counts = np.array([part.counts for part in parts])
-    n_nodes, n_groups, n_surrogates = (counts[:, which] for which in (N_NODES, N_GROUPS, N_SURROGATES))
-    nodes = _end_to_end([part.nodes for part in parts], n_nodes)
-    surrogates = _end_to_end([part.surrogates for part in parts], n_surrogates)
-    if len(parts) > 1:
-        roots, tables, stand_ins = (np.cumsum(sizes) - sizes for sizes in (n_nodes, n_groups, n_surrogates))
-        for name, starts in (("first_child", roots), ("groups", tables), ("surrogates", stand_ins)):
-            nodes[name] += np.repeat(starts, n_nodes)
-        surrogates["groups"] += np.repeat(tables, n_surrogates)
-        for piece, root in reversed(list(zip(pieces, roots, strict=True))[1:]):
-            nodes[roots[piece.parent] + piece.index] = nodes[root]
-    class_weights = _end_to_end([part.class_weights for part in parts], n_nodes)
-    groups = _end_to_end([part.groups for part in parts], n_groups)
-    return Growth(nodes, class_weights, groups, surrogates, parts[0].jobs[:0], counts.sum(axis=0))
+    starts = np.cumsum(counts, axis=0) - counts
+    for name, which in (("first_child", N_NODES), ("groups", N_GROUPS), ("surrogates", N_SURROGATES)):
+        nodes[name] += np.repeat(starts[:, which], counts[:, N_NODES])
+    surrogates["groups"] += np.repeat(starts[:, N_GROUPS], counts[:, N_SURROGATES])
+    roots = starts[:, N_NODES]
+    for piece, root in reversed(list(zip(pieces, roots, strict=True))[1:]):
+        nodes[roots[piece.parent] + piece.index] = nodes[root]
+    return Growth(nodes, class_weights, groups, surrogates, jobs, counts.sum(axis=0))
+
+
+def trimmed(growth: Growth) -> Growth:
+    """Only the part that is in use."""
+    nodes, class_weights, groups, surrogates, jobs, counts = growth
+    n_jobs, n_nodes, n_groups, n_surrogates = counts.tolist()
+    return Growth(
+        nodes[:n_nodes], class_weights[:n_nodes], groups[:n_groups], surrogates[:n_surrogates], jobs[:n_jobs], counts
+    )
 
 
 def refuse_a_huge_tree(pieces: Sequence[Piece], schema: Schema) -> None:
@@ -54,8 +63,5 @@ def refuse_a_huge_tree(pieces: Sequence[Piece], schema: Schema) -> None:
         )
 
 
-def _end_to_end(arrays: list[Array], lengths: Array) -> Array:
-    if len(arrays) == 1:
-        return arrays[0][: lengths[0]]
-    used = [array[:length].view(np.uint8) for array, length in zip(arrays, lengths, strict=True)]
-    return np.concatenate(used).view(arrays[0].dtype)
+def _end_to_end(arrays: Sequence[Array]) -> Array:
+    return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)

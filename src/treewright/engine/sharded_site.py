@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from treewright.engine.pieces import trimmed
 from treewright.engine.site import Scorer, Site
 from treewright.engine.workshop import Workshop
 from treewright.kernels import Array, Runner, kernel
@@ -27,7 +28,8 @@ class ShardedSite:
 
     def score_columns(self, scorer: Scorer, columns: Array) -> None:
         # A task makes a room of its own.
-        site, is_high = self._site._replace(room=None), self._site.room.is_high  # type: ignore[arg-type]
+        site = self._site._replace(growth=trimmed(self._site.growth), room=None)  # type: ignore[arg-type]
+        is_high = self._site.room.is_high
         tasks = [(scorer, _on_column(site, column), self._workshop, is_high, column) for column in columns.tolist()]
         for column, found in zip(columns.tolist(), self._runner.spread(_score_column, tasks), strict=True):
             if not hasattr(scorer, "prefers") or scorer.prefers(found):

@@ -57,6 +57,7 @@ def split_on_disk(seedling: Seedling, rule: Rule, runner: Runner) -> tuple[Growt
         own, child = slice(start, start + size), _alone(workshop, growth, position, size)
         part = workshop.for_rows(size, targets=targets[own])
         children[int(jobs["node"][position])] = Seedling(part, Store(cases[own], lists[:, own]), child)
+    growth.counts[N_JOBS] = 0
     return growth, children
 
 
