@@ -121,6 +121,20 @@ def csv(rng, folder):
     tw.read(path, like=_reader_of_tables())
 
 
+def parquet(rng, folder):
+    content = bytearray(_parquet_file())
+    for _ in range(rng.randint(1, 3)):
+        content[rng.randrange(len(content))] = rng.randrange(32)
+    (folder / "t.parquet").write_bytes(content)
+    tw.describe(tw.read(folder / "t.parquet"))
+
+
+@functools.cache
+def _parquet_file():
+    columns = {"x": [1.5, None], "word": ["a", None], "list": [["a"], []], "size": pd.Categorical(["lo", "hi"])}
+    return pd.DataFrame(columns).to_parquet(compression=None, store_schema=False)
+
+
 @functools.cache
 @INTERPRETED
 def _reader_of_tables():
@@ -181,7 +195,14 @@ def binary(rng, folder):
         load_rules(str(folder / stem), names)
 
 
-PARSERS = {"names": names_and_data, "formula": formula, "csv": csv, "model": model, "binary": binary}
+PARSERS = {
+    "names": names_and_data,
+    "formula": formula,
+    "csv": csv,
+    "parquet": parquet,
+    "model": model,
+    "binary": binary,
+}
 
 
 def failures(parser, numbers, folder):

@@ -93,7 +93,7 @@ class Parquet:
         self._check_size(self.n_bytes)
         for number, path in enumerate(self._paths):
             with self._reading(path):
-                row_bytes = BYTES_IN_CELL * self.n_columns + self._most_repeated_bytes(path)
+                row_bytes = BYTES_IN_CELL * self.n_columns + self._bytes_beyond_cells(path)
                 for batch in self._opened(path).iter_batches(workspace.rows_in_chunk(row_bytes)):
                     self._check_size(size := size + sum(map(_own_bytes, batch.columns)))
                     yield self._completed(pa.Table.from_batches([batch]), number)
@@ -101,24 +101,26 @@ class Parquet:
         if not n_done:
             yield self._completed(self._schema.empty_table(), 0)
 
-    def _most_repeated_bytes(self, path: Path) -> int:
-        """A text may be stored once and stand in every row, so the longest such texts set the size of a batch."""
+    def _bytes_beyond_cells(self, path: Path) -> int:
+        """The most that texts and lists add to a row. A long text may be stored once, and stand in every row."""
         file = self._opened(path)
         declared = {field.name for field in file.schema_arrow if pa.types.is_dictionary(field.type)}
-        texts = {
-            at: leaf
-            for at, leaf in enumerate(file.schema)
-            if leaf.physical_type == "BYTE_ARRAY" and leaf.path not in declared
-        }
-        file, most = self._opened(path, read_dictionary=[leaf.path for leaf in texts.values()]), 0
-        for group in range(file.num_row_groups):
-            row_bytes = 0
-            for at, leaf in texts.items():
-                # The first row comes with the whole dictionary.
-                for first in islice(file.iter_batches(1, [group], [leaf.path]), 1):
-                    row_bytes += (longest := max(map(_longest_text, first.columns), default=0))
-                    if leaf.max_repetition_level:
-                        self._check_size(longest * file.metadata.row_group(group).column(at).num_values)
+        leaves = {at: leaf for at, leaf in enumerate(file.schema) if leaf.path not in declared}
+        texts = {at for at, leaf in leaves.items() if leaf.physical_type == "BYTE_ARRAY"}
+        lists = {at for at, leaf in leaves.items() if leaf.max_repetition_level}
+        file, most, in_lists = self._opened(path, read_dictionary=[leaves[at].path for at in texts]), 0, 0
+        for index in range(file.num_row_groups):
+            group, row_bytes = file.metadata.row_group(index), 0
+            for at in texts | lists if group.num_rows > 0 else ():
+                # The first row comes with the whole dictionary. Reading it also checks the column's metadata, which
+                # if damaged would make pyarrow end the process below.
+                for first in islice(file.iter_batches(1, [index], [leaves[at].path]), 1):
+                    size = max(map(_longest_text, first.columns), default=0)
+                    if at in lists:
+                        size = max(size, BYTES_IN_CELL, leaves[at].length) * group.column(at).num_values
+                        self._check_size(in_lists := in_lists + size)
+                        size //= group.num_rows
+                    row_bytes += size
             most = max(most, row_bytes)
         return most
 
@@ -138,12 +140,10 @@ class Parquet:
 
 
 def _least_bytes(file: Any) -> int:
-    """What the footer shows of the unpacked size, without the texts that repeat."""
-    groups, widths = map(file.metadata.row_group, range(file.num_row_groups)), [leaf.length for leaf in file.schema]
-    chunks = ((group.column(at), width) for group in groups for at, width in enumerate(widths))
-    return sum(
-        max(chunk.total_uncompressed_size, chunk.num_values * max(width, BYTES_IN_CELL)) for chunk, width in chunks
-    )
+    """What the footer shows of the unpacked size."""
+    row_bytes = sum(max(leaf.length, BYTES_IN_CELL) for leaf in file.schema)
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    return sum(max(group.total_byte_size, group.num_rows * row_bytes) for group in groups)
 
 
 def _own_bytes(array: Any) -> int:
