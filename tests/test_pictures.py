@@ -19,10 +19,10 @@ from support import QUICK, RULE_LEARNERS, SHARED, TREE_LEARNERS, needs_shared, r
 import treewright as tw
 from treewright.cli.main import main
 from treewright.show.colours import HUES, INK, tint
+from treewright.show.figures import percent
 from treewright.show.pictures.fonts import undrawable, width_of, wrapped
 from treewright.show.pictures.layout import centres
 from treewright.show.pictures.scene import Box, Link
-from treewright.show.summaries import percent
 
 DRAWN_LEARNERS = [*TREE_LEARNERS, *RULE_LEARNERS, "forest"]
 needs_chinese_font = pytest.mark.skipif(bool(undrawable("收入")), reason="no installed font has Chinese characters")

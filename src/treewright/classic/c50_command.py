@@ -27,7 +27,7 @@ from treewright.learn.c50.fit import C50Run, run_c50
 from treewright.learn.c50.settings import LEAST_BOOSTED_TRIALS, MOST_TRIALS, C50Common, C50RulesSettings, C50Settings
 from treewright.learn.settings import as_dict
 from treewright.model.boosted import Boosted, Trial
-from treewright.model.model import Model
+from treewright.model.model import Model, members_of
 from treewright.model.rules import RuleSet
 from treewright.model.storage import save_model
 
@@ -158,7 +158,7 @@ class _Job:
         save_model(Model.of(learner, as_dict(self.settings), body, {}), f"{stem}.{suffix}")
         yield from self._classifiers(run, table)
         yield from self._evaluation("training", body, table)
-        counts = usage_counts(c50_report.trials_of(body), table, self.runner)
+        counts = usage_counts(members_of(body), table, self.runner)
         yield from c50_report.usage_text(counts, table.n_rows, self.words)
         if test is not None:
             yield from self._evaluation("test", body, test)

@@ -1,7 +1,7 @@
 """The parts of C5.0's report."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,8 +17,10 @@ from treewright.kernels import Array, Runner
 from treewright.learn.c50.fit import C50Run
 from treewright.learn.c50.trees import tree_size
 from treewright.learn.c50.winnowing import Winnowed
-from treewright.model.boosted import Boosted, Trial, outcome_of_trial
+from treewright.model.boosted import Boosted, Trial
+from treewright.model.ensemble import outcome_of_member
 from treewright.model.firing import Verdicts
+from treewright.model.model import members_of
 from treewright.model.nodes import TOLERANCE
 from treewright.model.predict import Outcome
 from treewright.model.rules import RuleSet
@@ -91,8 +93,8 @@ def scores_on(body: Trial | Boosted, table: Table, costs: Array | None, runner: 
     scores = []
 
     def outcomes() -> Iterator[Outcome | Verdicts]:
-        for trial in trials_of(body):
-            outcome = outcome_of_trial(trial, table.cells, rows, runner)
+        for trial in members_of(body):
+            outcome = outcome_of_member(trial, table.cells, rows, runner)
             scores.append(score(tree_size(trial) if isinstance(trial, Tree) else len(trial) - 1, outcome.answers()))
             yield outcome
 
@@ -103,10 +105,6 @@ def scores_on(body: Trial | Boosted, table: Table, costs: Array | None, runner: 
     return scores
 
 
-def trials_of(body: Trial | Boosted) -> Sequence[Trial]:
-    return body.trees if isinstance(body, Boosted) else [body]
-
-
 def evaluation(what: str, body: Trial | Boosted, scores: list[Score]) -> Iterator[str]:
     yield f"\n\nEvaluation on {what} data ({scores[-1].confusion.sum()} cases):\n\n"
     yield _heading(body, scores[-1], "Trial" if len(scores) > 1 else "")
@@ -115,7 +113,7 @@ def evaluation(what: str, body: Trial | Boosted, scores: list[Score]) -> Iterato
 
 
 def _heading(body: Trial | Boosted, score: Score, first_column: str) -> str:
-    title, rule, columns = _HEADINGS[type(trials_of(body)[0]), score.cost is not None]
+    title, rule, columns = _HEADINGS[type(members_of(body)[0]), score.cost is not None]
     return f"{first_column}\t{title}\n{'-' * len(first_column)}\t{rule}\n\t{columns}\n\n"
 
 

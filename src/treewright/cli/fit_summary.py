@@ -20,10 +20,10 @@ from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import printable
 from treewright.show.evaluations import Evaluation
+from treewright.show.figures import rounded
 from treewright.show.models import brief_text, size_of
 from treewright.show.reports import blocks_text
 from treewright.show.tables import aligned, confusion_grid, records_text
-from treewright.show.text import rounded
 
 MOST_NAMES = 20
 

@@ -9,7 +9,7 @@ import numpy as np
 from treewright.data.schema import Schema
 from treewright.errors import TreewrightError
 from treewright.model.nodes import NO_BRANCH, PRESENCE, STAYS, THRESHOLD, VALUES
-from treewright.model.paths import Bound, Constraint, condition_of_branch, constraint_of, merged
+from treewright.model.paths import Bound, Constraint, condition_of_branch, constraint_of, rule_constraints
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 
@@ -88,8 +88,8 @@ def _places(tree: Tree, test: Any, fallback: int) -> Places:
     return places | {fallback: places.get(fallback, unknown)._replace(missing=True)}
 
 
-def rule_constraints(rule_set: RuleSet, index: int) -> list[Constraint]:
-    return [plain(constraint, rule_set.schema) for constraint in merged(rule_set.rule(index).conditions)]
+def plain_constraints(rule_set: RuleSet, index: int) -> list[Constraint]:
+    return [plain(constraint, rule_set.schema) for constraint in rule_constraints(rule_set, index)]
 
 
 def plain(constraint: Constraint, schema: Schema) -> Constraint:

@@ -4,11 +4,12 @@ import math
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from xml.sax.saxutils import quoteattr
 
 from treewright.data.schema import Column, Level, Schema, spell_level
 from treewright.errors import TreewrightError, listing
-from treewright.export.forks import Fork, outline, rule_constraints, shares_rows
+from treewright.export.forks import Fork, outline, plain_constraints, shares_rows
 from treewright.export.votes import Term, named_votes, rule_votes, shared_votes, verdict_of
 from treewright.model.nodes import NO_BRANCH
 from treewright.model.paths import Bound, Constraint
@@ -116,7 +117,7 @@ def _rule_nodes(rule_set: RuleSet) -> list[str]:
     """PMML's own RuleSetModel has no probabilities. A node's first child that is true wins, as the first rule does."""
     nodes = []
     for index, number in enumerate(rule_set.numbers.tolist()):
-        predicate = _compound("and", [_predicate(c, rule_set.schema) for c in rule_constraints(rule_set, index)])
+        predicate = _compound("and", [_predicate(c, rule_set.schema) for c in plain_constraints(rule_set, index)])
         nodes.append(_node(rule_set, index, predicate, number) + "</Node>")
     return _block("Node", ["<True/>", *nodes])
 
@@ -271,7 +272,12 @@ def _constant(value: Level) -> str:
 
 
 def _quoted(value: Level) -> str:
-    if _NOT_IN_XML.search(text := spell_level(value)):
+    return _quoted_text(value) if isinstance(value, str) else f'"{spell_level(value)}"'
+
+
+@lru_cache(4096)
+def _quoted_text(text: str) -> str:
+    if _NOT_IN_XML.search(text):
         raise TreewrightError(
             f"XML has no way to write the text {text!r}. Clean it and fit again, or export to Python."
         )

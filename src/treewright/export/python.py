@@ -10,6 +10,7 @@ from treewright.export.votes import least_weight
 from treewright.kernels import Array
 from treewright.model.boosted import Boosted
 from treewright.model.forest import Forest
+from treewright.model.model import members_of
 from treewright.model.nodes import LEAF, NO_BRANCH, NOT_APPLICABLE_BRANCH, PRESENCE, STAYS, THRESHOLD, TOLERANCE
 from treewright.model.paths import merged
 from treewright.model.rules import RuleSet
@@ -209,7 +210,7 @@ Exportable = Tree | RuleSet | Forest | Boosted
 
 
 def python_of(body: Exportable, title: str) -> str:
-    members = body.trees if isinstance(body, Forest | Boosted) else (body,)
+    members = members_of(body)
     schema, first = body.schema, members[0]
     place = {column: position for position, column in enumerate(body.tested_columns)}
     columns = [_column(schema.columns[column], column, schema.named) for column in place]
@@ -236,7 +237,7 @@ def python_of(body: Exportable, title: str) -> str:
 def _if_no_votes(body: Exportable) -> Array:
     if isinstance(body, RuleSet | Boosted):
         return body.class_totals
-    return (body if isinstance(body, Tree) else body.trees[0]).probabilities[0]
+    return members_of(body)[0].probabilities[0]
 
 
 def _function(body: Exportable, first: Tree | RuleSet, has_costs: bool) -> str:

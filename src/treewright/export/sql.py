@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from treewright.data.schema import Target, spell_level
 from treewright.errors import TreewrightError, listing, notice, suggestion
 from treewright.export.dialects import DIALECTS, Dialect
-from treewright.export.forks import outline, rule_constraints, shares_rows
+from treewright.export.forks import outline, plain_constraints, shares_rows
 from treewright.export.query import Query, filled
 from treewright.export.votes import named_votes, rule_votes, shared_votes, verdict_of
 from treewright.export.walk import walk_down
@@ -136,7 +136,7 @@ def _lookup(results: dict[int, str], otherwise: str = "") -> str:
 
 def _rule_case(rule_set: RuleSet, query: Query, result_of: Callable[[int], str]) -> str:
     default = len(rule_set) - 1
-    cases = [f"  WHEN {query.meets(rule_constraints(rule_set, i))} THEN {result_of(i)}\n" for i in range(default)]
+    cases = [f"  WHEN {query.meets(plain_constraints(rule_set, i))} THEN {result_of(i)}\n" for i in range(default)]
     return f"CASE\n{''.join(cases)}  ELSE {result_of(default)}\nEND" if cases else result_of(default)
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from treewright.errors import TreewrightError
-from treewright.export.forks import fork_at, plain, rule_constraints
+from treewright.export.forks import fork_at, plain, plain_constraints
 from treewright.model.nodes import NO_BRANCH, STAYS, THRESHOLD, TOLERANCE
 from treewright.model.paths import Bound, Constraint
 from treewright.model.rules import RuleSet
@@ -144,7 +144,7 @@ def low_share(formulas: Formulas, value: str, bounds: Sequence[Term], widths: Se
 def rule_votes(rule_set: RuleSet, formulas: Formulas) -> list[Term]:
     terms: list[list[Term]] = [[] for _ in rule_set.class_totals]
     for index, rule in enumerate(rule_set.rules[:-1]):
-        is_met = formulas.meets(rule_constraints(rule_set, index))
+        is_met = formulas.meets(plain_constraints(rule_set, index))
         terms[rule["label"]].append(formulas.choose([(is_met, float(rule["confidence"]))], 0.0))
     return [formulas.apply("+", *own) if own else 0.0 for own in terms]
 

@@ -36,11 +36,10 @@ def walk_down(tree: Tree, query: Query) -> list[str]:
     fields = _FIELDS + ["least_share"] * tree.follows_c50 + ["soft_low", "cut", "soft_high"] * tree.is_soft
     _add_table(query, "branches", fields, lines, _LEGEND)
     ends = {int(line[1] or 0) for line in lines if not line[2]}
-    by_number = np.argsort(tree.numbers)
     outputs = [
         [end, label, output]
         for end in sorted(ends)
-        for label, output in enumerate(tree.outputs[by_number[abs(end) - 1]].tolist(), 1)
+        for label, output in enumerate(tree.outputs[tree.by_number[abs(end) - 1]].tolist(), 1)
         if output or tree.schema.target.is_numeric
     ]
     _add_table(query, "leaves", ["node", "label", "figure"], outputs)

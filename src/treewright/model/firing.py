@@ -9,7 +9,7 @@ import numpy as np
 from treewright.data.table import Cells, Table
 from treewright.kernels import Array, Runner, kernel, unsigned
 from treewright.model.rules import ABOVE, AMONG, AT_MOST, IS_KNOWN, IS_MISSING, NOT_APPLICABLE, RuleSet
-from treewright.model.stakes import first_best
+from treewright.model.stakes import first_best, looked_up, shares_of
 
 # Each rule is tried on a batch of rows that fits in the cache, with no branch that depends on a value.
 ROWS_IN_BATCH = 512
@@ -129,14 +129,13 @@ class Verdicts:
         return self.rule_set.numbers.take(self.deciders)
 
     def confidences(self) -> Array:
-        return self.rule_set.rules["confidence"].take(self.deciders)
+        return self.rule_set.rules["confidence"][self.deciders]
 
     def probabilities(self, classes: Array) -> Array:
         """A column for each of the given classes. A row with no votes gets the training shares."""
         if self.votes is None:
-            return self.rule_set.probabilities[:, classes].take(self.deciders, axis=0)
-        scores = np.where(self.votes.any(axis=1, keepdims=True), self.votes, self.rule_set.class_totals)
-        return (scores / scores.sum(axis=1, keepdims=True))[:, classes]
+            return looked_up(self.rule_set.probabilities, self.deciders, classes)
+        return shares_of(self.votes, self.rule_set.class_totals)[:, classes]
 
 
 def fire(rule_set: RuleSet, cells: Cells, rows: Array, runner: Runner) -> Verdicts:
@@ -153,8 +152,7 @@ def fire(rule_set: RuleSet, cells: Cells, rows: Array, runner: Runner) -> Verdic
             return
         speakers = np.full(votes[part].shape, default, np.int32)
         runner.call(cast_votes, firing, narrowest_last, votes[part], speakers)
-        default_first = np.append(rule_set.default_label, np.arange(n_classes))
-        winners = default_first[first_best(votes[part][:, default_first])]
+        winners = first_best(votes[part], rule_set.default_label)
         deciders[part] = speakers[np.arange(len(winners)), winners]
 
     runner.map(fire_part, range(0, len(rows), ROWS_IN_TASK), "Predicting")

@@ -1,8 +1,7 @@
 """Trees that answer together, by the mean of their probabilities or numbers."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,41 +9,27 @@ from treewright.data.schema import Schema
 from treewright.data.table import Cells
 from treewright.errors import TreewrightError
 from treewright.kernels import Array, Runner, kernel, unsigned
+from treewright.model.ensemble import Ensemble
 from treewright.model.predict import ROWS_IN_STEP, ROWS_IN_TASK, Routes, descend, routes_of
 from treewright.model.stakes import first_best
 from treewright.model.tree import Tree
 
 
-@dataclass(frozen=True, eq=False)
-class Forest:
+class Forest(Ensemble[Tree]):
     """Its trees never share a row among branches, and have no empty leaves."""
-
-    schema: Schema
-    trees: tuple[Tree, ...]
-
-    @cached_property
-    def tested_columns(self) -> list[int]:
-        return sorted(set().union(*(tree.tested_columns for tree in self.trees)))
-
-    def with_schema(self, schema: Schema) -> Self:
-        return replace(self, schema=schema, trees=tuple(tree.with_schema(schema) for tree in self.trees))
-
-    def worth_of_columns(self) -> Array:
-        return np.sum([tree.worth_of_columns() for tree in self.trees], axis=0)
 
     def outcome(self, cells: Cells, rows: Array, runner: Runner, voters: Array | None = None) -> "Votes":
         """``voters`` has a bit for each tree and row, if not all trees are to vote on all rows."""
         votes = np.zeros((len(rows), self.trees[0].class_weights.shape[1]))
         counts = np.zeros(len(rows))
         size = min(-(-len(rows) // (8 * runner.threads)) * 8, ROWS_IN_TASK) or 8
-        everyone = np.full(size // 8, 0xFF, np.uint8)
+        everyone, is_numeric = np.full(size // 8, 0xFF, np.uint8), self.schema.target.is_numeric
 
         def vote_on_part(first: int) -> None:
             part = slice(first, first + size)
             ballot = Ballot(rows[part], votes[part], counts[part], np.empty((4, max(size, ROWS_IN_STEP)), np.intp))
             for number, tree in enumerate(self.trees):
                 bits = everyone if voters is None else voters[number, first // 8 :]
-                is_numeric = self.schema.target.is_numeric
                 runner.call(add_votes, routes_of(tree, cells), tree.class_weights, is_numeric, bits, ballot)
 
         runner.map(vote_on_part, range(0, len(rows), size), "Predicting")

@@ -13,9 +13,8 @@ from treewright.errors import TreewrightError
 from treewright.kernels import Array, Runner
 from treewright.model.boosted import Boosted
 from treewright.model.custom import CustomBody
-from treewright.model.firing import fire
+from treewright.model.ensemble import Member, outcome_of_member
 from treewright.model.forest import Forest
-from treewright.model.predict import send_down
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 
@@ -75,19 +74,25 @@ class Model:
         return worth / (worth.sum() or 1.0)
 
 
+def members_of(body: Body) -> tuple[Member, ...]:
+    if isinstance(body, CustomBody):
+        raise body.lacks("tree or rules to show")
+    return (body,) if isinstance(body, Member) else body.trees
+
+
 def prediction_cells(body: Body, n_rows: int) -> int:
     """The size of a job of predicting, for a ``Runner``."""
     if isinstance(body, CustomBody):
         return body.prediction_cells(n_rows)
-    members = getattr(body, "trees", [body])
+    members = members_of(body)
     n_trees = sum(1 + len(each) // RULES_AS_COSTLY_AS_A_TREE if isinstance(each, RuleSet) else 1 for each in members)
     return n_rows * CELLS_FOR_EACH_PREDICTION * n_trees
 
 
 def outcome_of(body: Body, cells: Cells, rows: Array, runner: Runner) -> Answers:
-    if isinstance(body, RuleSet):
-        return fire(body, cells, rows, runner)
-    return send_down(body, cells, rows, runner) if isinstance(body, Tree) else body.outcome(cells, rows, runner)
+    if isinstance(body, Member):
+        return outcome_of_member(body, cells, rows, runner)
+    return body.outcome(cells, rows, runner)
 
 
 def answers_for(body: Body, table: Table, runner: Runner) -> Array:

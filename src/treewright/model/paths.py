@@ -17,6 +17,7 @@ from treewright.model.rules import (
     IS_MISSING,
     NOT_APPLICABLE,
     Condition,
+    RuleSet,
 )
 from treewright.model.tree import Tree
 
@@ -116,6 +117,10 @@ def node_constraints(tree: Tree, index: int) -> list[Constraint]:
         path.append(condition_of_branch(tree, tree.nodes[parent], index - tree.children(parent).start))
         index = parent
     return merged(reversed(path))
+
+
+def rule_constraints(rule_set: RuleSet, index: int) -> list[Constraint]:
+    return merged(rule_set.rule(index).conditions)
 
 
 def leaf_constraints(tree: Tree) -> Iterable[tuple[int, list[Constraint]]]:

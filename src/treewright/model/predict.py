@@ -9,6 +9,7 @@ import numpy as np
 from treewright.data.table import Cells, Table
 from treewright.kernels import Array, Runner, kernel, signed, unsigned
 from treewright.model.nodes import BETWEEN, LEAF, NO_BRANCH, STAYS, THRESHOLD, branch_of, exceeds, low_share
+from treewright.model.stakes import looked_up, shares_of
 from treewright.model.tree import C50_LEAST_SHARE, C50_LEAST_WEIGHT, Tree
 
 ROWS_IN_STEP = 256
@@ -160,14 +161,13 @@ class Outcome:
         return answers
 
     def probabilities(self, classes: Array) -> Array:
-        probabilities = self.tree.probabilities[:, classes].take(self.leaves, axis=0)
-        votes = np.where(self.votes.any(axis=1, keepdims=True), self.votes, self.tree.probabilities[0])
-        probabilities[self.blended] = (votes / votes.sum(axis=1, keepdims=True))[:, classes]
+        probabilities = looked_up(self.tree.probabilities, self.leaves, classes)
+        probabilities[self.blended] = shares_of(self.votes, self.tree.probabilities[0])[:, classes]
         return probabilities
 
     def confidences(self) -> Array:
         """What each answer counts for in C5.0's boosting."""
-        confidences = self.tree.stakes.confidences(self.tree.probabilities).take(self.leaves)
+        confidences = self.tree.confidences.take(self.leaves)
         confidences[self.blended] = self.tree.stakes.confidences(self.votes)
         return confidences
 

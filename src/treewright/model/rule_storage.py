@@ -19,7 +19,7 @@ from treewright.model.rules import (
     RULE,
     RuleSet,
 )
-from treewright.model.tree import shown_thresholds
+from treewright.model.tree import shown_thresholds, stored_thresholds
 
 _KINDS = {
     "at most": AT_MOST,
@@ -81,9 +81,7 @@ def _conditions(document: Any, schema: Schema) -> tuple[Array, Array]:
     conditions["column"] = columns = indices(document, "column", count, 0, len(schema.columns))
     for name in _FLAGS:
         conditions[name] = indices(document, name, count, 0, 2)
-    shown = numbers(document, "threshold", (count,))
-    with np.errstate(over="ignore"):
-        conditions["threshold"] = np.where(conditions["strict"], np.nextafter(shown, -np.inf), shown)
+    conditions["threshold"] = stored_thresholds(numbers(document, "threshold", (count,)), conditions["strict"])
     has_levels = np.array([column.has_levels for column in schema.columns])[columns]
     suits = (has_levels == (kinds == AMONG)) | (kinds == IS_MISSING) | (kinds == IS_KNOWN)
     require(suits.all(), "a condition does not suit its column")

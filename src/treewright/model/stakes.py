@@ -43,6 +43,20 @@ class Stakes:
         return (self.adjusted(class_weights) * (is_wrong if self.costs is None else self.costs.T[answers])).sum(axis=1)
 
 
-def first_best(scores: Array) -> Array:
-    """In each row, the position of the first score that ties with the highest."""
-    return (scores >= scores.max(axis=1, keepdims=True) * (1 - TOLERANCE)).argmax(axis=1)
+def first_best(scores: Array, favourite: int = 0) -> Array:
+    """In each row, the position of a score that ties with the highest: the favourite, or else the first."""
+    is_best = scores >= scores.max(axis=1, keepdims=True) * (1 - TOLERANCE)
+    return np.where(is_best[:, favourite], favourite, is_best.argmax(axis=1)) if favourite else is_best.argmax(axis=1)
+
+
+def shares_of(votes: Array, if_none: Array) -> Array:
+    """Each row's votes, scaled to sum to 1."""
+    votes = np.where(votes.any(axis=1, keepdims=True), votes, if_none)
+    return votes / votes.sum(axis=1, keepdims=True)
+
+
+def looked_up(probabilities: Array, ends: Array, classes: Array) -> Array:
+    """Those of some classes at each row's node or rule. The smaller table is made first, so one row costs little."""
+    if len(ends) < len(probabilities):
+        return probabilities.take(ends, axis=0).take(classes, axis=1)
+    return probabilities.take(classes, axis=1).take(ends, axis=0)

@@ -99,6 +99,26 @@ class Tree:
         return numbers
 
     @cached_property
+    def by_number(self) -> Array:
+        """The indices of the nodes in preorder."""
+        indices = np.empty(len(self), np.intp)
+        indices[self.numbers - 1] = np.arange(len(self))
+        return indices
+
+    @cached_property
+    def depths(self) -> Array:
+        return np.repeat(np.arange(len(self.levels)), [level.stop - level.start for level in self.levels])
+
+    @cached_property
+    def leaves_below(self) -> Array:
+        return self.summed_over_subtrees(self.is_leaf.astype(np.int64))
+
+    @cached_property
+    def spreads(self) -> Array:
+        """The standard deviation of a numeric target at each node."""
+        return np.sqrt(self.nodes["squares"] / np.where(self.nodes["weight"] > 0, self.nodes["weight"], 1.0))
+
+    @cached_property
     def probabilities(self) -> Array:
         """Each node's class shares. One that no training row reached is sure of its label, unless it is C5.0's."""
         adjusted = self.stakes.adjusted(self.class_weights)
@@ -120,6 +140,11 @@ class Tree:
     def answers(self) -> Array:
         """The position of the class, or the number, predicted for a row that ends at each node."""
         return self.nodes["mean"].copy() if self.schema.target.is_numeric else self.stakes.answers(self.probabilities)
+
+    @cached_property
+    def confidences(self) -> Array:
+        """What each node's answer counts for in C5.0's boosting."""
+        return self.stakes.confidences(self.probabilities)
 
     @cached_property
     def losses(self) -> Array:
@@ -161,7 +186,7 @@ class Tree:
         return self.surrogates[first : first + int(self.nodes["n_surrogates"][index])]
 
     def preorder(self) -> Iterator[int]:
-        return iter(np.argsort(self.numbers).tolist())
+        return iter(self.by_number.tolist())
 
     def summed_over_children(self, figures: Array) -> Array:
         return np.bincount(self.parents[1:], figures[1:], len(self))
@@ -220,6 +245,12 @@ def shown_thresholds(tests: Any) -> Any:
     """The number that follows ``<`` if a test is strict, and ``<=`` if not."""
     with np.errstate(over="ignore"):
         return np.where(tests["strict"], np.nextafter(tests["threshold"], np.inf), tests["threshold"])
+
+
+def stored_thresholds(shown: Array, is_strict: Array) -> Array:
+    """The inverse of ``shown_thresholds``."""
+    with np.errstate(over="ignore"):
+        return np.where(is_strict, np.nextafter(shown, -np.inf), shown)
 
 
 def total_bits(weights: Array) -> Array:

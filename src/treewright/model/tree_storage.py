@@ -9,7 +9,7 @@ from treewright.kernels import Array
 from treewright.model.documents import indices, listed, numbers, require, typed, weights
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, NODE, PRESENCE, STAYS, THRESHOLD, VALUES
 from treewright.model.stakes import Stakes
-from treewright.model.tree import Tree, shown_thresholds
+from treewright.model.tree import Tree, shown_thresholds, stored_thresholds
 
 _KINDS = {"leaf": LEAF, "values": VALUES, "threshold": THRESHOLD, "groups": GROUPS, "presence": PRESENCE}
 _TEST_FLAGS = ("names_unknown", "is_forced")
@@ -98,9 +98,7 @@ def _tests(document: Any, schema: Schema) -> Array:
     records["score"][tests] = weights(document, "score", (n_tests,))
     records["strict"][cuts] = is_strict = indices(document, "strict", n_cuts, 0, 2)
     records["has_not_applicable"][cuts] = indices(document, "has_not_applicable", n_cuts, 0, 2)
-    shown = numbers(document, "threshold", (n_cuts,))
-    with np.errstate(over="ignore"):
-        records["threshold"][cuts] = thresholds = np.where(is_strict, np.nextafter(shown, -np.inf), shown)
+    records["threshold"][cuts] = thresholds = stored_thresholds(numbers(document, "threshold", (n_cuts,)), is_strict)
     for name in ("lower", "upper"):
         records[name][cuts] = thresholds if document[name] is None else numbers(document, name, (n_cuts,))
     has_levels = np.array([column.has_levels for column in schema.columns])[records["column"]]
@@ -141,7 +139,7 @@ def _read_figures(document: Any, tree: Tree) -> None:
     else:
         nodes["label"] = indices(document, "label", len(tree), 0, target.n_classes)
         nodes["estimate"] = numbers(document, "estimate", shape)
-    below = np.bincount(tree.parents[1:], nodes["weight"][1:], len(tree))
+    below = tree.summed_over_children(nodes["weight"])
     shares = ~tree.is_leaf & (nodes["unknown"] == NO_BRANCH) & (not tree.follows_c50)
     require(
         (nodes["weight"][~tree.is_leaf] > 0).all()

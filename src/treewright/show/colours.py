@@ -1,6 +1,7 @@
 """The colours of pictures and of the report."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from treewright.data.schema import Target
 from treewright.show.conditions import printable
@@ -31,6 +32,7 @@ def legend_of(target: Target, hues: dict[int, str], labels: Iterable[int]) -> li
     return [(name, tint(hue, 1), hue) for name, hue in named + others]
 
 
+@lru_cache(4096)
 def tint(hue: str, depth: float) -> str:
     """``depth`` is from 0 to 1."""
     strength = PALEST + (STRONGEST - PALEST) * min(max(depth, 0.0), 1.0)

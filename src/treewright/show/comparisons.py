@@ -9,7 +9,8 @@ from treewright.evaluation.comparing import Candidate, Compared
 from treewright.files import PathLike
 from treewright.show.conditions import printable
 from treewright.show.evaluations import Evaluation
-from treewright.show.reports import Block, Report, figure_name, figure_text, plain
+from treewright.show.figures import figure_name, figure_text
+from treewright.show.reports import Block, Report, plain
 from treewright.show.tables import Grid
 from treewright.show.validations import NOT_FIGURES, folds_text
 
@@ -166,11 +167,8 @@ class Comparison(Report):
 
 def _size_text(one: Candidate) -> str:
     unit = one.validated.unit
-    return (
-        f"{one.size:,} { ({'leaves': 'leaf', 'rules': 'rule'}.get(unit, unit) if one.size == 1 else unit) }"
-        if unit
-        else "-"
-    )
+    singular = {"leaves": "leaf", "rules": "rule"}.get(unit, unit)
+    return counted(one.size, singular, unit) if unit else "-"
 
 
 def _settings_text(changes: dict[str, Any]) -> str:

@@ -21,6 +21,17 @@ def printable(value: Level) -> str:
     return text if text.isprintable() else _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
 
 
+def column_name(tree: Tree, test: Any) -> str:
+    """Of one of the tree's tests or surrogates."""
+    return printable(tree.schema.columns[test["column"]].name)
+
+
+def spelt_value(schema: Schema, column: int, value: float) -> str:
+    """A known value, from its encoding."""
+    described = schema.columns[column]
+    return printable(described.levels[int(value)]) if described.has_levels else described.spell(value, schema.precision)
+
+
 def condition(tree: Tree, index: int) -> str:
     """What a row must meet to get to a node from its parent."""
     parent = int(tree.parents[index])

@@ -20,15 +20,16 @@ from treewright.model.boosted import Boosted
 from treewright.model.cases import Case, Visit
 from treewright.model.forest import Forest
 from treewright.model.model import Body
-from treewright.model.paths import merged
+from treewright.model.paths import rule_constraints
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import NO_CONDITIONS, Wording, condition, printable
+from treewright.show.figures import figure_text, rounded
 from treewright.show.neighbours import MOST_NEIGHBOURS, neighbour_blocks, neighbour_records
 from treewright.show.reasons import meeting, share_text, taking, unplaced, value_text
-from treewright.show.reports import Block, Report, figure_text, plain
+from treewright.show.reports import Block, Report, plain
 from treewright.show.tables import Grid
-from treewright.show.text import rounded, tree_text
+from treewright.show.text import tree_text
 
 MOST_ENDS = 5
 MOST_LISTED = 10
@@ -145,7 +146,7 @@ def _of_rules(rule_set: RuleSet, case: Case) -> Account:
     fired, target, wording = case.fired(rule_set), rule_set.schema.target, Wording(rule_set.schema)
     steps, blocks = [], []
     for index in fired:
-        constraints, label = merged(rule_set.rule(index).conditions), int(rule_set.answers[index])
+        constraints, label = rule_constraints(rule_set, index), int(rule_set.answers[index])
         reasons, counts = [meeting(case, constraint) for constraint in constraints], rule_set.class_counts[index]
         step = {"rule": int(rule_set.numbers[index]), "condition": wording(constraints), "reason": "; ".join(reasons)}
         confidence = float(rule_set.rules["confidence"][index])
@@ -162,9 +163,8 @@ def _of_rules(rule_set: RuleSet, case: Case) -> Account:
         blocks.append(f"Each rule adds its confidence to its class ({_by_class(target, votes, '{:.3f}')}).")
     elif not rule_set.voting and 0 < fired[0] < len(rule_set) - 1:
         blocks.append("The rules are tried in order, and this is the first that the row meets.")
-    unknown = [unplaced(case, column) for column, value in case.fetched.items() if math.isnan(value)]
-    if unknown:
-        blocks.append(f"{'; '.join(unknown)}. A rule that needs a known value there does not fire.")
+    if facts := _unknown_facts(case):
+        blocks.append(f"{facts}. A rule that needs a known value there does not fire.")
     return Account(steps, [*blocks])
 
 
@@ -258,7 +258,7 @@ def _end_text(tree: Tree, case: Case, end: Visit, is_shared: bool) -> str:
     if not tree.class_counts[index].any():
         return f"{who} {where}, which no training row reached, so its answer comes from the node above."
     if tree.schema.target.is_numeric:
-        spread = rounded(math.sqrt(node["squares"] / node["weight"]), 3)
+        spread = rounded(tree.spreads[index], 3)
         behind += f" with a mean of {rounded(node['mean'])} and a standard deviation of {spread}"
     elif tree.unweighted is not None or tree.stakes.class_factors is not None:
         behind += ", counted before weighting"
@@ -279,8 +279,11 @@ def _by_class(target: Target, amounts: Array, form: str | None = None) -> str:
 
 
 def _unknowns(case: Case, fate: str) -> list[Block]:
-    facts = [unplaced(case, column) for column, value in case.fetched.items() if math.isnan(value)]
-    return [f"{'; '.join(facts)}. Wherever such a value is tested, {fate}."] if facts else []
+    return [f"{facts}. Wherever such a value is tested, {fate}."] if (facts := _unknown_facts(case)) else []
+
+
+def _unknown_facts(case: Case) -> str:
+    return "; ".join(unplaced(case, column) for column, value in case.fetched.items() if math.isnan(value))
 
 
 def _column_step(case: Case, column: int) -> dict[str, Any]:

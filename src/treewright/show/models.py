@@ -10,22 +10,21 @@ from treewright.learn.registry import learner_named
 from treewright.model.boosted import Boosted
 from treewright.model.custom import CustomBody, Paragraph
 from treewright.model.forest import Forest
-from treewright.model.model import Body, Model
+from treewright.model.model import Body, Model, members_of
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import printable
+from treewright.show.figures import error_text
 from treewright.show.rules import rule_set_lines
 from treewright.show.tables import aligned
-from treewright.show.text import rounded, tree_text
+from treewright.show.text import tree_text
 
 MOST_BRIEF_LINES = 40
 MOST_IMPORTANCES = 20
 
 
-def members_of(body: Body) -> tuple[Tree | RuleSet, ...]:
-    if isinstance(body, CustomBody):
-        raise body.lacks("tree or rules to show")
-    return (body,) if isinstance(body, Tree | RuleSet) else body.trees
+def member_noun(body: Body) -> str:
+    return "tree" if isinstance(members_of(body)[0], Tree) else "rule set"
 
 
 def size_of(body: Body) -> dict[str, Any]:
@@ -58,8 +57,7 @@ def headline(model: Model) -> str:
     if isinstance(body, CustomBody):
         return f"{title} for {target}: {body.summary()}"
     if isinstance(body, Boosted):
-        members = "tree" if isinstance(body.trees[0], Tree) else "rule set"
-        return f"Boosted {title} for {target}: {counted(len(body.trees), members)} that vote"
+        return f"Boosted {title} for {target}: {counted(len(body.trees), member_noun(body))} that vote"
     return f"{title} forest for {target}"
 
 
@@ -108,10 +106,6 @@ def change_text(change: dict[str, Any], is_numeric: bool) -> str:
             before, after = (error_text(change[f"{rows}_error_{at}"], is_numeric) for at in ("before", "after"))
             parts.append(f"{rows} {'mean squared error' if is_numeric else 'error'} from {before} to {after}")
     return f"Pruned by {change['method']!r} from {'; '.join(parts)}."
-
-
-def error_text(error: float, is_numeric: bool) -> str:
-    return rounded(error) if is_numeric else f"{error:.2%}"
 
 
 def _forest_text(model: Model, forest: Forest) -> str:

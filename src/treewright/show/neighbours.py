@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from treewright.data.schema import Column
 from treewright.errors import counted
 from treewright.kernels import Array
 from treewright.learn.local.answering import Neighbourhood
 from treewright.learn.local.model import LocalModel
-from treewright.show.conditions import printable
+from treewright.show.conditions import printable, spelt_value
 from treewright.show.reports import Block
 from treewright.show.tables import Grid
 
@@ -32,7 +31,9 @@ def neighbour_blocks(model: LocalModel, found: Neighbourhood, query: Array) -> l
     shown = sorted(np.argsort(-model.relevance, kind="stable")[:MOST_COLUMNS].tolist())
 
     def cells(values: Array) -> list[str]:
-        return [_spelt(columns[column], values[column]) for column in shown]
+        return [
+            "?" if math.isnan(values[column]) else spelt_value(model.schema, column, values[column]) for column in shown
+        ]
 
     names = (printable(columns[column].name) for column in shown)
     rows = [
@@ -46,9 +47,3 @@ def neighbour_blocks(model: LocalModel, found: Neighbourhood, query: Array) -> l
     parts += [f"{len(shown)} of {counted(len(columns), 'column')}, those that count most"] * (len(shown) < len(columns))
     grid = Grid(rows, ">>><" + "<" * len(shown))
     return [grid, f"That shows {', and '.join(parts)}."] if parts else [grid]
-
-
-def _spelt(column: Column, value: float) -> str:
-    if math.isnan(value):
-        return "?"
-    return printable(column.levels[int(value)]) if column.has_levels else column.spell(value)

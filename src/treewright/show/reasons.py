@@ -7,20 +7,16 @@ from treewright.model.nodes import BETWEEN, NO_BRANCH, branch_of
 from treewright.model.paths import Constraint, condition_of_branch, constraint_of
 from treewright.model.predict import routes_of
 from treewright.model.tree import Tree
-from treewright.show.conditions import branch_condition, printable, spelt_bounds
+from treewright.show.conditions import branch_condition, printable, spelt_bounds, spelt_value
 
 MOST_LEVELS = 6
 
 
 def value_text(case: Case, column: int) -> str:
-    described, value = case.schema.columns[column], case.at(0, column)
+    value = case.at(0, column)
     if column in case.strangers:
         return f"{printable(case.strangers[column])} (never seen in training, so unknown)"
-    if math.isnan(value):
-        return "unknown"
-    if described.has_levels:
-        return printable(described.levels[int(value)])
-    return described.spell(value, case.schema.precision)
+    return "unknown" if math.isnan(value) else spelt_value(case.schema, column, value)
 
 
 def fact(case: Case, column: int) -> str:

@@ -10,10 +10,8 @@ from typing import Any
 import numpy as np
 
 from treewright.show.tables import Grid, aligned
-from treewright.show.text import rounded
 
 WIDTH = 110
-FIGURE_NAMES = {"auc": "AUC", "rmse": "RMSE", "mae": "MAE", "r2": "R squared", "cost": "cost per row"}
 
 Block = str | Grid
 
@@ -39,25 +37,6 @@ def blocks_text(blocks: Iterable[Block]) -> str:
     return "\n\n".join(aligned(*block) if isinstance(block, Grid) else _wrapped(block) for block in blocks)
 
 
-def figure_name(figure: str) -> str:
-    if figure.startswith("training_"):
-        return f"training {figure_name(figure.removeprefix('training_'))}"
-    return FIGURE_NAMES.get(figure, figure)
-
-
-def figure_text(figure: str, value: float) -> str:
-    if math.isnan(value):
-        return "-"
-    figure = figure.removeprefix("training_")
-    if figure == "error":
-        return f"{value:.2%}"
-    if figure in ("precision", "recall"):
-        return f"{value:.1%}"
-    if figure in ("size", "rows", "predicted"):
-        return f"{value:,.1f}".removesuffix(".0")
-    return f"{value:.3f}" if figure in ("auc", "r2", "f1") else rounded(value, 4)
-
-
 def plain(value: Any) -> Any:
     """JSON has no NaN or infinity, so those become ``None``."""
     if isinstance(value, dict):
@@ -80,7 +59,9 @@ def _wrapped(text: str) -> str:
 def _as_html(block: Block) -> str:
     if not isinstance(block, Grid):
         return f"<p>{html.escape(block).replace(chr(10), '<br>')}</p>"
-    styles = [f'style="text-align:{"left" if side == "<" else "right"};white-space:pre-wrap"' for side in block[1]]
+    styles = [
+        f'style="text-align:{"left" if side == "<" else "right"};white-space:pre-wrap"' for side in block.alignments
+    ]
     lines = []
     for number, row in enumerate(block.rows):
         tag = "td" if number else "th"

@@ -7,13 +7,14 @@ import numpy as np
 from treewright.kernels import Array
 from treewright.model.custom import CustomBody
 from treewright.model.model import Body
-from treewright.model.paths import leaf_constraints, merged
+from treewright.model.paths import leaf_constraints, rule_constraints
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import NO_CONDITIONS, Wording, printable
+from treewright.show.figures import amount, rounded
 from treewright.show.spreadsheet import csv_line
 from treewright.show.tables import aligned
-from treewright.show.text import amount, class_and_rows, rounded
+from treewright.show.text import answer_texts
 
 OTHERWISE = "otherwise"
 
@@ -44,7 +45,7 @@ def _table_of_one(body: Tree | RuleSet, wording: Wording) -> dict[str, Array]:
     sizes = {"rows": rows.astype(np.int64) if (rows == np.rint(rows)).all() else rows, "support": rows / totals.sum()}
     with np.errstate(divide="ignore", invalid="ignore"):
         if isinstance(body, Tree) and target.is_numeric:
-            table |= {"mean": answers, "spread": np.sqrt(body.nodes["squares"] / body.nodes["weight"])[shown], **sizes}
+            table |= {"mean": answers, "spread": body.spreads[shown], **sizes}
         else:
             confidence = counts[np.arange(len(shown)), answers] / rows
             table |= {"answer": target.labels[answers], **sizes, "confidence": confidence}
@@ -54,18 +55,17 @@ def _table_of_one(body: Tree | RuleSet, wording: Wording) -> dict[str, Array]:
 
 
 def _rule_conditions(rule_set: RuleSet, wording: Wording) -> list[str]:
-    texts = [wording(merged(rule_set.rule(index).conditions)) for index in range(len(rule_set) - 1)]
+    texts = [wording(rule_constraints(rule_set, index)) for index in range(len(rule_set) - 1)]
     return [*texts, OTHERWISE if texts else NO_CONDITIONS]
 
 
 def rule_set_lines(rule_set: RuleSet) -> list[str]:
     """One for each rule, under its number: its class, its rows, how many of them it gets wrong, and its probability."""
-    lines = []
-    for index, conditions in enumerate(_rule_conditions(rule_set, Wording(rule_set.schema))):
-        label = rule_set.answers[index]
-        answer = class_and_rows(rule_set.schema.target, label, rule_set.class_counts[index])
-        lines.append(f"{rule_set.numbers[index]}) {conditions}: {answer} [{rule_set.probabilities[index, label]:.1%}]")
-    return lines
+    indices = np.arange(len(rule_set))
+    conditions, answers = _rule_conditions(rule_set, Wording(rule_set.schema)), answer_texts(rule_set, indices)
+    shares = rule_set.probabilities[indices, rule_set.answers].tolist()
+    parts = zip(rule_set.numbers.tolist(), conditions, answers, shares, strict=True)
+    return [f"{number}) {text}: {answer} [{share:.1%}]" for number, text, answer, share in parts]
 
 
 def rule_table_text(table: dict[str, Array]) -> str:

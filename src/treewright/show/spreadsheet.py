@@ -1,22 +1,24 @@
 """CSV in which a spreadsheet runs none of the user's text."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import Any
 
 from treewright.data.schema import spell_level
 
 # What a spreadsheet would run. A plain number, or a lone sign, is harmless.
 _FORMULA = re.compile(r"(?![+-]?[\d.]*$)\s*[=+\-@]|[\t\r]")
+# Its `writerow` returns the line.
+_WRITER = csv.writer(SimpleNamespace(write=str))
 
 
 def csv_line(cells: Iterable[Any]) -> bytes:
     """Text that looks like a formula gets an apostrophe in front, and NaN is left empty."""
-    line = io.StringIO()
-    csv.writer(line).writerow(map(_cell, cells))
-    return line.getvalue().removesuffix("\r\n").encode(errors="backslashreplace") + b"\n"
+    return (
+        _WRITER.writerow([_cell(cell) for cell in cells]).removesuffix("\r\n").encode(errors="backslashreplace") + b"\n"
+    )
 
 
 def _cell(value: Any) -> str:

@@ -1,7 +1,7 @@
 """What a picture or the report says of a node or a rule."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from treewright.model.nodes import NO_BRANCH, STAYS
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.colours import GREY, HUES, depth_of_confidence, tint
-from treewright.show.conditions import printable
-from treewright.show.text import amount, rounded, significance
+from treewright.show.conditions import column_name, printable
+from treewright.show.figures import amount, percent, rounded
+from treewright.show.text import significance
 
 
 class Summary(NamedTuple):
@@ -26,6 +27,10 @@ class Summary(NamedTuple):
     @property
     def size(self) -> str:
         return f"{percent(self.share)} of rows" if self.share else "no rows"
+
+    @property
+    def figures(self) -> tuple[str, ...]:
+        return (self.quality, self.size) if self.quality else (self.size,)
 
     def hue(self, hues: dict[int, str]) -> str:
         return HUES[0] if self.label is None else hues.get(self.label, GREY)
@@ -49,28 +54,27 @@ class Summaries:
     def __getitem__(self, index: int) -> Summary:
         return self.of([index])
 
+    def __iter__(self) -> Iterator[Summary]:
+        """That of each node or rule in turn."""
+        counts, answers = self.body.class_counts, self.body.answers
+        return map(self._summary, range(len(answers)), answers.tolist(), counts.sum(axis=1).tolist(), counts)
+
     def of(self, indices: Sequence[int]) -> Summary:
         """Several nodes together have an answer only if they share it."""
-        body, target = self.body, self.body.schema.target
-        counts, answers = body.class_counts[list(indices)].sum(axis=0), body.answers[list(indices)]
-        rows, answer = float(counts.sum()), answers[0].item()
-        if (answers != answer).any():
-            return Summary("various", "", -1, 0.0, rows / self.n_rows)
-        if target.is_numeric:
+        counts, answers = self.body.class_counts[list(indices)].sum(axis=0), self.body.answers[list(indices)]
+        if (answers != answers[0]).any():
+            return Summary("various", "", -1, 0.0, float(counts.sum()) / self.n_rows)
+        return self._summary(indices[0], answers[0].item(), float(counts.sum()), counts)
+
+    def _summary(self, index: int, answer: Any, rows: float, counts: Array) -> Summary:
+        body, share = self.body, rows / self.n_rows
+        if isinstance(body, Tree) and body.schema.target.is_numeric:
             low, high = self.extremes
             depth = (answer - low) / (high - low) if high > low else 0.5
-            return Summary(
-                rounded(answer, 4), f"sd {rounded(self.spread(indices[0]), 3)}", None, depth, rows / self.n_rows
-            )
+            return Summary(rounded(answer, 4), f"sd {rounded(body.spreads[index], 3)}", None, depth, share)
         confidence = float(counts[answer]) / rows if rows else 0.0
-        quality = f"{percent(confidence)} right" if rows else ""
-        name = printable(target.classes[answer])
-        return Summary(name, quality, answer, depth_of_confidence(confidence), rows / self.n_rows)
-
-    def spread(self, index: int) -> float:
-        assert isinstance(self.body, Tree)
-        node = self.body.nodes[index]
-        return float(np.sqrt(node["squares"] / (node["weight"] or 1)))
+        name, quality = printable(body.schema.target.classes[answer]), f"{percent(confidence)} right" if rows else ""
+        return Summary(name, quality, answer, depth_of_confidence(confidence), share)
 
 
 def about_test(tree: Tree, index: int) -> Iterator[str]:
@@ -78,14 +82,15 @@ def about_test(tree: Tree, index: int) -> Iterator[str]:
     if figure := significance(tree, index):
         yield figure
     if len(surrogates := tree.surrogates_of(index)):
-        yield f"stand-in: {printable(tree.schema.columns[surrogates['column'][0]].name)}"
+        yield f"stand-in: {column_name(tree, surrogates[0])}"
 
 
-def takes_unknowns(tree: Tree, siblings: Sequence[int]) -> bool:
-    """Whether unknown values go to one of them, and no condition says so."""
-    test = tree.nodes[tree.parents[siblings[0]]]
-    is_named = test["names_unknown"] and len(siblings) == 1
-    return bool(test["unknown"] >= 0 and test["first_child"] + test["unknown"] in siblings and not is_named)
+def marked_for_unknowns(tree: Tree, *, even_if_named: bool = False) -> Array:
+    """Whether each node is where unknown values go from its parent, and its condition does not say so."""
+    tests = ~tree.is_leaf & (tree.nodes["unknown"] >= 0) & (even_if_named | ~tree.nodes["names_unknown"])
+    is_marked = np.zeros(len(tree), bool)
+    is_marked[(tree.nodes["first_child"] + tree.nodes["unknown"])[tests]] = True
+    return is_marked
 
 
 def unknown_notes(tests: Array) -> Iterator[str]:
@@ -102,10 +107,3 @@ def rule_set_notes(rule_set: RuleSet) -> list[str]:
     voting = "Every rule that a row meets votes for its class, by its confidence."
     way = voting if rule_set.voting else "The first rule that a row meets decides it."
     return [way, "An unknown value meets no condition that does not name it."]
-
-
-def percent(share: float, decimals: int = 0) -> str:
-    """Only all is 100%, and only none is 0%."""
-    if 0.001 <= share < 0.0095 or 0.99 < share <= 0.999:
-        return f"{share:.1%}"
-    return "<0.1%" if 1e-9 < share < 0.001 else ">99.9%" if 0.999 < share < 1 - 1e-9 else f"{share:.{decimals}%}"

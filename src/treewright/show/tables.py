@@ -9,6 +9,7 @@ import numpy as np
 from treewright.data.schema import Level
 from treewright.kernels import Array
 from treewright.show.conditions import printable
+from treewright.show.figures import amount
 
 MOST_CLASSES_IN_MATRIX = 30
 
@@ -51,10 +52,7 @@ def confusion_grid(classes: Sequence[Level], counts: Array) -> Grid:
         names = [f"{key} {name}" for key, name in zip(heading[1:], names, strict=True)]
     else:
         heading = ["true \\ predicted", *names]
-    rows = [
-        [name, *(f"{count:,.1f}".removesuffix(".0") for count in row)]
-        for name, row in zip(names, counts.tolist(), strict=True)
-    ]
+    rows = [[name, *(amount(count, ",") for count in row)] for name, row in zip(names, counts.tolist(), strict=True)]
     return Grid([heading, *rows], "<" + ">" * (len(heading) - 1))
 
 

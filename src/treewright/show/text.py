@@ -1,16 +1,16 @@
 """A tree as indented text."""
 
 import heapq
-import math
 
 import numpy as np
 
 from treewright.allowed import whole_from
-from treewright.data.schema import Target
 from treewright.errors import TreewrightError, counted
 from treewright.kernels import Array
+from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
-from treewright.show.conditions import condition, printable
+from treewright.show.conditions import NO_CONDITIONS, column_name, condition, printable
+from treewright.show.figures import amount, rounded
 
 INDENT = "|   "
 
@@ -24,59 +24,51 @@ def tree_text(tree: Tree, max_depth: int | None = None, max_lines: int | None = 
     if not whole_from(0).or_none().accepts(max_depth):
         raise TreewrightError(f"Cannot show a tree to depth {max_depth}. Give a whole depth of 0 or more.")
     is_open = opened_tests(tree, max_depth, max_lines)
-    leaves_below = tree.summed_over_subtrees(tree.is_leaf.astype(np.int64))
-    rows = tree.class_counts.sum(axis=1)
+    is_shown = np.ones(len(tree), bool)
+    for level in tree.levels[1:]:
+        is_shown[level] = is_shown[tree.parents[level]] & is_open[tree.parents[level]]
+    shown = tree.by_number[is_shown[tree.by_number]]
+    ends = iter(answer_texts(tree, shown[~is_open[shown]]))
+    figures = (tree.depths, tree.numbers, is_open, tree.is_leaf, tree.class_counts.sum(axis=1))
     lines = []
-    waiting = [(0, 0)]
-    while waiting:
-        index, depth = waiting.pop()
-        line = f"{INDENT * depth}{tree.numbers[index]}) {condition(tree, index) if index else 'all rows'}"
-        if is_open[index]:
-            line += f" ({amount(rows[index])}){_significance(tree, index)}"
-            waiting.extend((child, depth + 1) for child in reversed(tree.children(index)))
+    for index, depth, number, opens, is_leaf, rows in zip(
+        shown.tolist(), *(f[shown].tolist() for f in figures), strict=True
+    ):
+        line = f"{INDENT * depth}{number}) {condition(tree, index) if index else NO_CONDITIONS}"
+        if opens:
+            figure = significance(tree, index)
+            line += f" ({amount(rows)})" + (figure and f" splits on {column_name(tree, tree.nodes[index])}, {figure}")
         else:
-            line += f": {leaf_text(tree, index, rows[index])}"
-            if tree.children(index):
-                line += f" ... {counted(int(leaves_below[index]), 'leaf', 'leaves')} folded"
+            line += f": {next(ends)}"
+            if not is_leaf:
+                line += f" ... {counted(int(tree.leaves_below[index]), 'leaf', 'leaves')} folded"
         lines.append(line)
     return "\n".join(lines)
 
 
-def leaf_text(tree: Tree, index: int, rows: float) -> str:
-    node, answer = tree.nodes[index], tree.answers[index]
-    if tree.schema.target.is_numeric:
-        return (
-            f"{rounded(answer)} ({amount(rows)}, sd {rounded(math.sqrt(node['squares'] / (node['weight'] or 1)), 3)})"
-        )
-    return class_and_rows(tree.schema.target, answer, tree.class_counts[index])
-
-
-def class_and_rows(target: Target, label: int, counts: Array) -> str:
-    rows = counts.sum()
-    mistakes = f", {amount(rows - counts[label])} wrong" if rows - counts[label] >= 0.05 else ""
-    return f"{printable(target.classes[label])} ({amount(rows)}{mistakes})"
-
-
-def _significance(tree: Tree, index: int) -> str:
-    figure = significance(tree, index)
-    return figure and f" splits on {printable(tree.schema.columns[tree.nodes['column'][index]].name)}, {figure}"
+def answer_texts(body: Tree | RuleSet, indices: Array) -> list[str]:
+    """The answer of each of some nodes or rules, with the training rows behind it."""
+    counts, answers = body.class_counts[indices], body.answers[indices]
+    rows = counts.sum(axis=1)
+    if isinstance(body, Tree) and body.schema.target.is_numeric:
+        means = zip(answers.tolist(), rows.tolist(), body.spreads[indices].tolist(), strict=True)
+        return [f"{rounded(mean)} ({amount(size)}, sd {rounded(spread, 3)})" for mean, size, spread in means]
+    names, mistakes = list(map(printable, body.schema.target.classes)), rows - counts[np.arange(len(rows)), answers]
+    return [
+        f"{names[label]} ({amount(size)}{f', {amount(wrong)} wrong' if wrong >= 0.05 else ''})"
+        for label, size, wrong in zip(answers.tolist(), rows.tolist(), mistakes.tolist(), strict=True)
+    ]
 
 
 def significance(tree: Tree, index: int) -> str:
     """Empty unless a statistical test chose the node's column."""
-    node = tree.nodes[index]
-    if tree.score_name != "statistic" or node["is_forced"]:
+    if tree.score_name != "statistic" or (node := tree.nodes[index])["is_forced"]:
         return ""
-    return f"statistic {node['score']:.4g}" if node["p_value"] == 1 else p_value_text(node["p_value"])
+    return f"statistic {node['score']:.4g}" if node["p_value"] == 1 else _p_value_text(node["p_value"])
 
 
-def p_value_text(p_value: float) -> str:
+def _p_value_text(p_value: float) -> str:
     return "p < 1e-16" if p_value < 1e-16 else f"p = {p_value:.3g}"
-
-
-def rounded(number: float, digits: int = 5) -> str:
-    """To so many significant digits, but a large number is written out whole."""
-    return f"{number:.0f}" if 10 ** (digits - 1) <= abs(number) < 1e15 else f"{number:.{digits}g}"
 
 
 def opened_tests(tree: Tree, max_depth: int | None, max_lines: int | None) -> Array:
@@ -97,7 +89,3 @@ def opened_tests(tree: Tree, max_depth: int | None, max_lines: int | None) -> Ar
             for child in children:
                 heapq.heappush(waiting, (-tree.nodes["weight"][child], child))
     return is_open
-
-
-def amount(rows: float, thousands: str = "") -> str:
-    return f"{rows:{thousands}.1f}".removesuffix(".0")

@@ -12,8 +12,9 @@ from treewright.evaluation.scores import Scores
 from treewright.evaluation.validation import CrossValidated, Validated
 from treewright.kernels import Array
 from treewright.show.conditions import printable
-from treewright.show.evaluations import ScoredRows
-from treewright.show.reports import Block, Report, figure_name, figure_text, plain, records
+from treewright.show.figures import figure_name, figure_text
+from treewright.show.reports import Block, Report, plain, records
+from treewright.show.scored_rows import ScoredRows
 from treewright.show.tables import Grid
 
 NOT_FIGURES = ("repeat", "fold", "rows")

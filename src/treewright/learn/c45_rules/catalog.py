@@ -69,8 +69,7 @@ def _is_heavy(tree: Tree) -> Array:
 def _paths(tree: Tree, positions: Array) -> Paths:
     leaves = np.flatnonzero(tree.is_leaf & (positions >= 0) & (tree.nodes["weight"] >= 1 - TOLERANCE))
     leaves = leaves[np.argsort(tree.numbers[leaves])]
-    depths = np.searchsorted([level.stop for level in tree.levels], leaves, side="right")
-    starts = np.append(0, np.cumsum(depths))
+    starts = np.append(0, np.cumsum(tree.depths[leaves]))
     slots = np.empty(starts[-1], np.int32)
     nodes, places = leaves, starts[1:] - 1
     while len(nodes):

@@ -8,7 +8,8 @@ import numpy as np
 
 from treewright.kernels import Array
 from treewright.learn.c50.trees import Brief, Builder, tree_size
-from treewright.model.boosted import Trial, outcome_of_trial
+from treewright.model.boosted import Trial
+from treewright.model.ensemble import outcome_of_member
 from treewright.model.nodes import GROUPS
 from treewright.model.tree import Tree
 from treewright.prune.judging import EMPTY
@@ -51,7 +52,7 @@ def boost(builder: Builder, brief: Brief, build: Callable[[Brief], tuple[Tree, T
         if len(built) == 1:
             brief = replace(brief, is_later_trial=True, leaves_for_weight=_leaves_for_weight(builder, tree))
 
-        outcome = outcome_of_trial(trial, table.cells, rows, runner)
+        outcome = outcome_of_member(trial, table.cells, rows, runner)
         answers = outcome.answers()
         totals[rows, answers] += outcome.confidences()
         if len(built) > n_trials / 2:

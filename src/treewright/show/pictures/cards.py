@@ -7,7 +7,8 @@ from treewright.errors import counted
 from treewright.model.nodes import STAYS
 from treewright.model.tree import Tree
 from treewright.show.colours import FAINT, GREY, HUES, INK, LINE, MUTED, WHITE, tint
-from treewright.show.conditions import edge_condition, printable
+from treewright.show.conditions import column_name, edge_condition
+from treewright.show.figures import percent
 from treewright.show.pictures.folding import Item
 from treewright.show.pictures.scene import (
     NOTE,
@@ -23,7 +24,7 @@ from treewright.show.pictures.scene import (
     paragraph,
     stacked,
 )
-from treewright.show.summaries import Summaries, about_test, percent, takes_unknowns
+from treewright.show.summaries import Summaries, about_test, marked_for_unknowns
 
 NAME_WIDTH = 128
 CONDITION_WIDTH = 132
@@ -45,7 +46,8 @@ class Cards:
     def __init__(self, tree: Tree, hues: dict[int, str], with_bars: bool, reached: Mapping[int, float]) -> None:
         self.tree, self.hues, self.with_bars, self.reached = tree, hues, with_bars, reached
         self.summaries = Summaries(tree)
-        self.leaves_below = tree.summed_over_subtrees(tree.is_leaf.astype(int))
+        # Siblings that are folded together show no conditions, so none of theirs can name unknowns.
+        self._marks, self._marks_of_folds = marked_for_unknowns(tree), marked_for_unknowns(tree, even_if_named=True)
 
     def share_of_row(self, item: Item) -> float:
         return sum(self.reached.get(index, 0.0) for index in item)
@@ -59,13 +61,12 @@ class Cards:
         words = paragraph(text, PLAIN._replace(bold=share > 0), CONDITION_WIDTH, "center", most_lines=6)
         if 0 < share < 1 - 1e-9:
             words = stacked([words, paragraph(f"{percent(share)} of the row", NOTE)], align="center")
-        return boxed(
-            in_a_row([words, unknown_mark()], 4) if takes_unknowns(self.tree, item) else words, Box(2, 1, 0, 0, None)
-        )
+        is_marked = (self._marks if len(item) == 1 else self._marks_of_folds)[list(item)].any()
+        return boxed(in_a_row([words, unknown_mark()], 4) if is_marked else words, Box(2, 1, 0, 0, None))
 
     def test(self, index: int) -> Scene:
         tree = self.tree
-        name = paragraph(printable(tree.schema.columns[tree.nodes["column"][index]].name), STRONG, NAME_WIDTH, "center")
+        name = paragraph(column_name(tree, tree.nodes[index]), STRONG, NAME_WIDTH, "center")
         lines = [in_a_row([name, unknown_mark()], 4) if tree.nodes["unknown"][index] == STAYS else name]
         lines += [paragraph(text, NOTE, NAME_WIDTH, "center", most_lines=2) for text in about_test(tree, index)]
         return self._framed((index,), lines, WHITE, GREY, n_sheets=0)
@@ -74,11 +75,11 @@ class Cards:
         """A leaf, or what is folded."""
         summary = self.summaries.of(item)
         lines = [paragraph(summary.answer, STRONG, NAME_WIDTH, "center")]
-        lines += [paragraph(text, SMALL) for text in (summary.quality, summary.size) if text]
+        lines += [paragraph(text, SMALL) for text in summary.figures]
         if self.with_bars and summary.share and (len(item) == 1 or not self.tree.schema.target.is_numeric):
             lines.append(self._range(item[0]) if self.tree.schema.target.is_numeric else self._bars(item))
         if self.is_fold(item):
-            hidden = counted(int(self.leaves_below[list(item)].sum()), "leaf", "leaves")
+            hidden = counted(int(self.tree.leaves_below[list(item)].sum()), "leaf", "leaves")
             lines.append(paragraph(f"+ {hidden}", SMALL._replace(bold=True)))
         fill = WHITE if self.with_bars or not summary.share else summary.fill(self.hues)
         return self._framed(item, lines, fill, summary.hue(self.hues), n_sheets=2 * self.is_fold(item))
@@ -119,13 +120,13 @@ class Cards:
     @cached_property
     def scale(self) -> tuple[float, float]:
         """What holds every node's mean and a standard deviation either side."""
-        nodes = self.tree.nodes[self.tree.nodes["weight"] > 0]
-        spreads = (nodes["squares"] / nodes["weight"]) ** 0.5
-        return float((nodes["mean"] - spreads).min()), float((nodes["mean"] + spreads).max())
+        is_reached = self.tree.nodes["weight"] > 0
+        means, spreads = self.tree.answers[is_reached], self.tree.spreads[is_reached]
+        return float((means - spreads).min()), float((means + spreads).max())
 
     def _range(self, index: int) -> Scene:
         (low, high), mean = self.scale, self.tree.answers[index]
         unit = SCALE_WIDTH / (high - low) if high > low else 0.0
-        x, reach = (mean - low) * unit, self.summaries.spread(index) * unit
+        x, reach = (mean - low) * unit, self.tree.spreads[index] * unit
         track, band = Box(0, 6, SCALE_WIDTH, 8, FAINT), Box(x - reach, 6, 2 * reach, 8, tint(HUES[0], 0.8))
         return Scene(SCALE_WIDTH, 19, [track, band, Box(x - 1, 3, 2, 14, INK)])

@@ -7,12 +7,11 @@ from treewright.evaluation.scores import Scores
 from treewright.kernels import Array
 from treewright.show.colours import FAINT, HUES, WHITE, tint
 from treewright.show.conditions import printable
+from treewright.show.figures import amount, percent, rounded
 from treewright.show.pictures.fonts import wrapped
 from treewright.show.pictures.page import keyed, page
 from treewright.show.pictures.picture import Picture
 from treewright.show.pictures.scene import NOTE, PLAIN, SMALL, Box, Scene, Style, Text, paragraph, swatch
-from treewright.show.summaries import percent
-from treewright.show.text import amount, rounded
 
 RIGHT, WRONG = HUES[0], HUES[5]
 MOST_CLASSES = 60

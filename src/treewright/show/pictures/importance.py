@@ -5,11 +5,11 @@ from treewright.errors import counted
 from treewright.model.model import Model
 from treewright.show.colours import HUES
 from treewright.show.conditions import printable
+from treewright.show.figures import percent
 from treewright.show.models import ranked_importances
 from treewright.show.pictures.page import page
 from treewright.show.pictures.picture import Picture
 from treewright.show.pictures.scene import PLAIN, Scene, in_a_row, paragraph, swatch
-from treewright.show.summaries import percent
 
 NAME_WIDTH = 220
 LONGEST_BAR = 320

@@ -10,17 +10,17 @@ from treewright.data.frames import Frame
 from treewright.errors import TreewrightError
 from treewright.model.cases import Case, case_from
 from treewright.model.forest import Forest
-from treewright.model.model import Model
+from treewright.model.model import Model, members_of
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import printable
-from treewright.show.models import headline, members_of
+from treewright.show.figures import rounded
+from treewright.show.models import headline
 from treewright.show.pictures.page import PAGE
 from treewright.show.pictures.picture import Picture, destination, room_in
 from treewright.show.pictures.rules import MOST_RULES, rules_scene
 from treewright.show.pictures.scene import Scene
 from treewright.show.pictures.tree import View, index_of_node, tree_scene
-from treewright.show.text import rounded
 
 # On the user's axes, text may shrink to this part of its size before anything is folded.
 LEAST_SCALE = 0.7

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from treewright.errors import counted
-from treewright.model.paths import merged
+from treewright.model.paths import rule_constraints
 from treewright.model.rules import RuleSet
 from treewright.show.colours import FAINT, GREY, INK, LINE, hues_of
 from treewright.show.conditions import NO_CONDITIONS, constraint_text
+from treewright.show.figures import percent
 from treewright.show.pictures.page import MARGIN, class_keys, confidence_key, page
 from treewright.show.pictures.scene import NOTE, PLAIN, SMALL, STRONG, Box, Scene, boxed, flowed, in_a_row, paragraph
 from treewright.show.rules import OTHERWISE
-from treewright.show.summaries import Summaries, percent, rule_set_notes
+from treewright.show.summaries import Summaries, rule_set_notes
 
 ANSWER_WIDTH = 170
 BAR_WIDTH = 80
@@ -63,7 +64,7 @@ def rules_scene(
 
 def _conditions(rule_set: RuleSet, index: int, width: float) -> Scene:
     chips: list[Scene] = []
-    for constraint in merged(rule_set.rule(index).conditions):
+    for constraint in rule_constraints(rule_set, index):
         words = paragraph(constraint_text(constraint, rule_set.schema), PLAIN, width - 45)
         chip = boxed(words, Box(6, 2, 0, 0, FAINT, radius=4))
         chips.append(in_a_row([paragraph("and", NOTE), chip], 5) if chips else chip)

@@ -12,9 +12,9 @@ from treewright.learn.reviewing import Labelled, pruning_path
 from treewright.model.model import Model
 from treewright.show.colours import GREY, HUES, INK
 from treewright.show.conditions import printable
+from treewright.show.figures import figure_name
 from treewright.show.pictures.charts import WIDE, chart, in_percent, space_sizes
 from treewright.show.pictures.picture import Picture
-from treewright.show.reports import figure_name
 
 MARKERS = "osD^vP<X>*"
 MOST_MARKED_TREES = 40

@@ -14,13 +14,13 @@ from treewright.model.paths import node_constraints
 from treewright.model.tree import Tree
 from treewright.show.colours import INK, LINE, hues_of
 from treewright.show.conditions import Wording
+from treewright.show.figures import rounded
 from treewright.show.pictures.cards import TAB, Cards, unknown_mark
 from treewright.show.pictures.folding import Item, Opened, opened_to_depth, opened_to_fit
 from treewright.show.pictures.layout import centres
 from treewright.show.pictures.page import MARGIN, class_keys, confidence_key, keyed, mean_key, page
 from treewright.show.pictures.scene import Link, Scene
 from treewright.show.summaries import unknown_notes
-from treewright.show.text import rounded
 
 TIGHT_GAP, ROOMY_GAP = 12, 44
 STEM = 3
@@ -77,7 +77,7 @@ def tree_scene(tree: Tree, view: View) -> Scene:
 def index_of_node(tree: Tree, number: int) -> int:
     if number > len(tree):
         raise TreewrightError(f"The tree has no node {number}. Its nodes are numbered from 1 to {len(tree):,}.")
-    return int(np.flatnonzero(tree.numbers == number)[0])
+    return int(tree.by_number[number - 1])
 
 
 def _is_open(item: Item, opened: Opened) -> bool:
@@ -93,7 +93,7 @@ class _Planner:
         tree, view = self.cards.tree, self.view
         if view.max_depth is not None:
             return opened_to_depth(tree, view.top, view.max_depth)
-        if self.cards.leaves_below[view.top] <= MOST_NODES_UNFOLDED / 2:
+        if tree.leaves_below[view.top] <= MOST_NODES_UNFOLDED / 2:
             whole = opened_to_depth(tree, view.top, tree.depth)
             if self.fits(whole, LEEWAY):
                 return whole
@@ -177,7 +177,7 @@ def _notes(cards: Cards, view: View, opened: Opened, ends: list[Item]) -> Iterat
     if view.top:
         yield f"From node {tree.numbers[view.top]}, where {Wording(tree.schema)(node_constraints(tree, view.top))}."
     if folds := [index for item in ends if cards.is_fold(item) for index in item]:
-        yield f"Stacked boxes hide {cards.leaves_below[folds].sum():,} of the {tree.n_leaves:,} leaves."
+        yield f"Stacked boxes hide {tree.leaves_below[folds].sum():,} of the {tree.n_leaves:,} leaves."
     yield cards.summaries.note
     if opened:
         yield "Wider lines carry more rows."

@@ -7,12 +7,11 @@ import numpy as np
 from treewright.model import nodes, rules, tree
 from treewright.model.boosted import Boosted
 from treewright.model.forest import Forest
-from treewright.model.model import Body
+from treewright.model.model import Body, members_of
 from treewright.model.nodes import GROUPS, NO_BRANCH, STAYS, THRESHOLD
 from treewright.model.rules import APPLICABLE_AT_MOST, NOT_APPLICABLE, RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import printable
-from treewright.show.models import members_of
 
 _SHARED_NAMES = {
     nodes: "VALUES THRESHOLD GROUPS PRESENCE NO_BRANCH STAYS BETWEEN NOT_APPLICABLE_BRANCH TOLERANCE",

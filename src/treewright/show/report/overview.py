@@ -6,14 +6,14 @@ import numpy as np
 
 from treewright.errors import counted
 from treewright.evaluation.scores import Scores
-from treewright.model.model import Model
-from treewright.model.paths import merged, node_constraints
+from treewright.model.model import Model, members_of
+from treewright.model.paths import node_constraints, rule_constraints
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import Wording, printable
-from treewright.show.models import members_of, ranked_importances
-from treewright.show.summaries import Summaries, percent
-from treewright.show.text import amount, rounded
+from treewright.show.figures import amount, percent, rounded
+from treewright.show.models import member_noun, ranked_importances
+from treewright.show.summaries import Summaries
 
 
 def overview(model: Model, test: Scores | None) -> list[str]:
@@ -34,8 +34,7 @@ def _method(model: Model) -> Iterator[str]:
     elif isinstance(body, RuleSet):
         yield f"This model predicts {name} from {counted(len(body) - 1, 'rule')}."
     else:
-        noun = "tree" if isinstance(members_of(body)[0], Tree) else "rule set"
-        yield f"This model predicts {name} by combining {counted(len(members_of(body)), noun)}."
+        yield f"This model predicts {name} by combining {counted(len(members_of(body)), member_noun(body))}."
     is_single = isinstance(body, Tree | RuleSet)
     source = f"was learned from {amount(Summaries(members_of(body)[0]).n_rows, ',')} rows, and " if is_single else ""
     yield f"It {source}uses {len(body.tested_columns):,} of {counted(len(model.schema.columns), 'column')}."
@@ -63,7 +62,7 @@ def _chief_rule(body: Tree | RuleSet) -> str:
         constraints = node_constraints(body, index)
     else:
         index = int(np.argmax(rows[:-1]))
-        constraints = merged(body.rule(index).conditions)
+        constraints = rule_constraints(body, index)
     summary = Summaries(body)[index]
-    figures = ", ".join(filter(None, (summary.size, summary.quality)))
+    figures = ", ".join(reversed(summary.figures))
     return f"Its widest rule: if {Wording(body.schema)(constraints)}, then {summary.answer} ({figures})."

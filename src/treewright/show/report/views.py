@@ -8,9 +8,9 @@ from treewright.model.nodes import STAYS
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.colours import hues_of, legend_of
-from treewright.show.conditions import edge_condition, printable
+from treewright.show.conditions import column_name, edge_condition, printable
 from treewright.show.rules import cell_text, rule_table
-from treewright.show.summaries import Summaries, about_test, rule_set_notes, takes_unknowns, unknown_notes
+from treewright.show.summaries import Summaries, about_test, marked_for_unknowns, rule_set_notes, unknown_notes
 from treewright.show.text import opened_tests
 
 DEPTH_OPEN_AT_FIRST, NODES_OPEN_AT_FIRST = 4, 17
@@ -38,34 +38,34 @@ def view_of(member: Tree | RuleSet, name: str, phrases: Phrases) -> dict[str, An
 def _tree(tree: Tree, phrases: Phrases) -> dict[str, Any]:
     target, summaries = tree.schema.target, Summaries(tree)
     hues = hues_of(len(target.classes), np.argsort(-tree.class_counts[0], kind="stable").tolist())
-    leaves = tree.summed_over_subtrees(tree.is_leaf.astype(int)).tolist()
-    nodes = []
-    for index, record in enumerate(tree.nodes):
-        summary, is_test = summaries[index], bool(record["n_branches"])
-        texts = {
-            "condition": edge_condition(tree, index) if index else "",
-            "column": printable(tree.schema.columns[record["column"]].name) if is_test else "",
-            "about": ", ".join(about_test(tree, index)) if is_test else "",
-            "answer": summary.answer,
-            "figures": ", ".join(filter(None, (summary.quality, summary.size))),
-            "fill": summary.fill(hues),
-            "hue": summary.hue(hues),
-        }
-        figures = {
-            "number": int(tree.numbers[index]),
-            "first": int(record["first_child"]),
-            "nBranches": int(record["n_branches"]),
-            "leaves": leaves[index],
-            "share": round(summary.share, 3),
-            "takesUnknowns": int(index > 0 and takes_unknowns(tree, [index])),
-            "keepsUnknowns": int(is_test and record["unknown"] == STAYS),
-        }
-        nodes.append([*(phrases[text] for text in texts.values()), *figures.values()])
+    nodes, all_summaries, tests = tree.nodes, list(summaries), np.flatnonzero(~tree.is_leaf).tolist()
+    names, remarks = [""] * len(tree), [""] * len(tree)
+    for index in tests:
+        names[index], remarks[index] = column_name(tree, nodes[index]), ", ".join(about_test(tree, index))
+    texts = {
+        "condition": ["", *(edge_condition(tree, index) for index in range(1, len(tree)))],
+        "column": names,
+        "about": remarks,
+        "answer": [summary.answer for summary in all_summaries],
+        "figures": [", ".join(summary.figures) for summary in all_summaries],
+        "fill": [summary.fill(hues) for summary in all_summaries],
+        "hue": [summary.hue(hues) for summary in all_summaries],
+    }
+    figures = {
+        "number": tree.numbers.tolist(),
+        "first": nodes["first_child"].tolist(),
+        "nBranches": nodes["n_branches"].tolist(),
+        "leaves": tree.leaves_below.tolist(),
+        "share": [round(summary.share, 3) for summary in all_summaries],
+        "takesUnknowns": marked_for_unknowns(tree).astype(int).tolist(),
+        "keepsUnknowns": (~tree.is_leaf & (nodes["unknown"] == STAYS)).astype(int).tolist(),
+    }
+    rows = zip(zip(*texts.values(), strict=True), zip(*figures.values(), strict=True), strict=True)
     depth = "a higher mean" if target.is_numeric else "more rows right"
     notes = [f"Deeper colour means {depth}, and wider lines more rows.", summaries.note]
     return {
         "fields": [*texts, *figures],
-        "nodes": nodes,
+        "nodes": [[*map(phrases.__getitem__, words), *numbers] for words, numbers in rows],
         "open": np.flatnonzero(opened_tests(tree, DEPTH_OPEN_AT_FIRST, NODES_OPEN_AT_FIRST)).tolist() or [0],
         "legend": [] if target.is_numeric else legend_of(target, hues, tree.answers.tolist()),
         "note": " ".join([*notes, *unknown_notes(tree.nodes[~tree.is_leaf])]),
