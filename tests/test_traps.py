@@ -296,3 +296,17 @@ for line in {lines + printing}:
         outputs.assert_holds(text, texts)
     assert "\x1b" not in "".join(printed)
     assert (tmp_path / "tree.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        ("to_text", {"max_depth": 1.5}),
+        ("export", {"to": "sql", "table": 3}),
+        ("export", {"to": "sql", "keep": None}),
+        ("export", {"to": "sql", "columns": ["income"]}),
+    ],
+)
+def test_an_option_of_the_wrong_type_is_a_plain_error(method, options):
+    with pytest.raises(tw.TreewrightError, match="Give a"):
+        getattr(sprung("c45", "unknowns")[0], method)(**options)

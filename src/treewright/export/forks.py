@@ -81,11 +81,17 @@ def _places(tree: Tree, test: Any, fallback: int) -> Places:
         sides = (condition_of_branch(tree, test, branch) for branch in range(2 + int(test["has_not_applicable"])))
         places = dict(enumerate(plain(constraint_of(side)._replace(missing=False), tree.schema) for side in sides))
     else:
-        by_route: dict[int, list[int]] = {}
-        for level, route in enumerate(routes_of_levels(tree, test)):
-            by_route.setdefault(fallback if route == NO_BRANCH else route, []).append(level)
+        by_route = _levels_by_route(tree, test, fallback)
         places = {route: Constraint(column, levels=tuple(levels)) for route, levels in by_route.items()}
     return places | {fallback: places.get(fallback, unknown)._replace(missing=True)}
+
+
+def _levels_by_route(tree: Tree, test: Any, fallback: int) -> dict[int, list[int]]:
+    """The routes are in the order of their first levels."""
+    if test["kind"] == VALUES:
+        return {level: [level] for level in routes_of_levels(tree, test)}
+    routes = np.where((table := tree.table_of(test)) == NO_BRANCH, fallback, table)
+    return {route: np.flatnonzero(routes == route).tolist() for route in dict.fromkeys(routes.tolist())}
 
 
 def plain_constraints(rule_set: RuleSet, index: int) -> list[Constraint]:

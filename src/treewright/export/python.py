@@ -11,7 +11,7 @@ from treewright.kernels import Array
 from treewright.model.boosted import Boosted
 from treewright.model.forest import Forest
 from treewright.model.model import members_of
-from treewright.model.nodes import LEAF, NO_BRANCH, NOT_APPLICABLE_BRANCH, PRESENCE, STAYS, THRESHOLD, TOLERANCE
+from treewright.model.nodes import NO_BRANCH, NOT_APPLICABLE_BRANCH, PRESENCE, STAYS, THRESHOLD, TOLERANCE
 from treewright.model.paths import merged
 from treewright.model.rules import RuleSet
 from treewright.model.tree import C50_LEAST_SHARE, Tree
@@ -228,10 +228,9 @@ def python_of(body: Exportable, title: str) -> str:
     if sum(map(len, tables)) > MOST_LITERAL_NODES:
         texts = ",\n".join(json.dumps(table, separators=(",", ":")) for table in tables)
         return "\n".join([lines[0], "", "import json", *lines[1:], f'_MEMBERS = json.loads("""[\n{texts}\n]""")', ""])
-    texts = "".join(
-        "    (\n" + "".join(f"        {_literal(row)},\n" for row in table) + "    ),\n" for table in tables
-    )
-    return "\n".join([*lines, f"_MEMBERS = (\n{texts})", ""])
+    texts = "".join("    (\n" + "".join(f"        {row!r},\n" for row in table) + "    ),\n" for table in tables)
+    # The rows hold no text, so this can only be a number.
+    return "\n".join([*lines, f"_MEMBERS = (\n{texts.replace('inf', '_INF')})", ""])
 
 
 def _if_no_votes(body: Exportable) -> Array:
@@ -272,28 +271,31 @@ def _column(column: Column, position: int, is_named: bool) -> tuple[Any, ...]:
 
 def _nodes(tree: Tree, place: dict[int, int], has_costs: bool) -> list[Any]:
     rows: list[Any] = []
-    for index, node in enumerate(tree.nodes):
-        outputs = [(label, output) for label, output in enumerate(tree.outputs[index].tolist()) if output]
-        if node["kind"] == LEAF:
-            rows.append((float(node["weight"]), outputs))
+    forks = tree.nodes[["first_child", "n_branches", "unknown"]].tolist()
+    for index, (weight, figures) in enumerate(zip(tree.nodes["weight"].tolist(), tree.outputs.tolist(), strict=True)):
+        outputs, (_, n_branches, unknown) = tuple(pair for pair in enumerate(figures) if pair[1]), forks[index]
+        if not n_branches:
+            rows.append((weight, outputs))
             continue
-        tests = [_test(tree, test, place) for test in (node, *tree.surrogates_of(index))]
-        can_stay = any(STAYS in test[2] for test in tests) or node["unknown"] == STAYS
-        fork: list[Any] = [*(int(node[name]) for name in ("first_child", "n_branches", "unknown")), tests]
+        node = tree.nodes[index]
+        tests = tuple(_test(tree, test, place) for test in (node, *tree.surrogates_of(index)))
+        can_stay = unknown == STAYS or any(STAYS in test[2] for test in tests)
+        row: tuple[Any, ...] = (weight, outputs if can_stay else (), *forks[index], tests)
         if tree.follows_c50:
-            fork.append([float(node[name]) for name in ("lower", "threshold", "upper") if node["kind"] == THRESHOLD])
-        rows.append((float(node["weight"]), outputs if can_stay else (), *fork))
-    return [*rows, None if tree.stakes.costs is None else tree.stakes.costs.T.tolist()] if has_costs else rows
+            row += (node[["lower", "threshold", "upper"]].item() if node["kind"] == THRESHOLD else (),)
+        rows.append(row)
+    costs = None if tree.stakes.costs is None else tuple(map(tuple, tree.stakes.costs.T.tolist()))
+    return [*rows, costs] if has_costs else rows
 
 
-def _test(tree: Tree, test: Any, place: dict[int, int]) -> tuple[int, float | None, list[int], int]:
+def _test(tree: Tree, test: Any, place: dict[int, int]) -> tuple[int, float | None, tuple[int, ...], int]:
     column, low = int(test["column"]), int(test["mirrored"])
     if_unknown = 1 - low if test["kind"] == PRESENCE else NO_BRANCH
     if tree.schema.columns[column].has_levels:
-        return place[column], None, routes_of_levels(tree, test), if_unknown
+        return place[column], None, tuple(routes_of_levels(tree, test)), if_unknown
     if test["kind"] == PRESENCE:
-        return place[column], 0.0, [low] * 3, if_unknown
-    routes = [low, 1 - low, NOT_APPLICABLE_BRANCH if test["has_not_applicable"] else low]
+        return place[column], 0.0, (low,) * 3, if_unknown
+    routes = (low, 1 - low, NOT_APPLICABLE_BRANCH if test["has_not_applicable"] else low)
     return place[column], float(test["threshold"]), routes, if_unknown
 
 
@@ -306,8 +308,8 @@ def _rules(rule_set: RuleSet, place: dict[int, int]) -> list[Any]:
             (place[own.column], own.missing, *span_of(own), own.levels if own.known else ())
             for own in map(with_na_as_bound, merged(rule.conditions))
         ]
-        shares = [] if rule_set.voting else [rule_set.probabilities[index].tolist()]
-        rows.append((conditions, rule.label, rule.confidence, *shares))
+        shares = [] if rule_set.voting else [tuple(rule_set.probabilities[index].tolist())]
+        rows.append((tuple(conditions), rule.label, rule.confidence, *shares))
     return rows
 
 

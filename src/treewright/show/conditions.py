@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from treewright.data.schema import Column, Level, Schema, spell_level
@@ -120,8 +121,10 @@ def _group(codes: tuple[int, ...], column: Column) -> str:
         return f"= {printable(column.levels[codes[0]])}"
     is_turned = len(column.levels) / 2 < len(codes) < len(column.levels)
     shown = sorted(set(range(len(column.levels))).difference(codes)) if is_turned else codes
-    return f"{'not in' if is_turned else 'in'} {{{', '.join(_in_list(printable(column.levels[c])) for c in shown)}}}"
+    return f"{'not in' if is_turned else 'in'} {{{', '.join([_in_list(column.levels[code]) for code in shown])}}}"
 
 
-def _in_list(text: str) -> str:
+@lru_cache(16_384, typed=True)
+def _in_list(level: Level) -> str:
+    text = printable(level)
     return f'"{text}"' if "," in text or "}" in text else text

@@ -93,7 +93,7 @@ class CaseForm {
   source(view, { ends }) {
     const numbers = ends.map((index) => view.numbers[index]).sort((a, b) => a - b), noun = view.tree ? "node" : "rule";
     if (!numbers.length) return "The case is shared among so many nodes that none counts.";
-    if (numbers.length === 1) return `This comes from ${noun} ${numbers[0]}.`;
+    if (numbers.length === 1) return `This comes from ${numbers[0] ? `${noun} ${numbers[0]}` : "the default rule"}.`;
     return `This combines ${numbers.length > 10 ? `${numbers.length} ${noun}s` : `${noun}s ${numbers.join(", ")}`}.`;
   }
 }

@@ -51,7 +51,12 @@ class RulesView {
     const query = byId("search").value.trim(), words = query.toLowerCase().split(/\s+/);
     const found = this.rows.filter((row) => row.texts[0] === query || words.every((word) => row.searched.includes(word)));
     const shown = found.filter((row, rank) => rank < limit || this.lit.has(row.number));
-    const cell = (text, column) => make("td", { class: this.columns[column].values ? "figure" : "" }, text);
+    // A line breaks between conditions sooner than inside one.
+    const unbroken = (text) => text.split(" and ").flatMap((part, place) => [place && " and ", make("span", {}, part)]);
+    const cell = (text, column) => {
+      const { name, values } = this.columns[column];
+      return make("td", { class: values ? "figure" : name }, ...(name === "conditions" ? unbroken(text) : [text]));
+    };
     const line = (row) => make("tr", { class: this.lit.has(row.number) ? "lit" : "" }, ...row.texts.map(cell));
     fill(byId("rules").tBodies[0], shown.map(line));
     const [nShown, nFound, nAll] = [shown, found, this.rows].map((rows) => rows.length.toLocaleString("en"));
