@@ -101,9 +101,7 @@ class Tree:
     @cached_property
     def by_number(self) -> Array:
         """The indices of the nodes in preorder."""
-        indices = np.empty(len(self), np.intp)
-        indices[self.numbers - 1] = np.arange(len(self))
-        return indices
+        return np.argsort(self.numbers)
 
     @cached_property
     def depths(self) -> Array:
