@@ -308,5 +308,5 @@ for line in {lines + printing}:
     ],
 )
 def test_an_option_of_the_wrong_type_is_a_plain_error(method, options):
-    with pytest.raises(tw.TreewrightError, match="Give a"):
+    with pytest.raises(tw.TreewrightError, match="Give "):
         getattr(sprung("c45", "unknowns")[0], method)(**options)

@@ -1,8 +1,8 @@
 """Which format holds which model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from treewright.allowed import TEXT, Allowed, is_sequence, mapping
+from treewright.allowed import TEXT, Allowed, mapping
 from treewright.data.schema import spell_level
 from treewright.errors import TreewrightError, listing, suggestion
 from treewright.export.dot import dot_of
@@ -18,7 +18,7 @@ from treewright.show.models import headline
 FORMATS = ("sql", "python", "pmml", "dot")
 DEFAULT_DIALECT = "sqlite"
 DEFAULT_TABLE = "cases"
-NAMES = Allowed("a list of names", is_sequence)
+NAMES = Allowed("a list of names", lambda value: isinstance(value, Iterable))
 
 
 def export_text(
