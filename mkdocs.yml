@@ -44,6 +44,7 @@ nav:
       - rules.md
       - pictures.md
       - exports.md
+      - large-data.md
       - coming-from.md
   - Walk-throughs:
       - walk-throughs/golf.md
