@@ -136,3 +136,18 @@ def test_a_worker_with_another_version_is_named(client, monkeypatch):
 def test_a_worker_that_does_not_see_the_folder_is_named(client, tmp_path):
     with pytest.raises(tw.TreewrightError, match=r"worker tcp://127.0.0.1:\d+ cannot use .*--scratch"):
         cluster.DaskCluster(client).check_workers(tmp_path / "elsewhere")
+
+
+def test_a_killed_worker_does_not_change_a_forest(client, monkeypatch):
+    frame, victims = random_table(3, 3000, unknown=0.1), list(client.run(os.getpid).values())[:1]
+    expected = tw.fit("y ~ .", frame, "forest", n_estimators=60)
+
+    def kill_midway(runner, stage, share_done):
+        if stage == "Growing the forest" and share_done > 0.2 and victims:
+            psutil.Process(victims.pop()).kill()
+
+    monkeypatch.setattr(Runner, "report", kill_midway)
+    found = tw.fit("y ~ .", frame, "forest", n_estimators=60, client=client)
+    assert not victims
+    assert found.oob_error_ == expected.oob_error_
+    np.testing.assert_array_equal(found.predict_proba(frame), expected.predict_proba(frame))

@@ -317,3 +317,20 @@ def test_a_full_disk_is_named_and_leaves_nothing():
             assert "Free some space there" in process.stderr.read().splitlines()[-1]
             assert process.wait() == 1
     assert not Path("model.json").exists()
+
+
+def test_running_out_of_memory_points_to_the_limit(run, monkeypatch):
+    monkeypatch.setattr("treewright.cli.fitting.fit_table", lambda *_: np.empty(2**60, np.uint8))
+    with pytest.raises(SystemExit, match=r"out of memory\. Give a --memory-limit"):
+        run("fit iris.csv")
+
+
+def test_a_pipe_is_answered_even_where_nothing_can_be_written(run, monkeypatch):
+    def nowhere():
+        raise FileNotFoundError("No usable temporary directory found")
+
+    run("fit iris.csv -o model.json")
+    expected = run("predict model.json iris.csv")
+    with Path("iris.csv").open() as rows, monkeypatch.context() as patch:
+        patch.setattr("sys.stdin", rows), patch.setattr("tempfile.gettempdir", nowhere)
+        assert run("predict model.json -") == expected

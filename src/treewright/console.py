@@ -39,8 +39,9 @@ def as_command(name: str) -> Iterator[None]:
         sys.stdout.flush()
     except TreewrightError as error:
         sys.exit(f"{name}: {error}")
-    except MemoryError:
-        sys.exit(f"{name}: out of memory. Use fewer rows or columns, or a machine with more.")
+    except MemoryError as error:
+        [cure, *_] = getattr(error, "__notes__", ["Use fewer rows or columns, or a machine with more."])
+        sys.exit(f"{name}: out of memory. {cure}")
     except KeyboardInterrupt:
         print(f"\n{name}: interrupted.", file=sys.stderr)
         sys.exit(INTERRUPTED)

@@ -12,7 +12,7 @@ from treewright.cli.problem import Problem
 from treewright.cli.reading import Reader, check_output
 from treewright.cli.settings import parse_costs
 from treewright.data.columns import Values
-from treewright.data.frames import as_frame
+from treewright.data.frames import Frame, as_frame
 from treewright.errors import TreewrightError, notice
 from treewright.evaluation.comparing import Terms, compared
 from treewright.evaluation.testing import on_pieces
@@ -21,6 +21,7 @@ from treewright.learn.registry import costs_of, learner_and_task, load_checked
 from treewright.learn.reviewing import Labelled
 from treewright.model.storage import save_model
 from treewright.scale.resources import Resources
+from treewright.scale.stored import is_stored, open_folder
 from treewright.scale.streaming import pieces
 from treewright.show.comparisons import Comparison
 from treewright.show.evaluations import MOST_PARTS_SHOWN, Evaluation
@@ -49,7 +50,7 @@ def run_evaluate(
 def run_cv(
     data: Path, aim: Aim, method: Method, dealing: Dealing, resources: Resources, reader: Reader, as_json: bool
 ) -> None:
-    problem = Problem(as_frame(reader.read(data).frame), aim, method, dealing.folds)
+    problem = Problem(_frame_in(data, reader), aim, method, dealing.folds)
     learner, settings = problem.learner_and_settings()
     problem.mention_guesses(learner_and_task(method.learner, aim.task, problem.target)[1])
     with resources.cluster_budget() as budget:
@@ -68,7 +69,7 @@ def run_compare(
     as_json: bool,
 ) -> None:
     check_output(output, data, choosing.test)
-    problem = Problem(as_frame(reader.read(data).frame), aim, folds=dealing.folds)
+    problem = Problem(_frame_in(data, reader), aim, folds=dealing.folds)
     task = learner_and_task(None, aim.task, problem.target)[1]
     problem.mention_guesses(task)
     names = [name.strip() for given in choosing.learners for name in given.split(",")] or None
@@ -84,6 +85,11 @@ def run_compare(
             raise TreewrightError(f"No model is recommended, so {output} was not written. Raise --max-size.")
         save_model(result.recommended.model, output)
         notice(f"Saved the recommended model, fitted on all rows, in {output}.")
+
+
+def _frame_in(data: Path, reader: Reader) -> Frame:
+    """A folder of columns is used as it is, since a pandas frame of it would declare every category to each fold."""
+    return open_folder(data) if is_stored(data) else as_frame(reader.read(data).frame)
 
 
 def _design(problem: Problem, dealing: Dealing) -> Design:

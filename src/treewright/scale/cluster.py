@@ -43,8 +43,22 @@ def connected(client: Any) -> Iterator["DaskCluster"]:
             f"No Dask scheduler answers at {client} ({error}). Start one, or check the address, which is like "
             "tcp://127.0.0.1:8786."
         ) from None
-    with own:
+    with _without_dasks_log(), own:
         yield DaskCluster(own)
+
+
+@contextmanager
+def _without_dasks_log() -> Iterator[None]:
+    """A client of our own would log a traceback for a lost scheduler, which is said in one line already."""
+
+    def is_wanted(record: logging.LogRecord) -> bool:
+        return record.exc_info is None
+
+    logging.getLogger("distributed.client").addFilter(is_wanted)
+    try:
+        yield
+    finally:
+        logging.getLogger("distributed.client").removeFilter(is_wanted)
 
 
 class DaskCluster:

@@ -23,6 +23,7 @@ USUAL_SWELLING, LEAST_SWELLING = 5, 2
 LEAST_DOUBTFUL_BYTES = 1 << 24
 # It grows each tree in memory, and uses a cluster to grow several at once.
 SPREADS_ITS_TREES = "forest"
+_LIMIT_OPTION = "--memory-limit (memory_limit= in Python)"
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,12 @@ def training_on(data: Any, options: Options, resources: Resources, intent: Inten
     on_disk = _goes_on_disk(data, resources, intent)
     with ExitStack() as stack:
         budget = stack.enter_context(resources.budget()) if on_disk or resources.client is not None else None
-        file = _read(data, options, resources, budget if on_disk else None, intent) if is_source(data) else None
-        yield Training(data if file is None else as_frame(file.frame), file, budget, on_disk)
+        try:
+            file = _read(data, options, resources, budget if on_disk else None, intent) if is_source(data) else None
+            yield Training(data if file is None else as_frame(file.frame), file, budget, on_disk)
+        except MemoryError as error:
+            error.add_note(f"Give a {'lower ' if on_disk else ''}{_LIMIT_OPTION}, which keeps the table on disk.")
+            raise
 
 
 def _goes_on_disk(data: Any, resources: Resources, intent: Intent) -> bool:
@@ -101,11 +106,10 @@ def _goes_on_disk(data: Any, resources: Resources, intent: Intent) -> bool:
     shortage = (
         f"In memory this fit would take about {size_text(size * USUAL_SWELLING)}, and {size_text(available)} is free"
     )
-    cure = "--memory-limit (memory_limit= in Python)"
     if (obstacle := intent.obstacle()) is None:
-        notice(f"{shortage}, so it works on disk. The model is the same. {cure} sets how much memory it uses.")
+        notice(f"{shortage}, so it works on disk. The model is the same. {_LIMIT_OPTION} sets how much memory it uses.")
     elif size * LEAST_SWELLING > available:
-        raise TreewrightError(f"{shortage}. {obstacle} To try in memory all the same, give {cure} as 'none'.")
+        raise TreewrightError(f"{shortage}. {obstacle} To try in memory all the same, give {_LIMIT_OPTION} as 'none'.")
     return obstacle is None
 
 

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import tempfile
 from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -69,7 +70,9 @@ def pieces(
             for position, column in enumerate(schema.columns)
         )
         schema = replace(schema, columns=tuple(columns))
-    if _is_read_whole(source, math.inf if resources.stays_in_memory else limit * MOST_WHOLE_SHARE):
+    if _is_read_whole(
+        source, math.inf if resources.stays_in_memory or _has_no_scratch(resources) else limit * MOST_WHOLE_SHARE
+    ):
         yield read_file(source, options, schema, with_target=with_target, keys=keys)
         return
     folder = scratch_parent(resources.scratch)
@@ -77,6 +80,14 @@ def pieces(
         yield from chunks(
             source, options, limit, runner, schema, with_target=with_target, keys=keys, scratch_folder=folder
         )
+
+
+def _has_no_scratch(resources: Resources) -> bool:
+    """As in a container whose files are all read-only."""
+    try:
+        return not (resources.scratch or tempfile.gettempdir())
+    except FileNotFoundError:
+        return True
 
 
 def _is_read_whole(source: Any, most_bytes: float) -> bool:
