@@ -301,12 +301,13 @@ for line in {lines + printing}:
 @pytest.mark.parametrize(
     ("method", "options"),
     [
+        ("predict", {"X": {"income": 10}}),
         ("to_text", {"max_depth": 1.5}),
         ("export", {"to": "sql", "table": 3}),
         ("export", {"to": "sql", "keep": None}),
         ("export", {"to": "sql", "columns": ["income"]}),
     ],
 )
-def test_an_option_of_the_wrong_type_is_a_plain_error(method, options):
+def test_an_argument_of_the_wrong_type_is_a_plain_error(method, options):
     with pytest.raises(tw.TreewrightError, match="Give "):
         getattr(sprung("c45", "unknowns")[0], method)(**options)

@@ -56,7 +56,13 @@ def as_frame(data: Any) -> Frame:
     if isinstance(data, Mapping) and not hasattr(data, "toarray"):
         import pandas as pd
 
-        return _PandasFrame(pd.DataFrame(data))
+        try:
+            columns = pd.DataFrame(data)
+        except ValueError as error:
+            raise TreewrightError(
+                f"The mapping is not a table ({error}). Give each column a list of the same length, even for one row."
+            ) from None
+        return _PandasFrame(columns)
     data = data.compute() if is_dask_frame(data) else data
     if _is_pandas(data, "DataFrame"):
         return _PandasFrame(data)
