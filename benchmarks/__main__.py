@@ -7,6 +7,7 @@ from benchmarks.cases import CASES, PUBLIC_DATA
 from benchmarks.commands import starting, whole_commands
 from benchmarks.exports import exporting
 from benchmarks.judging import comparing, cross_validating
+from benchmarks.large import large, on_clusters
 from benchmarks.local import local_c45, local_errors
 from benchmarks.memory import memory
 from benchmarks.pictures import pictures
@@ -34,6 +35,8 @@ TABLES = {
     "start": starting,
     "reading": reading,
     "pictures": pictures,
+    "large": large,
+    "cluster": on_clusters,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time treewright beside its peers.")

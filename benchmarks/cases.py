@@ -30,15 +30,15 @@ def flights() -> Case:
     return frame[[*FLIGHT_COLUMNS, "carrier", "origin", "dest"]].copy(), frame["arr_delay"] > 15
 
 
-def dense_signal(n_rows: int, n_columns: int = 20) -> Case:
-    rng = np.random.default_rng(0)
+def dense_signal(n_rows: int, n_columns: int = 20, seed: int = 0) -> Case:
+    rng = np.random.default_rng(seed)
     x = rng.standard_normal((n_columns, n_rows))
     signal = x[0] * x[1] + np.sin(2 * x[2]) + x[3] - np.abs(x[4]) + 0.8 + rng.standard_normal(n_rows) / 2
     return pd.DataFrame(x.T, columns=[f"x{column}" for column in range(n_columns)], copy=False), pd.Series(signal)
 
 
-def dense(n_rows: int, n_columns: int = 20) -> Case:
-    X, signal = dense_signal(n_rows, n_columns)
+def dense(n_rows: int, n_columns: int = 20, seed: int = 0) -> Case:
+    X, signal = dense_signal(n_rows, n_columns, seed)
     return X, signal > 0
 
 

@@ -32,19 +32,27 @@ def peak_bytes(job: Callable[[], object]) -> int:
     if sys.platform == "linux":
         # Otherwise the job would reuse, unseen, memory that loading the table left behind.
         ctypes.CDLL(ctypes.util.find_library("c")).malloc_trim(0)
-    process, done = psutil.Process(), threading.Event()
-    samples = [process.memory_info().rss]
+    process = psutil.Process()
+    before = process.memory_info().rss
+    return highest(job, lambda: [process.memory_info().rss], 0.001)[0] - before
+
+
+def highest(job: Callable[[], object], gauges: Callable[[], Sequence[int]], interval: float) -> list[int]:
+    """The highest reading of each gauge during a job."""
+    samples, done = [gauges()], threading.Event()
 
     def sample() -> None:
-        while not done.wait(0.001):
-            samples.append(process.memory_info().rss)
+        while not done.wait(interval):
+            samples.append(gauges())
 
     sampler = threading.Thread(target=sample)
     sampler.start()
-    job()
-    done.set()
-    sampler.join()
-    return max(samples) - samples[0]
+    try:
+        job()
+    finally:
+        done.set()
+        sampler.join()
+    return [max(readings) for readings in zip(*samples, strict=True)]
 
 
 def print_row(cells: Sequence[object]) -> None:
