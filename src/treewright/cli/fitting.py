@@ -50,7 +50,7 @@ def run_fit(
                 files = stack.enter_context(closing(pieces(testing.test, reader.options(), resources, table.schema)))
                 # A mistake in the file shows with its first piece, so that is read before the fit.
                 test = (as_frame(one.frame) for one in chain([next(files)], files))
-            fit = fit_table(learner, settings, table, runner)
+            fit = fit_table(learner, settings, table, runner, keeps_grown=True)
             figures, evaluation = measured(fit, test, local)
         about = {"data": file.source, "format": file.form, "notes": file.notes, "rows_read": problem.frame.n_rows}
         if output is not None:

@@ -1,5 +1,6 @@
 """The ``treewright`` command."""
 
+import os
 import sys
 from collections.abc import Callable
 
@@ -42,6 +43,8 @@ for place, command in enumerate(COMMANDS):
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     keep_text_intact()
+    # Arrow's own allocator holds on to what is freed, and reserves a gigabyte that a cap on memory would count.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     with as_command("treewright"):
         try:
             app(arguments, print_error=False, exit_on_error=False)

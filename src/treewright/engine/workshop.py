@@ -21,14 +21,16 @@ from treewright.model.tree import Tree
 
 @dataclass(frozen=True)
 class Plan:
-    """What the engine needs to know besides the rule. The first three are the user's, and the rest the learner's.
+    """What the engine needs to know besides the rule. The first four are the user's, and the rest the learner's.
 
-    ``first_test`` is a tree whose root's test is forced on the root.
+    ``first_test`` is a tree whose root's test is forced on the root. A learner that prunes what it has grown
+    first makes a copy, if it ``keeps_grown``.
     """
 
     max_depth: int | None = None
     branches_unknowns: bool = False
     first_test: Tree | None = None
+    keeps_grown: bool = True
     thresholds: int = SNAPPED
     shares_unknowns: bool = True
     counts_cases: bool = False

@@ -1,7 +1,7 @@
 """The learners by name, and the one path from a frame to a fitted model."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from treewright.data.columns import Values
@@ -201,8 +201,9 @@ def fit_frame(
         return fit_table(learner, settings, table_for(settings, frame, selection, runner, target, weights), runner)
 
 
-def fit_table(learner: Learner, settings: Settings, table: Table, runner: Runner) -> Fit:
-    fitted = learner.fit(table, settings, runner)
+def fit_table(learner: Learner, settings: Settings, table: Table, runner: Runner, keeps_grown: bool = False) -> Fit:
+    fit: Any = replace(learner.fit, keeps_grown=keeps_grown) if isinstance(learner.fit, SingleTree) else learner.fit
+    fitted = fit(table, settings, runner)
     return Fit(Model.of(learner.name, as_dict(settings), fitted.body, fitted.figures), fitted.grown, table)
 
 

@@ -24,9 +24,13 @@ DEFAULT_HOLDOUT = 1 / 3
 
 @dataclass(frozen=True)
 class SingleTree:
-    """``learn`` is the learner itself. Its settings' ``pruning`` is "auto" or ``None``."""
+    """``learn`` is the learner itself. Its settings' ``pruning`` is "auto" or ``None``.
+
+    If it ``keeps_grown``, the result has the tree before pruning too, which can be much the larger.
+    """
 
     learn: Callable[[Table, Any, Plan, Runner], Fitted]
+    keeps_grown: bool = False
 
     def __call__(self, table: Table, settings: TreeSettings, runner: Runner) -> Fitted:
         if settings.pruning in ("auto", None):
@@ -54,7 +58,8 @@ class SingleTree:
 
     def unaided(self, table: Table, settings: TreeSettings, runner: Runner) -> Fitted:
         branches = settings.unknowns == "branch"
-        plan = Plan(settings.max_depth, branches, forced_test(table, settings, runner), seed=settings.random_state or 0)
+        first_test = forced_test(table, settings, runner)
+        plan = Plan(settings.max_depth, branches, first_test, self.keeps_grown, seed=settings.random_state or 0)
         wider, sources = with_presence_columns(table, runner) if branches else (table, np.empty(0, int))
         fitted = self.learn(wider, settings, plan, runner)
 

@@ -6,9 +6,9 @@ from treewright.model.tree import Tree
 
 
 def collapse(tree: Tree, least_saving: float, runner: Runner) -> Tree:
-    """Make a leaf of each test whose subtree saves no more than ``least_saving`` errors. Uses up ``tree``."""
+    """Make a leaf of each test whose subtree saves no more than ``least_saving`` errors, in place."""
     runner.call(collapse_nodes, tree.nodes, tree.class_weights, least_saving)
-    return tree.compacted(runner)
+    return tree
 
 
 @kernel

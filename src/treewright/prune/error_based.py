@@ -1,5 +1,6 @@
 """Error-based pruning, with subtree raising: C4.5's (Quinlan 1993, chapter 4), and C5.0's local pruning."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
@@ -10,7 +11,7 @@ from treewright.data.table import Table
 from treewright.engine.cases import FINISHED, NEEDS_ROOM, Branches, branches_room, enlarged, size_of
 from treewright.kernels import Array, Runner
 from treewright.model.nodes import LEAF
-from treewright.model.predict import routes_of
+from treewright.model.predict import Routes
 from treewright.model.tree import Tree
 from treewright.prune.judging import Judge, c45_judge
 from treewright.prune.raising import (
@@ -29,17 +30,18 @@ from treewright.prune.samples import Sample, sample_of
 
 SUBTREES_FOR_EACH_THREAD = 3
 CASES_IN_BATCH = 1024
-LEAST_PLOT = 256
+ROOM_TO_REGROW = 3
+
+
+# Takes room for so many nodes and groups in the shared arrays, and says where it starts; `None` if they are full.
+Claim = Callable[[int, int], tuple[int, int] | None]
 
 
 class Regrower(Protocol):
     """One thread's means of growing a job's main branch again, on all the job's cases."""
 
-    def __call__(self, pruning: Pruning, stack: Stack, plot: Array) -> bool:
-        """Give the top job's main branch new children, in a plot of the shared arrays; false if that is too small.
-
-        The plot's columns are for nodes and for groups. Its rows are the next free one, the end, and how many it wants.
-        """
+    def __call__(self, pruning: Pruning, stack: Stack, claim: Claim) -> bool:
+        """Give the top job's main branch new children; false if the claim failed, and it must be called again."""
 
 
 class Regrowth(NamedTuple):
@@ -57,62 +59,65 @@ def prune_by_estimated_error(
 ) -> Pruned:
     """Prune with the table's rows. Every node takes its figures from them, and its estimate from ``confidence``.
 
-    ``dealt`` are the table's cases in the order of the leaves, if growing left them so.
+    ``dealt`` are the table's cases in the order of the leaves, if growing left them so. The tree is used up.
     """
     sample = sample_of(grown, table, runner, dealt)
-    return prune_by_judge(grown, sample, table.class_weights, c45_judge(confidence), runner)
-
-
-def prune_by_judge(
-    grown: Tree, sample: Sample, class_weights: Array, judge: Judge, runner: Runner, regrowth: Regrowth | None = None
-) -> Pruned:
-    """``class_weights`` are those of the whole sample."""
-    if regrowth is None:
-        tree = grown.copy()
-    else:
-        # Room for every thread's plot. Memory that is never written to costs nothing.
-        nodes, weights, groups = (
-            enlarged(array, len(array), (runner.threads + 2) * (len(array) + LEAST_PLOT))
-            for array in (grown.nodes, grown.class_weights, grown.groups)
-        )
-        tree = replace(grown, nodes=nodes, class_weights=weights, groups=groups)
-    root = tree.nodes[0]
-    tree.class_weights[0] = class_weights
-    root["weight"], root["label"] = class_weights.sum(), judge.majority(class_weights, int(root["label"]))
-    if root["kind"] == LEAF:
-        root["estimate"] = judge.leaf_estimate(class_weights, root["weight"])
-        return Pruned(tree if regrowth is None else tree.compacted(runner), False)
-
-    notes = np.zeros(len(tree), NOTE)
-    notes["n_cases"][: len(grown)], notes["is_dealt"][: len(grown)] = -1, sample.is_dealt
-    routes = routes_of(tree, sample.cells)._replace(is_soft=False)
-    pruning = Pruning(routes, tree.class_weights, notes, np.empty_like(tree.class_weights), judge)
-    pruner = _Pruner(pruning, grown, regrowth, runner)
-    n_changes = pruner.prune(sample.cases)
-    if regrowth is not None:
-        routes, (n_nodes, n_groups) = pruner.pruning.routes, pruner.allotted
-        class_weights = pruner.pruning.class_weights[:n_nodes]
-        tree = replace(tree, nodes=routes.nodes[:n_nodes], class_weights=class_weights, groups=routes.groups[:n_groups])
-    del pruner, pruning, notes
-    return Pruned(tree.compacted(runner), n_changes > 0)
+    return Pruner(grown, sample, table.class_weights, c45_judge(confidence), runner).run()
 
 
 @dataclass
 class _Worker:
     stack: Stack
     branches: Branches
-    plot: Array
     regrower: Regrower | None
 
 
-class _Pruner:
-    def __init__(self, pruning: Pruning, grown: Tree, regrowth: Regrowth | None, runner: Runner) -> None:
-        self.pruning, self.regrowth, self.runner = pruning, regrowth, runner
-        self.most_branches = max(int(grown.nodes["n_branches"].max()), regrowth.most_branches if regrowth else 0)
-        self.grown_sizes = np.array([len(grown), len(grown.groups)])
-        self.allotted = self.grown_sizes.copy()
+class Pruner:
+    """Prunes a tree in place; or, if it may regrow, a copy with room for that. ``class_weights`` are the sample's."""
 
-    def prune(self, cases: Array) -> int:
+    def __init__(
+        self,
+        tree: Tree,
+        sample: Sample,
+        class_weights: Array,
+        judge: Judge,
+        runner: Runner,
+        regrowth: Regrowth | None = None,
+    ) -> None:
+        self.cases, self.regrowth, self.runner = sample.cases, regrowth, runner
+        self.most_branches = max(int(tree.nodes["n_branches"].max()), regrowth.most_branches if regrowth else 0)
+        self.n_grown, self.lock = len(tree), threading.Lock()
+        self.used = self.wanted = len(tree), len(tree.groups)
+        if regrowth is not None:
+            # Memory that is never written to costs nothing.
+            nodes, weights, groups = (
+                enlarged(array, len(array), ROOM_TO_REGROW * len(array))
+                for array in (tree.nodes, tree.class_weights, tree.groups)
+            )
+            tree = replace(tree, nodes=nodes, class_weights=weights, groups=groups)
+        self.tree, root = tree, tree.nodes[0]
+        tree.class_weights[0] = class_weights
+        root["weight"], root["label"] = class_weights.sum(), judge.majority(class_weights, int(root["label"]))
+        notes = np.empty(len(tree), NOTE)
+        first_notes = notes[: self.n_grown]
+        first_notes.view(np.uint8)[:] = 0
+        first_notes["n_cases"], first_notes["is_dealt"] = -1, sample.is_dealt
+        routes = Routes(tree.nodes, tree.groups, tree.surrogates, sample.cells, tree.follows_c50, False)
+        self.pruning = Pruning(routes, tree.class_weights, notes, np.empty_like(tree.class_weights), judge)
+
+    def run(self) -> Pruned:
+        root, n_changes = self.tree.nodes[0], 0
+        if root["kind"] == LEAF:
+            root["estimate"] = self.pruning.judge.leaf_estimate(self.tree.class_weights[0], root["weight"])
+        else:
+            n_changes = self._prune(self.cases)
+        routes, (n_nodes, n_groups) = self.pruning.routes, self.used
+        weights = self.pruning.class_weights[:n_nodes]
+        tree = replace(self.tree, nodes=routes.nodes[:n_nodes], class_weights=weights, groups=routes.groups[:n_groups])
+        del self.tree, self.pruning
+        return Pruned(tree.compacted(self.runner), n_changes > 0)
+
+    def _prune(self, cases: Array) -> int:
         """Deal the cases down the top of the tree, prune the subtrees below on all threads, then prune the top."""
         root = np.zeros(1, JOB)
         root["stop"] = root["top"] = len(cases)
@@ -146,45 +151,45 @@ class _Pruner:
         stack.jobs[: len(jobs)] = jobs
         regrower = self.regrowth.new_regrower() if self.regrowth else None
         branches = branches_room(int(size_of(jobs).max(initial=0)), self.most_branches, n_classes, self.runner.spare)
-        return _Worker(stack, branches, np.zeros((3, 2), np.int64), regrower)
+        return _Worker(stack, branches, regrower)
 
     def _finish(self, workers: list[_Worker]) -> int:
         """Return the number of changes. The shared arrays are enlarged only while no thread is at work."""
         unfinished = workers
         while unfinished:
-            if self.regrowth:
-                self._allot([worker.plot for worker in unfinished])
+            self._enlarge()
             are_done = self.runner.map(self._run, unfinished)
             unfinished = [worker for worker, is_done in zip(unfinished, are_done, strict=True) if not is_done]
         return sum(int(worker.stack.counts[N_CHANGES]) for worker in workers)
 
-    def _allot(self, plots: list[Array]) -> None:
-        used_nodes, used_groups = self.allotted.tolist()
-        for plot in plots:
-            plot[0] = self.allotted
-            self.allotted += self.grown_sizes + 2 * plot[2] + LEAST_PLOT
-            plot[1] = self.allotted
-        (routes, class_weights, notes, tried, judge), (n_nodes, n_groups) = self.pruning, self.allotted.tolist()
-        self.pruning = Pruning(
-            routes._replace(
-                nodes=enlarged(routes.nodes, used_nodes, n_nodes), groups=enlarged(routes.groups, used_groups, n_groups)
-            ),
-            enlarged(class_weights, used_nodes, n_nodes),
-            enlarged(notes, used_nodes, n_nodes),
-            enlarged(tried, 0, n_nodes),
-            judge,
+    def _claim(self, n_nodes: int, n_groups: int) -> tuple[int, int] | None:
+        with self.lock:
+            starts, routes = self.used, self.pruning.routes
+            ends = starts[0] + n_nodes, starts[1] + n_groups
+            if ends[0] > len(routes.nodes) or ends[1] > len(routes.groups):
+                self.wanted = ends
+                return None
+            self.used = ends
+            return starts
+
+    def _enlarge(self) -> None:
+        (routes, class_weights, notes, tried, judge), (n_nodes, n_groups) = self.pruning, self.used
+        nodes, class_weights, notes, tried = (
+            enlarged(array, n_nodes, self.wanted[0]) for array in (routes.nodes, class_weights, notes, tried)
         )
+        routes = routes._replace(nodes=nodes, groups=enlarged(routes.groups, n_groups, self.wanted[1]))
+        self.pruning = Pruning(routes, class_weights, notes, tried, judge)
 
     def _run(self, worker: _Worker) -> bool:
-        """False if it had to stop for want of a larger plot."""
+        """False if it had to stop until the shared arrays are enlarged."""
         while (status := self.runner.call(prune_jobs, self.pruning, worker.stack, worker.branches)) != FINISHED:
             if status == NEEDS_ROOM:
                 worker.stack = self._with_room(worker.stack)
             elif status == NEEDS_REGROWTH and worker.regrower:
-                if not worker.regrower(self.pruning, worker.stack, worker.plot):
+                if not worker.regrower(self.pruning, worker.stack, self._claim):
                     return False
             else:
-                is_reached = self.pruning.notes["n_cases"][: self.grown_sizes[0]] >= 0
+                is_reached = self.pruning.notes["n_cases"][: self.n_grown] >= 0
                 self.runner.report("Pruning the tree", float(is_reached.mean()))
         return True
 

@@ -96,7 +96,7 @@ def _error_based(tree: Tree, evidence: Evidence, runner: Runner, confidence: flo
     tree = tree.copy()
     # Raising moves rows between tests, so every row must reach a leaf.
     tree.nodes["unknown"][tree.nodes["unknown"] == STAYS] = 0
-    pruned = prune_by_estimated_error(tree, evidence.rows, confidence, runner).tree
+    pruned = prune_by_estimated_error(tree.copy(), evidence.rows, confidence, runner).tree
     counts = None if evidence.rows.weights is None else unweighted_counts(pruned, evidence.rows, runner)
     return replace(pruned, unweighted=counts)
 

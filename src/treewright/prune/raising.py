@@ -53,10 +53,10 @@ JOB = np.dtype(
 # What pruning remembers of each node.
 NOTE = np.dtype(
     [
-        ("n_cases", "i8"),  # How many cases it was last pruned with.
-        ("start", "i8"),  # Where they lie among its parent's.
+        ("n_cases", "i4"),  # How many cases it was last pruned with.
+        ("parent", "i4"),
+        ("start", "i8"),  # Where its cases lie among its parent's.
         ("stop", "i8"),
-        ("parent", "i8"),
         ("pool", "f8"),  # The estimate of its light branches, which are scored together.
         ("pools", "f8"),  # The same, summed over its subtree.
         ("tried_estimate", "f8"),

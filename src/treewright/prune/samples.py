@@ -28,7 +28,7 @@ def sample_of(
     if dealt is not None:
         return Sample(table.cells, dealt, True)
     if runner.budget is not None:
-        return _in_leaf_order(tree, table, runner)
+        return _in_leaf_order(tree.compacted(runner), table, runner)
     rows, weights = some or (np.arange(table.n_rows), table.weights)
     return Sample(table.cells, cases_of(table, rows, weights, len(rows)), False)
 

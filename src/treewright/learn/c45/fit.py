@@ -25,6 +25,8 @@ DEFAULT_WINDOW_TRIALS = 10
 
 @dataclass(frozen=True)
 class Trial:
+    """``grown`` is just the pruned tree, unless the plan keeps it."""
+
     grown: Tree
     pruned: Tree
     was_simplified: bool
@@ -44,7 +46,7 @@ class C45Run:
 
 def fit_c45(table: Table, settings: C45Settings, plan: Plan, runner: Runner) -> Fitted:
     run = run_c45(table, settings, runner, plan)
-    return Fitted(run.final, run.trials[run.best].grown)
+    return Fitted(run.final, run.trials[run.best].grown if plan.keeps_grown else None)
 
 
 def run_c45(table: Table, settings: C45Settings, runner: Runner, plan: Plan | None = None) -> C45Run:
@@ -61,7 +63,8 @@ def notice_light_weights(table: Table, min_cases: float) -> None:
 
 
 def quiet_run(table: Table, settings: C45Settings, runner: Runner, plan: Plan | None) -> C45Run:
-    trials = [_pruned(grown, table, settings, runner) for grown in _grown(table, settings, plan or Plan(), runner)]
+    plan = plan or Plan()
+    trials = [_pruned(grown, table, settings, plan, runner) for grown in _grown(table, settings, plan, runner)]
     estimates = np.array([[trial.pruned.nodes["estimate"][0] for trial in trials]])
     best = int(first_best(1 / (1 + estimates))[0])
     final, softened = (
@@ -77,17 +80,18 @@ def _grown(table: Table, settings: C45Settings, plan: Plan, runner: Runner) -> l
         tree, dealt = grow_c45(ranked, make_rule, settings, plan, runner)
         return [Grown(tree, ranked.rows, [], dealt)]
     windows = Windows(table, settings, runner)
-    return [
-        windows.trial(
-            lambda rows: grow_c45(ranked.subset(np.sort(rows), runner), make_rule, settings, plan, runner).tree
-        )
-        for _ in range(settings.window_trials or DEFAULT_WINDOW_TRIALS)
-    ]
+
+    def grown_on(rows: Array) -> Tree:
+        return grow_c45(ranked.subset(np.sort(rows), runner), make_rule, settings, plan, runner).tree.compacted(runner)
+
+    return [windows.trial(grown_on) for _ in range(settings.window_trials or DEFAULT_WINDOW_TRIALS)]
 
 
-def _pruned(grown: Grown, table: Table, settings: C45Settings, runner: Runner) -> Trial:
-    pruned, was_simplified = grown.tree, False
-    if settings.pruning is not None:
-        pruned, was_simplified = prune_by_estimated_error(grown.tree, table, settings.confidence, runner, grown.dealt)
-        pruned = tidy_remainders(pruned, runner) if settings.subsets else pruned
-    return Trial(grown.tree, pruned, was_simplified, grown.rows, grown.cycles)
+def _pruned(grown: Grown, table: Table, settings: C45Settings, plan: Plan, runner: Runner) -> Trial:
+    if settings.pruning is None:
+        tree = grown.tree.compacted(runner)
+        return Trial(tree, tree, False, grown.rows, grown.cycles)
+    kept = grown.tree.compacted(runner) if plan.keeps_grown else None
+    pruned, was_simplified = prune_by_estimated_error(grown.tree, table, settings.confidence, runner, grown.dealt)
+    pruned = tidy_remainders(pruned, runner) if settings.subsets else pruned
+    return Trial(kept or pruned, pruned, was_simplified, grown.rows, grown.cycles)

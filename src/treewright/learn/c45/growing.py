@@ -15,8 +15,9 @@ from treewright.prune.collapse import collapse
 def grow_c45(
     ranked: RankedTable, make_rule: Callable[[], C45Rule], settings: C45Settings, plan: Plan, runner: Runner
 ) -> Grown:
+    """The tree is not compacted."""
     tree, dealt = grow(ranked, make_rule, plan, runner)
     tree = collapse(tree, EPSILON, runner)
     if settings.max_leaf_nodes is not None:
-        tree = collapse(keep_best_first(tree, settings.max_leaf_nodes, runner), EPSILON, runner)
+        tree = collapse(keep_best_first(tree.compacted(runner), settings.max_leaf_nodes, runner), EPSILON, runner)
     return Grown(tree, dealt)

@@ -43,7 +43,7 @@ def fit_c50(table: Table, settings: C50Common, plan: Plan, runner: Runner) -> Fi
         notice(f"Boosting stopped {outcome}: the last one was very {stopped}.")
     if isinstance(body, RuleSet) and table.weights is not None:
         body = tallied(body, replace(table, weights=table.weights / table.weights.mean()), runner)
-    return Fitted(body, run.grown if isinstance(body, Tree) else None)
+    return Fitted(body, run.grown if isinstance(body, Tree) and plan.keeps_grown else None)
 
 
 def run_c50(table: Table, settings: C50Common, plan: Plan, runner: Runner) -> C50Run:

@@ -20,6 +20,7 @@ from treewright.kernels import Array, Runner, kernel, signed
 from treewright.learn.c50.rule import NEARLY, C50Rule
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, THRESHOLD, exceeds, make_leaf
 from treewright.prune import raising
+from treewright.prune.error_based import Claim
 from treewright.prune.judging import EMPTY
 from treewright.prune.raising import UNTRIED, Pruning, Stack
 
@@ -40,14 +41,16 @@ class Regrower:
         self.rule, self.room, self.counts = make_rule(), self.small.workshop.new_room(self.capacity), digit_counts()
         self.ungrafted: Growth | None = None
 
-    def __call__(self, pruning: Pruning, stack: Stack, plot: Array) -> bool:
+    def __call__(self, pruning: Pruning, stack: Stack, claim: Claim) -> bool:
         top = stack.counts[raising.N_JOBS] - 1
         jobs = stack.jobs[top : top + 1]
         cases = stack.cases[jobs["start"][0] : jobs["stop"][0]]
         growth = self.ungrafted or self._grown_small(pruning, jobs, cases) or self._grown(pruning, jobs, cases)
-        is_grafted = self.runner.call(graft, growth, self.workshop.ranks, self.is_single, pruning, plot, jobs)
-        self.ungrafted = None if is_grafted else growth
-        return is_grafted
+        starts = claim(int(growth.counts[N_NODES]), int(growth.counts[N_GROUPS]))
+        self.ungrafted = None if starts else growth
+        if starts:
+            self.runner.call(graft, growth, self.workshop.ranks, self.is_single, pruning, jobs, *starts)
+        return bool(starts)
 
     def _unplanted(self, n_cases: int, runner: Runner) -> Seedling:
         workshop = self.workshop.for_rows(n_cases, codes=np.empty((n_cases, self.source.codes.shape[1]), np.uint16))
@@ -156,16 +159,13 @@ def _rank_of(ranks: Ranks, column: int, value: float) -> int:
 
 
 @kernel
-def graft(growth: Growth, ranks: Ranks, is_single: Array, pruning: Pruning, plot: Array, jobs: Array) -> bool:
-    """Move a grown subtree to this thread's plot in the shared arrays, and hang it under the main branch's test."""
+def graft(
+    growth: Growth, ranks: Ranks, is_single: Array, pruning: Pruning, jobs: Array, first_node: int, first_group: int
+) -> None:
+    """Move a grown subtree into the shared arrays, and hang it under the main branch's test."""
     nodes, n_nodes, n_groups = pruning.routes.nodes, growth.counts[N_NODES], growth.counts[N_GROUPS]
-    first_node, first_group = plot[0, 0], plot[0, 1]
-    if first_node + n_nodes > plot[1, 0] or first_group + n_groups > plot[1, 1]:
-        plot[2, 0], plot[2, 1] = n_nodes, n_groups
-        return False
     revert(growth.nodes[:n_nodes], growth.class_weights)
     place_thresholds(growth.nodes[1:n_nodes], ranks, SNAPPED, is_single)
-    plot[0, 0], plot[0, 1] = first_node + n_nodes, first_group + n_groups
     copy_entries(growth.groups[:n_groups], pruning.routes.groups[first_group:])
     for place in range(n_nodes):
         index = first_node + place
@@ -180,4 +180,3 @@ def graft(growth: Growth, ranks: Ranks, is_single: Array, pruning: Pruning, plot
     test["first_child"], test["n_branches"] = root["first_child"], root["n_branches"]
     test["unknown"], test["names_unknown"] = root["unknown"], root["names_unknown"]
     jobs[0]["is_raised"] = True
-    return True

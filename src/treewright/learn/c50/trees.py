@@ -31,7 +31,7 @@ from treewright.model.predict import send_down
 from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
-from treewright.prune.error_based import Regrowth, prune_by_judge
+from treewright.prune.error_based import Pruner, Regrowth
 from treewright.prune.judging import EMPTY, c50_judge
 from treewright.prune.samples import reordered, sample_of
 
@@ -62,6 +62,8 @@ class Brief:
 
 
 class Built(NamedTuple):
+    """``grown`` is just the pruned tree, unless the plan keeps it or it is for winnowing."""
+
     grown: Tree
     pruned: Tree
 
@@ -110,30 +112,32 @@ class Builder:
         del ranked
         if brief.is_last:
             self.ranked = replace(self.ranked, lists=np.empty((workshop.n_lists, 0), np.int64))
-        tree = grown = self._reverted(replace(tree, follows_c50=True))
+        tree = self._reverted(replace(tree, follows_c50=True)).compacted(runner)
         if settings.max_leaf_nodes is not None:
-            grown = self._reverted(keep_best_first(grown, settings.max_leaf_nodes, runner))
+            tree = self._reverted(keep_best_first(tree, settings.max_leaf_nodes, runner))
         if settings.pruning is None:
-            grown = self._finished(self._with_costs(grown))
-            return Built(grown, grown)
+            tree = self._finished(self._with_costs(tree.compacted(runner)))
+            return Built(tree, tree)
 
-        totals = grown.class_weights[0]
+        grown = self._with_costs(tree.compacted(runner)) if self.plan.keeps_grown or brief.is_for_winnowing else None
+        totals = tree.class_weights[0].copy()
         if brief.is_grown_on is not None:
             totals, dealt = np.bincount(table.labels[brief.rows], brief.weights, table.n_classes), None
-        sample = sample_of(grown, table, runner, dealt, (brief.rows, brief.weights))
+        sample = sample_of(tree, table, runner, dealt, (brief.rows, brief.weights))
         judge, regrowth = c50_judge(settings.confidence, brief.min_cases, self.factors), None
         if source is not None:
             if sample.origins is not None:
                 source = source._replace(listed=reordered(source.listed, sample.origins, runner))
             judge = judge._replace(regrows_below=NEARLY_ALL)
             regrowth = Regrowth(partial(Regrower, workshop, make_rule, source, runner), workshop.most_branches)
-        tree = prune_by_judge(grown, sample, totals, judge, runner, regrowth).tree
-        del sample, source, regrowth, dealt
+        pruner = Pruner(tree, sample, totals, judge, runner, regrowth)
+        del tree
+        tree = pruner.run().tree
         if settings.global_pruning and self.costs is None and not brief.is_for_winnowing:
             tree = prune_globally(tree, self._errors_of(tree, brief), brief.n_cases, runner)
         merging = ALL_EMPTY if self.for_rules or brief.is_later_trial else SAME_LABEL_AND_FILL
         tree = tidied(self._with_costs(tree), self.described, SAME_LABEL if settings.subsets else merging, runner)
-        return Built(self._with_costs(grown), self._finished(tree))
+        return Built(grown or tree, self._finished(tree))
 
     def _ranked_for(self, brief: Brief) -> RankedTable:
         rows, weights = brief.rows, brief.weights
@@ -177,7 +181,7 @@ class Builder:
 
     def _reverted(self, tree: Tree) -> Tree:
         self.runner.call(revert, tree.nodes, tree.class_weights)
-        return tree.compacted(self.runner)
+        return tree
 
     def _with_costs(self, tree: Tree) -> Tree:
         """With plain weights, and each node labelled by least cost."""
