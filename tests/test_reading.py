@@ -396,3 +396,20 @@ def test_a_missing_file(tmp_path):
 
 def test_utf8_is_found_however_late_it_shows(read):
     assert read(("x,y\n" + "plain,1\n" * 40_000 + "Zürich,2\n").encode())["x"].iloc[-1] == "Zürich"
+
+
+@pytest.mark.parametrize("late", ["1, a\n", " 1,  a\n", '1, "a"\n', "1 , a \n"])
+def test_spaces_that_start_late_in_a_file_are_dropped(read, late):
+    frame = read(("x,y\n" + "1,a\n2,b\n" * 20_000 + late + " ?, \n").encode())
+    assert frame["x"].tolist()[-3:-1] == [2, 1]
+    assert frame["y"].tolist()[-3:-1] == ["b", "a"]
+    assert frame.iloc[-1].isna().all()
+
+
+def test_a_letter_beyond_what_chardet_sees_is_read_as_utf8_or_refused(read, monkeypatch):
+    monkeypatch.setattr("treewright.data.readers.encoding.MOST_BYTES_JUDGED", 1000)
+    text = "x,y\n" + "1,plain\n" * 500 + "2,Zürich\n"
+    assert read(text.encode())["y"].iloc[-1] == "Zürich"
+    with pytest.raises(tw.TreewrightError, match=r"as utf-8 .* Name its encoding, as in encoding='cp1252'"):
+        read(text.encode("cp1252"))
+    assert read(text.encode("cp1252"), encoding="cp1252")["y"].iloc[-1] == "Zürich"

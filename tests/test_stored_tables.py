@@ -220,7 +220,9 @@ def test_subfolders_of_parquet_give_columns(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gbk"])
 def test_packed_text_and_standard_input_are_stored(tmp_path, monkeypatch, encoding):
-    frame = pd.DataFrame({"x": range(100_000), "y": ["plain"] * 99_990 + ["北京市朝阳区", "上海市浦东新区"] * 5})
+    frame = pd.DataFrame(
+        {"x": range(100_000), "y": ["北京市朝阳区", "上海市浦东新区"] * 50 + ["plain"] * 99_899 + ["收入很高"]}
+    )
     content = gzip.compress(frame.to_csv(index=False).encode(encoding), 1)
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
     assert_same(stored("-", tmp_path / "kept", 300_000), frame)
@@ -353,7 +355,9 @@ def test_a_table_under_a_budget_is_the_same_and_is_on_disk(tmp_path, monkeypatch
             assert all(array is None or array is rows or mapping_of(array) for array in arrays_of(ours))
 
 
-def test_storing_text_takes_no_memory_for_each_distinct_number(tmp_path):
+def test_storing_text_takes_no_memory_for_each_distinct_number(tmp_path, monkeypatch):
+    monkeypatch.setattr("treewright.data.readers.encoding.MOST_BYTES_JUDGED", 10_000)
+
     def peak(n_rows):
         moments = pd.date_range("2024-01-01", periods=n_rows, freq="s")
         frame = pd.DataFrame({"sum": [f"${row}.50" for row in range(n_rows)], "when": moments})

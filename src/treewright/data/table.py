@@ -9,7 +9,7 @@ import numpy as np
 
 from treewright.data.blocks import blocks, taken, taken_rows, totals_by_code
 from treewright.data.schema import Column, Precision, Schema
-from treewright.kernels import Array, Runner, kernel, unsigned
+from treewright.kernels import Array, Runner, kernel, prefetch, unsigned
 from treewright.kernels.budget import Budget
 
 if TYPE_CHECKING:
@@ -29,6 +29,10 @@ class Cells(NamedTuple):
     @kernel
     def at(self, row: int, column: int) -> float:
         return self.flat[unsigned(row * self.row_step + column * self.column_step)]
+
+    @kernel
+    def expect(self, row: int, column: int) -> None:
+        prefetch(self.flat, row * self.row_step + column * self.column_step)
 
 
 def cells_of(values: Array) -> Cells:

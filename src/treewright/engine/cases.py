@@ -35,6 +35,12 @@ NEEDS_ROOM = 2
 WORK_BETWEEN_PAUSES = 10_000_000
 
 
+LANES = 4
+MOST_BRANCHES_IN_LANES = 4
+# How many cases ahead a loop asks for a row that it will need.
+LOOK_AHEAD = 16
+
+
 class Branches(NamedTuple):
     """Scratch for dealing out one node's cases. The unknowns count as one more branch, the last."""
 
@@ -53,7 +59,7 @@ def branches_room(n_cases: int, most_branches: int, n_classes: int, empty: Empty
         np.empty(most_branches + 2, np.int64),
         np.empty(most_branches + 2, np.int64),
         np.empty(most_branches + 1),
-        np.empty((most_branches + 1, n_classes)),
+        np.empty((max(most_branches + 1, LANES * MOST_BRANCHES_IN_LANES), n_classes)),
         np.empty((most_branches + 1, 3)),
         empty(n_cases, CASE),
     )
@@ -86,6 +92,11 @@ def size_of(job: Any) -> Any:
 
 
 @kernel
+def row_ahead(cases: Array, position: int) -> int:
+    return signed(cases[unsigned(min(position + LOOK_AHEAD, len(cases) - 1))]["row"])
+
+
+@kernel
 def assemble_cases(job: Any, source: Array, destination: Array) -> None:
     """Copy a job's own cases, then its share of the unknowns."""
     own, shared = source[job["start"] : job["stop"]], source[job["shared_start"] : job["shared_stop"]]
@@ -100,14 +111,22 @@ def assemble_cases(job: Any, source: Array, destination: Array) -> None:
 def weigh_branches(branches: Branches, cases: Array, n_branches: int) -> float:
     """Count and weigh the cases of each branch, given ``branches.of_case``; return the known weight."""
     class_weights, starts = branches.class_weights, branches.starts
+    # Adding to one sum again and again makes each case wait for the last, so many cases take turns among several.
+    has_lanes = n_branches < MOST_BRANCHES_IN_LANES and len(cases) > 32 * class_weights.shape[1]
+    n_rows, turns = (LANES * MOST_BRANCHES_IN_LANES, LANES - 1) if has_lanes else (n_branches + 1, 0)
     for branch in range(n_branches + 1):
         starts[branch + 1] = 0
+    for row in range(n_rows):
         for label in range(class_weights.shape[1]):
-            class_weights[branch, label] = 0.0
+            class_weights[row, label] = 0.0
     for position in range(len(cases)):
-        branch = branches.of_case[position]
+        branch = signed(branches.of_case[position])
         starts[unsigned(branch + 1)] += 1
-        class_weights[branch, cases[position]["label"]] += cases[position]["weight"]
+        row = unsigned((position & turns) * MOST_BRANCHES_IN_LANES + branch)
+        class_weights[row, cases[position]["label"]] += cases[position]["weight"]
+    for row in range(MOST_BRANCHES_IN_LANES, n_rows if has_lanes else 0):
+        for label in range(class_weights.shape[1]):
+            class_weights[row % MOST_BRANCHES_IN_LANES, label] += class_weights[row, label]
     starts[0] = 0
     known = 0.0
     for branch in range(n_branches):

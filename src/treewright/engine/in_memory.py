@@ -89,13 +89,13 @@ class _Grower:
             elif status == NEEDS_ROOM:
                 self._make_room(subtree, store)
             elif spare >= 0:
-                self._hand_over(number, store, spare)
+                self._hand_over(number, store, spare, room)
             else:
                 subtree.weight_left = growth.nodes["weight"][growth.jobs["node"][: growth.counts[N_JOBS]]].sum()
                 left = sum(part.weight_left for part in self.subtrees) / self.subtrees[0].growth.nodes[0]["weight"]
                 self.runner.report(self.stage, max(1 - left, 0.0))
 
-    def _hand_over(self, number: int, store: Store, spare: int) -> None:
+    def _hand_over(self, number: int, store: Store, spare: int, room: Room) -> None:
         growth = self.subtrees[number].growth
         index, size = int(growth.jobs[spare]["node"]), int(size_of(growth.jobs[spare]))
         gift = transplant(growth, spare, self.workshop.new_growth(size))
@@ -106,7 +106,7 @@ class _Grower:
             # Without shared cases, ranges never overlap or move, and threads can share one store.
             source, store = store, self.workshop.new_store(size)
             gift.jobs[0]["top"], gift.jobs[0]["home"] = 0, -1
-            self.runner.call(assemble_elsewhere, source, store, gift.jobs)
+            self.runner.call(assemble_elsewhere, source, store, gift.jobs, room.is_high, self.workshop.ranks.packing)
         self._offer(_Subtree(gift, number, index, store))
 
     def _make_room(self, subtree: _Subtree, store: Store) -> None:
@@ -114,5 +114,5 @@ class _Grower:
         growth = subtree.growth = self.workshop.with_room(subtree.growth)
         job = growth.jobs[growth.counts[N_JOBS] - 1]
         if job["shared_start"] < job["shared_stop"]:
-            top, needed = int(job["top"]), int(job["top"] + size_of(job))
+            top, needed = int(job["top"]), int(job["top"] + size_of(job)) + 1
             subtree.store = Store(enlarged(store.cases, top, needed), enlarged(store.lists, top, needed, axis=1))

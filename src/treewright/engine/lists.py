@@ -48,14 +48,18 @@ def merge_lists(first: Array, second: Array, merged: Array) -> None:
 
 
 @kernel
+def filter_list(entries: Array, is_kept: Array, kept: Array, packing: Packing) -> None:
+    """``kept`` may start where ``entries`` do. It needs a spare place, as all are written and only some counted."""
+    count = 0
+    for entry in entries:
+        kept[unsigned(count)] = entry
+        count += signed(is_kept[packing.slot_of(entry)])
+
+
+@kernel
 def keep_entries(lists: Array, length: int, is_kept: Array, kept: Array, packing: Packing) -> None:
-    """Each list of ``kept`` needs one spare place, since every entry is written and only some are counted."""
     for place in range(len(lists)):
-        count = 0
-        for position in range(length):
-            entry = lists[place, position]
-            kept[place, unsigned(count)] = entry
-            count += signed(is_kept[packing.slot_of(entry)])
+        filter_list(lists[place][:length], is_kept, kept[place], packing)
 
 
 @kernel

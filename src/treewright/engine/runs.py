@@ -96,16 +96,41 @@ class Runs(NamedTuple):
 
 
 @kernel
-def without_unknowns(runs: Runs, unknown_rank: int, totals: Array) -> tuple[Runs, float, float]:
+def add_up(runs: Runs, start: int, stop: int, present: Array, sign: float, totals: Array) -> None:
+    """Add the amounts of some entries to the totals of their components, or with a sign of -1 take them off."""
+    if runs.numeric or len(present) != 2:
+        for position in range(start, stop):
+            totals[runs.component_at(position)] += sign * runs.amount_at(position)
+        return
+    # Two sums stay in registers, and counting becomes vector instructions.
+    first, second, other = 0.0, 0.0, signed(present[1])
+    if runs.unit:
+        count = 0
+        for position in range(start, stop):
+            count += int(signed(runs.label_at(position)) == other)
+        first, second = float(stop - start - count), float(count)
+    else:
+        for position in range(start, stop):
+            weight = runs.weights[runs.slot_at(position)]
+            own = weight * int(signed(runs.label_at(position)) == other)
+            first += weight - own
+            second += own
+    totals[present[0]] += sign * first
+    totals[other] += sign * second
+
+
+@kernel
+def without_unknowns(runs: Runs, unknown_rank: int, present: Array, totals: Array) -> tuple[Runs, float, float]:
     """The runs of known value, and the weight and squares of the rest, whose amounts are taken off ``totals``."""
     count = len(runs.entries)
     weight = squares = 0.0
     while count and runs.rank_at(count - 1) == unknown_rank:
         count -= 1
-        totals[runs.component_at(count)] -= runs.amount_at(count)
         weight += runs.weight_at(count)
         if runs.numeric:
             squares += runs.squares_at(count)
+    if count < len(runs.entries):
+        add_up(runs, count, len(runs.entries), present, -1.0, totals)
     return runs.with_entries(runs.entries[:count]), weight, squares
 
 

@@ -9,8 +9,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from treewright.engine.runs import Runs
-from treewright.kernels import Array, kernel, unsigned
+from treewright.engine.runs import Runs, add_up
+from treewright.kernels import Array, kernel
 from treewright.model.nodes import exceeds
 
 # Shorter runs are simply walked. Longer ones are cut into blocks, most of which a bound rules out.
@@ -157,16 +157,7 @@ def _mark_blocks(criterion: Criterion, known: Known, first: int, last: int, room
         room.block_ends[block] = stop
         for label in known.present:
             weights[block, label] = weights[block - 1, label]
-        if runs.unit and len(known.present) == 2 and known.present[1] == 1:
-            # Counting the set bits is a loop that the compiler turns into vector instructions.
-            ones = 0
-            for position in range(start, stop):
-                ones += (runs.entries[unsigned(position)] >> runs.packing.slot_bits) & 1
-            weights[block, 0] += stop - start - ones
-            weights[block, 1] += ones
-        else:
-            for position in range(start, stop):
-                weights[block, runs.label_at(position)] += runs.weight_at(position)
+        add_up(runs, start, stop, known.present, 1.0, weights[block])
         if first <= stop < last:
             below = low_terms = high_terms = 0.0
             for label in known.present:

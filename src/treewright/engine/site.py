@@ -94,7 +94,7 @@ class Site(NamedTuple):
         is_marked = _gather(self, columns)
         for column in columns:
             runs = _runs_of(self, column, is_marked, numeric)
-            runs, unknown, squares = without_unknowns(runs, ranks.n_values[column], room.totals)
+            runs, unknown, squares = without_unknowns(runs, ranks.n_values[column], present, room.totals)
             known = Known(
                 runs, weight - unknown, room.totals, present, self.growth.nodes[self.node]["squares"] - squares, unknown
             )

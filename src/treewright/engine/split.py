@@ -18,8 +18,9 @@ from treewright.engine.cases import (
     size_of,
 )
 from treewright.engine.chance import scrambled
-from treewright.engine.lists import copy_entries, deal_list, deal_list_in_two, merge_lists
+from treewright.engine.lists import copy_entries, deal_list, deal_list_in_two, filter_list, merge_lists
 from treewright.engine.ranking import Ranks
+from treewright.engine.runs import Packing
 from treewright.engine.site import N_GROUPS, N_JOBS, N_NODES, N_SURROGATES, Growth, Room, Site
 from treewright.kernels import Array, kernel, signed
 from treewright.model.nodes import NO_BRANCH, heaviest, total
@@ -29,6 +30,7 @@ JOB = np.dtype(
         *JOB_FIELDS,
         ("depth", "i8"),
         ("home", "i8"),  # For a parent's last child: the parent's place, which it may take over. Otherwise -1.
+        ("undealt", "i8"),  # Where its parent starts, if that left its lists whole. Otherwise -1.
         ("seed", "u8"),
         ("unit", "?"),  # Every case weighs 1.
     ],
@@ -37,6 +39,8 @@ JOB = np.dtype(
 
 # Only the oldest jobs, which are the largest, are worth handing to another thread.
 JOBS_TO_CONSIDER = 32
+# Children that share unknowns each filter their parent's lists. For more, it is quicker to deal those and merge.
+MOST_CHILDREN_TO_FILTER = 6
 
 
 class Rule(Protocol):
@@ -98,12 +102,12 @@ def grow_depth_first(
             or counts[N_NODES] + most_branches > len(growth.nodes)
             or counts[N_GROUPS] + most_branches * (1 + bounds.most_surrogates) > len(growth.groups)
             or counts[N_SURROGATES] + bounds.most_surrogates > len(growth.surrogates)
-            or (is_shared and job["top"] + size_of(job) > len(store.cases))
+            or (is_shared and job["top"] + size_of(job) >= len(store.cases))
         ):
             return NEEDS_ROOM, -1
         work += (size_of(job) + 32) * len(ranks.places)
         if is_shared:
-            assemble(job, store, store)
+            assemble(job, store, store, room.is_high, ranks.packing)
         counts[N_JOBS] -= 1
         node, class_weights = growth.nodes[job["node"]], growth.class_weights[job["node"]]
         cases, start = store.cases[job["start"] : job["stop"]], job["start"]
@@ -121,7 +125,7 @@ def grow_depth_first(
             room,
         )
         if split_node(rule, site, job, bounds):
-            if len(store.lists):
+            if len(store.lists) and jobs[counts[N_JOBS] - 1]["undealt"] < 0:
                 _deal_lists(site, signed(node["n_branches"]))
             deal_cases(room.branches, cases, signed(node["n_branches"]))
     return FINISHED, -1
@@ -148,18 +152,26 @@ def _job_to_hand_over(jobs: Array, sharing: Sharing) -> int:
 
 
 @kernel
-def assemble(job: Any, source: Store, destination: Store) -> None:
+def assemble(job: Any, source: Store, destination: Store, is_kept: Array, packing: Packing) -> None:
     """Put a job's own and shared cases together in ``destination``, at its top or else its home, and point it there."""
-    size, top, home = size_of(job), job["top"], job["home"]
+    size, top, home, undealt = size_of(job), job["top"], job["home"], job["undealt"]
+    if undealt >= 0:
+        for position in range(undealt, job["shared_stop"]):
+            is_own = job["start"] <= position < job["stop"]
+            is_kept[source.cases[position]["row"]] = is_own or position >= job["shared_start"]
     assemble_cases(job, source.cases, destination.cases[top:])
     if home >= 0:
         for position in range(size):
             destination.cases[home + position] = destination.cases[top + position]
     for place in range(len(source.lists)):
-        entries, merged = source.lists[place], destination.lists[place][top : top + size]
+        entries, assembled = source.lists[place], destination.lists[place]
+        if undealt >= 0:
+            filter_list(entries[undealt : job["shared_stop"]], is_kept, assembled[top if home < 0 else home :], packing)
+            continue
+        merged = assembled[top : top + size]
         merge_lists(entries[job["start"] : job["stop"]], entries[job["shared_start"] : job["shared_stop"]], merged)
         if home >= 0:
-            copy_entries(merged, destination.lists[place][home:])
+            copy_entries(merged, assembled[home:])
     job["start"] = top if home < 0 else home
     job["stop"] = job["start"] + size
     job["shared_start"] = job["shared_stop"] = 0
@@ -167,8 +179,8 @@ def assemble(job: Any, source: Store, destination: Store) -> None:
 
 
 @kernel
-def assemble_elsewhere(source: Store, destination: Store, jobs: Array) -> None:
-    assemble(jobs[0], source, destination)
+def assemble_elsewhere(source: Store, destination: Store, jobs: Array, is_kept: Array, packing: Packing) -> None:
+    assemble(jobs[0], source, destination, is_kept, packing)
 
 
 @kernel
@@ -229,6 +241,9 @@ def _make_children(rule: Rule, site: Site, job: Any, bounds: Bounds, known: floa
         waiting["unit"], waiting["seed"] = site.unit and not n_shared, scrambled(~site.seed, branch)
         waiting["home"] = site.start if counts[N_JOBS] == first_job else -1
         counts[N_JOBS] += 1
+    is_filtered = n_shared > 0 and counts[N_JOBS] - first_job <= MOST_CHILDREN_TO_FILTER
+    for position in range(first_job, counts[N_JOBS]):
+        growth.jobs[position]["undealt"] = site.start if is_filtered else -1
     return counts[N_JOBS] > first_job
 
 

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.kernels import Array, kernel, signed, trailing_zeros, unsigned
+from treewright.engine.cases import row_ahead
+from treewright.kernels import Array, kernel, prefetch, signed, trailing_zeros, unsigned
 
 CELLS_IN_WORD = 64
 
@@ -57,12 +58,22 @@ def tally_cases(tally: Tally, cases: Array, coded: Coded, targets: Array, mean: 
     # Nearly all of a fit's time can go here, so the commonest case has a loop of its own.
     if is_all and not (marks or len(details)):
         for position in range(len(cases)):
+            prefetch(codes[unsigned(row_ahead(cases, position))], 0)
             ranks, weight = codes[cases[position]["row"]], cases[position]["weight"]
             own = cells[cases[position]["label"] :]
             for place in range(len(ranks)):
                 own[unsigned(offsets[place] + (signed(ranks[place]) << coded.label_bits))] += weight
         return marks
+    if not (marks or len(details)):
+        for position in range(len(cases)):
+            prefetch(codes[unsigned(row_ahead(cases, position))], 0)
+            ranks, weight = codes[cases[position]["row"]], cases[position]["weight"]
+            own = cells[cases[position]["label"] :]
+            for turn in range(len(places)):
+                own[unsigned(offsets[turn] + (signed(ranks[places[turn]]) << coded.label_bits))] += weight
+        return marks
     for position in range(len(cases)):
+        prefetch(codes[unsigned(row_ahead(cases, position))], 0)
         case = cases[position]
         row, label, weight = case["row"], signed(case["label"]), case["weight"]
         deviation = targets[row] - mean if len(targets) else 0.0

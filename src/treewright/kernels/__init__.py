@@ -2,7 +2,7 @@
 
 from treewright.kernels.budget import Budget
 from treewright.kernels.mapping import Empty
-from treewright.kernels.registry import Array, kernel, signed, trailing_zeros, unsigned
+from treewright.kernels.registry import Array, kernel, prefetch, signed, trailing_zeros, unsigned
 from treewright.kernels.runner import Runner
 
-__all__ = ["Array", "Budget", "Empty", "Runner", "kernel", "signed", "trailing_zeros", "unsigned"]
+__all__ = ["Array", "Budget", "Empty", "Runner", "kernel", "prefetch", "signed", "trailing_zeros", "unsigned"]

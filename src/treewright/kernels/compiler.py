@@ -12,11 +12,12 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.types.containers import BaseNamedTuple
 from numba.cpython.unsafe import numbers
-from numba.extending import overload, overload_method, register_jitable
+from numba.extending import intrinsic, overload, overload_method, register_jitable
 
 from treewright.errors import notice
 from treewright.kernels import registry
@@ -96,6 +97,27 @@ def _signed(number: Any) -> Any:
 @overload(registry.trailing_zeros, jit_options=_INNER_OPTIONS, strict=False)
 def _trailing_zeros(word: Any) -> Any:
     return lambda word: np.int64(numbers.trailing_zeros(word))
+
+
+@intrinsic
+def _llvm_prefetch(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address, word = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t), cgutils.int32_t
+        declared = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        # For reading, into the nearest cache, of data.
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, declared, "llvm.prefetch.p0"),
+            [address, word(0), word(3), word(1)],
+        )
+        return context.get_dummy_value()
+
+    return numba.void(array, numba.int64), generate
+
+
+@overload(registry.prefetch, jit_options=_INNER_OPTIONS, strict=False)
+def _prefetch(array: Any, index: Any) -> Any:
+    return lambda array, index: _llvm_prefetch(array, index)
 
 
 class _FirstCompileNotice(event.Listener):

@@ -31,6 +31,10 @@ def signed(number: Any) -> int:
     return int(number)
 
 
+def prefetch(array: Array, index: Any) -> None:
+    """Ask for an item to be brought into the cache, without waiting for it."""
+
+
 def trailing_zeros(word: Any) -> int:
     """The position of the lowest set bit."""
     bits = int(word)

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.data.table import Cells, Table
-from treewright.kernels import Array, Runner, kernel, signed, unsigned
+from treewright.kernels import Array, Runner, kernel, prefetch, signed, unsigned
 from treewright.model.nodes import BETWEEN, LEAF, NO_BRANCH, STAYS, THRESHOLD, branch_of, exceeds, low_share
 from treewright.model.stakes import looked_up, shares_of
 from treewright.model.tree import C50_LEAST_SHARE, C50_LEAST_WEIGHT, Tree
 
-ROWS_IN_STEP = 256
+ROWS_IN_STEP = 64
 ROWS_IN_TASK = 32_768
 
 
@@ -55,22 +55,27 @@ def descend(routes: Routes, rows: Array, ends: Array, moving: Array) -> None:
     """
     nodes = routes.nodes
     for start in range(0, len(rows), len(moving)):
-        n_moving = 0
-        for position in range(start, min(start + len(moving), len(rows))):
-            moving[n_moving] = position
-            n_moving += int(nodes[ends[position]]["kind"] != LEAF)
+        n_moving = min(len(moving), len(rows) - start)
+        for slot in range(n_moving):
+            moving[slot] = start + slot
         while n_moving:
-            still_moving = 0
+            n_tested = 0
             for slot in range(n_moving):
-                position = unsigned(moving[unsigned(slot)])
+                position = unsigned(moving[slot])
+                node = nodes[unsigned(ends[position])]
+                moving[unsigned(n_tested)] = position
+                n_tested += int(node["kind"] != LEAF)
+                routes.cells.expect(rows[position], signed(node["column"]))
+            n_moving = 0
+            for slot in range(n_tested):
+                position = unsigned(moving[slot])
                 node = nodes[unsigned(ends[position])]
                 branch = routes.route(node, rows[position])
                 if branch >= 0:
-                    child = node["first_child"] + branch
-                    ends[position] = child
-                    moving[unsigned(still_moving)] = position
-                    still_moving += int(nodes[unsigned(child)]["kind"] != LEAF)
-            n_moving = still_moving
+                    ends[position] = node["first_child"] + branch
+                    prefetch(nodes, node["first_child"] + branch)
+                    moving[unsigned(n_moving)] = position
+                    n_moving += 1
 
 
 class Visits(NamedTuple):

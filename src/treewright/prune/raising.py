@@ -20,13 +20,14 @@ from treewright.engine.cases import (
     assemble_cases,
     deal_cases,
     describe_child,
+    row_ahead,
     share_unknowns,
     size_of,
     weigh_branches,
 )
 from treewright.kernels import Array, kernel, signed, unsigned
 from treewright.model.nodes import LEAF, TOLERANCE, exceeds, make_leaf, total
-from treewright.model.predict import Routes, descend
+from treewright.model.predict import ROWS_IN_STEP, Routes, descend
 from treewright.prune.judging import Judge
 
 # What a job does.
@@ -158,6 +159,7 @@ def _send_to_children(pruning: Pruning, stack: Stack, job: Any, branches: Branch
         known = _recall_branches(pruning, node, branches)
     else:
         for position in range(len(cases)):
+            routes.cells.expect(row_ahead(cases, position), signed(node["column"]))
             branch = routes.route(node, signed(cases[position]["row"]))
             branches.of_case[position] = n_branches if branch < 0 else branch
         known = weigh_branches(branches, cases, n_branches)
@@ -281,7 +283,7 @@ def _add_others(pruning: Pruning, stack: Stack, job: Any, branches: Branches) ->
         for turn in range(count):
             places[turn] = done + turn + (0 if done + turn < main["start"] else n_main)
             rows[turn], ends[turn] = stack.cases[unsigned(places[turn])]["row"], job["main"]
-        descend(pruning.routes, rows, ends, stack.batch[3])
+        descend(pruning.routes, rows, ends, stack.batch[3][:ROWS_IN_STEP])
         for turn in range(count):
             index, case = unsigned(ends[turn]), stack.cases[unsigned(places[turn])]
             is_known &= nodes[index]["kind"] == LEAF

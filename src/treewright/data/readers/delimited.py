@@ -47,7 +47,7 @@ def delimited_grid(content: Content, job: Job, usually_has_names: bool = True) -
     while len(names) > 1 and not names[-1] and not any(any(row[len(names) - 1 :]) for row in sample):
         names.pop()
     _check_room(text, len(names), job)
-    parsed = Parsed(text, _plan(names, sample, separator, job), job.workspace)
+    parsed = Parsed(text, _plan(names, sample, text, job), job.workspace)
     grid = Grid(names, parsed.columns, parsed.place)
     with_empty_rows = np.flatnonzero(np.diff(grid.rows_holding([""] * len(names)).searchsorted(parsed.starts)))
     rows = _Rows(text, len(names), job)
@@ -88,8 +88,9 @@ def _check_room(text: Text, width: int, job: Job) -> None:
         raise TreewrightError(f"{job.source} is nearly all blank lines. Remove them.")
 
 
-def _plan(names: Sequence[str], sample: list[list[str]], separator: str, job: Job) -> Plan:
+def _plan(names: Sequence[str], sample: list[list[str]], text: Text, job: Job) -> Plan:
     """The decimal mark is the one with which most columns start as plain numbers."""
+    separator, start = text.separator, text.content[text.start : text.start + BYTES_TO_SAMPLE]
     cells = [column[1:] for column in islice(zip_longest(names, *sample, fillvalue=""), len(names))]
     declared = declared_kinds([name or f"column {at}" for at, name in enumerate(names, 1)], job)
     declared |= dict.fromkeys(filter(None, map(matcher(names), job.keys)), "text")
@@ -106,7 +107,7 @@ def _plan(names: Sequence[str], sample: list[list[str]], separator: str, job: Jo
     decimal = max(found, key=lambda mark: len(found[mark]), default=".")
     plain = found.get(decimal, {})
     repetitive = {at for at, some in enumerate(cells) if at not in plain and _are_repetitive(some)}
-    return Plan(len(names), decimal, plain, repetitive)
+    return Plan(len(names), decimal, plain, repetitive, separator == " " or f"{separator} ".encode() in start)
 
 
 def _are_repetitive(cells: Sequence[str]) -> bool:

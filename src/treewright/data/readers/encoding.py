@@ -9,14 +9,14 @@ from treewright.data.readers.options import Job
 from treewright.data.readers.workspace import Content, blocks_from, stream_of
 from treewright.errors import TreewrightError
 
-# chardet copies what it looks at, and takes longer over it than parsing does.
-MOST_BYTES_JUDGED = 32 << 20
+# chardet copies what it looks at, and over a whole file takes as long as parsing does.
+MOST_BYTES_JUDGED = 8 << 20
 
 
 def as_utf8(content: Content, job: Job) -> Content:
     """With no byte order mark."""
     options = job.options
-    encoding = options.encoding or _encoding_of(content)
+    encoding = options.encoding or _encoding_of(content[:MOST_BYTES_JUDGED])
     if encoding is None:
         raise TreewrightError(f"{job.source} is not a text file. Save the table as CSV, .xlsx or Parquet.")
     try:
@@ -30,7 +30,8 @@ def as_utf8(content: Content, job: Job) -> Content:
         raise
     except (ValueError, LookupError) as error:
         raise TreewrightError(
-            f"Cannot read {job.source} as {encoding} ({getattr(error, 'reason', error)}). Name its encoding, as in "
+            f"Cannot read {job.source} as {getattr(error, 'encoding', encoding)} ({getattr(error, 'reason', error)}). "
+            "Name its encoding, as in "
             f"{options.spell('encoding', 'cp1252')}."
         ) from None
     job.form.append(encoding.lower().removesuffix("-sig"))
@@ -40,11 +41,11 @@ def as_utf8(content: Content, job: Job) -> Content:
     return content
 
 
-def _encoding_of(content: Content) -> str | None:
+def _encoding_of(content: bytes) -> str | None:
     import chardet
 
     era = chardet.EncodingEra.MODERN_WEB
-    return chardet.detect(content[:MOST_BYTES_JUDGED], encoding_era=era, max_bytes=MOST_BYTES_JUDGED)["encoding"]
+    return chardet.detect(content, encoding_era=era, max_bytes=MOST_BYTES_JUDGED)["encoding"]
 
 
 def _decoded(content: Content, encoding: str) -> Iterator[str]:

@@ -83,11 +83,15 @@ def _typed(grid: Grid, declared: dict[str, str | Column], job: Job) -> Iterator[
         summaries.append(summary(name, column, declared.get(name), grid.place, job))
     rules = dict(zip(columns, decide(summaries, declared, job), strict=True))
     # Converting the summaries gives the notes and the errors of the whole table.
-    values = {cells.name: converted(cells, rules[cells.name]) for cells in summaries}
+    # Categories give neither, and take the longest, so they go on threads.
+    words = [cells for cells in summaries if rules[cells.name].kind == "category"]
+    with job.workspace.runner(sum(len(cells.raw.data) for cells in words)) as runner:
+        done = dict(runner.map(lambda cells: (cells.name, converted(cells, rules[cells.name])), words))
+    values = {c.name: done[c.name] if c.name in done else converted(c, rules[c.name]) for c in summaries}
     if len(grid.starts) == 2:
         yield values
         return
-    del summaries, values
+    del summaries, words, done, values
     for index, start in enumerate(grid.starts[:-1]):
 
         def place(row: int, start: int = start) -> str:

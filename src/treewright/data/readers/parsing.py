@@ -15,8 +15,12 @@ from treewright.data.readers.lines import Text, spans_of_lines
 from treewright.data.readers.workspace import Workspace
 from treewright.errors import TreewrightError
 from treewright.kernels import Array
+from treewright.kernels.runner import thread_count
 
 BYTES_IN_PIECE = 1 << 22
+MOST_BYTES_IN_PIECE = 1 << 24
+# Each piece has a cost of its own, so a large file gets only enough of them to keep the threads even.
+PIECES_FOR_EACH_THREAD = 4
 LEAST_ROWS_IN_PIECE = 2000
 # A scan of this many bytes keeps its temporary arrays in the processor's cache.
 BYTES_IN_SCAN = 1 << 18
@@ -29,12 +33,14 @@ class Plan(NamedTuple):
     """What the first rows promise. pandas converts the ``plain`` numbers, which are given with their marks.
 
     The other columns are read as words, of which those in ``repetitive`` seem to have few distinct ones.
+    If it ``has_margins``, some cells start with spaces.
     """
 
     width: int
     decimal: str
     plain: Mapping[int, frozenset[str]]
     repetitive: Collection[int]
+    has_margins: bool
 
 
 class _Piece(NamedTuple):
@@ -82,7 +88,8 @@ class Parsed:
 
     def _first_reading(self, plan: Plan) -> tuple[list[Span], list[_Piece]]:
         text = self._text
-        size = self._workspace.chunk_bytes or max(BYTES_IN_PIECE, 4 * plan.width * LEAST_ROWS_IN_PIECE)
+        share = min(len(text.content) // (PIECES_FOR_EACH_THREAD * thread_count(None)), MOST_BYTES_IN_PIECE)
+        size = self._workspace.chunk_bytes or max(BYTES_IN_PIECE, share, 4 * plan.width * LEAST_ROWS_IN_PIECE)
         spans = list(spans_of_lines(text.content, text.start, self._end, size)) or [(text.start, text.start)]
         if pieces := self._pieces_unless_cut(plan, spans):
             return spans, pieces
@@ -160,7 +167,8 @@ def _columns(lines: bytes, separator: str, plan: Plan, wanted: Collection[int] |
         decimal=plan.decimal,
         na_values={str(at): ["", *(marks - {plan.decimal})] for at, marks in plan.plain.items()},
         keep_default_na=False,
-        skipinitialspace=True,
+        # This slows pandas by a third. Words are trimmed later anyway, but a quotation mark must start its cell.
+        skipinitialspace=plan.has_margins or b'"' in lines,
         skip_blank_lines=False,
         low_memory=False,
     )
