@@ -1,5 +1,6 @@
 """A tree that is grown within a memory budget equals the one that is grown in memory."""
 
+import math
 import os
 import threading
 import tracemalloc
@@ -179,7 +180,9 @@ def test_every_task_can_be_run_again(learner, compiled, monkeypatch):
 
 
 @pytest.mark.parametrize("learner", LEARNERS_ON_DISK)
-def test_the_work_stays_within_the_budget(learner):
+def test_the_work_stays_within_the_budget(learner, monkeypatch):
+    # Otherwise large arrays would not be traced.
+    monkeypatch.setattr("treewright.kernels.mapping.LEAST_TRANSIENT_BYTES", math.inf)
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(400_000, 10))).add_prefix("x")
     is_high = frame["x0"] * frame["x1"] + frame["x2"] > 0

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.kernels import Array, Empty, kernel, signed, unsigned
+from treewright.kernels import Array, Empty, kernel, signed, transient, unsigned
 from treewright.model.nodes import exceeds, total
 
 CASE = np.dtype([("row", "u4"), ("label", "u4"), ("weight", "f8")], align=True)
@@ -53,7 +53,7 @@ class Branches(NamedTuple):
     spare_cases: Array
 
 
-def branches_room(n_cases: int, most_branches: int, n_classes: int, empty: Empty = np.empty) -> Branches:
+def branches_room(n_cases: int, most_branches: int, n_classes: int, empty: Empty = transient) -> Branches:
     return Branches(
         empty(n_cases, np.uint32),
         np.empty(most_branches + 2, np.int64),
@@ -65,7 +65,7 @@ def branches_room(n_cases: int, most_branches: int, n_classes: int, empty: Empty
     )
 
 
-def cases_of(table: Table, rows: Array, weights: Array | None, room: int, empty: Empty = np.empty) -> Array:
+def cases_of(table: Table, rows: Array, weights: Array | None, room: int, empty: Empty = transient) -> Array:
     cases = empty(room, CASE)
     filled = cases[: len(rows)]
     filled["row"] = rows
@@ -74,7 +74,7 @@ def cases_of(table: Table, rows: Array, weights: Array | None, room: int, empty:
     return cases
 
 
-def enlarged(array: Array, used: int, needed: int, axis: int = 0, empty: Empty = np.empty) -> Array:
+def enlarged(array: Array, used: int, needed: int, axis: int = 0, empty: Empty = transient) -> Array:
     """``array`` if it has room along an axis, or else a larger one that starts with the same ``used`` items."""
     if needed <= array.shape[axis]:
         return array

@@ -8,7 +8,7 @@ import numpy as np
 from treewright.data.blocks import filled
 from treewright.kernels import Array, Runner, kernel, unsigned
 
-MOST_TABULATED = 1 << 18
+MOST_TABULATED = 1 << 17
 
 
 class Entropy(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from treewright.data.schema import Schema
 from treewright.engine.site import N_GROUPS, N_NODES, N_SURROGATES, Growth
 from treewright.errors import TreewrightError
-from treewright.kernels import Array
+from treewright.kernels import Array, transient
 from treewright.model.nodes import NODE
 
 MOST_TREE_BYTES = 4 << 30
@@ -64,4 +64,6 @@ def refuse_a_huge_tree(pieces: Sequence[Piece], schema: Schema) -> None:
 
 
 def _end_to_end(arrays: Sequence[Array]) -> Array:
-    return np.concatenate([array.view(np.uint8) for array in arrays]).view(arrays[0].dtype)
+    whole = transient((sum(map(len, arrays)), *arrays[0].shape[1:]), arrays[0].dtype)
+    np.concatenate([array.view(np.uint8) for array in arrays], out=whole.view(np.uint8))
+    return whole

@@ -14,7 +14,7 @@ from treewright.engine.runs import Packing
 from treewright.engine.sorting import sort_column
 from treewright.engine.tally import CELLS_IN_WORD
 from treewright.errors import TreewrightError
-from treewright.kernels import Array, Runner, kernel, signed, unsigned
+from treewright.kernels import Array, Runner, kernel, signed, transient, unsigned
 
 # A column is tallied while its (value, class) cells stay in the cache and are few beside the rows.
 MOST_TALLY_CELLS = 8192
@@ -204,7 +204,7 @@ def _tallied_columns(table: Table, packing: Packing, runner: Runner) -> tuple[di
     if runner.budget is not None:
         return {}, np.empty((0, 0), np.uint16)
     most_values = min(max(table.n_rows // ROWS_FOR_EACH_CELL, CELLS_IN_WORD), MOST_TALLY_CELLS) >> packing.label_bits
-    numbers = np.empty(table.values.shape[::-1], np.uint16)
+    numbers = transient(table.values.shape[::-1], np.uint16)
     numberings = runner.map(
         lambda column: _number_values(table, column, most_values, numbers[column], runner),
         range(len(numbers)),

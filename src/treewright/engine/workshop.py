@@ -14,9 +14,12 @@ from treewright.engine.site import Growth, Room
 from treewright.engine.split import JOB, Bounds, Store
 from treewright.engine.tally import tally_room
 from treewright.engine.thresholds import SNAPPED
-from treewright.kernels import Array, Empty
+from treewright.kernels import Array, Empty, transient
 from treewright.model.nodes import NO_BRANCH, NODE
 from treewright.model.tree import Tree
+
+# Room that is never written to costs nothing, and saves copying.
+MOST_FIRST_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -63,16 +66,17 @@ class Workshop:
         part.n_rows, part.ranks = n_rows, self.ranks._replace(**by_row)  # type: ignore[arg-type]
         return part
 
-    def new_store(self, n_cases: int, empty: Empty = np.empty) -> Store:
+    def new_store(self, n_cases: int, empty: Empty = transient) -> Store:
         length = n_cases * (ROOM_WITH_UNKNOWNS if self.shares else 1)
         return Store(empty(length, CASE), empty((self.n_lists, length), np.int64))
 
     def new_growth(self, n_cases: int = 0) -> Growth:
         """With some room for a subtree of so many cases. For none, it can hold just a root."""
         more = self.most_branches + 1 if n_cases else 0
-        n_nodes = min(n_cases, 16_384) + 2 * more + 1
+        likely = max(min(n_cases, 16_000), n_cases // 2)
+        n_nodes = min(likely, MOST_FIRST_BYTES // (NODE.itemsize + 8 * self.n_classes)) + 2 * more + 1
         return Growth(
-            np.empty(n_nodes, NODE),
+            transient(n_nodes, NODE),
             np.empty((n_nodes, self.n_classes)),
             np.empty(n_nodes + more * self.bounds.most_surrogates, np.int32),
             np.empty(min(n_cases, 64) * self.bounds.most_surrogates, NODE),
@@ -94,14 +98,14 @@ class Workshop:
             counts,
         )
 
-    def new_room(self, n_cases: int, empty: Empty = np.empty) -> Room:
+    def new_room(self, n_cases: int, empty: Empty = transient) -> Room:
         ranks, rows_listed = self.ranks, self.n_rows if self.n_lists else 0
         n_labels = 1 << ranks.packing.label_bits
         return Room(
             tally_room(int(ranks.offsets[-1]), n_cases, self.is_detailed),
             scan_room(n_cases, max(self.n_classes, 2)),
             branches_room(n_cases, self.most_branches, self.n_classes, empty),
-            entries=empty(n_cases, np.int64),
+            entries=empty(n_cases if self.n_lists else min(n_cases, int(ranks.offsets[-1])), np.int64),
             weight_of_row=empty(rows_listed, np.float64),
             amount_of_row=empty(rows_listed if len(ranks.targets) else 0, np.float64),
             is_high=empty(rows_listed, np.uint8),

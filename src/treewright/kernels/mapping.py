@@ -1,5 +1,6 @@
 """Arrays that are mapped on files, and pickles that carry such an array as a reference to its file."""
 
+import contextlib
 import io
 import math
 import mmap
@@ -17,8 +18,10 @@ from treewright.kernels.registry import Array
 
 Shape = int | tuple[int, ...]
 Order = Literal["C", "F"]
-# What makes an array of a shape and a type: `np.empty`, or one of a runner's methods.
+# What makes an array of a shape and a type: `transient`, or one of a runner's methods.
 Empty = Callable[[Shape, Any], Array]
+
+LEAST_TRANSIENT_BYTES = 2_000_000
 
 
 class Mapping(mmap.mmap):
@@ -30,12 +33,33 @@ class Mapping(mmap.mmap):
 _open_mappings: weakref.WeakValueDictionary[Path, Mapping] = weakref.WeakValueDictionary()
 
 
+def transient(shape: Shape, dtype: Any = np.float64) -> Array:
+    """Like ``np.empty``, for scratch. A large one goes back to the system when it is freed.
+
+    The C library would keep it for the thread that made it, and a fit's peak would be the sum of all its stages.
+    """
+    size = _bytes_of(shape, dtype)
+    if size < LEAST_TRANSIENT_BYTES or not hasattr(mmap, "MADV_HUGEPAGE"):
+        return np.empty(shape, dtype)
+    try:
+        pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    except OSError as error:
+        raise MemoryError(f"Unable to allocate {size / 1e6:,.0f} MB") from error
+    with contextlib.suppress(OSError):
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    return np.ndarray(shape, dtype, pages)
+
+
+def _bytes_of(shape: Shape, dtype: Any) -> int:
+    return int(math.prod(shape if isinstance(shape, tuple) else (shape,)) * np.dtype(dtype).itemsize)
+
+
 def mapped_file(path: Path, shape: Shape, dtype: Any = np.float64, order: Order = "C") -> Array:
     """An array of zeros on a new file that only its owner can read.
 
     The space is reserved now, since a full disk found while writing through memory kills the process.
     """
-    size = max(math.prod((shape,) if isinstance(shape, int | np.integer) else shape) * np.dtype(dtype).itemsize, 1)
+    size = max(_bytes_of(shape, dtype), 1)
     try:
         with open(path, "xb+", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             if hasattr(os, "posix_fallocate"):

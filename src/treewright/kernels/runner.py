@@ -17,7 +17,7 @@ import numpy as np
 
 from treewright.errors import TreewrightError
 from treewright.kernels.budget import Budget
-from treewright.kernels.mapping import Order, Shape, by_reference, flush_mappings
+from treewright.kernels.mapping import Order, Shape, by_reference, flush_mappings, transient
 from treewright.kernels.progress import Progress
 from treewright.kernels.registry import Array
 
@@ -109,7 +109,7 @@ class Runner:
 
     def _mapped_beyond(self, most_bytes: float, shape: Shape, dtype: Any, order: Order) -> Array:
         if self.budget is None or np.prod(shape) * np.dtype(dtype).itemsize <= most_bytes:
-            return np.empty(shape, dtype, order)
+            return transient(shape, dtype) if order == "C" else np.empty(shape, dtype, order)
         return self.budget.mapped(shape, dtype, order)
 
     def spread(self, work: Callable[..., Result], tasks: Sequence[tuple[Any, ...]], stage: str = "") -> list[Result]:

@@ -10,7 +10,7 @@ from treewright.data.table import Cells
 from treewright.errors import TreewrightError
 from treewright.kernels import Array, Runner, kernel, unsigned
 from treewright.model.ensemble import Ensemble
-from treewright.model.predict import ROWS_IN_STEP, ROWS_IN_TASK, Routes, descend, routes_of
+from treewright.model.predict import DESCENT_ROOM, ROWS_IN_TASK, Routes, descend, routes_of
 from treewright.model.stakes import first_best
 from treewright.model.tree import Tree
 
@@ -27,7 +27,7 @@ class Forest(Ensemble[Tree]):
 
         def vote_on_part(first: int) -> None:
             part = slice(first, first + size)
-            ballot = Ballot(rows[part], votes[part], counts[part], np.empty((4, max(size, ROWS_IN_STEP)), np.intp))
+            ballot = Ballot(rows[part], votes[part], counts[part], np.empty((4, max(size, DESCENT_ROOM)), np.intp))
             for number, tree in enumerate(self.trees):
                 bits = everyone if voters is None else voters[number, first // 8 :]
                 runner.call(add_votes, routes_of(tree, cells), tree.class_weights, is_numeric, bits, ballot)
@@ -68,7 +68,7 @@ def add_votes(routes: Routes, class_weights: Array, is_numeric: bool, voters: Ar
     for place in range(len(ballot.rows)):
         places[count], rows[count], ends[count] = place, ballot.rows[place], 0
         count += int(voters[place >> 3] >> (place & 7)) & 1
-    descend(routes, rows[:count], ends[:count], ballot.scratch[3][:ROWS_IN_STEP])
+    descend(routes, rows[:count], ends[:count], ballot.scratch[3][:DESCENT_ROOM])
     for turn in range(count):
         place, index = unsigned(places[turn]), unsigned(ends[turn])
         node = routes.nodes[index]

@@ -12,7 +12,8 @@ from treewright.model.nodes import BETWEEN, LEAF, NO_BRANCH, STAYS, THRESHOLD, b
 from treewright.model.stakes import looked_up, shares_of
 from treewright.model.tree import C50_LEAST_SHARE, C50_LEAST_WEIGHT, Tree
 
-ROWS_IN_STEP = 64
+# Scratch for `descend`, which moves a third as many rows at once.
+DESCENT_ROOM = 384
 ROWS_IN_TASK = 32_768
 
 
@@ -53,22 +54,25 @@ def descend(routes: Routes, rows: Array, ends: Array, moving: Array) -> None:
 
     A batch of rows moves a step at a time, so that the processor overlaps their waits for memory.
     """
-    nodes = routes.nodes
+    nodes, middle = routes.nodes, len(moving) // 3
+    moving, by_kind = moving[:middle], moving[middle:]
     for start in range(0, len(rows), len(moving)):
         n_moving = min(len(moving), len(rows) - start)
         for slot in range(n_moving):
             moving[slot] = start + slot
         while n_moving:
-            n_tested = 0
+            # Rows at thresholds come first, so that the processor can guess the kind of each test.
+            first = last = middle
             for slot in range(n_moving):
                 position = unsigned(moving[slot])
                 node = nodes[unsigned(ends[position])]
-                moving[unsigned(n_tested)] = position
-                n_tested += int(node["kind"] != LEAF)
+                by_kind[unsigned(first - 1)] = by_kind[unsigned(last)] = position
+                first -= int(node["kind"] == THRESHOLD)
+                last += int(node["kind"] != THRESHOLD) & int(node["kind"] != LEAF)
                 routes.cells.expect(rows[position], signed(node["column"]))
             n_moving = 0
-            for slot in range(n_tested):
-                position = unsigned(moving[slot])
+            for slot in range(first, last):
+                position = unsigned(by_kind[unsigned(slot)])
                 node = nodes[unsigned(ends[position])]
                 branch = routes.route(node, rows[position])
                 if branch >= 0:
@@ -186,7 +190,7 @@ def send_down(tree: Tree, cells: Cells, rows: Array, runner: Runner, start: int 
 
     def send_part(first: int) -> tuple[Array, Array]:
         part, ends = rows[first : first + ROWS_IN_TASK], leaves[first : first + ROWS_IN_TASK]
-        runner.call(descend, routes, part, ends, np.empty(ROWS_IN_STEP, np.intp))
+        runner.call(descend, routes, part, ends, np.empty(DESCENT_ROOM, np.intp))
         stopped = np.flatnonzero(tree.nodes["kind"][ends] != LEAF)
         votes = np.zeros((len(stopped), tree.class_weights.shape[1]))
         if len(stopped):

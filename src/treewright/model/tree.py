@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from treewright.data.schema import Schema
-from treewright.kernels import Array, Runner
+from treewright.kernels import Array, Runner, transient
 from treewright.model.nodes import LEAF, NODE, Tests, copy_reachable
 from treewright.model.stakes import Stakes
 
@@ -208,15 +208,19 @@ class Tree:
 
     def compacted(self, runner: Runner) -> Self:
         """Only what the root can reach, in the standard order."""
+        return self.compacted_from(runner)[0]
+
+    def compacted_from(self, runner: Runner) -> tuple[Self, Array]:
+        """The compacted tree, and where each of its nodes was."""
         source, origins = Tests(self.nodes, self.groups, self.surrogates), np.empty(len(self), np.int32)
-        copies = Tests(*map(np.empty_like, source))
+        copies = Tests(*(transient(len(array), array.dtype) for array in source))
         counts = runner.call(copy_reachable, source, copies, self.schema.n_levels, origins)
         nodes, groups, surrogates = (
             array[:count] if 2 * count >= len(array) else copied(array[:count])
             for array, count in zip(copies, counts, strict=True)
         )
         origins = origins[: len(nodes)]
-        return replace(
+        tree = replace(
             self,
             nodes=nodes,
             class_weights=self.class_weights.take(origins, axis=0),
@@ -224,6 +228,7 @@ class Tree:
             surrogates=surrogates,
             unweighted=None if self.unweighted is None else self.unweighted.take(origins, axis=0),
         )
+        return tree, origins
 
     def cut(self, is_cut: Array, runner: Runner) -> Self:
         """The tree in which the marked nodes are leaves."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from treewright.data.table import Table
 from treewright.engine.cases import FINISHED, NEEDS_ROOM, Branches, branches_room, enlarged, size_of
-from treewright.kernels import Array, Runner
+from treewright.kernels import Array, Runner, transient
 from treewright.model.nodes import LEAF
 from treewright.model.predict import Routes
 from treewright.model.tree import Tree
@@ -98,7 +98,7 @@ class Pruner:
         self.tree, root = tree, tree.nodes[0]
         tree.class_weights[0] = class_weights
         root["weight"], root["label"] = class_weights.sum(), judge.majority(class_weights, int(root["label"]))
-        notes = np.empty(len(tree), NOTE)
+        notes = transient(len(tree), NOTE)
         first_notes = notes[: self.n_grown]
         first_notes.view(np.uint8)[:] = 0
         first_notes["n_cases"], first_notes["is_dealt"] = -1, sample.is_dealt
@@ -111,11 +111,27 @@ class Pruner:
             root["estimate"] = self.pruning.judge.leaf_estimate(self.tree.class_weights[0], root["weight"])
         else:
             n_changes = self._prune(self.cases)
-        routes, (n_nodes, n_groups) = self.pruning.routes, self.used
-        weights = self.pruning.class_weights[:n_nodes]
-        tree = replace(self.tree, nodes=routes.nodes[:n_nodes], class_weights=weights, groups=routes.groups[:n_groups])
+        tree = self._tree_so_far()
         del self.tree, self.pruning
         return Pruned(tree.compacted(self.runner), n_changes > 0)
+
+    def _tree_so_far(self) -> Tree:
+        routes, (n_nodes, n_groups) = self.pruning.routes, self.used
+        weights = self.pruning.class_weights[:n_nodes]
+        return replace(self.tree, nodes=routes.nodes[:n_nodes], class_weights=weights, groups=routes.groups[:n_groups])
+
+    def _drop_cut_nodes(self, jobs: Array) -> None:
+        """By now most nodes are cut off. Their memory is better spent on regrowing near the root."""
+        routes, _, notes, _, judge = self.pruning
+        tree, origins = self._tree_so_far().compacted_from(self.runner)
+        places = np.zeros(self.used[0], np.int32)
+        places[origins] = np.arange(len(origins))
+        notes = notes.take(origins)
+        notes["parent"], jobs["node"] = places[notes["parent"]], places[jobs["node"]]
+        routes = routes._replace(nodes=tree.nodes, groups=tree.groups)
+        self.tree, self.n_grown = tree, len(tree)
+        self.used = self.wanted = len(tree), len(tree.groups)
+        self.pruning = Pruning(routes, tree.class_weights, notes, np.empty_like(tree.class_weights), judge)
 
     def _prune(self, cases: Array) -> int:
         """Deal the cases down the top of the tree, prune the subtrees below on all threads, then prune the top."""
@@ -134,6 +150,8 @@ class Pruner:
         subtrees = subtrees[np.argsort(size_of(subtrees))]
         n_changes = self._finish([self._worker(cases, subtrees[first::threads], reserved) for first in range(threads)])
         decisions = put_off[put_off["task"] != PRUNE][::-1]
+        if self.regrowth:
+            self._drop_cut_nodes(decisions)
         return n_changes + self._finish([self._worker(top.cases, decisions, reserved)])
 
     def _worker(self, cases: Array, jobs: Array, reserved: int, put_off_below: int = 0) -> _Worker:

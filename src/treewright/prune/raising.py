@@ -27,7 +27,7 @@ from treewright.engine.cases import (
 )
 from treewright.kernels import Array, kernel, signed, unsigned
 from treewright.model.nodes import LEAF, TOLERANCE, exceeds, make_leaf, total
-from treewright.model.predict import ROWS_IN_STEP, Routes, descend
+from treewright.model.predict import DESCENT_ROOM, Routes, descend
 from treewright.prune.judging import Judge
 
 # What a job does.
@@ -283,7 +283,7 @@ def _add_others(pruning: Pruning, stack: Stack, job: Any, branches: Branches) ->
         for turn in range(count):
             places[turn] = done + turn + (0 if done + turn < main["start"] else n_main)
             rows[turn], ends[turn] = stack.cases[unsigned(places[turn])]["row"], job["main"]
-        descend(pruning.routes, rows, ends, stack.batch[3][:ROWS_IN_STEP])
+        descend(pruning.routes, rows, ends, stack.batch[3][:DESCENT_ROOM])
         for turn in range(count):
             index, case = unsigned(ends[turn]), stack.cases[unsigned(places[turn])]
             is_known &= nodes[index]["kind"] == LEAF

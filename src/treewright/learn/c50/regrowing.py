@@ -173,7 +173,7 @@ def graft(
         nodes[index]["first_child"] += first_node
         nodes[index]["groups"] += first_group
         note = pruning.notes[index]
-        note["n_cases"], note["is_dealt"], note["trial"] = -1, False, UNTRIED
+        note["n_cases"], note["parent"], note["is_dealt"], note["trial"] = -1, 0, False, UNTRIED
         for label in range(growth.class_weights.shape[1]):
             pruning.class_weights[index, label] = growth.class_weights[place, label]
     test, root = nodes[jobs[0]["main"]], nodes[first_node]
