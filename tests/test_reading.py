@@ -413,3 +413,16 @@ def test_a_letter_beyond_what_chardet_sees_is_read_as_utf8_or_refused(read, monk
     with pytest.raises(tw.TreewrightError, match=r"as utf-8 .* Name its encoding, as in encoding='cp1252'"):
         read(text.encode("cp1252"))
     assert read(text.encode("cp1252"), encoding="cp1252")["y"].iloc[-1] == "Zürich"
+
+
+def test_the_period_that_ends_each_row_of_a_uci_file_is_no_part_of_the_class(tmp_path):
+    rows = "1, Acme Inc., yes.\n2, Bolt Ltd., no.\n3, Acme Inc., ?.\n" * 3
+    (tmp_path / "t.test").write_text(rows)
+    frame = tw.read(tmp_path / "t.test")
+    assert frame.iloc[:3, 1:].fillna("-").to_numpy().tolist() == [
+        ["Acme Inc.", "yes"],
+        ["Bolt Ltd.", "no"],
+        ["Acme Inc.", "-"],
+    ]
+    (tmp_path / "t.csv").write_text("x,firm,y\n" + rows)
+    assert tw.read(tmp_path / "t.csv")["y"][0] == "yes."

@@ -65,12 +65,8 @@ def tally_cases(tally: Tally, cases: Array, coded: Coded, targets: Array, mean: 
                 own[unsigned(offsets[place] + (signed(ranks[place]) << coded.label_bits))] += weight
         return marks
     if not (marks or len(details)):
-        for position in range(len(cases)):
-            prefetch(codes[unsigned(row_ahead(cases, position))], 0)
-            ranks, weight = codes[cases[position]["row"]], cases[position]["weight"]
-            own = cells[cases[position]["label"] :]
-            for turn in range(len(places)):
-                own[unsigned(offsets[turn] + (signed(ranks[places[turn]]) << coded.label_bits))] += weight
+        for turn in range(0, len(places), 4):
+            _tally_up_to_four(cells, cases, coded, turn)
         return marks
     for position in range(len(cases)):
         prefetch(codes[unsigned(row_ahead(cases, position))], 0)
@@ -88,6 +84,22 @@ def tally_cases(tally: Tally, cases: Array, coded: Coded, targets: Array, mean: 
                 details[unsigned(cell), 1] += weight * deviation * deviation
                 details[unsigned(cell), 2] += weight * deviation
     return marks
+
+
+@kernel
+def _tally_up_to_four(cells: Array, cases: Array, coded: Coded, first: int) -> None:
+    """A forest draws a few columns at each node. Spelt out, their places stay in registers."""
+    places, offsets, last, bits = coded.places, coded.offsets, len(coded.places) - 1, coded.label_bits
+    second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    some = places[first], places[second], places[third], places[fourth]
+    starts = offsets[first], offsets[second], offsets[third], offsets[fourth]
+    for position in range(len(cases)):
+        prefetch(coded.codes[unsigned(row_ahead(cases, position))], 0)
+        ranks, weight = coded.codes[cases[position]["row"]], cases[position]["weight"]
+        own = cells[cases[position]["label"] :]
+        for turn in range(4):
+            if first + turn <= last:
+                own[unsigned(starts[turn] + (signed(ranks[some[turn]]) << bits))] += weight
 
 
 @kernel

@@ -19,7 +19,7 @@ from treewright.learn.reviewing import Labelled
 from treewright.learn.settings import Costs
 from treewright.model.firing import tallied
 from treewright.model.model import Body, Model, outcome_of, prediction_cells
-from treewright.model.predict import count_visits, routes_of, visits_room
+from treewright.model.predict import unweighted_counts
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.scale.resources import spans_within_budget
@@ -149,7 +149,7 @@ def _sums_by_part(body: Tree | RuleSet, table: Table, n_classes: int, runner: Ru
         return np.array([np.bincount(indices, amount, len(body)) for amount in amounts])
     counts = np.zeros((len(body), n_classes))
     if isinstance(body, Tree):
-        runner.call(count_visits, routes_of(body, table.cells), table.labels, counts, visits_room(body))
+        counts = unweighted_counts(body, table, runner, n_classes)
     else:
         counts = tallied(replace(body, class_weights=counts), replace(table, weights=None), runner).class_weights
     return np.array([counts.sum(axis=1), counts[np.arange(len(body)), body.answers]])

@@ -27,7 +27,11 @@ class Ensemble(Generic[MemberKind]):
 
     @cached_property
     def tested_columns(self) -> list[int]:
-        return sorted(set().union(*(member.tested_columns for member in self.trees)))
+        tested: set[int] = set()
+        for member in self.trees:
+            if len(tested) < len(self.schema.columns):
+                tested.update(member.tested_columns)
+        return sorted(tested)
 
     def with_schema(self, schema: Schema) -> Self:
         members = tuple(cast(MemberKind, member.with_schema(schema)) for member in self.trees)

@@ -97,10 +97,10 @@ def exceeds(weight: float, other: float) -> bool:
 @kernel
 def heaviest(class_weights: Array, favourite: int) -> int:
     """The class of most weight: the favourite if it ties, or else the first."""
-    best = favourite
+    best, most = favourite, class_weights[favourite]
     for label in range(len(class_weights)):
-        if exceeds(class_weights[label], class_weights[best]):
-            best = label
+        if exceeds(class_weights[label], most):
+            best, most = label, class_weights[label]
     return best
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from treewright.model.tree import C50_LEAST_SHARE, C50_LEAST_WEIGHT, Tree
 # Scratch for `descend`, which moves a third as many rows at once.
 DESCENT_ROOM = 384
 ROWS_IN_TASK = 32_768
+# Not the number of threads, which would change the rounding of sums.
+PARTS_TO_COUNT_IN = 8
 
 
 class Routes(NamedTuple):
@@ -148,9 +151,9 @@ def blend(routes: Routes, outputs: Array, rows: Array, ends: Array, votes: Array
 
 
 @kernel
-def count_visits(routes: Routes, labels: Array, counts: Array, visits: Visits) -> None:
+def count_visits(routes: Routes, labels: Array, first_row: int, counts: Array, visits: Visits) -> None:
     for row in range(len(labels)):
-        for visit in range(share_out(routes, row, 0, visits)):
+        for visit in range(share_out(routes, first_row + row, 0, visits)):
             counts[visits.reached[visit], labels[row]] += visits.shares[visit]
 
 
@@ -203,11 +206,16 @@ def send_down(tree: Tree, cells: Cells, rows: Array, runner: Runner, start: int 
     return Outcome(tree, leaves, np.concatenate(blended), np.concatenate(votes))
 
 
-def unweighted_counts(tree: Tree, table: Table, runner: Runner) -> Array:
+def unweighted_counts(tree: Tree, table: Table, runner: Runner, n_classes: int | None = None) -> Array:
     """How many of the table's rows of each class reach each node."""
-    counts = np.zeros_like(tree.class_weights)
-    runner.call(count_visits, routes_of(tree, table.cells), table.labels, counts, visits_room(tree))
-    return counts
+    routes, step = routes_of(tree, table.cells), max(-(-table.n_rows // PARTS_TO_COUNT_IN), ROWS_IN_TASK)
+
+    def count_part(first: int) -> Array:
+        counts = np.zeros((len(tree), n_classes or tree.class_weights.shape[1]))
+        runner.call(count_visits, routes, table.labels[first : first + step], first, counts, visits_room(tree))
+        return counts
+
+    return reduce(np.add, runner.map(count_part, range(0, max(table.n_rows, 1), step), "Counting rows"))
 
 
 @kernel

@@ -61,6 +61,8 @@ def decide(columns: list[Cells], declared: dict[str, str | Column], job: Job) ->
             rule = _with_spellings(cells, replace(rule, unknown=unknown), levels)
         elif kind == "category":
             rule = _with_spellings(cells, replace(rule, unknown=_unknown_among_words(cells, in_file)), None)
+            if job.rows_may_end_in_periods and cells is columns[-1]:
+                rule = _without_final_periods(cells, rule)
         rules.append(rule)
         job.used |= own & {".", ",", "dmy", "mdy"}
     for habit in ("decimal", "date_order"):
@@ -231,6 +233,17 @@ def _with_spellings(cells: Cells, rule: Rule, levels: list[str] | None) -> Rule:
         override = "" if levels else f" {cells.job.options.spell_kind(cells.name, 'text')} keeps them apart."
         cells.note(f"took {pairs}{more}.{override}")
     return replace(rule, spellings=spellings)
+
+
+def _without_final_periods(cells: Cells, rule: Rule) -> Rule:
+    """As C4.5 allows, some of the UCI repository's files end every row with one."""
+    words = [word for word in cells.words if word not in rule.unknown]
+    if not words or not all(len(word) > 1 and word.endswith(".") for word in words):
+        return rule
+    cells.note("dropped the period that ends each row.")
+    spellings = {word: rule.spellings.get(word, word)[:-1] for word in words}
+    unknown = rule.unknown | {word for word, spelling in spellings.items() if spelling in rule.unknown}
+    return replace(rule, spellings=spellings, unknown=unknown)
 
 
 def _commonest_spellings(cells: Cells, rule: Rule) -> dict[str, str]:

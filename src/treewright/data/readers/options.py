@@ -80,6 +80,7 @@ class Job:
     layout: str | None = None
     used: set[str] = field(default_factory=set)
     form: list[str] = field(default_factory=list)
+    rows_may_end_in_periods: bool = False
     _notes: dict[str, list[str]] = field(default_factory=dict)
 
     def note(self, decision: str, column: str | None = None) -> None:

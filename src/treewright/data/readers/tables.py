@@ -63,6 +63,7 @@ def read_table(path: Path, job: Job) -> Iterator[Reading]:
             costs = parse_costs(_companion(costs_path, job), str(costs_path), names.classes) if has_costs else {}
             return from_frames(cases_frames(content, names, costs, job, suffix == ".data"), job)
         job.note(f"{names_path.name} is prose, not declarations, so the columns' kinds come from their values.")
+    job.rows_may_end_in_periods = suffix in _CASES
     return from_grid(delimited_grid(content, job, usually_has_names=suffix not in _CASES), job)
 
 

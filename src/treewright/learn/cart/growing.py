@@ -40,7 +40,9 @@ class CartGrower:
     ) -> None:
         self.table, self.settings, self.stakes = table, settings, stakes or Stakes()
         self.divisors = _altered_priors(table, self.stakes)
-        self.unknowns = Unknowns(self.divisors, unplaced != "stay", STAYS if unplaced == "majority" else 0)
+        self.unknowns = Unknowns(
+            self.divisors, not self.stakes.are_plain, unplaced != "stay", STAYS if unplaced == "majority" else 0
+        )
         self.is_grouped = np.array([column.has_levels and not column.ordered for column in table.schema.columns])
         self.n_drawn = _columns_to_draw(settings.max_features, len(self.is_grouped))
         least_cases = _rows(settings.min_samples_leaf, table)

@@ -39,6 +39,7 @@ class Unknowns(NamedTuple):
     """A case's weight is its row's times the divisor of its class, which stands for priors and costs."""
 
     divisors: Array
+    are_scaled: bool
     follow_majority: bool
     on_tie: int
 
@@ -142,10 +143,12 @@ class CartRule(NamedTuple):
                 site.exchange_branches()
             if self.surrogates.most:
                 add_surrogates(self.surrogates, site, unknowns.divisors)
-        left = right = 0.0
-        for label in range(len(unknowns.divisors)):
-            left += branches.class_weights[0, label] / unknowns.divisors[label]
-            right += branches.class_weights[1, label] / unknowns.divisors[label]
+        left, right = branches.weights[0], branches.weights[1]
+        if unknowns.are_scaled:
+            left = right = 0.0
+            for label in range(len(unknowns.divisors)):
+                left += branches.class_weights[0, label] / unknowns.divisors[label]
+                right += branches.class_weights[1, label] / unknowns.divisors[label]
         majority = 0 if exceeds(left, right) else 1 if exceeds(right, left) else unknowns.on_tie
         node["unknown"] = majority if unknowns.follow_majority else STAYS
 

@@ -37,7 +37,12 @@ def _method(model: Model) -> Iterator[str]:
         yield f"This model predicts {name} by combining {counted(len(members_of(body)), member_noun(body))}."
     is_single = isinstance(body, Tree | RuleSet)
     source = f"was learned from {amount(Summaries(members_of(body)[0]).n_rows, ',')} rows, and " if is_single else ""
-    yield f"It {source}uses {len(body.tested_columns):,} of {counted(len(model.schema.columns), 'column')}."
+    n_asked = (
+        len(np.unique(body.nodes["column"][~body.is_leaf])) if isinstance(body, Tree) else len(body.tested_columns)
+    )
+    n_more = len(body.tested_columns) - n_asked
+    stand_ins = f", and {n_more:,} more in place of values that are missing" if n_more else ""
+    yield f"It {source}uses {n_asked:,} of {counted(len(model.schema.columns), 'column')}{stand_ins}."
     if chief := [name for name, _ in ranked_importances(model)[:3]]:
         yield f"It relies most on {', then '.join(chief)}."
 
