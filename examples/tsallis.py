@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from treewright.allowed import number_from
 from treewright.data.table import Table
-from treewright.engine.grow import Plan
+from treewright.engine.workshop import Plan
 from treewright.estimators.base import Classifier
 from treewright.estimators.trees import TreeEstimator
 from treewright.kernels import Runner, kernel

@@ -17,8 +17,8 @@ from treewright.data.frames import as_frame
 from treewright.engine import on_disk
 from treewright.errors import TreewrightError
 from treewright.kernels import Budget, Runner
-from treewright.learn.on_disk import LEARNERS_ON_DISK
-from treewright.learn.registry import LEARNERS, check_runs_on_disk, table_for
+from treewright.learn.on_disk import LEARNERS_ON_DISK, check_on_disk
+from treewright.learn.registry import LEARNERS, table_for
 from treewright.scale.resources import Resources
 
 MB = 10**6
@@ -211,4 +211,4 @@ def test_the_work_stays_within_the_budget(learner, monkeypatch):
 )
 def test_what_needs_memory_is_refused(learner, settings, message):
     with pytest.raises(TreewrightError, match=message):
-        check_runs_on_disk(LEARNERS[learner], LEARNERS[learner].settings("classification", settings))
+        check_on_disk(learner, LEARNERS[learner].settings("classification", settings))

@@ -20,7 +20,7 @@ from treewright.data.c45_costs import parse_costs
 from treewright.data.c45_names import Names, parse_names
 from treewright.data.folds import dealing_order
 from treewright.data.table import Table
-from treewright.engine.grow import Plan
+from treewright.engine.workshop import Plan
 from treewright.errors import TreewrightError
 from treewright.kernels import Array, Runner
 from treewright.learn.c50.fit import C50Run, run_c50

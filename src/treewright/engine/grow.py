@@ -19,8 +19,6 @@ from treewright.kernels import Array, Runner
 from treewright.model.nodes import THRESHOLD
 from treewright.model.tree import Tree
 
-__all__ = ["Grown", "Plan", "grow", "grow_seedling", "moments_of", "single_columns"]
-
 
 class Grown(NamedTuple):
     """The tree is not compacted. ``dealt`` are the cases in the order of its leaves, if growing left them so."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from treewright.allowed import SHARE, TRUE_OR_FALSE, one_of, whole_from
 from treewright.data.table import Table, cells_of
-from treewright.engine.grow import Plan
+from treewright.engine.workshop import Plan
 from treewright.errors import TreewrightError
 from treewright.kernels import Array, Runner
 from treewright.kernels.sharing import Shared

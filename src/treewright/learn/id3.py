@@ -11,10 +11,11 @@ import numpy as np
 from treewright.allowed import number_from
 from treewright.data.table import Table
 from treewright.engine.entropy import entropy
-from treewright.engine.grow import Plan, grow
+from treewright.engine.grow import grow
 from treewright.engine.ranking import rank
 from treewright.engine.scan import Criterion, Known, ScanRoom, best_cut, cut_range, impurity_of, next_value
 from treewright.engine.site import Site
+from treewright.engine.workshop import Plan
 from treewright.kernels import Array, Runner, kernel
 from treewright.learn.fitted import Fitted
 from treewright.learn.settings import ClassSettings, TreeSettings, setting, settings_class

@@ -30,7 +30,6 @@ from treewright.learn.id3 import ID3Settings, fit_id3
 from treewright.learn.local.fit import fit_local
 from treewright.learn.local.model import local_model_from
 from treewright.learn.local.settings import LocalSettings
-from treewright.learn.on_disk import check_on_disk
 from treewright.learn.settings import ClassSettings, Costs, Settings, as_dict, checked, fields_of
 from treewright.learn.single import SingleTree
 from treewright.model.custom import BodyReader
@@ -144,10 +143,6 @@ def learner_and_task(name: str | None, task: str | None, target: Values) -> tupl
     possible = learners_and_tasks(name, task)
     chosen = guessed_task(target) if len(possible) > 1 else possible[0][1]
     return learner_named(name or DEFAULT_LEARNERS[chosen]), chosen
-
-
-def check_runs_on_disk(learner: Learner, settings: Settings) -> None:
-    check_on_disk(learner.name, settings)
 
 
 def selection_for(frame: Frame, formula: str | None, target_name: str, left_out: str | None = None) -> Selection:

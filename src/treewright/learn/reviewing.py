@@ -19,7 +19,7 @@ from treewright.learn.single import SingleTree
 from treewright.model.model import Model, answers_for, prediction_cells
 from treewright.model.tree import Tree
 from treewright.prune.cost_complexity import path_of
-from treewright.prune.losses import NodeLosses, losses_on, total_loss, training_losses
+from treewright.prune.losses import total_loss, training_losses, validation_losses
 from treewright.prune.methods import Evidence, estimates_along, prune
 
 
@@ -69,8 +69,7 @@ def pruned_model(model: Model, method: str, options: dict[str, Any], rows: Label
             change[f"leaves_{moment}"] = one.n_leaves
             change[f"training_error_{moment}"] = total_loss(one, training_losses(one)) / float(one.nodes["weight"][0])
             if evidence.rows is not None and "cv" not in options and method != "error-based":
-                as_leaf, as_test = losses_on(one, evidence.rows, np.arange(evidence.rows.n_rows), runner)
-                loss = total_loss(one, NodeLosses(as_leaf[:, 0], as_test[:, 0]))
+                loss = total_loss(one, validation_losses(one, evidence.rows, runner))
                 change[f"validation_error_{moment}"] = loss / float(evidence.rows.class_weights.sum())
     figures = model.figures | {"pruning": [*model.figures.get("pruning", []), change]}
     return Model.of(model.learner, model.settings, tree, figures)

@@ -8,7 +8,7 @@ import numpy as np
 
 from treewright.data.folds import dealing_order, held_out
 from treewright.data.table import Table
-from treewright.engine.grow import Plan
+from treewright.engine.workshop import Plan
 from treewright.errors import TreewrightError
 from treewright.kernels import Runner
 from treewright.learn.fitted import Fitted

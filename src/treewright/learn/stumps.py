@@ -7,7 +7,7 @@ import numpy as np
 from treewright.data.columns import dates
 from treewright.data.schema import Column
 from treewright.data.table import Table
-from treewright.engine.grow import Plan
+from treewright.engine.workshop import Plan
 from treewright.errors import TreewrightError, suggestion
 from treewright.kernels import Runner
 from treewright.learn.cart.growing import CartGrower

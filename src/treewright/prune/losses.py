@@ -60,6 +60,11 @@ def losses_on(tree: Tree, table: Table, rows: Array, runner: Runner, stakes: Sta
     return losses
 
 
+def validation_losses(tree: Tree, table: Table, runner: Runner) -> NodeLosses:
+    """The sums alone, over all of a table's rows."""
+    return NodeLosses(*(sums[:, 0] for sums in losses_on(tree, table, np.arange(table.n_rows), runner)))
+
+
 @kernel
 def add_losses(
     routes: Routes, scoring: _Scoring, rows: Array, weights: Array, losses: NodeLosses, visits: Visits

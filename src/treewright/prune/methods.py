@@ -20,7 +20,7 @@ from treewright.prune.best_first import keep_best_first
 from treewright.prune.cost_complexity import Estimates, Path, path_of
 from treewright.prune.error_based import prune_by_estimated_error
 from treewright.prune.judging import c45_judge
-from treewright.prune.losses import NodeLosses, losses_on
+from treewright.prune.losses import NodeLosses, validation_losses
 from treewright.prune.one_pass import cheapest_subtree, minimum_error, pessimistic
 
 DEFAULT_FOLDS = 10
@@ -42,8 +42,7 @@ def _reduced_error(tree: Tree, evidence: Evidence, runner: Runner) -> Tree:
             "'rep' needs validation rows that the tree was not grown on. Give some; or set pruning='rep', which holds "
             f"some out; or use {instead}."
         )
-    as_leaf, as_test = losses_on(tree, evidence.rows, np.arange(evidence.rows.n_rows), runner)
-    return tree.cut(cheapest_subtree(tree, NodeLosses(as_leaf[:, 0], as_test[:, 0])), runner)
+    return tree.cut(cheapest_subtree(tree, validation_losses(tree, evidence.rows, runner)), runner)
 
 
 def _pessimistic(tree: Tree, _: Evidence, runner: Runner, z: float = 1.0) -> Tree:

@@ -12,7 +12,8 @@ from treewright.data.readers.workspace import BYTES_IN_CELL
 from treewright.data.reading import File, read_file
 from treewright.errors import TreewrightError, notice
 from treewright.kernels import Budget, Runner
-from treewright.learn.registry import Learner, check_runs_on_disk, learners_and_tasks
+from treewright.learn.on_disk import check_on_disk
+from treewright.learn.registry import Learner, learners_and_tasks
 from treewright.learn.settings import Settings
 from treewright.scale.resources import Resources, available_memory, size_text
 from treewright.scale.streaming import is_path, is_source
@@ -46,7 +47,7 @@ class Intent:
             raise errors[0]
         for learner, settings in allowed:
             try:
-                check_runs_on_disk(learner, settings)
+                check_on_disk(learner.name, settings)
             except TreewrightError as error:
                 errors.append(error)
             else:
@@ -65,7 +66,7 @@ class Training:
 
     def runner(self, learner: Learner, settings: Settings, selection: Selection) -> Runner:
         if self.on_disk:
-            check_runs_on_disk(learner, settings)
+            check_on_disk(learner.name, settings)
         return Runner(self.frame.n_rows * len(selection.features), settings.n_jobs, self.budget)
 
     def for_the_table(self, runner: Runner) -> Runner:

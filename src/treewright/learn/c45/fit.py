@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.engine.grow import Plan
 from treewright.engine.ranking import rank
+from treewright.engine.workshop import Plan
 from treewright.errors import notice
 from treewright.kernels import Array, Runner
 from treewright.learn.c45.growing import grow_c45

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from treewright.engine.grow import Grown, Plan, grow
+from treewright.engine.grow import Grown, grow
 from treewright.engine.ranking import RankedTable
+from treewright.engine.workshop import Plan
 from treewright.kernels import Runner
 from treewright.learn.c45.candidates import EPSILON
 from treewright.learn.c45.rule import C45Rule

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.engine.grow import Plan, grow
+from treewright.engine.grow import grow
 from treewright.engine.ranking import RankedTable, rank
 from treewright.engine.thresholds import snapped
+from treewright.engine.workshop import Plan
 from treewright.kernels import Array, Runner
 from treewright.learn.c45.rule import rule_maker
 from treewright.learn.c45.settings import C45Settings

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.engine.grow import Plan
+from treewright.engine.workshop import Plan
 from treewright.errors import TreewrightError
 from treewright.kernels import Runner
 from treewright.learn.c45.fit import run_c45

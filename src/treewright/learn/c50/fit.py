@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.engine.grow import Plan
+from treewright.engine.workshop import Plan
 from treewright.errors import notice
 from treewright.kernels import Runner
 from treewright.learn.c50.boosting import Trials, boost

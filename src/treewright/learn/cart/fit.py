@@ -10,7 +10,8 @@ from treewright.data.blocks import blocks, filled, rows_where
 from treewright.data.by_class import cost_matrix, prior_shares
 from treewright.data.folds import folds_of
 from treewright.data.table import Table
-from treewright.engine.grow import Plan, moments_of
+from treewright.engine.grow import moments_of
+from treewright.engine.workshop import Plan
 from treewright.errors import counted, listing, notice
 from treewright.kernels import Array, Runner
 from treewright.learn.cart.complexity import complexities

@@ -8,9 +8,10 @@ import numpy as np
 from treewright.data.blocks import scaled_by_code
 from treewright.data.table import Table
 from treewright.engine.entropy import entropy
-from treewright.engine.grow import Plan, grow
+from treewright.engine.grow import grow
 from treewright.engine.ranking import RankedTable, rank
 from treewright.engine.thresholds import MIDPOINT
+from treewright.engine.workshop import Plan
 from treewright.errors import TreewrightError
 from treewright.kernels import Array, Runner
 from treewright.learn.cart.groupings import Limits, groupings_room

@@ -8,11 +8,12 @@ import numpy as np
 
 from treewright.data.blocks import taken
 from treewright.data.table import Table
-from treewright.engine.grow import Plan, grow
+from treewright.engine.grow import grow
 from treewright.engine.levels import level_table
 from treewright.engine.ranking import rank
 from treewright.engine.site import Site
 from treewright.engine.thresholds import LOWER
+from treewright.engine.workshop import Plan
 from treewright.kernels import Array, Runner, kernel
 from treewright.learn.ctree.association import RESULT, Association
 from treewright.learn.ctree.chi_squared import upper_tail

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.engine.grow import Plan
+from treewright.engine.workshop import Plan
 from treewright.kernels import Array, Runner
 from treewright.learn.c45.fit import notice_light_weights, quiet_run
 from treewright.learn.fitted import Fitted
