@@ -11,7 +11,7 @@ from plain_c45 import bits
 from support import random_table, table_of
 
 import treewright
-from treewright.engine import cases, levels, lists, runs, scan, tally
+from treewright.engine import cases, levels, lists, replanting, runs, scan, tally
 from treewright.engine.entropy import entropy
 from treewright.engine.ranking import rank
 from treewright.kernels.registry import KERNELS
@@ -123,7 +123,7 @@ def test_values_and_unknowns_are_weighed_as_by_bincount(runner, seed, n):
     assert found == pytest.approx(expected, abs=1e-9)
 
 
-@given(seeds, st.integers(1, 80), st.integers(2, 5), st.booleans())
+@given(seeds, st.integers(1, 300), st.integers(2, 5), st.booleans())
 def test_dealing_is_a_stable_sort_by_branch_with_unknowns_shared(runner, seed, n, n_branches, has_unknowns):
     rng = np.random.default_rng(seed)
     some, branches = np.zeros(n, cases.CASE), cases.branches_room(n, n_branches, 3)
@@ -134,7 +134,7 @@ def test_dealing_is_a_stable_sort_by_branch_with_unknowns_shared(runner, seed, n
     assert runner.call(cases.weigh_branches, branches, some, n_branches) == pytest.approx(table[:-1].sum())
     runner.call(cases.share_unknowns, branches, n_branches, table[:-1].sum())
     expected = table[:-1] + np.outer(table[:-1].sum(axis=1) / table[:-1].sum(), table[-1])
-    np.testing.assert_allclose(branches.class_weights[:-1], expected)
+    np.testing.assert_allclose(branches.class_weights[:n_branches], expected)
 
     order, entries, spare = np.argsort(branch, kind="stable"), np.arange(n), np.empty(n, np.int64)
     runner.call(lists.deal_list, entries, branches.of_case, branches, n_branches, spare, PACKING)
@@ -163,3 +163,17 @@ def test_no_field_of_a_named_tuple_has_the_name_of_a_kernel_method():
     fields = {name for module in compiled for item in vars(module).values() for name in getattr(item, "_fields", ())}
     assert fields
     assert fields & methods == set()
+
+
+@given(seeds, st.integers(0, 400), st.sampled_from([1, 3, 200, 2**20]))
+def test_a_list_is_made_afresh_from_the_ranks_of_any_rows(runner, seed, n, n_ranks):
+    rng = np.random.default_rng(seed)
+    ranks, some = rng.integers(n_ranks, size=500).astype(np.uint32), np.zeros(n, cases.CASE)
+    some["row"], some["label"] = rng.permutation(500)[:n], rng.integers(3, size=n)
+    entries, packing = np.empty(n, np.int64), Packing(9, 2)
+    runner.call(replanting.make_list, ranks, some, packing, entries, entries.copy(), replanting.digit_counts())
+    slots = entries & 511
+    assert sorted(slots.tolist()) == list(range(n))
+    np.testing.assert_array_equal(entries >> 11, np.sort(ranks[some["row"]]))
+    np.testing.assert_array_equal(entries >> 11, ranks[some["row"][slots]])
+    np.testing.assert_array_equal(entries >> 9 & 3, some["label"][slots])

@@ -320,7 +320,7 @@ def test_a_full_disk_is_named_and_leaves_nothing():
 
 
 def test_running_out_of_memory_points_to_the_limit(run, monkeypatch):
-    monkeypatch.setattr("treewright.cli.fitting.fit_table", lambda *_: np.empty(2**60, np.uint8))
+    monkeypatch.setattr("treewright.cli.fitting.fit_table", lambda *_, **__: np.empty(2**60, np.uint8))
     with pytest.raises(SystemExit, match=r"out of memory\. Give a --memory-limit"):
         run("fit iris.csv")
 

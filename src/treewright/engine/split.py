@@ -241,7 +241,7 @@ def _make_children(rule: Rule, site: Site, job: Any, bounds: Bounds, known: floa
         waiting["unit"], waiting["seed"] = site.unit and not n_shared, scrambled(~site.seed, branch)
         waiting["home"] = site.start if counts[N_JOBS] == first_job else -1
         counts[N_JOBS] += 1
-    is_filtered = n_shared > 0 and counts[N_JOBS] - first_job <= MOST_CHILDREN_TO_FILTER
+    is_filtered = n_shared > 0 and len(site.lists) > 0 and counts[N_JOBS] - first_job <= MOST_CHILDREN_TO_FILTER
     for position in range(first_job, counts[N_JOBS]):
         growth.jobs[position]["undealt"] = site.start if is_filtered else -1
     return counts[N_JOBS] > first_job
