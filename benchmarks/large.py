@@ -3,13 +3,16 @@
 import hashlib
 import json
 import os
+import pkgutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -23,6 +26,13 @@ from treewright.learn.on_disk import LEARNERS_ON_DISK
 CAP = 1_500_000_000
 LIMIT = "1GB"
 ROWS_IN_GROUP = 1_000_000
+STAGES = {
+    "reading": "treewright.scale.folder.store",
+    "sorting": "treewright.learn.c45.fit.rank",
+    "growing": "treewright.engine.grow.grow_on_disk",
+    "large nodes": "treewright.engine.on_disk.split_on_disk",
+    "pruning": "treewright.learn.c45.fit.prune_by_estimated_error",
+}
 
 
 def large(_: list[str], n_rows: int = 20_000_000) -> None:
@@ -37,6 +47,9 @@ def large(_: list[str], n_rows: int = 20_000_000) -> None:
         print_row([way, each["seconds"], each.get("reading", ""), each["memory"] // 10**6, each["disk"] // 10**6])
     on_disk, in_memory = runs["on disk"], runs["in memory"]
     print(f"\nThe trees are {'equal' if on_disk['tree'] == in_memory['tree'] else 'DIFFERENT'}.")
+    n_levels = on_disk["stages"].pop("their cases") / n_rows
+    stages = ", ".join(f"{stage} {spent:.1f}" for stage, spent in on_disk["stages"].items())
+    print(f"Seconds on disk: {stages}. Growing includes the large nodes, which add up to {n_levels:.1f} whole levels.")
     print(f"Memory, against a cap of {CAP / 1e9:g} GB that the system enforces: {at_most(on_disk['memory'] / CAP, 1)}")
     fit_alone = in_memory["seconds"] - in_memory["reading"]
     print(f"Time with reading, against the fit in memory without: {at_most(on_disk['seconds'] / fit_alone, 5)}")
@@ -93,8 +106,21 @@ def _in_memory(path: Path, figures: dict[str, object]) -> object:
     return tw.fit("y ~ .", frame, "c45", memory_limit="none")
 
 
-def _on_disk(path: Path, _: dict[str, object]) -> object:
-    return tw.fit("y ~ .", path, "c45", memory_limit=LIMIT, scratch=path.parent)
+def _on_disk(path: Path, figures: dict[str, object]) -> object:
+    stages = figures["stages"] = Counter()
+
+    def timed(stage: str, function: Callable[..., object], *arguments: object) -> object:
+        started = time.perf_counter()
+        result = function(*arguments)
+        stages[stage] += time.perf_counter() - started
+        if stage == "large nodes":
+            stages["their cases"] += arguments[0].n_cases
+        return result
+
+    with ExitStack() as stack:
+        for stage, name in STAGES.items():
+            stack.enter_context(mock.patch(name, partial(timed, stage, pkgutil.resolve_name(name))))
+        return tw.fit("y ~ .", path, "c45", memory_limit=LIMIT, scratch=path.parent)
 
 
 WAYS = {"in memory": _in_memory, "on disk": _on_disk}

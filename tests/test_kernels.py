@@ -170,7 +170,7 @@ def test_a_list_is_made_afresh_from_the_ranks_of_any_rows(runner, seed, n, n_ran
     rng = np.random.default_rng(seed)
     ranks, some = rng.integers(n_ranks, size=500).astype(np.uint32), np.zeros(n, cases.CASE)
     some["row"], some["label"] = rng.permutation(500)[:n], rng.integers(3, size=n)
-    entries, packing = np.empty(n, np.int64), Packing(9, 2)
+    entries, packing = np.empty(n, np.int64), runs.Packing(9, 2)
     runner.call(replanting.make_list, ranks, some, packing, entries, entries.copy(), replanting.digit_counts())
     slots = entries & 511
     assert sorted(slots.tolist()) == list(range(n))
