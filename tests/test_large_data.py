@@ -50,16 +50,18 @@ def notices_in(caplog):
     return [message for message in caplog.messages if "compiling" not in message]
 
 
-def assert_close(one, other):
+def assert_close(one, other, tolerance=1e-9):
     if isinstance(other, dict):
         assert list(one) == list(other)
-        one, other = list(one.values()), list(other.values())
-    if isinstance(other, list):
+        for key in other:
+            # Rounding decides whether two leaves' probabilities tie, and the AUC jumps when they do.
+            assert_close(one[key], other[key], 1e-4 if key == "auc" else tolerance)
+    elif isinstance(other, list):
         for pair in zip(one, other, strict=True):
-            assert_close(*pair)
+            assert_close(*pair, tolerance)
     else:
         assert type(one) is type(other)
-        assert one == (pytest.approx(other, rel=1e-9, abs=1e-12) if isinstance(other, float) else other)
+        assert one == (pytest.approx(other, rel=tolerance, abs=1e-12) if isinstance(other, float) else other)
 
 
 @pytest.mark.parametrize("numeric", [False, True])

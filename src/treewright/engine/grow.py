@@ -56,7 +56,7 @@ def single_columns(schema: Schema) -> Array:
 def _planted(ranked: RankedTable, rule: Rule, plan: Plan, runner: Runner) -> Seedling:
     table, rows, weights, workshop = ranked.table, ranked.rows, ranked.weights, Workshop(ranked, plan)
     cases = cases_of(table, rows, weights, ranked.lists.shape[1], runner.empty)
-    growth = workshop.new_growth(len(rows))
+    growth = workshop.new_growth(len(rows) if runner.budget is None else 1)
     growth.nodes[:1], root = blank_node(), growth.nodes[0]
     is_whole = len(rows) == table.n_rows and weights is table.weights
     class_weights = table.class_weights if is_whole else np.bincount(table.labels[rows], weights, table.n_classes)

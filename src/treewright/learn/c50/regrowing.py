@@ -55,10 +55,9 @@ class Regrower:
     def _unplanted(self, n_cases: int, runner: Runner) -> Seedling:
         workshop = self.workshop.for_rows(n_cases, codes=np.empty((n_cases, self.source.codes.shape[1]), np.uint16))
         if runner.budget is None:
-            store = workshop.new_store(n_cases)
-        else:
-            store = Store(runner.empty(n_cases, CASE), runner.for_tasks(workshop.n_lists, n_cases, np.int64))
-        return Seedling(workshop, store, workshop.new_growth(n_cases))
+            return Seedling(workshop, workshop.new_store(n_cases), workshop.new_growth(n_cases))
+        store = Store(runner.empty(n_cases, CASE), runner.for_tasks(workshop.n_lists, n_cases, np.int64))
+        return Seedling(workshop, store, workshop.new_growth(1))
 
     def _grown_small(self, pruning: Pruning, jobs: Array, cases: Array) -> Growth | None:
         """``None`` if the cases are too many, or some array filled up."""
