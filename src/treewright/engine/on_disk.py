@@ -38,7 +38,7 @@ TASKS_FOR_FULL_SUBTREE = 8
 class _Waiting(NamedTuple):
     seedling: Seedling
     parent: int
-    index: int  # type: ignore[assignment]
+    place: int  # Among the nodes of the piece `parent`.
 
 
 def grow_on_disk(seedling: Seedling, make_rule: Callable[[], Rule], runner: Runner, stage: str = "") -> Growth:
@@ -108,7 +108,7 @@ class _Schedule:
             self._keep(node, growth)
 
     def _keep(self, node: _Waiting, growth: Growth) -> int:
-        self.pieces.append(Piece(growth, node.parent, node.index))
+        self.pieces.append(Piece(growth, node.parent, node.place))
         self.sizes.append(node.seedling.n_cases)
         self.weight_done += growth.nodes[0]["weight"]
         return len(self.pieces) - 1

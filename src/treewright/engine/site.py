@@ -90,7 +90,8 @@ class Site(NamedTuple):
             room.present[n_present] = label
             n_present += int(numeric or class_weights[label] > 0)
             room.totals[label] = 0.0 if numeric else class_weights[label]
-        present, weight = room.present[:n_present], total(class_weights)
+        present = room.present[:n_present]
+        weight = total(class_weights) if self.by_branch else self.growth.nodes[self.node]["weight"]
         is_marked = _gather(self, columns)
         for column in columns:
             runs = _runs_of(self, column, is_marked, numeric)

@@ -227,7 +227,8 @@ def _make_children(rule: Rule, site: Site, job: Any, bounds: Bounds, known: floa
         for label in range(len(class_weights)):
             class_weights[label] = branches.class_weights[branch, label]
         n_cases = branches.starts[branch + 1] - branches.starts[branch]
-        weigh_leaf(child, class_weights, 0 if n_cases else signed(node["label"]))
+        weight = branches.weights[branch] if len(site.cases) == branches.starts[n_branches] else total(class_weights)
+        _label_leaf(child, class_weights, weight, 0 if n_cases else signed(node["label"]))
         child["n_cases"] = n_cases + n_shared if n_cases else 0
         if len(site.ranks.targets):
             child["mean"] = branches.moments[branch, 0] if n_cases else node["mean"]
@@ -266,6 +267,10 @@ def _deal_lists(site: Site, n_branches: int) -> None:
 
 @kernel
 def weigh_leaf(node: Any, class_weights: Array, favourite: int) -> None:
-    node["label"] = heaviest(class_weights, favourite)
-    node["weight"] = total(class_weights)
-    node["estimate"] = node["weight"] - class_weights[node["label"]]
+    _label_leaf(node, class_weights, total(class_weights), favourite)
+
+
+@kernel
+def _label_leaf(node: Any, class_weights: Array, weight: float, favourite: int) -> None:
+    node["label"], node["weight"] = heaviest(class_weights, favourite), weight
+    node["estimate"] = weight - class_weights[node["label"]]

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from treewright.data.schema import Level
 from treewright.kernels import Array
@@ -112,7 +113,8 @@ class Scores:
     def curve(self, label: int) -> Curve:
         """It starts from nothing, at an infinite threshold."""
         assert self.probabilities is not None
-        thresholds, places = np.unique(self.probabilities[:, label], return_inverse=True)
+        # A tree gives few distinct probabilities, so hashing them is quicker than sorting.
+        places, thresholds = pd.factorize(self.probabilities[:, label], sort=True)
         sums = np.bincount(2 * places + (self.truth == label), self.weights, 2 * len(thresholds)).reshape(-1, 2)
         false_alarms, hits = np.vstack([np.zeros(2), sums[::-1].cumsum(axis=0)]).T
         return Curve(np.append(np.inf, thresholds[::-1]), hits, false_alarms)

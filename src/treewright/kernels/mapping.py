@@ -22,6 +22,8 @@ Order = Literal["C", "F"]
 Empty = Callable[[Shape, Any], Array]
 
 LEAST_TRANSIENT_BYTES = 2_000_000
+# A huge page is filled sooner than many small ones, but wastes more of an array that is not used up.
+LEAST_BYTES_FOR_HUGE_PAGES = 6 << 20
 
 
 class Mapping(mmap.mmap):
@@ -45,8 +47,9 @@ def transient(shape: Shape, dtype: Any = np.float64) -> Array:
         pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
     except OSError as error:
         raise MemoryError(f"Unable to allocate {size / 1e6:,.0f} MB") from error
-    with contextlib.suppress(OSError):
-        pages.madvise(mmap.MADV_HUGEPAGE)
+    if size >= LEAST_BYTES_FOR_HUGE_PAGES:
+        with contextlib.suppress(OSError):
+            pages.madvise(mmap.MADV_HUGEPAGE)
     return np.ndarray(shape, dtype, pages)
 
 

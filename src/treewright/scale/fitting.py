@@ -123,7 +123,8 @@ def _size_of(data: Any) -> int:
 
 
 def _read(source: Any, options: Options, resources: Resources, budget: Budget | None, intent: Intent) -> File:
-    from treewright.scale.folder import is_stored, store
+    from treewright.scale.folder import store
+    from treewright.scale.stored import is_stored
 
     if is_stored(source):
         if resources.keep_columns is not None:

@@ -1,4 +1,4 @@
-"""Storing a table in a folder of memory-mapped columns, and opening it again."""
+"""Storing a table in a folder of memory-mapped columns."""
 
 import os
 import shutil
@@ -29,8 +29,6 @@ from treewright.scale.stored import (
     open_folder,
     signatures,
 )
-
-__all__ = ["StoredFrame", "is_stored", "open_folder", "store"]
 
 
 def store(source: Any, folder: PathLike, options: Options, limit: int, runner: Runner) -> StoredFrame:

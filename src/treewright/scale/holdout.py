@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from treewright.data.blocks import blocks, filled, rows_where
+from treewright.data.blocks import blocks, filled, row_numbers, rows_where
 from treewright.data.columns import Values
 from treewright.data.folds import dealing_order, held_out
 from treewright.data.frames import Frame
@@ -44,7 +44,7 @@ def held_apart(frame: Frame, share: float, seed: int, strata: Array, runner: Run
 
 def _held_out_on_disk(strata: Array, count: int, seed: int, runner: Runner) -> Array:
     n_rows = len(strata)
-    order = filled(n_rows, np.intp, runner, lambda rows: np.arange(rows.start, rows.stop))
+    order = row_numbers(n_rows, runner)
     np.random.default_rng(seed).shuffle(order)
     # Complex numbers sort by one part and then the other, in place. A stable sort of the strata would need memory.
     keys = runner.empty(n_rows, np.complex128)

@@ -219,7 +219,11 @@ def _has_leading_zeros(characters: Array, separator: str) -> bool:
 
     for start in range(0, len(characters), BYTES_IN_SCAN):
         some = characters[start : start + BYTES_IN_SCAN + 2]
-        found = np.flatnonzero(is_edge(some[:-2]) & (some[1:-1] == ord("0")) & is_digit(some[2:])) + start + 3
+        is_likely = some[1:-1] == ord("0")
+        is_likely &= is_digit(some[2:])
+        is_likely &= some[:-2] <= ord(",") if separator <= "," else is_edge(some[:-2])
+        found = np.flatnonzero(is_likely) + start
+        found = found[is_edge(characters[found])] + 3
         for _ in range(MOST_DIGITS):
             if not len(found):
                 break

@@ -16,7 +16,7 @@ from treewright.engine.site import N_GROUPS, N_JOBS, N_NODES, N_SURROGATES, Grow
 from treewright.engine.split import Sharing, Store, grow_depth_first
 from treewright.engine.thresholds import SNAPPED, place_thresholds
 from treewright.engine.workshop import Seedling, Workshop
-from treewright.kernels import Array, Runner, kernel, signed
+from treewright.kernels import Array, Runner, kernel, signed, transient
 from treewright.learn.c50.rule import NEARLY, C50Rule
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, THRESHOLD, exceeds, make_leaf
 from treewright.prune import raising
@@ -53,7 +53,7 @@ class Regrower:
         return bool(starts)
 
     def _unplanted(self, n_cases: int, runner: Runner) -> Seedling:
-        workshop = self.workshop.for_rows(n_cases, codes=np.empty((n_cases, self.source.codes.shape[1]), np.uint16))
+        workshop = self.workshop.for_rows(n_cases, codes=transient((n_cases, self.source.codes.shape[1]), np.uint16))
         if runner.budget is None:
             return Seedling(workshop, workshop.new_store(n_cases), workshop.new_growth(n_cases))
         store = Store(runner.empty(n_cases, CASE), runner.for_tasks(workshop.n_lists, n_cases, np.int64))
