@@ -66,9 +66,9 @@ class Workshop:
         part.n_rows, part.ranks = n_rows, self.ranks._replace(**by_row)  # type: ignore[arg-type]
         return part
 
-    def new_store(self, n_cases: int, empty: Empty = transient) -> Store:
+    def new_store(self, n_cases: int) -> Store:
         length = n_cases * (ROOM_WITH_UNKNOWNS if self.shares else 1)
-        return Store(empty(length, CASE), empty((self.n_lists, length), np.int64))
+        return Store(transient(length, CASE), transient((self.n_lists, length), np.int64))
 
     def new_growth(self, n_cases: int = 0) -> Growth:
         """With some room for a subtree of so many cases. For none, it can hold just a root."""

@@ -112,14 +112,14 @@ class Builder:
         del ranked
         if brief.is_last:
             self.ranked = replace(self.ranked, lists=np.empty((workshop.n_lists, 0), np.int64))
-        tree = self._reverted(replace(tree, follows_c50=True)).compacted(runner)
+        tree = self._reverted(replace(tree, follows_c50=True))
         if settings.max_leaf_nodes is not None:
             tree = self._reverted(keep_best_first(tree, settings.max_leaf_nodes, runner))
         if settings.pruning is None:
-            tree = self._finished(self._with_costs(tree.compacted(runner)))
+            tree = self._finished(self._with_costs(tree))
             return Built(tree, tree)
 
-        grown = self._with_costs(tree.compacted(runner)) if self.plan.keeps_grown or brief.is_for_winnowing else None
+        grown = self._with_costs(tree.copy()) if self.plan.keeps_grown or brief.is_for_winnowing else None
         totals = tree.class_weights[0].copy()
         if brief.is_grown_on is not None:
             totals, dealt = np.bincount(table.labels[brief.rows], brief.weights, table.n_classes), None
@@ -181,7 +181,7 @@ class Builder:
 
     def _reverted(self, tree: Tree) -> Tree:
         self.runner.call(revert, tree.nodes, tree.class_weights)
-        return tree
+        return tree.compacted(self.runner)
 
     def _with_costs(self, tree: Tree) -> Tree:
         """With plain weights, and each node labelled by least cost."""
