@@ -15,7 +15,7 @@ from benchmarks.r_peers import cart, ctree, forests
 from benchmarks.reading import reading
 from benchmarks.rules import c45_rules
 from benchmarks.speed import fitting, predicting
-from treewright.kernels.runner import thread_count
+from treewright.runtime.runner import thread_count
 
 TABLES = {
     "fit": fitting,

@@ -13,7 +13,7 @@ from benchmarks.measuring import at_most, print_heading, print_row, seconds
 from benchmarks.peers import one_hot
 from treewright.data.conform import conform
 from treewright.data.frames import as_frame
-from treewright.kernels import Runner
+from treewright.runtime import Runner
 
 N_QUERIES = 2000
 MOST_OVER_SKLEARN = 2

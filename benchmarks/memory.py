@@ -7,7 +7,7 @@ from benchmarks.cases import CASES, with_unknowns
 from benchmarks.measuring import at_most, command, peak_bytes, print_heading, print_row
 from benchmarks.speed import FULL_CART
 from treewright.estimators.learners import ESTIMATORS
-from treewright.kernels.runner import thread_count
+from treewright.runtime.runner import thread_count
 
 LIMITS = {"flights": 3.5, "dense100k": 3.5, "dense1m": 3.5, "unknown30": 10}
 FITS = {

@@ -8,7 +8,7 @@ import pandas as pd
 import psutil
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from treewright.kernels.runner import thread_count
+from treewright.runtime.runner import thread_count
 
 Job = Callable[[], object]
 

@@ -10,7 +10,7 @@ from benchmarks.cases import CASES
 from benchmarks.measuring import at_least, command, print_heading, print_row, seconds
 from benchmarks.peers import one_hot, targets_of, ydf_columns
 from benchmarks.speed import learner_seconds, peer_seconds
-from treewright.kernels.runner import thread_count
+from treewright.runtime.runner import thread_count
 
 R_CALLS = {
     "rpart": "rpart::rpart(y ~ ., d, xval = 0)",

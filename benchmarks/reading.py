@@ -12,7 +12,7 @@ import treewright as tw
 from benchmarks.commands import write_stem
 from benchmarks.measuring import at_most, print_heading, print_row, seconds
 from treewright.data.readers.options import Options
-from treewright.kernels import Runner
+from treewright.runtime import Runner
 from treewright.scale.folder import store
 
 

@@ -7,12 +7,12 @@ from treewright.data.table import Table
 from treewright.engine.workshop import Plan
 from treewright.estimators.base import Classifier
 from treewright.estimators.trees import TreeEstimator
-from treewright.kernels import Runner, kernel
 from treewright.learn.fitted import Fitted
 from treewright.learn.id3 import ID3Settings, fit_id3
 from treewright.learn.registry import LEARNERS, Learner
 from treewright.learn.settings import setting, settings_class
 from treewright.learn.single import SingleTree
+from treewright.runtime import Runner, kernel
 
 
 class Tsallis(NamedTuple):

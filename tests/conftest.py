@@ -11,8 +11,8 @@ from hypothesis import HealthCheck, settings
 import treewright as tw
 from treewright.cli.main import main
 from treewright.estimators.learners import ESTIMATORS
-from treewright.kernels import Runner
 from treewright.learn.registry import LEARNERS
+from treewright.runtime import Runner
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 

@@ -36,9 +36,9 @@ from treewright.data.c45_scanning import scan_cases
 from treewright.data.c45_tokens import lines_of
 from treewright.data.formula import select
 from treewright.data.readers.options import Options
-from treewright.kernels import Runner
 from treewright.learn.registry import LEARNERS
 from treewright.model.model import outcome_on
+from treewright.runtime import Runner
 from treewright.scale.folder import store
 
 MOST_SECONDS = 300

@@ -10,9 +10,9 @@ import pytest
 from treewright.data.formula import Selection
 from treewright.data.frames import as_frame
 from treewright.data.training import training_table
-from treewright.kernels import Runner
 from treewright.learn.registry import LEARNERS
 from treewright.learn.settings import TreeSettings
+from treewright.runtime import Runner
 
 DATA = Path(__file__).parent / "data"
 SHARED = Path(__file__).parents[2] / "shared"

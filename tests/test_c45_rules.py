@@ -8,11 +8,11 @@ from scipy.stats import fisher_exact
 from support import random_table, table_of
 
 import treewright as tw
-from treewright.kernels import Runner
 from treewright.learn.c45.fit import run_c45
 from treewright.learn.c45_rules.fit import rule_set_from
 from treewright.learn.c45_rules.generalise import fisher_probability
 from treewright.learn.c45_rules.settings import C45RulesSettings
+from treewright.runtime import Runner
 
 
 def rules_and_tree(table, **settings):

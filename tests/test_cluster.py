@@ -14,9 +14,9 @@ from support import random_table, with_numeric_target
 
 import treewright as tw
 from treewright.errors import notice
-from treewright.kernels import Runner
-from treewright.kernels.mapping import by_reference
-from treewright.kernels.sharing import Shared
+from treewright.runtime import Runner
+from treewright.runtime.mapping import by_reference
+from treewright.runtime.sharing import Shared
 from treewright.scale import cluster
 from treewright.scale.resources import Resources
 

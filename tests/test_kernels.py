@@ -14,7 +14,7 @@ import treewright
 from treewright.engine import cases, levels, lists, replanting, runs, scan, tally
 from treewright.engine.entropy import entropy
 from treewright.engine.ranking import rank
-from treewright.kernels.registry import KERNELS
+from treewright.runtime.registry import KERNELS
 
 seeds = st.integers(0, 10**6)
 PACKING = runs.Packing(slot_bits=12, label_bits=2)

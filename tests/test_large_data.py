@@ -20,8 +20,8 @@ from support import random_table, with_numeric_target
 import treewright as tw
 from treewright.data.frames import as_frame
 from treewright.evaluation.testing import on_pieces, on_rows
-from treewright.kernels import Budget, Runner
 from treewright.learn.reviewing import Labelled
+from treewright.runtime import Budget, Runner
 from treewright.scale import fitting, resources
 from treewright.scale.holdout import held_apart
 from treewright.show.evaluations import Evaluation

@@ -15,8 +15,8 @@ import treewright as tw
 from treewright.cli.main import main
 from treewright.data.conform import conform
 from treewright.data.frames import as_frame
-from treewright.kernels import Runner
 from treewright.learn.c45 import rule
+from treewright.runtime import Runner
 
 seeds = st.integers(0, 10**6)
 shapes = st.sampled_from(["linear", "uniform", "gaussian"])

@@ -11,7 +11,7 @@ from treewright.data.c45_costs import parse_costs
 from treewright.data.c45_names import parse_names
 from treewright.data.c45_scanning import scan_cases
 from treewright.data.frames import series_values
-from treewright.kernels import Runner
+from treewright.runtime import Runner
 
 NAMES = """outcome. | the target
 id: label.

@@ -63,7 +63,7 @@ SCALED = """
 from typing import NamedTuple
 import numpy as np
 from treewright.engine.scan import impurity_of
-from treewright.kernels import Runner, kernel
+from treewright.runtime import Runner, kernel
 
 class Scaled(NamedTuple):
     unused: int = 0

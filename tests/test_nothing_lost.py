@@ -139,15 +139,15 @@ def test_an_input_is_known_by_any_name(old, monkeypatch):
 
 LEARNER = """
 from typing import NamedTuple
-from treewright.kernels import kernel
+from treewright.runtime import kernel
 class Rule(NamedTuple):
     base: int
     @kernel
     def plugged_in(self):
         return self.base + {step}
 """
-ENGINE = "from treewright.kernels import kernel\n@kernel\ndef ask(rule):\n    return rule.plugged_in()\n"
-ASK = "import engine, {0}, treewright.kernels.compiler as c\nprint(c.compiled(engine.ask)({0}.Rule(10)))"
+ENGINE = "from treewright.runtime import kernel\n@kernel\ndef ask(rule):\n    return rule.plugged_in()\n"
+ASK = "import engine, {0}, treewright.runtime.compiler as c\nprint(c.compiled(engine.ask)({0}.Rule(10)))"
 
 
 @pytest.fixture
@@ -207,7 +207,7 @@ def test_a_child_forked_during_a_compile_can_compile(kernels):
     code = """
 import os, signal, threading, engine, one
 from numba.core import event
-from treewright.kernels.compiler import compiled
+from treewright.runtime.compiler import compiled
 started = threading.Event()
 class Started(event.Listener):
     def on_start(self, _): started.set()

@@ -16,9 +16,9 @@ from treewright.data.formula import select
 from treewright.data.frames import as_frame
 from treewright.engine import on_disk
 from treewright.errors import TreewrightError
-from treewright.kernels import Budget, Runner
 from treewright.learn.on_disk import LEARNERS_ON_DISK, check_on_disk
 from treewright.learn.registry import LEARNERS, table_for
+from treewright.runtime import Budget, Runner
 from treewright.scale.resources import Resources
 
 MB = 10**6
@@ -182,7 +182,7 @@ def test_every_task_can_be_run_again(learner, compiled, monkeypatch):
 @pytest.mark.parametrize("learner", LEARNERS_ON_DISK)
 def test_the_work_stays_within_the_budget(learner, monkeypatch):
     # Otherwise large arrays would not be traced.
-    monkeypatch.setattr("treewright.kernels.mapping.LEAST_TRANSIENT_BYTES", math.inf)
+    monkeypatch.setattr("treewright.runtime.mapping.LEAST_TRANSIENT_BYTES", math.inf)
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(400_000, 10))).add_prefix("x")
     is_high = frame["x0"] * frame["x1"] + frame["x2"] > 0

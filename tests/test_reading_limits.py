@@ -20,7 +20,7 @@ resource.setrlimit(resource.RLIMIT_DATA, (1500 << 20, 1500 << 20))
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 import treewright as tw
 from treewright.data.readers.options import Options
-from treewright.kernels import Runner
+from treewright.runtime import Runner
 from treewright.scale.folder import store
 
 for path in map(pathlib.Path, sys.argv[1:]):

@@ -5,10 +5,10 @@ import pytest
 
 from treewright.data.schema import Column, Schema, Target
 from treewright.data.table import Table
-from treewright.kernels import Runner
 from treewright.model import rules as kinds
 from treewright.model.firing import fire, tallied
 from treewright.model.rules import Condition, Rule, RuleSet
+from treewright.runtime import Runner
 
 COLUMNS = (Column("x", "number"), Column("y", "number"), Column("c", "category", tuple("abcd")))
 SCHEMA = Schema(COLUMNS, Target("class", tuple("pqr"), (True,) * 3))

@@ -9,8 +9,8 @@ import pytest
 from support import DATA, copy_stem, random_table
 
 import treewright as tw
-from treewright.kernels import Runner, progress
-from treewright.kernels.runner import thread_count
+from treewright.runtime import Runner, progress
+from treewright.runtime.runner import thread_count
 
 
 def modules_after(code, folder):

@@ -23,9 +23,9 @@ from treewright.data.readers import summaries
 from treewright.data.readers.options import Options
 from treewright.data.reading import read_file
 from treewright.data.training import labelled_table, training_table
-from treewright.kernels import Runner
-from treewright.kernels.budget import Budget
-from treewright.kernels.mapping import mapping_of
+from treewright.runtime import Runner
+from treewright.runtime.budget import Budget
+from treewright.runtime.mapping import mapping_of
 from treewright.scale import column_files
 from treewright.scale.chunks import chunks
 from treewright.scale.folder import store

@@ -12,10 +12,10 @@ from treewright.data.c45_names import Names
 from treewright.data.table import Table, cells_of
 from treewright.evaluation.confusion import Truth
 from treewright.files import replacing
-from treewright.kernels import Runner
 from treewright.learn.c45.fit import DEFAULT_WINDOW_TRIALS, C45Run, run_c45
 from treewright.learn.c45.replay import candidates_by_node
 from treewright.learn.c45.settings import C45Settings
+from treewright.runtime import Runner
 from treewright.show.conditions import condition
 from treewright.show.tables import aligned
 

@@ -14,10 +14,10 @@ from treewright.data.c45_names import Names
 from treewright.data.schema import Column, Schema, Target
 from treewright.errors import TreewrightError
 from treewright.files import MissingFileError, read_bytes
-from treewright.kernels import Array
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, NODE, THRESHOLD, VALUES
 from treewright.model.rules import ABOVE, AMONG, AT_MOST, Condition, Rule
 from treewright.model.tree import Tree
+from treewright.runtime import Array
 
 _KINDS = {in_file: kind for kind, in_file in KIND_IN_FILE.items()}
 _FIELDS = ("kind", "label", "weight", "estimate", "column", "threshold", "lower", "upper", "n_branches")

@@ -8,9 +8,9 @@ import numpy as np
 from treewright.classic.c45_tree_text import classic_tree_text
 from treewright.data.table import Cells
 from treewright.evaluation.confusion import Truth
-from treewright.kernels import Array, Runner
 from treewright.learn.c45.fit import C45Run, Trial
 from treewright.model.predict import send_down
+from treewright.runtime import Array, Runner
 
 MOST_CLASSES_IN_MATRIX = 21
 

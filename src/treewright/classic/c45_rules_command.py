@@ -16,13 +16,13 @@ from treewright.data.schema import Schema
 from treewright.errors import TreewrightError
 from treewright.evaluation.confusion import Truth
 from treewright.files import replacing
-from treewright.kernels import Runner
 from treewright.learn.c45_rules.catalog import Catalog
 from treewright.learn.c45_rules.coverage import Coverage
 from treewright.learn.c45_rules.fit import RuleList, rule_lists
 from treewright.learn.c45_rules.ordering import Judged, Scorer
 from treewright.learn.c45_rules.settings import C45RulesSettings
 from treewright.model.tree import Tree
+from treewright.runtime import Runner
 
 FLAGS = {
     "f": Flag("File stem <%s>", "the stem of the .names, .data, .unpruned and .test files (default DF)", str),

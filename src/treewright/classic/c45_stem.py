@@ -11,7 +11,7 @@ from treewright.data.training import training_table
 from treewright.errors import TreewrightError
 from treewright.evaluation.confusion import Truth, truth_of
 from treewright.files import read_bytes
-from treewright.kernels import Array, Runner
+from treewright.runtime import Array, Runner
 
 DEFAULT_STEM = "DF"
 

@@ -22,7 +22,6 @@ from treewright.data.folds import dealing_order
 from treewright.data.table import Table
 from treewright.engine.workshop import Plan
 from treewright.errors import TreewrightError
-from treewright.kernels import Array, Runner
 from treewright.learn.c50.fit import C50Run, run_c50
 from treewright.learn.c50.settings import LEAST_BOOSTED_TRIALS, MOST_TRIALS, C50Common, C50RulesSettings, C50Settings
 from treewright.learn.settings import as_dict
@@ -30,6 +29,7 @@ from treewright.model.boosted import Boosted, Trial
 from treewright.model.model import Model, members_of
 from treewright.model.rules import RuleSet
 from treewright.model.storage import save_model
+from treewright.runtime import Array, Runner
 
 TITLE = "C5.0 [Release 2.07 GPL Edition]"
 DEFAULT_STEM = "undefined"

@@ -13,7 +13,6 @@ from treewright.classic.c50_wording import Vocabulary
 from treewright.data.table import Table
 from treewright.errors import counted
 from treewright.evaluation.confusion import Truth
-from treewright.kernels import Array, Runner
 from treewright.learn.c50.fit import C50Run
 from treewright.learn.c50.trees import tree_size
 from treewright.learn.c50.winnowing import Winnowed
@@ -25,6 +24,7 @@ from treewright.model.nodes import TOLERANCE
 from treewright.model.predict import Outcome
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner
 
 MOST_CLASSES_IN_MATRIX = 20
 _HEADINGS = {

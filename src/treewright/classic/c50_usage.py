@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.kernels import Array, Runner, kernel
 from treewright.model.boosted import Trial
 from treewright.model.firing import Firing, firing_of, sift, start_batch
 from treewright.model.nodes import LEAF
 from treewright.model.predict import Routes, Visits, routes_of, share_out, visits_room
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner, kernel
 
 ROWS_IN_TASK = 16_384
 

@@ -9,9 +9,9 @@ from treewright.classic.c45_stem import read_names
 from treewright.classic.c45_tree_text import classic_tree_text
 from treewright.classic.dialogue import FLAGS, Dialogue, Span, options_of, share_below
 from treewright.classic.running import banner, run_command
-from treewright.kernels import Array
 from treewright.model.nodes import GROUPS, NO_BRANCH, TOLERANCE
 from treewright.model.tree import Tree
+from treewright.runtime import Array
 from treewright.show.conditions import condition
 
 NEGLIGIBLE = 0.01

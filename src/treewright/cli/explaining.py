@@ -10,9 +10,9 @@ from treewright.data.conform import conform, level_finder
 from treewright.data.frames import as_frame
 from treewright.data.schema import Column, Schema, spell_level
 from treewright.errors import TreewrightError, counted, notice, suggestion
-from treewright.kernels import Runner
 from treewright.learn.registry import load_checked
 from treewright.model.cases import Case, case_from
+from treewright.runtime import Runner
 from treewright.show.conditions import printable
 from treewright.show.explanations import explanation_of
 from treewright.show.models import headline

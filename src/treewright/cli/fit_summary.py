@@ -11,13 +11,13 @@ from treewright.data.schema import Schema
 from treewright.errors import counted, notices_once
 from treewright.evaluation.notices import remark_on_gap, remarks_on_fit
 from treewright.evaluation.testing import Tester, training_loss
-from treewright.kernels import Runner
 from treewright.learn.registry import Fit
 from treewright.learn.reviewing import Labelled
 from treewright.model.custom import CustomBody
 from treewright.model.model import Body
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.runtime import Runner
 from treewright.show.conditions import printable
 from treewright.show.evaluations import Evaluation
 from treewright.show.figures import rounded

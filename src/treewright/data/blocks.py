@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from treewright.kernels import Array, Runner
+from treewright.runtime import Array, Runner
 
 ROWS_IN_BLOCK = 1 << 16
 LEAST_ROWS_IN_BLOCK = 64

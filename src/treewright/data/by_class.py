@@ -8,7 +8,7 @@ import numpy as np
 from treewright.data.conform import level_finder
 from treewright.data.schema import Target
 from treewright.errors import TreewrightError, listing
-from treewright.kernels import Array
+from treewright.runtime import Array
 
 
 def cost_matrix(costs: Mapping[tuple[Any, Any], float] | None, target: Target) -> Array | None:

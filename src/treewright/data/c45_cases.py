@@ -16,7 +16,7 @@ from treewright.data.columns import UNKNOWN_CODE, Values
 from treewright.data.frames import ColumnsFrame
 from treewright.data.schema import Column
 from treewright.errors import TreewrightError, counted, notice
-from treewright.kernels import Array, Runner
+from treewright.runtime import Array, Runner
 
 # Tokens are converted a batch at a time, since as Python strings they take eight times the room.
 TOKENS_IN_BATCH = 200_000

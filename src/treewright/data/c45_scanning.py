@@ -13,7 +13,7 @@ import numpy as np
 from treewright.data.c45_tokens import with_plain_line_ends
 from treewright.data.c45_values import AttributeReader
 from treewright.errors import TreewrightError
-from treewright.kernels import Array, Runner, kernel, signed, unsigned
+from treewright.runtime import Array, Runner, kernel, signed, unsigned
 
 CHARACTERS_IN_PIECE = 1 << 19
 PIECES_AT_ONCE = 32

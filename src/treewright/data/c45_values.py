@@ -11,7 +11,7 @@ from treewright.data.c45_tokens import cleaned
 from treewright.data.columns import NOT_APPLICABLE, UNKNOWN_CODE, Values
 from treewright.data.schema import EPOCH, Column
 from treewright.errors import TreewrightError, suggestion
-from treewright.kernels import Array
+from treewright.runtime import Array
 
 UNKNOWN = "?"
 _NOT_APPLICABLE_CODE = -2

@@ -8,7 +8,7 @@ import numpy as np
 
 from treewright.data.blocks import distinct_numbers, filled, taken, totals_by_code
 from treewright.data.schema import Column, Level, level_order
-from treewright.kernels import Array, Runner
+from treewright.runtime import Array, Runner
 
 UNKNOWN_CODE = -1
 # In C5.0's files this is a known value: the first level of a category, and -inf as a number or a date.

@@ -13,7 +13,7 @@ from treewright.data.schema import Column, Level, Schema, Target
 from treewright.data.spelling import matcher
 from treewright.data.table import rounded_to_single
 from treewright.errors import TreewrightError, counted, listing, suggestion
-from treewright.kernels import Array, Runner
+from treewright.runtime import Array, Runner
 
 UNSEEN_CLASS = -2
 _KIND_IN_WORDS = {"number": "numbers", "date": "dates", "category": "categories", "boolean": "true or false"}

@@ -12,7 +12,7 @@ from treewright.data.schema import Target
 from treewright.data.table import TARGET, Table
 from treewright.data.training import ClassWeight, weighted_by_class
 from treewright.errors import TreewrightError, counted
-from treewright.kernels import Array, Runner
+from treewright.runtime import Array, Runner
 
 
 def dealing_order(n_rows: int, seed: int | list[int] | None, strata: Array | None = None) -> Array:

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from treewright.data.columns import NOT_APPLICABLE, UNKNOWN_CODE, Values, booleans, categories, dates, durations
-from treewright.data.schema import Column, Habits
+from treewright.data.habits import Habits
+from treewright.data.schema import Column
 from treewright.errors import TreewrightError, listing
-from treewright.kernels import Array
+from treewright.runtime import Array
 
 
 class _Date(Enum):

@@ -7,10 +7,11 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from treewright.data.habits import Habits
 from treewright.data.readers.framing import Reading
 from treewright.data.readers.options import Job, Options
 from treewright.data.readers.tables import data_file, read_table
-from treewright.data.schema import Habits, Schema
+from treewright.data.schema import Schema
 from treewright.errors import TreewrightError, notice, suggestion
 from treewright.files import STANDARD_INPUT, PathLike, path_of
 

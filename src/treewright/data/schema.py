@@ -3,29 +3,37 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
 import numpy as np
 
-from treewright.kernels import Array
+from treewright.data.habits import Habits
+from treewright.runtime import Array
 
 Kind = Literal["number", "date", "category", "boolean"]
+Form = Literal["plain", "duration", "time", "month"]
 Precision = Literal["double", "single"]
 Task = Literal["classification", "regression"]
 Level = str | bool | int | float
 
 EPOCH = datetime(1970, 1, 1)
-HABIT_CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd"), "percent": ("points", "fraction")}
 
 
 @dataclass(frozen=True)
 class Column:
-    """A number is stored as itself, a date as seconds since 1970 (UTC), and a level as its position."""
+    """A number is stored as itself, a date as seconds since 1970 (UTC), and a level as its position.
+
+    ``form`` says how a quantity is written. A duration is a number of seconds, a time of day a number of seconds
+    from midnight, and a month the date of its first day. ``unit`` is the sign that the file's numbers had, such as
+    ``kg``, ``$`` or ``%``.
+    """
 
     name: str
     kind: Kind
     levels: tuple[Level, ...] = ()
     ordered: bool = False
+    form: Form = "plain"
+    unit: str = ""
 
     @property
     def has_levels(self) -> bool:
@@ -82,21 +90,6 @@ class Target:
         """The positions of the classes that occur, sorted by value: the order of the probabilities."""
         seen = [position for position, occurs in enumerate(self.seen) if occurs]
         return np.array(sorted(seen, key=lambda position: level_order(self.classes[position])), np.intp)
-
-
-class Habits(NamedTuple):
-    """How the training file was written, so that a file to predict is read alike even if it is only one row."""
-
-    missing: tuple[str, ...] = ()
-    percent: str | None = None
-    layout: str | None = None
-    decimal: str | None = None
-    date_order: str | None = None
-
-    @property
-    def are_valid(self) -> bool:
-        chosen = all(getattr(self, name) in (None, *choices) for name, choices in HABIT_CHOICES.items())
-        return chosen and all(isinstance(text, str) for text in (*self.missing, self.layout or ""))
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import numpy as np
 
 from treewright.data.blocks import blocks, taken, taken_rows, totals_by_code
 from treewright.data.schema import Column, Precision, Schema
-from treewright.kernels import Array, Runner, kernel, prefetch, unsigned
-from treewright.kernels.budget import Budget
+from treewright.runtime import Array, Runner, kernel, prefetch, unsigned
+from treewright.runtime.budget import Budget
 
 if TYPE_CHECKING:
     from treewright.data.folds import Descent

@@ -14,7 +14,7 @@ from treewright.data.frames import Frame, as_array
 from treewright.data.schema import Column, Schema, Target, Task
 from treewright.data.table import TARGET, Table
 from treewright.errors import TreewrightError, counted, listing, notice, suggestion
-from treewright.kernels import Array, Runner
+from treewright.runtime import Array, Runner
 
 ClassWeight = Mapping[Any, float] | str | None
 

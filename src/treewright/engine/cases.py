@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.kernels import Array, Empty, kernel, signed, transient, unsigned
 from treewright.model.nodes import exceeds, total
+from treewright.runtime import Array, Empty, kernel, signed, transient, unsigned
 
 CASE = np.dtype([("row", "u4"), ("label", "u4"), ("weight", "f8")], align=True)
 

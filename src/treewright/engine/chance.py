@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from treewright.kernels import kernel
+from treewright.runtime import kernel
 
 
 @kernel

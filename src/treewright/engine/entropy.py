@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.blocks import filled
-from treewright.kernels import Array, Runner, kernel, unsigned
+from treewright.runtime import Array, Runner, kernel, unsigned
 
 MOST_TABULATED = 1 << 17
 

@@ -15,9 +15,9 @@ from treewright.engine.site import N_GROUPS, N_JOBS, Growth
 from treewright.engine.split import Rule, Store, weigh_leaf
 from treewright.engine.thresholds import place_thresholds
 from treewright.engine.workshop import Plan, Seedling, Workshop, blank_node
-from treewright.kernels import Array, Runner
 from treewright.model.nodes import THRESHOLD
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner
 
 
 class Grown(NamedTuple):

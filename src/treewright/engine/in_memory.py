@@ -11,7 +11,7 @@ from treewright.engine.pieces import Piece, joined, refuse_a_huge_tree
 from treewright.engine.site import N_JOBS, Growth, Room
 from treewright.engine.split import JOB, Rule, Sharing, Store, assemble_elsewhere, grow_depth_first
 from treewright.engine.workshop import Seedling, transplant
-from treewright.kernels import Runner
+from treewright.runtime import Runner
 
 # A smaller job, in cases times columns, is over before another thread has woken up.
 LEAST_WORK_TO_HAND_OVER = 8_000

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.engine.scan import Known
-from treewright.kernels import Array, kernel
+from treewright.runtime import Array, kernel
 
 
 class LevelTable(NamedTuple):

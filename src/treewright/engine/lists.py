@@ -2,7 +2,7 @@
 
 from treewright.engine.cases import Branches
 from treewright.engine.runs import Packing
-from treewright.kernels import Array, kernel, signed, unsigned
+from treewright.runtime import Array, kernel, signed, unsigned
 
 
 @kernel

@@ -18,7 +18,7 @@ from treewright.engine.sharded_split import split_on_disk
 from treewright.engine.site import N_JOBS, Growth
 from treewright.engine.split import Rule, Store
 from treewright.engine.workshop import Seedling, Workshop
-from treewright.kernels import Runner
+from treewright.runtime import Runner
 
 # What growing in memory takes for each case besides its lists: the case, a room's arrays, and a share of the tree.
 BYTES_FOR_EACH_CASE = 120

@@ -8,8 +8,8 @@ import numpy as np
 from treewright.data.schema import Schema
 from treewright.engine.site import N_GROUPS, N_NODES, N_SURROGATES, Growth
 from treewright.errors import TreewrightError
-from treewright.kernels import Array, transient
 from treewright.model.nodes import NODE
+from treewright.runtime import Array, transient
 
 MOST_TREE_BYTES = 4 << 30
 

@@ -14,7 +14,7 @@ from treewright.engine.runs import Packing
 from treewright.engine.sorting import sort_column
 from treewright.engine.tally import CELLS_IN_WORD
 from treewright.errors import TreewrightError
-from treewright.kernels import Array, Runner, kernel, signed, transient, unsigned
+from treewright.runtime import Array, Runner, kernel, signed, transient, unsigned
 
 # A column is tallied while its (value, class) cells stay in the cache and are few beside the rows.
 MOST_TALLY_CELLS = 8192

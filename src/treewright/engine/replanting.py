@@ -9,7 +9,7 @@ from treewright.engine.ranking import RankedTable, Ranks
 from treewright.engine.runs import Packing
 from treewright.engine.sorting import MOST_DIGIT_BITS, sort_by_rank
 from treewright.engine.split import Store
-from treewright.kernels import Array, Runner, kernel, signed, unsigned
+from treewright.runtime import Array, Runner, kernel, signed, unsigned
 
 
 class RowRanks(NamedTuple):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.kernels import Array, kernel, signed, unsigned
+from treewright.runtime import Array, kernel, signed, unsigned
 
 
 class Packing(NamedTuple):

@@ -10,8 +10,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from treewright.engine.runs import Runs, add_up
-from treewright.kernels import Array, kernel
 from treewright.model.nodes import exceeds
+from treewright.runtime import Array, kernel
 
 # Shorter runs are simply walked. Longer ones are cut into blocks, most of which a bound rules out.
 LEAST_ENTRIES_FOR_BLOCKS = 96

@@ -11,8 +11,8 @@ import numpy as np
 from treewright.engine.pieces import trimmed
 from treewright.engine.site import Scorer, Site
 from treewright.engine.workshop import Workshop
-from treewright.kernels import Array, Runner, kernel
-from treewright.kernels.mapping import mapping_of
+from treewright.runtime import Array, Runner, kernel
+from treewright.runtime.mapping import mapping_of
 
 Copied = TypeVar("Copied")
 

@@ -10,7 +10,7 @@ from treewright.engine.sharded_site import ShardedSite
 from treewright.engine.site import N_JOBS, Growth, Site
 from treewright.engine.split import Rule, Store, split_node
 from treewright.engine.workshop import Seedling, Workshop, transplant
-from treewright.kernels import Array, Runner, kernel, signed, unsigned
+from treewright.runtime import Array, Runner, kernel, signed, unsigned
 
 PLACE_BITS = 32
 

@@ -10,8 +10,8 @@ from treewright.engine.ranking import Ranks
 from treewright.engine.runs import Runs, without_unknowns
 from treewright.engine.scan import Known, ScanRoom
 from treewright.engine.tally import Coded, Tally, drain_tally, tally_cases
-from treewright.kernels import Array, kernel, signed, unsigned
 from treewright.model.nodes import GROUPS, NO_BRANCH, THRESHOLD, branch_of, total
+from treewright.runtime import Array, kernel, signed, unsigned
 
 # Positions in `Growth.counts`.
 N_JOBS, N_NODES, N_GROUPS, N_SURROGATES = range(4)

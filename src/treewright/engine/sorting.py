@@ -9,7 +9,7 @@ import numpy as np
 from treewright.data.blocks import blocks, row_numbers
 from treewright.engine.lists import copy_entries
 from treewright.engine.runs import Packing
-from treewright.kernels import Array, Runner, kernel, signed, unsigned
+from treewright.runtime import Array, Runner, kernel, signed, unsigned
 
 LEAST_ROWS_FOR_RADIX = 1000
 MOST_BAND_BITS = 16

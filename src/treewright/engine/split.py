@@ -22,8 +22,8 @@ from treewright.engine.lists import copy_entries, deal_list, deal_list_in_two, f
 from treewright.engine.ranking import Ranks
 from treewright.engine.runs import Packing
 from treewright.engine.site import N_GROUPS, N_JOBS, N_NODES, N_SURROGATES, Growth, Room, Site
-from treewright.kernels import Array, kernel, signed
 from treewright.model.nodes import NO_BRANCH, heaviest, total
+from treewright.runtime import Array, kernel, signed
 
 JOB = np.dtype(
     [

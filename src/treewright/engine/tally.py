@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.engine.cases import row_ahead
-from treewright.kernels import Array, kernel, prefetch, signed, trailing_zeros, unsigned
+from treewright.runtime import Array, kernel, prefetch, signed, trailing_zeros, unsigned
 
 CELLS_IN_WORD = 64
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from treewright.engine.ranking import Ranks
-from treewright.kernels import Array, kernel
 from treewright.model.nodes import THRESHOLD
+from treewright.runtime import Array, kernel
 
 SNAPPED = 0  # C4.5: `<=` the largest value in the whole table that does not pass the midpoint.
 MIDPOINT = 1  # CART: `<` the midpoint.

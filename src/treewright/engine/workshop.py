@@ -14,9 +14,9 @@ from treewright.engine.site import Growth, Room
 from treewright.engine.split import JOB, Bounds, Store
 from treewright.engine.tally import tally_room
 from treewright.engine.thresholds import SNAPPED
-from treewright.kernels import Array, Empty, transient
 from treewright.model.nodes import NO_BRANCH, NODE
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Empty, transient
 
 # Room that is never written to costs nothing, and saves copying.
 MOST_FIRST_BYTES = 16 << 20

@@ -20,11 +20,11 @@ from treewright.errors import TreewrightError, counted
 from treewright.estimators.inputs import target_values
 from treewright.estimators.showing import Showing
 from treewright.evaluation.confusion import truth_of
-from treewright.kernels import Array
 from treewright.learn.registry import Learner, fit_frame, learner_named, selection_for
 from treewright.learn.reviewing import permutation_importances, runner_for
 from treewright.learn.settings import Settings, fields_of
 from treewright.model.model import Answers, Model, answers_for, outcome_on
+from treewright.runtime import Array
 from treewright.scale.resources import Resources
 from treewright.scale.streaming import counting_from, is_source, pieces
 

@@ -9,7 +9,6 @@ from treewright.estimators.base import Classifier, Estimator, Regressor
 from treewright.estimators.local import LocalClassifier
 from treewright.estimators.rule_sets import RuleSetClassifier
 from treewright.estimators.trees import TreeEstimator
-from treewright.kernels import Array
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45_rules.settings import C45RulesSettings
 from treewright.learn.c50.settings import C50RulesSettings, C50Settings
@@ -18,6 +17,7 @@ from treewright.learn.ctree.settings import CTreeClassSettings, CTreeSettings
 from treewright.learn.forest import ForestClassSettings, ForestSettings
 from treewright.learn.id3 import ID3Settings
 from treewright.learn.local.settings import LocalSettings
+from treewright.runtime import Array
 
 
 class ID3Classifier(ID3Settings, Classifier, TreeEstimator):

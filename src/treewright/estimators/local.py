@@ -3,8 +3,8 @@
 from typing import Any, NoReturn, cast
 
 from treewright.estimators.base import Classifier
-from treewright.kernels import Array
 from treewright.learn.local.model import CANDIDATES, LocalModel
+from treewright.runtime import Array
 
 
 class LocalClassifier(Classifier):

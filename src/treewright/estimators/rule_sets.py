@@ -3,7 +3,7 @@
 from typing import Any
 
 from treewright.estimators.base import Classifier
-from treewright.kernels import Array
+from treewright.runtime import Array
 
 
 class RuleSetClassifier(Classifier):

@@ -7,9 +7,9 @@ from treewright.errors import notice
 from treewright.estimators.base import Estimator
 from treewright.evaluation.splits import Split, splits_at
 from treewright.files import PathLike
-from treewright.kernels import Array
 from treewright.learn.reviewing import pruned_model, pruning_path
 from treewright.model.nodes import VALUES
+from treewright.runtime import Array
 from treewright.show.conditions import branch_condition
 from treewright.show.models import change_text
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.kernels import Runner
 from treewright.learn.fitted import Fitted
 from treewright.learn.registry import Learner
 from treewright.learn.settings import Settings, TreeSettings, changed
@@ -17,6 +16,7 @@ from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.prune.cost_complexity import path_of
 from treewright.prune.methods import Evidence, prune
+from treewright.runtime import Runner
 
 # On more rows than this, a learner takes longer than all the others together, and runs only if it is named.
 SLOW_FROM_ROWS = {"local-c45": 5_000, "c45-rules": 10_000, "c50-rules": 100_000, "forest": 500_000}

@@ -18,8 +18,6 @@ from treewright.evaluation.candidates import SLOW_FROM_ROWS, Family, other_famil
 from treewright.evaluation.notices import remarks_on_columns
 from treewright.evaluation.testing import Tested, on_rows
 from treewright.evaluation.validation import Design, Estimate, Study, Validated, reading_size, validated_from
-from treewright.kernels import Budget, Runner
-from treewright.kernels.sharing import Shared
 from treewright.learn.fitted import Fitted
 from treewright.learn.registry import LEARNERS, Learner, learner_named
 from treewright.learn.reviewing import Labelled
@@ -28,6 +26,8 @@ from treewright.model.model import Body, Model
 from treewright.model.nodes import TOLERANCE
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.runtime import Budget, Runner
+from treewright.runtime.sharing import Shared
 from treewright.scale.cluster import ClusterError
 
 MEASURES: dict[Task, tuple[str, ...]] = {

@@ -8,7 +8,7 @@ from treewright.data.columns import UNKNOWN_CODE, Values
 from treewright.data.conform import UNSEEN_CLASS, conform_labels
 from treewright.data.schema import Level, Target, level_order
 from treewright.errors import TreewrightError, counted, listing, notice
-from treewright.kernels import Array
+from treewright.runtime import Array
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from treewright.data.frames import Frame, series_values
 from treewright.data.table import Table
 from treewright.data.training import column_of
 from treewright.errors import TreewrightError, counted, listing, notice
-from treewright.kernels import Array
+from treewright.runtime import Array
 
 MOST_REPEATS = 1000
 

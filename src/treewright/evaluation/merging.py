@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from treewright.evaluation.scores import Scores
-from treewright.kernels import Array
+from treewright.runtime import Array
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -9,10 +9,10 @@ import numpy as np
 from treewright.data.blocks import blocks
 from treewright.data.table import Table
 from treewright.errors import listing
-from treewright.kernels import Array, Runner
 from treewright.model.model import Body
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner
 from treewright.scale.resources import rows_within_budget
 
 # With fewer rows, any of these patterns may be chance.

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from treewright.data.schema import Level
-from treewright.kernels import Array
+from treewright.runtime import Array
 
 # A 95% interval reaches this many standard deviations each way.
 Z = 1.959963984540054

@@ -8,7 +8,6 @@ import numpy as np
 from treewright.data.conform import conform
 from treewright.data.table import Cells, Table, cells_of
 from treewright.errors import TreewrightError
-from treewright.kernels import Array, Runner
 from treewright.learn.registry import settings_of
 from treewright.learn.reviewing import Labelled, runner_for
 from treewright.learn.settings import Form, TreeSettings
@@ -17,6 +16,7 @@ from treewright.model.model import Model
 from treewright.model.nodes import NO_BRANCH, branch_of
 from treewright.model.predict import branches_at
 from treewright.model.tree import Tree, total_bits
+from treewright.runtime import Array, Runner
 
 
 class Split(NamedTuple):

@@ -14,7 +14,6 @@ from treewright.errors import TreewrightError, counted
 from treewright.evaluation.confusion import TruthReader
 from treewright.evaluation.merging import joined, merged
 from treewright.evaluation.scores import Scores
-from treewright.kernels import Array, Runner
 from treewright.learn.reviewing import Labelled
 from treewright.learn.settings import Costs
 from treewright.model.firing import tallied
@@ -22,6 +21,7 @@ from treewright.model.model import Body, Model, outcome_of, prediction_cells
 from treewright.model.predict import unweighted_counts
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner
 from treewright.scale.resources import spans_within_budget
 from treewright.scale.streaming import counting_from
 

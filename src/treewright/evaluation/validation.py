@@ -23,13 +23,13 @@ from treewright.evaluation.dealing import Turn, turns_of
 from treewright.evaluation.merging import joined
 from treewright.evaluation.scores import Scores, mean_of_known
 from treewright.evaluation.testing import scores_on
-from treewright.kernels import Array, Budget, Runner
-from treewright.kernels.sharing import Shared
 from treewright.learn.registry import Learner
 from treewright.learn.settings import ClassSettings, Costs, Settings, changed
 from treewright.model.model import Body, outcome_of
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Budget, Runner
+from treewright.runtime.sharing import Shared
 
 # Answering all of its training rows would take an ensemble about as long as learning from them.
 MOST_TRAINING_ROWS_FOR_ENSEMBLES = 2000

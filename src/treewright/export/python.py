@@ -7,7 +7,6 @@ from treewright.data.conform import meaning_of
 from treewright.data.schema import Column
 from treewright.export.forks import routes_of_levels, span_of, with_na_as_bound
 from treewright.export.votes import least_weight
-from treewright.kernels import Array
 from treewright.model.boosted import Boosted
 from treewright.model.forest import Forest
 from treewright.model.model import members_of
@@ -15,6 +14,7 @@ from treewright.model.nodes import NO_BRANCH, NOT_APPLICABLE_BRANCH, PRESENCE, S
 from treewright.model.paths import merged
 from treewright.model.rules import RuleSet
 from treewright.model.tree import C50_LEAST_SHARE, Tree
+from treewright.runtime import Array
 
 # Python needs kilobytes to compile each node of a literal, so past this the nodes are written as JSON.
 MOST_LITERAL_NODES = 20_000

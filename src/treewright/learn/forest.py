@@ -8,8 +8,6 @@ from treewright.allowed import SHARE, TRUE_OR_FALSE, one_of, whole_from
 from treewright.data.table import Table, cells_of
 from treewright.engine.workshop import Plan
 from treewright.errors import TreewrightError
-from treewright.kernels import Array, Runner
-from treewright.kernels.sharing import Shared
 from treewright.learn.cart.growing import CartGrower
 from treewright.learn.cart.settings import (
     GrowingSettings,
@@ -24,6 +22,8 @@ from treewright.learn.settings import ClassSettings, depth_setting, setting, set
 from treewright.model.forest import Forest
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
+from treewright.runtime import Array, Runner
+from treewright.runtime.sharing import Shared
 
 
 @settings_class

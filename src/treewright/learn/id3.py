@@ -16,12 +16,12 @@ from treewright.engine.ranking import rank
 from treewright.engine.scan import Criterion, Known, ScanRoom, best_cut, cut_range, impurity_of, next_value
 from treewright.engine.site import Site
 from treewright.engine.workshop import Plan
-from treewright.kernels import Array, Runner, kernel
 from treewright.learn.fitted import Fitted
 from treewright.learn.settings import ClassSettings, TreeSettings, setting, settings_class
 from treewright.model.nodes import THRESHOLD, TOLERANCE, VALUES, exceeds
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
+from treewright.runtime import Array, Runner, kernel
 
 BEST = np.dtype([("gain", "f8"), ("tolerance", "f8"), ("column", "i8"), ("below", "i8"), ("above", "i8")], align=True)
 

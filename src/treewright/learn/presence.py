@@ -11,9 +11,9 @@ import numpy as np
 from treewright.data.blocks import blocks
 from treewright.data.schema import Column, Schema
 from treewright.data.table import Table
-from treewright.kernels import Array, Runner
 from treewright.model.nodes import GROUPS, LEAF, PRESENCE
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner
 
 
 def with_presence_columns(table: Table, runner: Runner) -> tuple[Table, Array]:

@@ -13,7 +13,6 @@ from treewright.data.table import Table
 from treewright.data.training import guessed_task, training_table
 from treewright.errors import TreewrightError, listing, notice, suggestion
 from treewright.files import PathLike
-from treewright.kernels import Runner
 from treewright.learn.c45.fit import fit_c45
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45_rules.fit import fit_c45_rules
@@ -36,6 +35,7 @@ from treewright.model.custom import BodyReader
 from treewright.model.model import Model
 from treewright.model.storage import damaged, load_model
 from treewright.model.tree import Tree
+from treewright.runtime import Runner
 
 
 @dataclass(frozen=True)

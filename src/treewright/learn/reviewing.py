@@ -12,7 +12,6 @@ from treewright.data.frames import Frame
 from treewright.data.table import Table
 from treewright.data.training import labelled_table
 from treewright.errors import TreewrightError, listing
-from treewright.kernels import Array, Runner
 from treewright.learn.registry import learner_named, settings_of, table_for
 from treewright.learn.settings import TreeSettings
 from treewright.learn.single import SingleTree
@@ -21,6 +20,7 @@ from treewright.model.tree import Tree
 from treewright.prune.cost_complexity import path_of
 from treewright.prune.losses import total_loss, training_losses, validation_losses
 from treewright.prune.methods import Evidence, estimates_along, prune
+from treewright.runtime import Array, Runner
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from treewright.data.folds import dealing_order, held_out
 from treewright.data.table import Table
 from treewright.engine.workshop import Plan
 from treewright.errors import TreewrightError
-from treewright.kernels import Runner
 from treewright.learn.fitted import Fitted
 from treewright.learn.presence import with_presence_columns, with_presence_tests
 from treewright.learn.settings import TreeSettings, changed
@@ -18,6 +17,7 @@ from treewright.learn.stumps import forced_test
 from treewright.model.predict import unweighted_counts
 from treewright.model.tree import Tree
 from treewright.prune.methods import DEFAULT_FOLDS, Evidence, prune
+from treewright.runtime import Runner
 
 DEFAULT_HOLDOUT = 1 / 3
 

@@ -9,13 +9,13 @@ from treewright.data.schema import Column
 from treewright.data.table import Table
 from treewright.engine.workshop import Plan
 from treewright.errors import TreewrightError, suggestion
-from treewright.kernels import Runner
 from treewright.learn.cart.growing import CartGrower
 from treewright.learn.cart.settings import CartClassSettings
 from treewright.learn.id3 import grow_id3
 from treewright.learn.settings import Form, TreeSettings
 from treewright.model.nodes import GROUPS, NO_BRANCH, THRESHOLD, VALUES
 from treewright.model.tree import Tree
+from treewright.runtime import Runner
 
 
 def best_stump(table: Table, column: int, form: Form, runner: Runner) -> Tree | None:

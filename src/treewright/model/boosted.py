@@ -7,12 +7,12 @@ import numpy as np
 
 from treewright.data.table import Cells
 from treewright.errors import TreewrightError
-from treewright.kernels import Array, Runner
 from treewright.model.ensemble import Ensemble, Member, outcome_of_member
 from treewright.model.firing import Verdicts
 from treewright.model.predict import Outcome
 from treewright.model.stakes import first_best, shares_of
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner
 
 Trial = Member
 

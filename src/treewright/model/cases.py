@@ -9,12 +9,12 @@ from treewright.data.conform import conform
 from treewright.data.frames import Frame
 from treewright.data.schema import Level, Schema
 from treewright.data.table import cells_of
-from treewright.kernels import Runner
 from treewright.model.firing import meets
 from treewright.model.model import Answers, Body, outcome_of
 from treewright.model.predict import routes_of, share_out, visits_room
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.runtime import Runner
 
 
 class Visit(NamedTuple):

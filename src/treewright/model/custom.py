@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from treewright.data.schema import Schema
 from treewright.data.table import Cells
 from treewright.errors import TreewrightError
-from treewright.kernels import Array, Runner
+from treewright.runtime import Array, Runner
 
 if TYPE_CHECKING:
     from treewright.model.model import Answers

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from treewright.kernels import Array
+from treewright.runtime import Array
 
 
 def require(condition: Any, complaint: str) -> None:

@@ -8,11 +8,11 @@ import numpy as np
 
 from treewright.data.schema import Schema
 from treewright.data.table import Cells
-from treewright.kernels import Array, Runner
 from treewright.model.firing import Verdicts, fire
 from treewright.model.predict import Outcome, send_down
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner
 
 Member = Tree | RuleSet
 MemberKind = TypeVar("MemberKind", bound=Member)

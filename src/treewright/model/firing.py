@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.data.table import Cells, Table
-from treewright.kernels import Array, Runner, kernel, unsigned
 from treewright.model.rules import ABOVE, AMONG, AT_MOST, IS_KNOWN, IS_MISSING, NOT_APPLICABLE, RuleSet
 from treewright.model.stakes import first_best, looked_up, shares_of
+from treewright.runtime import Array, Runner, kernel, unsigned
 
 # Each rule is tried on a batch of rows that fits in the cache, with no branch that depends on a value.
 ROWS_IN_BATCH = 512

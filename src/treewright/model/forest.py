@@ -8,11 +8,11 @@ import numpy as np
 from treewright.data.schema import Schema
 from treewright.data.table import Cells
 from treewright.errors import TreewrightError
-from treewright.kernels import Array, Runner, kernel, unsigned
 from treewright.model.ensemble import Ensemble
 from treewright.model.predict import DESCENT_ROOM, ROWS_IN_TASK, Routes, descend, routes_of
 from treewright.model.stakes import first_best
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner, kernel, unsigned
 
 
 class Forest(Ensemble[Tree]):

@@ -10,13 +10,13 @@ from treewright.data.frames import as_frame
 from treewright.data.schema import Schema
 from treewright.data.table import Cells, Table, cells_of
 from treewright.errors import TreewrightError
-from treewright.kernels import Array, Runner
 from treewright.model.boosted import Boosted
 from treewright.model.custom import CustomBody
 from treewright.model.ensemble import Member, outcome_of_member
 from treewright.model.forest import Forest
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner
 
 # Sending a row down a tree is about as much work as fitting on this many cells.
 CELLS_FOR_EACH_PREDICTION = 2

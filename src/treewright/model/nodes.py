@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.kernels import Array, kernel, signed, unsigned
+from treewright.runtime import Array, kernel, signed, unsigned
 
 # Kinds of node.
 LEAF = 0

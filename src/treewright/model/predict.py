@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.data.table import Cells, Table
-from treewright.kernels import Array, Runner, kernel, prefetch, signed, unsigned
 from treewright.model.nodes import BETWEEN, LEAF, NO_BRANCH, STAYS, THRESHOLD, branch_of, exceeds, low_share
 from treewright.model.stakes import looked_up, shares_of
 from treewright.model.tree import C50_LEAST_SHARE, C50_LEAST_WEIGHT, Tree
+from treewright.runtime import Array, Runner, kernel, prefetch, signed, unsigned
 
 # Scratch for `descend`, which moves a third as many rows at once.
 DESCENT_ROOM = 384

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from treewright.data.schema import Schema
-from treewright.kernels import Array
 from treewright.model.documents import indices, listed, numbers, require, typed, weights
 from treewright.model.rules import (
     ABOVE,
@@ -20,6 +19,7 @@ from treewright.model.rules import (
     RuleSet,
 )
 from treewright.model.tree import shown_thresholds, stored_thresholds
+from treewright.runtime import Array
 
 _KINDS = {
     "at most": AT_MOST,

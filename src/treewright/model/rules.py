@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from treewright.data.schema import Schema
-from treewright.kernels import Array
+from treewright.runtime import Array
 
 # Kinds of condition. An unknown value meets none but IS_MISSING, unless the condition says `or_missing`.
 AT_MOST = 0

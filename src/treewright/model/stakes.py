@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treewright.kernels import Array
 from treewright.model.nodes import TOLERANCE
+from treewright.runtime import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,8 @@ from typing import Any, get_args
 
 import numpy as np
 
-from treewright.data.schema import Column, Habits, Kind, Level, Precision, Schema, Target
+from treewright.data.habits import habits_from
+from treewright.data.schema import Column, Form, Kind, Level, Precision, Schema, Target
 from treewright.errors import TreewrightError, counted, notice
 from treewright.files import PathLike, read_bytes, replacing
 from treewright.model.boosted import Boosted
@@ -24,6 +25,7 @@ FORMAT = "treewright-model"
 VERSION = 1
 MOST_BYTES = 4 << 30
 
+_COLUMN_KEYS = ("name", "kind", "levels", "ordered", "form", "unit")
 _CLASS_TYPES = ("object", "bool", *(np.dtype(code).name for code in "bhiqBHIQefd"))
 
 
@@ -39,7 +41,7 @@ def save_model(model: Model, path: PathLike) -> None:
             for name, value in model.settings.items()
         },
         "schema": {
-            "columns": [vars(column) for column in schema.columns],
+            "columns": [{key: getattr(column, key) for key in _COLUMN_KEYS} for column in schema.columns],
             "target": {name: getattr(target, name) for name in ("name", "classes", "seen", "dtype", "ordered")},
             "named": schema.named,
             "precision": schema.precision,
@@ -153,11 +155,15 @@ def _levels(document: Any, key: str) -> tuple[Level, ...]:
     return levels
 
 
+def _column(entry: Any) -> Column:
+    entry = {"form": "plain", "unit": ""} | entry
+    require(entry["form"] in get_args(Form), "a column is of no known form")
+    name, ordered, unit = typed(entry, "name", str), typed(entry, "ordered", bool), typed(entry, "unit", str)
+    return Column(name, entry["kind"], _levels(entry, "levels"), ordered, entry["form"], unit)
+
+
 def _schema(document: Any) -> Schema:
-    columns = tuple(
-        Column(typed(entry, "name", str), entry["kind"], _levels(entry, "levels"), typed(entry, "ordered", bool))
-        for entry in typed(document, "columns", list)
-    )
+    columns = tuple(map(_column, typed(document, "columns", list)))
     require(0 < len(columns) == len({column.name for column in columns}), "columns are missing or repeated")
     require(all(column.kind in get_args(Kind) for column in columns), "a column is of no known kind")
     require(all(column.has_levels or not column.levels for column in columns), "a column of numbers has levels")
@@ -172,7 +178,5 @@ def _schema(document: Any) -> Schema:
         "'seen' is not valid",
     )
     require(target.dtype in _CLASS_TYPES and target.labels.tolist() == list(target.classes), "'dtype' is not valid")
-    habits = Habits(**typed(document, "habits", dict))
-    habits = habits._replace(missing=tuple(typed(document["habits"], "missing", list)))
-    require(habits.are_valid, "'habits' is not valid")
+    habits = habits_from(typed(document, "habits", dict))
     return Schema(columns, target, typed(document, "named", bool), document["precision"], habits)

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from treewright.data.schema import Schema
-from treewright.kernels import Array, Runner, transient
 from treewright.model.nodes import LEAF, NODE, Tests, copy_reachable
 from treewright.model.stakes import Stakes
+from treewright.runtime import Array, Runner, transient
 
 # In a tree that `follows_c50`: the weight of a node that counts as unreached, and the least share at a threshold.
 C50_LEAST_WEIGHT = 1e-4

@@ -4,8 +4,8 @@ import heapq
 
 import numpy as np
 
-from treewright.kernels import Runner
 from treewright.model.tree import Tree
+from treewright.runtime import Runner
 
 
 def keep_best_first(tree: Tree, most_leaves: int | None, runner: Runner) -> Tree:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from treewright.errors import TreewrightError, listing
-from treewright.kernels import Array, Runner
 from treewright.model.nodes import NO_BRANCH, TOLERANCE
 from treewright.model.tree import Tree
 from treewright.prune.joining import joined
+from treewright.runtime import Array, Runner
 
 
 def to_depth(tree: Tree, max_depth: int, runner: Runner) -> Tree:

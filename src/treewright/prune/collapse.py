@@ -1,8 +1,8 @@
 """Undoing splits that save no training errors."""
 
-from treewright.kernels import Array, Runner, kernel
 from treewright.model.nodes import LEAF, make_leaf
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner, kernel
 
 
 def collapse(tree: Tree, least_saving: float, runner: Runner) -> Tree:

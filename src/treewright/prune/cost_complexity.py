@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.kernels import Array, Runner, kernel
 from treewright.model.nodes import TOLERANCE
 from treewright.model.tree import Tree
 from treewright.prune.losses import NodeLosses, losses_on, training_losses
+from treewright.runtime import Array, Runner, kernel
 
 LINK = np.dtype(
     [("saving", "f8"), ("n_leaves", "f8"), ("own", "f8"), ("weakest", "f8"), ("strength", "f8")], align=True

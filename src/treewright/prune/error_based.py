@@ -9,7 +9,6 @@ import numpy as np
 
 from treewright.data.table import Table
 from treewright.engine.cases import FINISHED, NEEDS_ROOM, Branches, branches_room, enlarged, size_of
-from treewright.kernels import Array, Runner, transient
 from treewright.model.nodes import LEAF
 from treewright.model.predict import Routes
 from treewright.model.tree import Tree
@@ -27,6 +26,7 @@ from treewright.prune.raising import (
     prune_jobs,
 )
 from treewright.prune.samples import Sample, sample_of
+from treewright.runtime import Array, Runner, transient
 
 SUBTREES_FOR_EACH_THREAD = 3
 CASES_IN_BATCH = 1024

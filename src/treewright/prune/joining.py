@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from treewright.kernels import Array, Runner
 from treewright.model.nodes import GROUPS, NO_BRANCH, PRESENCE, THRESHOLD, VALUES, make_leaf
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner
 
 
 def joined(tree: Tree, leaders_by_test: dict[int, Array], runner: Runner) -> Tree:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.engine.cases import Branches
-from treewright.kernels import Array, kernel
 from treewright.model.nodes import LEAF, THRESHOLD, TOLERANCE, exceeds, heaviest
 from treewright.prune.pessimism import Pessimism, pessimism
+from treewright.runtime import Array, kernel
 
 # In C5.0, a branch or a leaf of less weight is empty.
 EMPTY = 0.05

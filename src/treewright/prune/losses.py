@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.kernels import Array, Runner, kernel
 from treewright.model.predict import Routes, Visits, routes_of, share_out, visits_room
 from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner, kernel
 
 
 class NodeLosses(NamedTuple):

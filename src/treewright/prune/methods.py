@@ -11,7 +11,6 @@ from treewright.data.by_class import prior_shares
 from treewright.data.folds import folds_of
 from treewright.data.table import Table
 from treewright.errors import TreewrightError, listing, notice, suggestion
-from treewright.kernels import Runner
 from treewright.model.nodes import STAYS
 from treewright.model.predict import unweighted_counts
 from treewright.model.tree import Tree
@@ -22,6 +21,7 @@ from treewright.prune.error_based import prune_by_estimated_error
 from treewright.prune.judging import c45_judge
 from treewright.prune.losses import NodeLosses, validation_losses
 from treewright.prune.one_pass import cheapest_subtree, minimum_error, pessimistic
+from treewright.runtime import Runner
 
 DEFAULT_FOLDS = 10
 

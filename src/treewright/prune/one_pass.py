@@ -5,10 +5,10 @@ Each returns a mask of the nodes to make leaves of. A tie goes to the smaller tr
 
 import numpy as np
 
-from treewright.kernels import Array
 from treewright.model.nodes import TOLERANCE
 from treewright.model.tree import Tree
 from treewright.prune.losses import NodeLosses, training_losses
+from treewright.runtime import Array
 
 
 def cheapest_subtree(tree: Tree, losses: NodeLosses) -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.kernels import kernel
+from treewright.runtime import kernel
 
 # C4.5 interpolates in this table. The true normal quantile would give other trees.
 _CONFIDENCES = (0.0, 0.001, 0.005, 0.01, 0.05, 0.10, 0.20, 0.40, 1.00)

@@ -25,10 +25,10 @@ from treewright.engine.cases import (
     size_of,
     weigh_branches,
 )
-from treewright.kernels import Array, kernel, signed, unsigned
 from treewright.model.nodes import LEAF, TOLERANCE, exceeds, make_leaf, total
 from treewright.model.predict import DESCENT_ROOM, Routes, descend
 from treewright.prune.judging import Judge
+from treewright.runtime import Array, kernel, signed, unsigned
 
 # What a job does.
 PRUNE = 0  # Send the cases to a test's children, and prune those.

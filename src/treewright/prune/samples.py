@@ -7,9 +7,9 @@ import numpy as np
 from treewright.data.blocks import blocks, row_numbers, taken
 from treewright.data.table import Cells, Table, cells_of
 from treewright.engine.cases import cases_of
-from treewright.kernels import Array, Runner, kernel
 from treewright.model.predict import send_down
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner, kernel
 
 
 class Sample(NamedTuple):

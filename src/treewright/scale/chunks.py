@@ -15,7 +15,7 @@ from treewright.data.readers.tables import read_table
 from treewright.data.readers.workspace import BYTES_IN_CELL, Workspace
 from treewright.data.reading import File, as_files, path_to_read, reading_job, source_name
 from treewright.data.schema import Schema
-from treewright.kernels import Runner
+from treewright.runtime import Runner
 from treewright.scale.scratch import Scratch
 from treewright.scale.stored import StoredFrame, is_stored, open_folder
 

@@ -15,7 +15,7 @@ from treewright.data.blocks import ROWS_IN_BLOCK, blocks
 from treewright.data.columns import UNKNOWN_CODE, Values, categories
 from treewright.data.schema import Column, Kind, Level
 from treewright.errors import TreewrightError
-from treewright.kernels import Array
+from treewright.runtime import Array
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from treewright.data.readers.options import Options
 from treewright.data.readers.workspace import BYTES_IN_CELL
 from treewright.data.reading import File, read_file
 from treewright.errors import TreewrightError, notice
-from treewright.kernels import Budget, Runner
 from treewright.learn.on_disk import check_on_disk
 from treewright.learn.registry import Learner, learners_and_tasks
 from treewright.learn.settings import Settings
+from treewright.runtime import Budget, Runner
 from treewright.scale.resources import Resources, available_memory, size_text
 from treewright.scale.streaming import is_path, is_source
 

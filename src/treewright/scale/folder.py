@@ -14,7 +14,7 @@ from treewright.data.readers.options import Options
 from treewright.data.reading import File, path_to_read
 from treewright.errors import TreewrightError
 from treewright.files import PathLike
-from treewright.kernels import Runner
+from treewright.runtime import Runner
 from treewright.scale.chunks import chunks
 from treewright.scale.column_files import ColumnWriter
 from treewright.scale.scratch import write_failure

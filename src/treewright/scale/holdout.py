@@ -9,7 +9,7 @@ from treewright.data.columns import Values
 from treewright.data.folds import dealing_order, held_out
 from treewright.data.frames import Frame
 from treewright.data.splitting import count_held_out
-from treewright.kernels import Array, Runner
+from treewright.runtime import Array, Runner
 from treewright.scale.resources import CELLS_FOR_EACH_CLASS, spans_within_budget
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from treewright.errors import TreewrightError, notice
 from treewright.files import PathLike
-from treewright.kernels import Budget, Runner
+from treewright.runtime import Budget, Runner
 from treewright.scale.cluster import connected
 
 NO_LIMIT = "none"

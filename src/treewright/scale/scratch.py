@@ -12,7 +12,7 @@ from typing import IO, Any, Self
 
 from treewright.data.readers.workspace import Content, Item, Workspace, mapped
 from treewright.errors import TreewrightError
-from treewright.kernels import Runner
+from treewright.runtime import Runner
 
 # Parsing a chunk of short cells takes this many times its size.
 SWELLING = 32

@@ -11,11 +11,11 @@ from typing import Any, Self
 
 from treewright.data.columns import Values
 from treewright.data.frames import Frame
+from treewright.data.habits import Habits
 from treewright.data.readers.tables import input_files
-from treewright.data.schema import Habits
 from treewright.errors import TreewrightError, notice
 from treewright.files import STANDARD_INPUT, PathLike, read_bytes
-from treewright.kernels import Runner
+from treewright.runtime import Runner
 from treewright.scale.column_files import ColumnFile
 
 MANIFEST = "treewright-table.json"

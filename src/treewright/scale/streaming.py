@@ -15,7 +15,7 @@ from treewright.data.reading import File, read_file
 from treewright.data.schema import Schema
 from treewright.errors import TreewrightError
 from treewright.files import PathLike
-from treewright.kernels import Runner
+from treewright.runtime import Runner
 from treewright.scale.resources import CELLS_FOR_EACH_CLASS, NO_LIMIT, Resources, scratch_parent
 
 USUAL_LIMIT = 1 << 29

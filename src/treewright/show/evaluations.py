@@ -10,8 +10,8 @@ import numpy as np
 from treewright.errors import TreewrightError, counted
 from treewright.evaluation.scores import Scores
 from treewright.evaluation.testing import Tested
-from treewright.kernels import Array
 from treewright.model.tree import Tree
+from treewright.runtime import Array
 from treewright.show.conditions import printable
 from treewright.show.figures import figure_name, figure_text
 from treewright.show.models import headline

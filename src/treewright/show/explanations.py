@@ -14,7 +14,6 @@ import numpy as np
 
 from treewright.data.schema import Target, spell_level
 from treewright.errors import counted
-from treewright.kernels import Array, Runner
 from treewright.learn.local.model import LocalModel
 from treewright.model.boosted import Boosted
 from treewright.model.cases import Case, Visit
@@ -23,6 +22,7 @@ from treewright.model.model import Body
 from treewright.model.paths import rule_constraints
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner
 from treewright.show.conditions import NO_CONDITIONS, Wording, condition, printable
 from treewright.show.figures import figure_text, rounded
 from treewright.show.neighbours import MOST_NEIGHBOURS, neighbour_blocks, neighbour_records

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from treewright.errors import counted
-from treewright.kernels import Array
 from treewright.learn.local.answering import Neighbourhood
 from treewright.learn.local.model import LocalModel
+from treewright.runtime import Array
 from treewright.show.conditions import printable, spelt_value
 from treewright.show.reports import Block
 from treewright.show.tables import Grid

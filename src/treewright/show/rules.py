@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from treewright.kernels import Array
 from treewright.model.custom import CustomBody
 from treewright.model.model import Body
 from treewright.model.paths import leaf_constraints, rule_constraints
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.runtime import Array
 from treewright.show.conditions import NO_CONDITIONS, Wording, printable
 from treewright.show.figures import amount, rounded
 from treewright.show.spreadsheet import csv_line

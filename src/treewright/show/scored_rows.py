@@ -11,7 +11,7 @@ from treewright.data.schema import Column, spell_level
 from treewright.errors import TreewrightError, listing
 from treewright.evaluation.scores import Scores
 from treewright.files import PathLike
-from treewright.kernels import Array
+from treewright.runtime import Array
 from treewright.show.conditions import printable
 from treewright.show.figures import figure_name, figure_text
 from treewright.show.reports import Block, records

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.kernels import Array
 from treewright.model.nodes import NO_BRANCH, STAYS
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.runtime import Array
 from treewright.show.colours import GREY, HUES, depth_of_confidence, tint
 from treewright.show.conditions import column_name, printable
 from treewright.show.figures import amount, percent, rounded

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.data.schema import Level
-from treewright.kernels import Array
+from treewright.runtime import Array
 from treewright.show.conditions import printable
 from treewright.show.figures import amount
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from treewright.allowed import whole_from
 from treewright.errors import TreewrightError, counted
-from treewright.kernels import Array
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.runtime import Array
 from treewright.show.conditions import NO_CONDITIONS, column_name, condition, printable
 from treewright.show.figures import amount, rounded
 

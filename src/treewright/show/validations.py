@@ -10,7 +10,7 @@ from treewright.errors import counted
 from treewright.evaluation.notices import remark_on_gap
 from treewright.evaluation.scores import Scores
 from treewright.evaluation.validation import CrossValidated, Validated
-from treewright.kernels import Array
+from treewright.runtime import Array
 from treewright.show.conditions import printable
 from treewright.show.figures import figure_name, figure_text
 from treewright.show.reports import Block, Report, plain, records

@@ -11,7 +11,7 @@ from treewright.data.readers.grid import RawColumn
 from treewright.data.readers.numbers import Number, as_number
 from treewright.data.readers.options import Job
 from treewright.errors import TreewrightError
-from treewright.kernels import Array
+from treewright.runtime import Array
 
 WORDS_TO_JUDGE_BY = 200
 

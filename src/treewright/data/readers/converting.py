@@ -10,7 +10,7 @@ import pandas as pd
 
 from treewright.data.readers.cells import WORDS_TO_JUDGE_BY, Cells
 from treewright.data.readers.numbers import CURRENCY, as_number
-from treewright.kernels import Array
+from treewright.runtime import Array
 
 _TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}
 _EXAMPLES = {"number": "a number", "date": "a date", "boolean": "true or false"}

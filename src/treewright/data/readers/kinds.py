@@ -8,15 +8,16 @@ from itertools import islice
 
 import numpy as np
 
+from treewright.data.habits import HABIT_CHOICES
 from treewright.data.readers import dates, unknowns
 from treewright.data.readers.cells import WORDS_TO_JUDGE_BY, Cells
 from treewright.data.readers.converting import Rule
 from treewright.data.readers.numbers import as_number
 from treewright.data.readers.options import Job
-from treewright.data.schema import HABIT_CHOICES, Column
+from treewright.data.schema import Column
 from treewright.data.spelling import folded, matcher
 from treewright.errors import listing
-from treewright.kernels import Array
+from treewright.runtime import Array
 
 # Words among numbers are mistakes if they are this rare, or if they are few and the numbers are many.
 MOST_STRAY_SHARE = 0.05

@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from treewright.data.habits import HABIT_CHOICES, Habits
 from treewright.data.readers.workspace import Workspace
-from treewright.data.schema import HABIT_CHOICES, Column, Habits
+from treewright.data.schema import Column
 from treewright.errors import TreewrightError, listing, suggestion
 
 KINDS = ("number", "date", "boolean", "category", "text", "ignore")

@@ -14,8 +14,8 @@ from treewright.data.readers.grid import ChunkedColumn, RawColumn
 from treewright.data.readers.lines import Text, spans_of_lines
 from treewright.data.readers.workspace import Workspace
 from treewright.errors import TreewrightError
-from treewright.kernels import Array
-from treewright.kernels.runner import thread_count
+from treewright.runtime import Array
+from treewright.runtime.runner import thread_count
 
 BYTES_IN_PIECE = 1 << 22
 MOST_BYTES_IN_PIECE = 1 << 24

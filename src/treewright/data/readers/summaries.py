@@ -10,13 +10,14 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
+from treewright.data.habits import HABIT_CHOICES
 from treewright.data.readers import dates
 from treewright.data.readers.cells import WORDS_TO_JUDGE_BY, Cells
 from treewright.data.readers.grid import ChunkedColumn, RawColumn
 from treewright.data.readers.kinds import MOST_EXACT_DIGITS, PADDED, guessed_kind
 from treewright.data.readers.numbers import Number
 from treewright.data.readers.options import Job
-from treewright.data.schema import HABIT_CHOICES, Column
+from treewright.data.schema import Column
 
 MOST_OF_ONE_SHAPE = WORDS_TO_JUDGE_BY
 

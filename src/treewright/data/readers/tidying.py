@@ -14,7 +14,7 @@ from treewright.data.readers.numbers import as_number
 from treewright.data.readers.options import Job
 from treewright.data.spelling import folded
 from treewright.errors import TreewrightError
-from treewright.kernels import Array
+from treewright.runtime import Array
 
 MOST_ROWS_BELOW = 10
 _TOTAL = re.compile(

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from treewright.files import STANDARD_INPUT, opened
-from treewright.kernels import Runner
+from treewright.runtime import Runner
 
 Content = bytes | mmap.mmap
 Item = TypeVar("Item")

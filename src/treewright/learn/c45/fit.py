@@ -8,7 +8,6 @@ from treewright.data.table import Table
 from treewright.engine.ranking import rank
 from treewright.engine.workshop import Plan
 from treewright.errors import notice
-from treewright.kernels import Array, Runner
 from treewright.learn.c45.growing import grow_c45
 from treewright.learn.c45.rule import rule_maker
 from treewright.learn.c45.settings import C45Settings
@@ -19,6 +18,7 @@ from treewright.learn.fitted import Fitted
 from treewright.model.stakes import first_best
 from treewright.model.tree import Tree
 from treewright.prune.error_based import prune_by_estimated_error
+from treewright.runtime import Array, Runner
 
 DEFAULT_WINDOW_TRIALS = 10
 

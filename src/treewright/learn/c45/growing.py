@@ -5,12 +5,12 @@ from collections.abc import Callable
 from treewright.engine.grow import Grown, grow
 from treewright.engine.ranking import RankedTable
 from treewright.engine.workshop import Plan
-from treewright.kernels import Runner
 from treewright.learn.c45.candidates import EPSILON
 from treewright.learn.c45.rule import C45Rule
 from treewright.learn.c45.settings import C45Settings
 from treewright.prune.best_first import keep_best_first
 from treewright.prune.collapse import collapse
+from treewright.runtime import Runner
 
 
 def grow_c45(

@@ -10,12 +10,12 @@ from treewright.engine.grow import grow
 from treewright.engine.ranking import RankedTable, rank
 from treewright.engine.thresholds import snapped
 from treewright.engine.workshop import Plan
-from treewright.kernels import Array, Runner
 from treewright.learn.c45.rule import rule_maker
 from treewright.learn.c45.settings import C45Settings
 from treewright.model.nodes import THRESHOLD
 from treewright.model.predict import rows_by_branch
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner
 
 
 class Candidate(NamedTuple):

@@ -11,12 +11,12 @@ from treewright.engine.ranking import RankedTable
 from treewright.engine.runs import with_close_values_joined
 from treewright.engine.scan import Known, ScanRoom, best_cut, count_cuts, cut_range, impurity_of
 from treewright.engine.site import Site
-from treewright.kernels import Array, Runner, kernel
 from treewright.learn.c45.candidates import CANDIDATE, EPSILON, Scoring
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45.subsets import ValueSubsets, value_subsets
 from treewright.learn.c45.values import EachValue
 from treewright.model.nodes import GROUPS, THRESHOLD, TOLERANCE, exceeds
+from treewright.runtime import Array, Runner, kernel
 
 # In single precision, values this close are not told apart.
 LEAST_GAP = 1e-5

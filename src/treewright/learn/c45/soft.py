@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.kernels import Array, Runner
 from treewright.model.nodes import THRESHOLD
 from treewright.model.predict import rows_by_branch, send_down
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner
 
 
 def soften(tree: Tree, table: Table, runner: Runner) -> tuple[Tree, list[int]]:

@@ -7,11 +7,11 @@ import numpy as np
 from treewright.engine.entropy import Entropy
 from treewright.engine.scan import Known, ScanRoom, impurity_of
 from treewright.engine.site import Site
-from treewright.kernels import Array, Runner, kernel, unsigned
 from treewright.learn.c45.candidates import EPSILON, Scoring
 from treewright.learn.c45.values import EachValue
 from treewright.model.nodes import GROUPS, NO_BRANCH, TOLERANCE, exceeds, heaviest, total
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner, kernel, unsigned
 
 # Merging takes the cube of the number of groups, so beyond this many, similar ones are pooled first.
 MOST_GROUPS = 256

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 from treewright.engine.entropy import Entropy
 from treewright.engine.scan import Known, ScanRoom, impurity_of, next_value
 from treewright.engine.site import Site
-from treewright.kernels import Array, kernel
 from treewright.learn.c45.candidates import Scoring
 from treewright.model.nodes import VALUES, exceeds
+from treewright.runtime import Array, kernel
 
 
 class EachValue(NamedTuple):

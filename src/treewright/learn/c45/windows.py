@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.kernels import Array, Runner, kernel
 from treewright.learn.c45.settings import C45Settings
 from treewright.model.predict import send_down
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner, kernel
 
 _LAG, _SHORT_LAG, _DISCARDED, _MODULUS = 31, 3, 310, 2**31 - 1
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.kernels import Array
 from treewright.model.nodes import GROUPS, THRESHOLD, TOLERANCE
 from treewright.model.paths import branch_conditions
 from treewright.model.rules import IS_MISSING, Condition, Rule
 from treewright.model.tree import Tree
+from treewright.runtime import Array
 
 # The forms of a condition, in the order in which a rule lists them.
 ONE_VALUE, CUT, SUBSET = 0, 1, 2

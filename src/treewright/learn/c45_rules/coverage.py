@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from treewright.data.schema import Schema
-from treewright.kernels import Array, Runner, kernel
 from treewright.learn.c45_rules.catalog import Draft
 from treewright.model.firing import meets
 from treewright.model.nodes import TOLERANCE
 from treewright.model.rules import Condition, packed
+from treewright.runtime import Array, Runner, kernel
 
 MOST_ERROR_THAT_FIRES = 0.7
 MARKS_IN_TASK = 1 << 19

@@ -9,7 +9,6 @@ import numpy as np
 from treewright.data.table import Table
 from treewright.engine.workshop import Plan
 from treewright.errors import TreewrightError
-from treewright.kernels import Runner
 from treewright.learn.c45.fit import run_c45
 from treewright.learn.c45.windows import seeded
 from treewright.learn.c45_rules.catalog import Catalog, Draft
@@ -25,6 +24,7 @@ from treewright.learn.single import SingleTree
 from treewright.model.firing import tallied
 from treewright.model.rules import Rule, RuleSet
 from treewright.model.tree import Tree
+from treewright.runtime import Runner
 
 # There is a bit for each row and each condition or rule, so this many may take 5 GB.
 MOST_BITS = 4 * 10**10

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.kernels import Array, Runner, kernel, trailing_zeros, unsigned
 from treewright.learn.c45_rules.catalog import Catalog, Draft, Paths
 from treewright.learn.c45_rules.coverage import Coverage, as_words
 from treewright.learn.c45_rules.settings import C45RulesSettings
 from treewright.model.nodes import exceeds
 from treewright.prune.pessimism import Pessimism, pessimism
+from treewright.runtime import Array, Runner, kernel, trailing_zeros, unsigned
 
 DELETED = -1
 LEAVES_IN_TASK = 64

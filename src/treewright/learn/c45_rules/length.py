@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.kernels import Array, Runner, kernel
 from treewright.learn.c45_rules.catalog import SUBSET, Draft
+from treewright.runtime import Array, Runner, kernel
 
 # A set of rules counts at half its length, since many others would have done as well.
 THEORY_WEIGHT = 0.5

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.kernels import Array, Runner, kernel, trailing_zeros, unsigned
 from treewright.learn.c45_rules.catalog import Draft
 from treewright.learn.c45_rules.coverage import Coverage, as_marks
 from treewright.model.nodes import TOLERANCE
+from treewright.runtime import Array, Runner, kernel, trailing_zeros, unsigned
 
 
 class Judged(NamedTuple):

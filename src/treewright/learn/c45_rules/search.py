@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.kernels import Array, Runner, kernel, signed, trailing_zeros, unsigned
 from treewright.learn.c45.windows import draw
 from treewright.learn.c45_rules.coverage import as_marks
 from treewright.learn.c45_rules.length import THEORY_WEIGHT, exception_bits
 from treewright.model.nodes import TOLERANCE
+from treewright.runtime import Array, Runner, kernel, signed, trailing_zeros, unsigned
 
 MOST_RULES_FOR_EVERY_SET = 10
 N_STARTS = 11

@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from treewright.kernels import Array
 from treewright.learn.c50.trees import Brief, Builder, tree_size
 from treewright.model.boosted import Trial
 from treewright.model.ensemble import outcome_of_member
 from treewright.model.nodes import GROUPS
 from treewright.model.tree import Tree
 from treewright.prune.judging import EMPTY
+from treewright.runtime import Array
 
 LEAST_WRONG_WEIGHT = 0.1
 MOST_WRONG_SHARE = 0.49

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from treewright.kernels import kernel
+from treewright.runtime import kernel
 
 # The sorts of test that a column offers.
 NUMBERS, EACH_VALUE, ORDERED, SUBSETS = range(4)

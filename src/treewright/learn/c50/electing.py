@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.kernels import Array, kernel, signed, trailing_zeros, unsigned
 from treewright.learn.c50.candidates import EPSILON
 from treewright.learn.c50.proposing import ONE, THEORY_FACTOR, Cases, add_up
 from treewright.model.nodes import total
+from treewright.runtime import Array, kernel, signed, trailing_zeros, unsigned
 
 FULL_VOTE = 1000
 LEAST_ERRORS = 1e-3

@@ -7,7 +7,6 @@ import numpy as np
 from treewright.data.table import Table
 from treewright.engine.workshop import Plan
 from treewright.errors import notice
-from treewright.kernels import Runner
 from treewright.learn.c50.boosting import Trials, boost
 from treewright.learn.c50.rule_sets import RuleMaker
 from treewright.learn.c50.settings import LEAST_BOOSTED_TRIALS, C50Common, C50RulesSettings, C50Settings
@@ -19,6 +18,7 @@ from treewright.model.boosted import Boosted, Trial
 from treewright.model.firing import tallied
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.runtime import Runner
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from treewright.kernels import Array, Runner, kernel
 from treewright.learn.c50.candidates import single
 from treewright.learn.c50.walking import postorder
 from treewright.model.nodes import LEAF, make_leaf
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner, kernel
 
 LEAST_WEIGHT_TO_ENTER = 0.1
 LEAST_WEIGHT_TO_COUNT = 1e-3

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.engine.entropy import Entropy
-from treewright.kernels import Array, kernel, trailing_zeros, unsigned
 from treewright.model.firing import meets
 from treewright.model.nodes import TOLERANCE, exceeds
+from treewright.runtime import Array, kernel, trailing_zeros, unsigned
 
 # What a bit that describes a rule costs, in bits that describe the cases.
 THEORY_FACTOR = 0.23

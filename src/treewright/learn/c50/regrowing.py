@@ -16,13 +16,13 @@ from treewright.engine.site import N_GROUPS, N_JOBS, N_NODES, N_SURROGATES, Grow
 from treewright.engine.split import Sharing, Store, grow_depth_first
 from treewright.engine.thresholds import SNAPPED, place_thresholds
 from treewright.engine.workshop import Seedling, Workshop
-from treewright.kernels import Array, Runner, kernel, signed, transient
 from treewright.learn.c50.rule import NEARLY, C50Rule
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, THRESHOLD, exceeds, make_leaf
 from treewright.prune import raising
 from treewright.prune.error_based import Claim
 from treewright.prune.judging import EMPTY
 from treewright.prune.raising import UNTRIED, Pruning, Stack
+from treewright.runtime import Array, Runner, kernel, signed, transient
 
 # A branch that had this share of its parent's weight is raised as it stands.
 NEARLY_ALL = 0.95

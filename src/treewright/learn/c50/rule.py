@@ -8,11 +8,11 @@ import numpy as np
 from treewright.engine.entropy import Entropy
 from treewright.engine.scan import Known, ScanRoom, best_cut, count_cuts, cut_range, impurity_of, next_value
 from treewright.engine.site import Site
-from treewright.kernels import Array, kernel, signed
 from treewright.learn.c50.candidates import EACH_VALUE, EPSILON, NUMBERS, ORDERED, SUBSETS, bits_for, offer, single
 from treewright.learn.c50.subsets import Blocks, score_subsets
 from treewright.model.nodes import THRESHOLD, TOLERANCE, VALUES, exceeds, total
 from treewright.prune.judging import EMPTY, apportion_plainly
+from treewright.runtime import Array, kernel, signed
 
 # Figures count as level with another if they reach this share of it.
 NEARLY = 0.999

@@ -8,7 +8,6 @@ import numpy as np
 
 from treewright.engine.entropy import entropy
 from treewright.errors import TreewrightError
-from treewright.kernels import Array
 from treewright.learn.c50.condition_costs import ConditionCosts
 from treewright.learn.c50.electing import (
     CANDIDATE_RULE,
@@ -28,6 +27,7 @@ from treewright.model.predict import send_down
 from treewright.model.rules import AMONG, Condition, Rule, RuleSet, packed
 from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
+from treewright.runtime import Array
 
 LEAST_COVER = 0.99
 LEAST_LIFT = 0.95

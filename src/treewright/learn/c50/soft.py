@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.kernels import Array, Runner
 from treewright.model.nodes import NO_BRANCH, THRESHOLD
 from treewright.model.predict import branches_at, send_down
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner
 
 
 def softened(tree: Tree, table: Table, rows: Array, weights: Array, runner: Runner) -> Tree:

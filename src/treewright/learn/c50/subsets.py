@@ -8,9 +8,9 @@ import numpy as np
 from treewright.engine.entropy import Entropy
 from treewright.engine.levels import LevelTable, level_table, tabulate
 from treewright.engine.scan import Known, impurity_of
-from treewright.kernels import Array, kernel, unsigned
 from treewright.learn.c50.candidates import EPSILON, offer
 from treewright.model.nodes import TOLERANCE, exceeds
+from treewright.runtime import Array, kernel, unsigned
 
 # Blocks whose class shares are this close are merged at once.
 ALIKE = 0.001

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from treewright.kernels import Array, Runner, kernel, signed
 from treewright.learn.c50.candidates import EACH_VALUE, SUBSETS
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, VALUES
 from treewright.model.tree import Tree
 from treewright.prune.judging import EMPTY
+from treewright.runtime import Array, Runner, kernel, signed
 
 # Which leaves under one test merge.
 SAME_LABEL, SAME_LABEL_AND_FILL, ALL_EMPTY = range(3)

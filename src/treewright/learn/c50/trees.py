@@ -18,7 +18,6 @@ from treewright.engine.grow import grow
 from treewright.engine.ranking import RankedTable, rank
 from treewright.engine.replanting import row_ranks
 from treewright.engine.workshop import Plan, Workshop
-from treewright.kernels import Array, Runner
 from treewright.learn.c50.candidates import CANDIDATE, EACH_VALUE, NUMBERS, ORDERED, SUBSETS
 from treewright.learn.c50.global_pruning import count_errors, prune_globally
 from treewright.learn.c50.regrowing import NEARLY_ALL, Regrower, revert
@@ -34,6 +33,7 @@ from treewright.prune.best_first import keep_best_first
 from treewright.prune.error_based import Pruner, Regrowth
 from treewright.prune.judging import EMPTY, c50_judge
 from treewright.prune.samples import reordered, sample_of
+from treewright.runtime import Array, Runner
 
 # Without subsets, a column with this many values for each row is never tested.
 MANY_VALUES = 0.3

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from treewright.kernels import Array, Runner, kernel
 from treewright.model.nodes import NOT_APPLICABLE_BRANCH
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner, kernel
 
 
 def postorder(tree: Tree, least_weight: float, runner: Runner) -> Array:

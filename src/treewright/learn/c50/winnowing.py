@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.table import cells_of
-from treewright.kernels import Array
 from treewright.learn.c50.trees import Builder
 from treewright.model.nodes import exceeds
 from treewright.model.predict import send_down
 from treewright.model.tree import Tree
+from treewright.runtime import Array
 
 
 class Winnowed(NamedTuple):

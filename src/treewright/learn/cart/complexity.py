@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from treewright.kernels import Array, Runner, kernel
 from treewright.model.nodes import LEAF, exceeds
 from treewright.model.tree import Tree
 from treewright.prune.cost_complexity import never_above_parents
+from treewright.runtime import Array, Runner, kernel
 
 STATE = np.dtype(
     [

@@ -13,7 +13,6 @@ from treewright.data.table import Table
 from treewright.engine.grow import moments_of
 from treewright.engine.workshop import Plan
 from treewright.errors import counted, listing, notice
-from treewright.kernels import Array, Runner
 from treewright.learn.cart.complexity import complexities
 from treewright.learn.cart.growing import CartGrower
 from treewright.learn.cart.settings import CartClassSettings, CartSettings
@@ -26,6 +25,7 @@ from treewright.prune.best_first import keep_best_first
 from treewright.prune.cost_complexity import Estimates, along_path, estimates_of
 from treewright.prune.losses import NodeLosses, losses_on
 from treewright.prune.methods import DEFAULT_FOLDS
+from treewright.runtime import Array, Runner
 
 
 def fit_cart(table: Table, settings: CartSettings, plan: Plan, runner: Runner) -> Fitted:

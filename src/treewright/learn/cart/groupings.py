@@ -8,9 +8,9 @@ import numpy as np
 from treewright.engine.chance import uniform
 from treewright.engine.levels import LevelTable, level_table, order_by_keys, tabulate
 from treewright.engine.scan import Known
-from treewright.kernels import Array, kernel, trailing_zeros
 from treewright.learn.cart.objectives import Objective
 from treewright.model.nodes import exceeds
+from treewright.runtime import Array, kernel, trailing_zeros
 
 POWER_ITERATIONS = 20
 

@@ -13,7 +13,6 @@ from treewright.engine.ranking import RankedTable, rank
 from treewright.engine.thresholds import MIDPOINT
 from treewright.engine.workshop import Plan
 from treewright.errors import TreewrightError
-from treewright.kernels import Array, Runner
 from treewright.learn.cart.groupings import Limits, groupings_room
 from treewright.learn.cart.objectives import Gini, Impurity, Objective, SquaredError
 from treewright.learn.cart.rule import BEST, CartRule, Columns, Stopping, Unknowns
@@ -22,6 +21,7 @@ from treewright.learn.cart.surrogates import surrogates_room
 from treewright.model.nodes import STAYS
 from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner
 
 # Without a count of cases, a tally's weights stand in for it, and any weight at all is then one case.
 ANY_CASE = 5e-324

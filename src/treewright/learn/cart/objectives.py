@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from treewright.engine.cases import Branches
 from treewright.engine.scan import Criterion, Known, ScanRoom, best_cut, impurity_of
-from treewright.kernels import Array, kernel
+from treewright.runtime import Array, kernel
 
 
 class Gini(NamedTuple):

@@ -7,11 +7,11 @@ import numpy as np
 from treewright.engine.chance import uniform
 from treewright.engine.scan import Known, ScanRoom, cut_range
 from treewright.engine.site import Site
-from treewright.kernels import Array, kernel
 from treewright.learn.cart.groupings import Groupings, Limits, best_grouping
 from treewright.learn.cart.objectives import Objective
 from treewright.learn.cart.surrogates import Surrogates, add_surrogates
 from treewright.model.nodes import NO_BRANCH, STAYS, TOLERANCE, exceeds
+from treewright.runtime import Array, kernel
 
 # Improvements tie within this share of the node's whole impurity, which is about a billionth of a good one.
 TIE = 1e-11

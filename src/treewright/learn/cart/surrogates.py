@@ -6,8 +6,8 @@ import numpy as np
 
 from treewright.engine.scan import Known, ScanRoom
 from treewright.engine.site import Site
-from treewright.kernels import Array, kernel
 from treewright.model.nodes import NO_BRANCH, exceeds
+from treewright.runtime import Array, kernel
 
 # The labels of the cases during the search.
 LEFT, RIGHT, UNPLACED = range(3)

@@ -11,8 +11,8 @@ import numpy as np
 
 from treewright.engine.levels import LevelTable, tabulate
 from treewright.engine.scan import Known, ScanRoom
-from treewright.kernels import Array, kernel
 from treewright.model.nodes import TOLERANCE, exceeds
+from treewright.runtime import Array, kernel
 
 RESULT = np.dtype(
     [("statistic", "f8"), ("degrees", "f8"), ("p_value", "f8"), ("criterion", "f8"), ("is_tested", "?")], align=True

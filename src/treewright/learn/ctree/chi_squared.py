@@ -2,7 +2,7 @@
 
 import math
 
-from treewright.kernels import kernel
+from treewright.runtime import kernel
 
 MOST_TERMS = 100_000
 

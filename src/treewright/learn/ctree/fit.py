@@ -14,7 +14,6 @@ from treewright.engine.ranking import rank
 from treewright.engine.site import Site
 from treewright.engine.thresholds import LOWER
 from treewright.engine.workshop import Plan
-from treewright.kernels import Array, Runner, kernel
 from treewright.learn.ctree.association import RESULT, Association
 from treewright.learn.ctree.chi_squared import upper_tail
 from treewright.learn.ctree.separation import SPLIT, Separation
@@ -22,6 +21,7 @@ from treewright.learn.ctree.settings import CTreeSettings
 from treewright.learn.fitted import Fitted
 from treewright.model.nodes import exceeds
 from treewright.prune.best_first import keep_best_first
+from treewright.runtime import Array, Runner, kernel
 
 BONFERRONI, UNIVARIATE, STATISTIC = range(3)
 COLUMNS_TO_TRY = 2

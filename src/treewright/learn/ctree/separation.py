@@ -7,9 +7,9 @@ import numpy as np
 
 from treewright.engine.levels import LevelTable, order_by_keys, tabulate
 from treewright.engine.scan import Known, ScanRoom
-from treewright.kernels import Array, kernel
 from treewright.learn.ctree.association import variance_of
 from treewright.model.nodes import TOLERANCE, exceeds
+from treewright.runtime import Array, kernel
 
 SPLIT = np.dtype([("score", "f8"), ("below", "i8"), ("above", "i8")], align=True)
 # Each side needs more than this share of the weight.

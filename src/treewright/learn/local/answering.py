@@ -14,7 +14,6 @@ from treewright.engine.site import N_GROUPS, N_NODES, Growth
 from treewright.engine.split import JOB, Sharing, Store
 from treewright.engine.workshop import Plan, Workshop
 from treewright.errors import TreewrightError
-from treewright.kernels import Array, Runner
 from treewright.learn.c45.rule import rule_maker
 from treewright.learn.c45.subsets import tidy_remainders
 from treewright.learn.local.neighbours import search_room
@@ -27,6 +26,7 @@ from treewright.model.tree import Tree
 from treewright.prune import raising
 from treewright.prune.error_based import CASES_IN_BATCH
 from treewright.prune.judging import c45_judge
+from treewright.runtime import Array, Runner
 
 # Measuring this many values is about as much work as fitting on one cell.
 VALUES_MEASURED_FOR_EACH_CELL = 60

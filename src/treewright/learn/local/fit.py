@@ -6,7 +6,6 @@ import numpy as np
 
 from treewright.data.table import Table
 from treewright.engine.workshop import Plan
-from treewright.kernels import Array, Runner
 from treewright.learn.c45.fit import notice_light_weights, quiet_run
 from treewright.learn.fitted import Fitted
 from treewright.learn.local.answering import LocalTrees, cells_for_a_query
@@ -15,6 +14,7 @@ from treewright.learn.local.settings import LocalSettings
 from treewright.model.model import answers_for
 from treewright.model.stakes import first_best
 from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner
 
 N_FOLDS = 5
 MOST_PROBES = 1000

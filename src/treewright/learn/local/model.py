@@ -8,7 +8,6 @@ import numpy as np
 from treewright.data.schema import Schema
 from treewright.data.table import Cells, Table
 from treewright.errors import TreewrightError, counted
-from treewright.kernels import Array, Runner
 from treewright.learn.local.answering import LocalTrees, Neighbourhood, cells_for_a_query
 from treewright.learn.local.settings import LocalSettings
 from treewright.learn.settings import checked
@@ -19,6 +18,7 @@ from treewright.model.predict import send_down
 from treewright.model.stakes import first_best
 from treewright.model.tree import Tree
 from treewright.model.tree_storage import tree_document, tree_from
+from treewright.runtime import Array, Runner
 
 GLOBAL = "global"
 CANDIDATES: tuple[int | str, ...] = (16, 64, GLOBAL)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.kernels import Array, kernel, unsigned
 from treewright.learn.local.space import Points
+from treewright.runtime import Array, kernel, unsigned
 
 SHAPES = ("linear", "uniform", "gaussian")
 LINEAR, UNIFORM, GAUSSIAN = range(3)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.kernels import Array, Runner
 from treewright.learn.local.settings import LocalSettings
 from treewright.model.tree import total_bits
+from treewright.runtime import Array, Runner
 
 N_BINS = 10
 # A smaller gain is a rounding error, of which the root would make much.

@@ -9,7 +9,6 @@ from treewright.engine.ranking import Ranks
 from treewright.engine.site import N_GROUPS, N_JOBS, N_NODES, Growth, Room
 from treewright.engine.split import Bounds, Sharing, Store, grow_depth_first, weigh_leaf
 from treewright.engine.thresholds import SNAPPED, place_thresholds
-from treewright.kernels import Array, kernel, signed, unsigned
 from treewright.learn.c45.candidates import EPSILON
 from treewright.learn.c45.rule import C45Rule
 from treewright.learn.local.neighbours import Search, find_neighbours
@@ -18,6 +17,7 @@ from treewright.model.nodes import LEAF
 from treewright.model.predict import Routes, Visits, share_out
 from treewright.prune import raising
 from treewright.prune.collapse import collapse_nodes
+from treewright.runtime import Array, kernel, signed, unsigned
 
 
 class Training(NamedTuple):

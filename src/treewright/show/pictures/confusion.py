@@ -4,7 +4,7 @@ import numpy as np
 
 from treewright.errors import counted
 from treewright.evaluation.scores import Scores
-from treewright.kernels import Array
+from treewright.runtime import Array
 from treewright.show.colours import FAINT, HUES, WHITE, tint
 from treewright.show.conditions import printable
 from treewright.show.figures import amount, percent, rounded

@@ -14,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 
 from treewright.errors import TreewrightError
-from treewright.kernels.registry import Array
+from treewright.runtime.registry import Array
 
 Shape = int | tuple[int, ...]
 Order = Literal["C", "F"]

@@ -16,10 +16,10 @@ from typing import Any, ClassVar, ParamSpec, Self, TypeVar
 import numpy as np
 
 from treewright.errors import TreewrightError
-from treewright.kernels.budget import Budget
-from treewright.kernels.mapping import Order, Shape, by_reference, flush_mappings, transient
-from treewright.kernels.progress import Progress
-from treewright.kernels.registry import Array
+from treewright.runtime.budget import Budget
+from treewright.runtime.mapping import Order, Shape, by_reference, flush_mappings, transient
+from treewright.runtime.progress import Progress
+from treewright.runtime.registry import Array
 
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
@@ -132,7 +132,7 @@ class Runner:
         if self._mode != "interpreted" and variant in self._loaded:
             return self._loaded[variant](*args)
         if self._mode == "compiled" or (self._mode is None and self._interpreted_seconds > MOST_INTERPRETED_SECONDS):
-            from treewright.kernels.compiler import compiled
+            from treewright.runtime.compiler import compiled
 
             result = compiled(kernel)(*args)
             self._loaded[variant] = compiled(kernel)

@@ -20,9 +20,9 @@ from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic, overload, overload_method, register_jitable
 
 from treewright.errors import notice
-from treewright.kernels import registry
-from treewright.kernels.cache import KernelCache
-from treewright.kernels.linking import InnerCompiler
+from treewright.runtime import registry
+from treewright.runtime.cache import KernelCache
+from treewright.runtime.linking import InnerCompiler
 
 # No fastmath: NaN means unknown, and both modes must give the same bits.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from treewright.kernels.runner import Runner
+from treewright.runtime.runner import Runner
 
 Value = TypeVar("Value")
 
