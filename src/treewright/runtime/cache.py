@@ -4,9 +4,11 @@ Numba's own files are unchecked, and numbered through an index, so two processes
 learners can leave one's code under the other's number. Here each variant has a file of its own, with a checksum.
 """
 
+import functools
 import hashlib
 import inspect
 import pickle
+import re
 import sys
 import uuid
 from collections.abc import Callable
@@ -23,6 +25,8 @@ from treewright.errors import TreewrightError
 from treewright.files import replacing
 
 _CHECKSUM_BYTES = 32
+_PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(r"^from treewright\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 class KernelCache(FunctionCache):
@@ -30,9 +34,9 @@ class KernelCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file = _Files(
-            Path(self.cache_path), self._impl.filename_base, self._impl.locator.get_source_stamp()
-        )
+        # A file is named after its source and not after its place, so all installations can share a chosen folder.
+        folder = Path(numba.config.CACHE_DIR, "treewright") if numba.config.CACHE_DIR else Path(self.cache_path)
+        self._cache_file = _Files(folder, f"{function.__qualname__}.{sys.implementation.cache_tag}")
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         """Numba would first import all that it needs for compiling, which takes longer than most fits."""
@@ -46,9 +50,8 @@ class KernelCache(FunctionCache):
 
 
 class _Files:
-    def __init__(self, folder: Path, stem: str, source_stamp: Any) -> None:
+    def __init__(self, folder: Path, stem: str) -> None:
         self._folder, self._stem = folder, stem
-        self._origin = repr((source_stamp, numba.__version__)).encode()
 
     def load(self, key: Any) -> Any:
         try:
@@ -60,6 +63,7 @@ class _Files:
 
     def save(self, key: Any, compiled: Any) -> None:
         pickled = dumps(compiled)
+        self._folder.mkdir(exist_ok=True)
         with replacing(self._path(key)) as stream:
             stream.write(self._checksum(key, pickled) + pickled)
 
@@ -67,7 +71,7 @@ class _Files:
         return self._folder / f"{self._stem}.{hashlib.sha256(_spelt(key)).hexdigest()[:16]}.nbc"
 
     def _checksum(self, key: Any, pickled: bytes) -> bytes:
-        return hashlib.sha256(self._origin + _spelt(key) + pickled).digest()
+        return hashlib.sha256(_spelt(key) + pickled).digest()
 
 
 def _spelt(key: Any) -> bytes:
@@ -76,13 +80,34 @@ def _spelt(key: Any) -> bytes:
     for argument in waiting:
         classes.append(getattr(argument, "instance_class", None))
         waiting.extend(getattr(argument, "types", ()))
-    foreign = [_source_of(one) for one in classes if isinstance(one, type) and "treewright." not in one.__module__]
-    return repr((key, classes, foreign, numba.config.BOUNDSCHECK)).encode()
+    sources = [source_digest(one.__module__) for one in classes if isinstance(one, type)]
+    return repr((key, classes, sources, numba.__version__, numba.config.BOUNDSCHECK)).encode()
 
 
-def _source_of(owner: type) -> str:
-    """The digest in a kernel's name covers only this package. A class with no file, as in a notebook, never matches."""
+def source_digest(module: str) -> str:
+    """A digest of a module's source, and of the files with kernels that it imports, directly or not.
+
+    A module with no file, as in a notebook, never gets the same digest twice.
+    """
     try:
-        return inspect.getsource(sys.modules[owner.__module__])
+        return _digest_of_file(Path(inspect.getfile(sys.modules[module])))
     except (KeyError, OSError, TypeError):
         return uuid.uuid4().hex
+
+
+@functools.cache
+def _digest_of_file(start: Path) -> str:
+    files = [start, _PACKAGE / "runtime" / "compiler.py"]
+    for file in files:
+        files.extend(imported for imported in _source_and_imports(file)[1] if imported not in files)
+    sources = [_source_and_imports(file)[0] for file in files]
+    return hashlib.sha256(b"".join(sources[:2] + sorted(s for s in sources if b"@kernel" in s))).hexdigest()[:12]
+
+
+@functools.cache
+def _source_and_imports(file: Path) -> tuple[bytes, list[Path]]:
+    source, candidates = file.read_bytes(), []
+    for module, names in _IMPORT.findall(source.decode(errors="replace")):
+        path = _PACKAGE.joinpath(*module.split("."))
+        candidates += [path.with_suffix(".py"), *(path / f"{name}.py" for name in re.findall(r"\w+", names))]
+    return source, [path for path in candidates if path.is_file()]

@@ -2,11 +2,9 @@
 
 import functools
 import gc
-import hashlib
 import os
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -21,7 +19,7 @@ from numba.extending import intrinsic, overload, overload_method, register_jitab
 
 from treewright.errors import notice
 from treewright.runtime import registry
-from treewright.runtime.cache import KernelCache
+from treewright.runtime.cache import KernelCache, source_digest
 from treewright.runtime.linking import InnerCompiler
 
 # No fastmath: NaN means unknown, and both modes must give the same bits.
@@ -72,16 +70,10 @@ def _register(function: Callable[..., Any]) -> None:
 
 
 def _stamped(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A copy named after all kernels' source. Numba's cache alone would miss a change in another file."""
+    """A copy named after the source that it may call. Numba's cache alone would miss a change in another file."""
     copy = FunctionType(function.__code__, function.__globals__, function.__name__)
-    copy.__qualname__ = f"{function.__qualname__}_{_source_digest()}"
+    copy.__qualname__ = f"{function.__qualname__}_{source_digest(function.__module__)}"
     return copy
-
-
-@functools.cache
-def _source_digest() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return hashlib.sha256(b"".join(source for source in sources if b"@kernel" in source)).hexdigest()[:12]
 
 
 @overload(registry.unsigned, jit_options=_INNER_OPTIONS, strict=False)
