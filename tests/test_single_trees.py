@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import SHARED, TREE_LEARNERS, needs_shared, random_table, with_numeric_target
+from scipy.stats import entropy
+from support import DATA, SHARED, TREE_LEARNERS, needs_shared, random_table, with_numeric_target
 
 import treewright as tw
 
@@ -66,6 +67,25 @@ def test_the_splits_of_golf_have_the_textbook_figures():
 def test_gini_does_not_confuse_branches_with_classes(counts, gini):
     frame = {"x": np.repeat(list("llrr"), counts), "y": np.repeat(list("abab"), counts)}
     assert tw.fit("y ~ x", frame, "id3").splits(frame)["gini"][0] == pytest.approx(gini)
+
+
+@every_tree
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_rival_whose_best_test_is_whether_it_is_known(learner, as_text):
+    frame = pd.read_csv(DATA / "faults/rival.csv")
+    frame["v"] = frame["v"].map({1: "one", 2: "two"}) if as_text else frame["v"]
+    rival = tw.fit("y ~ .", frame, learner, unknowns="branch").splits(frame).set_index("column").loc["v"]
+    # 45 of the 100 rows are bad, and 15 of the 70 whose v is known.
+    gain = entropy([45, 55], base=2) - 0.7 * entropy([15, 55], base=2)
+    assert (rival["test"], rival["gain"], rival["chosen"]) == ("v is known", pytest.approx(gain), False)
+
+
+@every_tree
+def test_a_rivals_unknowns_have_the_branch_that_they_would_get(learner):
+    frame = pd.DataFrame({"a": [0, 1, 2, 3] * 20, "v": [1, 2, np.nan, np.nan] * 20, "y": list("pqpq") * 20})
+    fitted = tw.fit("y ~ .", frame, learner, unknowns="branch", first_split="a")
+    rival = fitted.splits(frame).set_index("column").loc["v"]
+    assert (rival["test"].endswith("; v is missing"), rival["gain"]) == (True, pytest.approx(0.5))
 
 
 def test_the_chosen_split_for_numbers_has_the_most_gain():

@@ -35,6 +35,7 @@ def splits_at(model: Model, rows: Labelled, number: Any) -> list[Split]:
         raise TreewrightError(f"The tree has no node {number!r}. Give a number from 1 to {len(tree):,}.")
     index = int(np.flatnonzero(tree.numbers == number)[0])
     form = settings._form() if isinstance(settings, TreeSettings) else Form()
+    branches_unknowns = model.settings.get("unknowns") == "branch"
     with runner_for(model, rows) as runner:
         table = rows.to_learn_from(model, runner)
         as_read = conform(rows.frame, model.schema, tree.tested_columns, runner)
@@ -46,9 +47,8 @@ def splits_at(model: Model, rows: Labelled, number: Any) -> list[Split]:
         splits = []
         for column, described in enumerate(model.schema.columns):
             chosen = bool(tree.children(index)) and column == tree.nodes["column"][index]
-            owner, values = (
-                (tree, as_read[reached]) if chosen else (best_stump(table, column, form, runner), table.values)
-            )
+            owner = tree if chosen else best_stump(table, column, form, runner, branches_unknowns)
+            values = as_read[reached] if chosen else table.values
             place = index if chosen else 0
             figures = {} if owner is None else _figures(table, _branches(owner, place, values[:, column]))
             splits.append(Split(described.name, owner, place, figures, bool(chosen)))

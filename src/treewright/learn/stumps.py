@@ -12,27 +12,37 @@ from treewright.errors import TreewrightError, suggestion
 from treewright.learn.cart.growing import CartGrower
 from treewright.learn.cart.settings import CartClassSettings
 from treewright.learn.id3 import grow_id3
+from treewright.learn.presence import with_presence_columns, with_presence_tests
 from treewright.learn.settings import Form, TreeSettings
 from treewright.model.nodes import GROUPS, NO_BRANCH, THRESHOLD, VALUES
 from treewright.model.tree import Tree
 from treewright.runtime import Runner
 
 
-def best_stump(table: Table, column: int, form: Form, runner: Runner) -> Tree | None:
-    """A tree of one test, with the low side first and unknowns shared out; ``None`` if the column offers no test."""
+def best_stump(table: Table, column: int, form: Form, runner: Runner, branches_unknowns: bool = False) -> Tree | None:
+    """Find a column's best test, as a tree of one test with the low side first; ``None`` if the column offers none.
+
+    Unknowns are shared out. If the learner ``branches_unknowns`` they get a branch instead, and known against missing
+    competes as a test of its own.
+    """
     described = table.schema.columns[column]
     alone = replace(table, schema=replace(table.schema, columns=(described,)), values=table.values[:, [column]])
+    wider, sources = with_presence_columns(alone, runner) if branches_unknowns else (alone, np.empty(0, int))
+    plan = Plan(max_depth=1, branches_unknowns=branches_unknowns)
     if form.is_binary:
         least = max(int(form.least_branch), 1)
         settings = CartClassSettings(criterion=form.criterion, min_samples_split=2, min_samples_leaf=least)
-        grower = CartGrower(alone, settings, Plan(max_depth=1), runner)
+        grower = CartGrower(wider, settings, plan, runner)
         stump = grower.grow(grower.ranked, runner)
     else:
-        stump = grow_id3(alone, Plan(max_depth=1), runner, form.least_branch)
+        stump = grow_id3(wider, plan, runner, form.least_branch)
     if len(stump) == 1:
         return None
+    if len(sources):
+        stump = with_presence_tests(stump, alone.schema, sources, runner)
     root = stump.nodes[0]
-    root["column"], root["unknown"], root["mirrored"] = column, NO_BRANCH, 0
+    root["column"], root["mirrored"] = column, 0
+    root["unknown"] = root["n_branches"] - 1 if root["names_unknown"] else NO_BRANCH
     return stump.with_schema(table.schema)
 
 
