@@ -84,7 +84,7 @@ def test_one_class_or_one_row_gives_only_a_default(x):
 
 def test_a_very_deep_tree_gives_short_rules(compiled):
     frame = pd.DataFrame({"x": np.arange(600), "y": np.arange(600) % 2})
-    fitted = tw.fit("y ~ .", frame, "c45-rules", sample_weight=np.full(600, 100))
+    fitted = tw.fit("y ~ .", frame, "c45-rules", sample_weight=np.full(600, 100), weights_are="counts")
     assert fitted.score(frame) == 1
     assert fitted.model_.body.rules["n_conditions"].max() == 2
 

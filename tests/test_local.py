@@ -165,7 +165,9 @@ def test_a_batch_equals_plain_c45_on_each_querys_weighted_neighbours(
     fitted = local(frame, row_weights, n_neighbors=k, **options)
     probabilities, sizes = pd.DataFrame(fitted.predict_proba(queries), columns=fitted.classes_), []
     for number, found in enumerate(neighbourhoods(fitted, queries)):
-        plain = tw.fit("y ~ .", frame.iloc[found.rows], "c45", sample_weight=found.weights, **options)
+        plain = tw.fit(
+            "y ~ .", frame.iloc[found.rows], "c45", sample_weight=found.weights, weights_are="counts", **options
+        )
         np.testing.assert_allclose(
             probabilities.loc[number, plain.classes_], plain.predict_proba(queries.iloc[[number]])[0], atol=1e-9
         )

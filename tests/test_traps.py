@@ -215,7 +215,7 @@ def test_no_rows_is_a_plain_error_to_fit_on_and_no_answers_to_predict(kind):
 EAGER = {"max_depth": None, "min_samples_split": 2, "min_samples_leaf": 1}
 UNPRUNED = {
     "id3": {},
-    "c45": {"pruning": None, "sample_weight": np.full(3000, 100)},
+    "c45": {"pruning": None, "sample_weight": np.full(3000, 100), "weights_are": "counts"},
     "cart": {"cp": None, **EAGER},
 }
 

@@ -1,4 +1,4 @@
-"""Costs and priors, which the user gives by class name, as arrays."""
+"""Costs, priors and class weights, which the user gives by class name, as arrays."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -34,6 +34,22 @@ def prior_shares(priors: Any, target: Target) -> Array:
     shares = np.zeros(target.n_classes)
     shares[positions] = list(priors.values() if is_named else priors)
     return shares * target.seen / shares[seen].sum()
+
+
+def factors_by_class(class_weight: Mapping[Any, float], target: Target) -> Array:
+    """Each class's factor for the weights of its rows: 1 unless it is named."""
+    find, factors = level_finder(target.column), np.ones(len(target.classes))
+    positions = {name: find(name) for name in class_weight}
+    unmatched = [name for name, position in positions.items() if position is None]
+    # As in scikit-learn, a spare key is harmless if every class has one: a fold may lack a rare class.
+    if unmatched and not set(target.sorted_seen.tolist()) <= set(positions.values()):
+        raise TreewrightError(
+            f"class_weight names {listing(unmatched)}, but the classes are {listing(target.classes)}. Use those names."
+        )
+    for name, position in positions.items():
+        if position is not None:
+            factors[position] = class_weight[name]
+    return factors
 
 
 def _positions(names: Any, target: Target, setting: str) -> list[int]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
 # The position that stands for the target among the columns.
 TARGET = -1
+
+# Whole weights that are all this large may be counts of rows, but are as likely to be a survey's.
+LEAST_AMBIGUOUS_WEIGHT = 10
+WeightKind = Literal["counts", "relative", "ambiguous"]
 
 
 class Cells(NamedTuple):
@@ -51,6 +55,7 @@ class Table:
     ``origins`` has the positions there of those that are here. ``undeclared`` has the columns, and perhaps
     ``TARGET``, whose levels are just those that the rows hold. A fold's training table has a ``descent``.
     With a ``budget`` its arrays are on disk, and so are those of any table that is made from it.
+    ``weight_kind`` is what the user's row weights looked like, before any class weights.
     """
 
     schema: Schema
@@ -62,6 +67,7 @@ class Table:
     undeclared: frozenset[int] = frozenset()
     descent: "Descent | None" = None
     budget: Budget | None = None
+    weight_kind: WeightKind = "counts"
 
     @property
     def n_rows(self) -> int:
@@ -118,6 +124,15 @@ class Table:
         return replace(
             self, schema=schema, values=rounded_to_single(self.values, schema.columns, Runner(0, budget=self.budget))
         )
+
+
+def weight_kind_of(weights: Array | None) -> WeightKind:
+    """Say what weights stand for: any fraction makes them relative, and any small whole number makes them counts."""
+    parts = [] if weights is None else [weights[block] for block in blocks(len(weights))]
+    if any((part != np.rint(part)).any() for part in parts):
+        return "relative"
+    has_small = any(((part > 0) & (part < LEAST_AMBIGUOUS_WEIGHT)).any() for part in parts)
+    return "counts" if has_small or not parts else "ambiguous"
 
 
 def rounded_to_single(values: Array, columns: tuple[Column, ...], runner: Runner) -> Array:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from treewright.data.blocks import blocks, filled, rows_where, taken, taken_rows, totals_by_code
+from treewright.data.by_class import factors_by_class
 from treewright.data.columns import UNKNOWN_CODE, Values, numbers_as_categories
-from treewright.data.conform import UNSEEN_CLASS, conform, conform_labels, level_finder
+from treewright.data.conform import UNSEEN_CLASS, conform, conform_labels
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame, as_array
 from treewright.data.schema import Column, Schema, Target, Task
-from treewright.data.table import TARGET, Table
+from treewright.data.table import TARGET, Table, weight_kind_of
 from treewright.errors import TreewrightError, counted, listing, notice, suggestion
 from treewright.runtime import Array, Runner
 
@@ -57,12 +58,14 @@ def training_table(
         described, labels = _classes(selection.target, target, runner)
     else:
         described, labels = Target(selection.target, (), ()), _one_class(target)
-    row_weights = weighted_by_class(checked_weights(weights, frame, runner), described, labels, class_weight, runner)
+    weights = checked_weights(weights, frame, runner)
+    row_weights = weighted_by_class(weights, described, labels, class_weight, runner)
     rows = _kept_rows(labels, row_weights, runner)
     columns, values, undeclared = _features(frame, [frame.position[name] for name in selection.features], rows, runner)
     schema = Schema(columns, described, frame.named, habits=frame.habits)
     table = _table(schema, values, labels, row_weights, numbers, rows, runner)
-    return replace(table, undeclared=undeclared if target.declared else undeclared | {TARGET})
+    undeclared = undeclared if target.declared else undeclared | {TARGET}
+    return replace(table, undeclared=undeclared, weight_kind=weight_kind_of(weights))
 
 
 def labelled_table(
@@ -87,16 +90,15 @@ def labelled_table(
             raise TreewrightError(f"No row has one of the model's classes, {classes}. Check the target.")
         notice(f"Left out {counted(int(is_unseen.sum()), 'row')} of classes that the model never saw.")
         labels[is_unseen] = UNKNOWN_CODE
-    row_weights = weighted_by_class(
-        checked_weights(weights, frame, runner), schema.target, labels, class_weight, runner
-    )
+    weights = checked_weights(weights, frame, runner)
+    row_weights = weighted_by_class(weights, schema.target, labels, class_weight, runner)
     rows = _kept_rows(labels, row_weights, runner)
     # The levels of a column that the model never tests are forgotten.
     wanted = [index for index, column in enumerate(schema.columns) if column.levels or not column.has_levels]
     values = conform(frame, schema, wanted, runner)
-    return _table(
-        schema, values if rows is None else taken_rows(values, rows, runner), labels, row_weights, numbers, rows, runner
-    )
+    values = values if rows is None else taken_rows(values, rows, runner)
+    table = _table(schema, values, labels, row_weights, numbers, rows, runner)
+    return replace(table, weight_kind=weight_kind_of(weights))
 
 
 def guessed_task(target: Values) -> Task:
@@ -275,18 +277,7 @@ def weighted_by_class(
         totals = totals_by_code(labels, len(factors), weights)
         np.divide(totals.sum(), np.count_nonzero(totals) * totals, out=factors, where=totals > 0)
     else:
-        find = level_finder(target.column)
-        positions = {name: find(name) for name in class_weight}
-        strangers = [name for name, position in positions.items() if position is None]
-        # As in scikit-learn, a spare key is harmless if every class has one: a fold may lack a rare class.
-        if strangers and not set(target.sorted_seen.tolist()) <= set(positions.values()):
-            raise TreewrightError(
-                f"class_weight names {listing(strangers)}, but the classes are {listing(target.classes)}. "
-                "Use those names."
-            )
-        for name, position in positions.items():
-            if position is not None:
-                factors[position] = class_weight[name]
+        factors = factors_by_class(class_weight, target)
     return filled(
         len(labels), np.float64, runner, lambda rows: factors[labels[rows]] * (1 if weights is None else weights[rows])
     )

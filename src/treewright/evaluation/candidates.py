@@ -12,6 +12,7 @@ from treewright.learn.fitted import Fitted
 from treewright.learn.registry import Learner
 from treewright.learn.settings import Settings, TreeSettings, changed
 from treewright.learn.single import SingleTree
+from treewright.learn.weights import in_cases
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.prune.cost_complexity import path_of
@@ -56,13 +57,13 @@ class Family:
 
 def other_families(own: Family, body: object, table: Table, most: int, by_risk: bool, runner: Runner) -> list[Family]:
     """The other sizes of a learner whose own settings gave ``body`` on the table."""
-    learner, base = own.learner, own.base
+    learner, base, table = own.learner, own.base, in_cases(table, own.base, runner)
     if isinstance(body, RuleSet) and hasattr(base, "min_cases"):
         sizes = {round(share * float(table.class_weights.sum())) for share in BRANCH_SHARES}
         return [Family(learner, base, {"min_cases": size}) for size in sorted(sizes) if size > base.min_cases]
-    if not (isinstance(body, Tree) and isinstance(learner.fit, SingleTree) and isinstance(base, TreeSettings)):
+    if not (isinstance(body, Tree) and isinstance(learner.learn, SingleTree) and isinstance(base, TreeSettings)):
         return []
-    grown = learner.fit.tree(table, changed(base, pruning=None), runner)
+    grown = learner.learn.tree(table, changed(base, pruning=None), runner)
     sizes_to_try = _sizes_up_to(min(most, grown.n_leaves))
     if by_risk:
         prunings: list[Any] = [("leaves", {"max_leaf_nodes": size}) for size in sizes_to_try]

@@ -17,7 +17,7 @@ from treewright.engine.scan import Criterion, Known, ScanRoom, best_cut, cut_ran
 from treewright.engine.site import Site
 from treewright.engine.workshop import Plan
 from treewright.learn.fitted import Fitted
-from treewright.learn.settings import ClassSettings, TreeSettings, setting, settings_class
+from treewright.learn.settings import ClassSettings, CountingSettings, TreeSettings, setting, settings_class
 from treewright.model.nodes import THRESHOLD, TOLERANCE, VALUES, exceeds
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
@@ -27,7 +27,7 @@ BEST = np.dtype([("gain", "f8"), ("tolerance", "f8"), ("column", "i8"), ("below"
 
 
 @settings_class
-class ID3Settings(TreeSettings, ClassSettings):
+class ID3Settings(TreeSettings, CountingSettings, ClassSettings):
     """ID3's settings. It has no pruning of its own."""
 
     min_weight_fraction_leaf: float = setting(

@@ -29,8 +29,9 @@ from treewright.learn.id3 import ID3Settings, fit_id3
 from treewright.learn.local.fit import fit_local
 from treewright.learn.local.model import local_model_from
 from treewright.learn.local.settings import LocalSettings
-from treewright.learn.settings import ClassSettings, Costs, Settings, as_dict, checked, fields_of
+from treewright.learn.settings import ClassSettings, Costs, CountingSettings, Settings, as_dict, checked, fields_of
 from treewright.learn.single import SingleTree
+from treewright.learn.weights import in_cases
 from treewright.model.custom import BodyReader
 from treewright.model.model import Model
 from treewright.model.storage import damaged, load_model
@@ -43,7 +44,7 @@ class Learner:
     name: str
     title: str
     summary: str
-    fit: Callable[[Table, Any, Runner], Fitted]
+    learn: Callable[[Table, Any, Runner], Fitted]
     for_classes: type[Settings]
     for_numbers: type[Settings] | None = None
     read_body: BodyReader | None = None
@@ -51,6 +52,12 @@ class Learner:
     @property
     def tasks(self) -> dict[Task, type[Settings]]:
         return {"classification": self.for_classes, **({"regression": self.for_numbers} if self.for_numbers else {})}
+
+    def fit(self, table: Table, settings: Any, runner: Runner, keeps_grown: bool = False) -> Fitted:
+        """Learn from a table. With ``keeps_grown``, a single tree comes with the tree as it was before pruning."""
+        learn = replace(self.learn, keeps_grown=keeps_grown) if isinstance(self.learn, SingleTree) else self.learn
+        table = in_cases(table, settings, runner) if isinstance(settings, CountingSettings) else table
+        return learn(table, settings, runner)
 
     def settings(self, task: Task, values: Mapping[str, Any]) -> Settings:
         if task not in self.tasks:
@@ -197,8 +204,7 @@ def fit_frame(
 
 
 def fit_table(learner: Learner, settings: Settings, table: Table, runner: Runner, keeps_grown: bool = False) -> Fit:
-    fit: Any = replace(learner.fit, keeps_grown=keeps_grown) if isinstance(learner.fit, SingleTree) else learner.fit
-    fitted = fit(table, settings, runner)
+    fitted = learner.fit(table, settings, runner, keeps_grown)
     return Fit(Model.of(learner.name, as_dict(settings), fitted.body, fitted.figures), fitted.grown, table)
 
 

@@ -15,6 +15,7 @@ from treewright.errors import TreewrightError, listing
 from treewright.learn.registry import learner_named, settings_of, table_for
 from treewright.learn.settings import TreeSettings
 from treewright.learn.single import SingleTree
+from treewright.learn.weights import in_cases, weight_of_case
 from treewright.model.model import Model, answers_for, prediction_cells
 from treewright.model.tree import Tree
 from treewright.prune.cost_complexity import path_of
@@ -89,13 +90,14 @@ def pruning_path(model: Model, rows: Labelled | None, cv: Any) -> dict[str, Arra
 
 
 def _evidence(model: Model, rows: Labelled | None, cv: Any, runner: Runner) -> Evidence:
-    fit, settings = learner_named(model.learner).fit, settings_of(model)
+    fit, settings = learner_named(model.learner).learn, settings_of(model)
     if not (isinstance(fit, SingleTree) and isinstance(settings, TreeSettings) and isinstance(model.body, Tree)):
         raise TreewrightError(
             f"Only a single tree can be pruned, and this {model.learner!r} model is not one. Use 'cart'."
         )
     table = None if rows is None else (rows.as_read_by if cv is None else rows.to_learn_from)(model, runner)
-    return Evidence(table, fit.regrower(settings), settings.random_state or 0)
+    table = table and in_cases(table, settings, runner)
+    return Evidence(table, fit.regrower(settings), settings.random_state or 0, weight_of_case(model.body, settings))
 
 
 def permutation_importances(model: Model, rows: Labelled, n_repeats: int, seed: int | None) -> Array:

@@ -71,6 +71,18 @@ class ClassSettings(Settings):
     )
 
 
+@settings_class
+class CountingSettings(Settings):
+    """What every learner takes whose tests and least sizes go by the number of cases."""
+
+    weights_are: str = setting(
+        "auto",
+        one_of("auto", "counts", "relative"),
+        "Whether row weights count identical rows, or only their ratios matter. 'auto' takes weights with any fraction "
+        "as relative and whole numbers as counts, but refuses whole numbers that are all 10 or more.",
+    )
+
+
 class Form(NamedTuple):
     """The sort of test that a learner makes, for finding a column's best one outside of growing."""
 

@@ -12,8 +12,9 @@ from treewright.engine.workshop import Plan
 from treewright.errors import TreewrightError
 from treewright.learn.fitted import Fitted
 from treewright.learn.presence import with_presence_columns, with_presence_tests
-from treewright.learn.settings import TreeSettings, changed
+from treewright.learn.settings import CountingSettings, TreeSettings, changed
 from treewright.learn.stumps import forced_test
+from treewright.learn.weights import in_cases, weight_of_case
 from treewright.model.predict import unweighted_counts
 from treewright.model.tree import Tree
 from treewright.prune.methods import DEFAULT_FOLDS, Evidence, prune
@@ -44,7 +45,8 @@ class SingleTree:
         if method == "error-based" and hasattr(settings, "confidence"):
             options.setdefault("confidence", settings.confidence)
         grown = self.tree(table, unpruned, runner)
-        evidence = Evidence(rows, self.regrower(unpruned), settings.random_state or 0)
+        rows = rows if isinstance(settings, CountingSettings) else in_cases(rows, settings, runner)
+        evidence = Evidence(rows, self.regrower(unpruned), settings.random_state or 0, weight_of_case(grown, settings))
         return Fitted(prune(grown, method, options, evidence, runner), grown)
 
     def regrower(self, settings: TreeSettings) -> Callable[[Table, Runner], Tree]:

@@ -28,11 +28,15 @@ DEFAULT_FOLDS = 10
 
 @dataclass(frozen=True)
 class Evidence:
-    """Rows to judge by, if there are any, and a way to grow another tree like the one that is being pruned."""
+    """Rows to judge by, if there are any, and a way to grow another tree like the one that is being pruned.
+
+    The rows' weights are numbers of cases. In the tree, one case has the weight ``weight_of_case``.
+    """
 
     rows: Table | None
     regrow: Callable[[Table, Runner], Tree]
     seed: int = 0
+    weight_of_case: float = 1.0
 
 
 def _reduced_error(tree: Tree, evidence: Evidence, runner: Runner) -> Tree:
@@ -45,13 +49,13 @@ def _reduced_error(tree: Tree, evidence: Evidence, runner: Runner) -> Tree:
     return tree.cut(cheapest_subtree(tree, validation_losses(tree, evidence.rows, runner)), runner)
 
 
-def _pessimistic(tree: Tree, _: Evidence, runner: Runner, z: float = 1.0) -> Tree:
-    return tree.cut(pessimistic(tree, z), runner)
+def _pessimistic(tree: Tree, evidence: Evidence, runner: Runner, z: float = 1.0) -> Tree:
+    return tree.cut(pessimistic(tree, z, evidence.weight_of_case), runner)
 
 
-def _minimum_error(tree: Tree, _: Evidence, runner: Runner, m: float | None = None, priors: Any = None) -> Tree:
+def _minimum_error(tree: Tree, evidence: Evidence, runner: Runner, m: float | None = None, priors: Any = None) -> Tree:
     shares = None if priors is None else prior_shares(priors, tree.schema.target)
-    return tree.cut(minimum_error(tree, m, shares), runner)
+    return tree.cut(minimum_error(tree, m, shares, evidence.weight_of_case), runner)
 
 
 def _cost_complexity(
@@ -89,8 +93,8 @@ def estimates_along(path: Path, evidence: Evidence, cv: Any, runner: Runner) -> 
 def _error_based(tree: Tree, evidence: Evidence, runner: Runner, confidence: float = 0.25) -> Tree:
     if evidence.rows is None:
         notice("Without the training rows, 'error-based' can make leaves, but cannot raise subtrees.")
-        estimator = c45_judge(confidence)
-        as_leaf = np.array([estimator.leaf_estimate(weights, weights.sum()) for weights in tree.class_weights])
+        estimator, cases = c45_judge(confidence), tree.class_weights / evidence.weight_of_case
+        as_leaf = np.array([estimator.leaf_estimate(weights, weights.sum()) for weights in cases])
         return tree.cut(cheapest_subtree(tree, NodeLosses(as_leaf, np.where(tree.is_leaf, 0.0, 0.1))), runner)
     tree = tree.copy()
     # Raising moves rows between tests, so every row must reach a leaf.

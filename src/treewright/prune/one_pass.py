@@ -22,19 +22,20 @@ def cheapest_subtree(tree: Tree, losses: NodeLosses) -> Array:
     return is_cut
 
 
-def minimum_error(tree: Tree, m: float | None, priors: Array | None) -> Array:
+def minimum_error(tree: Tree, m: float | None, priors: Array | None, weight_of_case: float) -> Array:
     """Niblett and Bratko 1986, with the m-estimate of Cestnik and Bratko 1991. By default, Laplace's estimate."""
     n_classes, weights = len(tree.schema.target.sorted_seen), tree.nodes["weight"]
-    m = n_classes if m is None else m
+    m = (n_classes if m is None else m) * weight_of_case
     prior = 1 / n_classes if priors is None else priors[tree.answers]
     errors = training_losses(tree)
     static = np.divide(errors.as_leaf + m * (1 - prior), weights + m, out=np.zeros(len(tree)), where=weights > 0)
     return cheapest_subtree(tree, NodeLosses(weights * static, errors.as_test))
 
 
-def pessimistic(tree: Tree, z: float) -> Array:
+def pessimistic(tree: Tree, z: float, weight_of_case: float) -> Array:
     """Quinlan 1987: half an error more for each leaf, and ``z`` standard errors more for a subtree."""
-    errors, weights = training_losses(tree), tree.nodes["weight"]
+    errors = NodeLosses(*(losses / weight_of_case for losses in training_losses(tree)))
+    weights = tree.nodes["weight"] / weight_of_case
     below = tree.summed_over_subtrees(np.where(tree.is_leaf, errors.as_leaf + 0.5, errors.as_test))
     spread = np.sqrt((below * (weights - below)).clip(min=0) / np.where(weights > 0, weights, 1.0))
     tolerance = TOLERANCE * (errors.as_leaf[0] + 0.5)

@@ -7,7 +7,6 @@ import numpy as np
 from treewright.data.table import Table
 from treewright.engine.ranking import rank
 from treewright.engine.workshop import Plan
-from treewright.errors import notice
 from treewright.learn.c45.growing import grow_c45
 from treewright.learn.c45.rule import rule_maker
 from treewright.learn.c45.settings import C45Settings
@@ -50,19 +49,6 @@ def fit_c45(table: Table, settings: C45Settings, plan: Plan, runner: Runner) -> 
 
 
 def run_c45(table: Table, settings: C45Settings, runner: Runner, plan: Plan | None = None) -> C45Run:
-    notice_light_weights(table, settings.min_cases)
-    return quiet_run(table, settings, runner, plan)
-
-
-def notice_light_weights(table: Table, min_cases: float) -> None:
-    if table.class_weights.sum() < 2 * min_cases <= table.n_rows:
-        notice(
-            f"The weights add up to {table.class_weights.sum():g}, and C4.5 reads them as numbers of cases, so it "
-            "cannot split. Scale them to an average of 1."
-        )
-
-
-def quiet_run(table: Table, settings: C45Settings, runner: Runner, plan: Plan | None) -> C45Run:
     plan = plan or Plan()
     trials = [_pruned(grown, table, settings, plan, runner) for grown in _grown(table, settings, plan, runner)]
     estimates = np.array([[trial.pruned.nodes["estimate"][0] for trial in trials]])

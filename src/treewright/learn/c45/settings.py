@@ -1,9 +1,9 @@
 from treewright.allowed import TRUE_OR_FALSE, number_above, one_of, whole_from
-from treewright.learn.settings import ClassSettings, Form, TreeSettings, setting, settings_class
+from treewright.learn.settings import ClassSettings, CountingSettings, Form, TreeSettings, setting, settings_class
 
 
 @settings_class
-class C45Settings(TreeSettings, ClassSettings):
+class C45Settings(TreeSettings, CountingSettings, ClassSettings):
     """C4.5's settings. The defaults are Release 8's."""
 
     confidence: float = setting(0.25, number_above(0, most=1), "The confidence level of pruning. Lower prunes more.")

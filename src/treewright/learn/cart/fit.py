@@ -148,7 +148,9 @@ def _cross_validate(
 
     sums = np.sum(runner.map(score_fold, range(folds.max() + 1), "Cross-validating"), axis=0)[:, ::-1]
     weight = math.fsum(table.class_weights)
-    return estimates_of(sums[0], weight), estimates_of(sums[-1], weight)
+    # As in rpart, counts make the standard errors smaller. Relative weights must not.
+    unit = 1.0 if table.weight_kind == "counts" else weight / table.n_rows
+    return estimates_of(sums[0] / unit, weight / unit), estimates_of(sums[-1] / unit, weight / unit)
 
 
 def _for_prediction(tree: Tree, table: Table, settings: CartSettings, runner: Runner) -> Tree:

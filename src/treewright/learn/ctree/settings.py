@@ -1,10 +1,10 @@
 from treewright.allowed import SHARE, number_from, one_of
 from treewright.errors import TreewrightError
-from treewright.learn.settings import ClassSettings, Form, TreeSettings, setting, settings_class
+from treewright.learn.settings import ClassSettings, CountingSettings, Form, TreeSettings, setting, settings_class
 
 
 @settings_class
-class CTreeSettings(TreeSettings):
+class CTreeSettings(TreeSettings, CountingSettings):
     """The settings of a conditional inference tree. The defaults are party's."""
 
     alpha: float = setting(0.05, SHARE | number_from(1, 1)._replace(words="1"), "A test's p-value must be below this.")

@@ -6,7 +6,7 @@ import numpy as np
 
 from treewright.data.table import Table
 from treewright.engine.workshop import Plan
-from treewright.learn.c45.fit import notice_light_weights, quiet_run
+from treewright.learn.c45.fit import run_c45
 from treewright.learn.fitted import Fitted
 from treewright.learn.local.answering import LocalTrees, cells_for_a_query
 from treewright.learn.local.model import CANDIDATES, GLOBAL, LocalModel, Validation
@@ -21,7 +21,6 @@ MOST_PROBES = 1000
 
 
 def fit_local(table: Table, settings: LocalSettings, runner: Runner) -> Fitted:
-    notice_light_weights(table, settings.min_cases)
     # The table may be a view of the user's arrays, which may change.
     weights = None if table.weights is None else table.weights.copy()
     model = LocalModel(table.schema, table.values.copy("F"), table.labels.copy(), weights, table.origins, settings)
@@ -35,7 +34,7 @@ def fit_local(table: Table, settings: LocalSettings, runner: Runner) -> Fitted:
 
 
 def _global_tree(table: Table, settings: LocalSettings, runner: Runner) -> Tree:
-    return quiet_run(table, settings._of_trees(), runner, Plan(settings.max_depth)).final
+    return run_c45(table, settings._of_trees(), runner, Plan(settings.max_depth)).final
 
 
 def _validate(table: Table, settings: LocalSettings, runner: Runner) -> Validation:

@@ -2,7 +2,7 @@ from typing import Any
 
 from treewright.allowed import TRUE_OR_FALSE, number_from, one_of, whole_from
 from treewright.learn.c45.settings import C45Settings
-from treewright.learn.settings import ClassSettings, fields_of, setting, settings_class
+from treewright.learn.settings import ClassSettings, CountingSettings, fields_of, setting, settings_class
 
 TREE_OPTIONS = ("confidence", "min_cases", "subsets", "criterion", "max_depth", "pruning")
 
@@ -13,7 +13,7 @@ def _as_in_c45(name: str) -> Any:
 
 
 @settings_class
-class LocalSettings(ClassSettings):
+class LocalSettings(CountingSettings, ClassSettings):
     """The settings of locally weighted C4.5: those of the neighbourhood, then those of its tree."""
 
     n_neighbors: int | str = setting(
