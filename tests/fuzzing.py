@@ -29,12 +29,11 @@ from support import DATA, random_table
 import treewright as tw
 from treewright.classic import c45_command, c45_rules_command
 from treewright.classic.c45_loading import load_rules, load_tree
-from treewright.data import c45_cases
-from treewright.data.c45_costs import parse_costs
-from treewright.data.c45_names import parse_names
-from treewright.data.c45_scanning import scan_cases
-from treewright.data.c45_tokens import lines_of
 from treewright.data.formula import select
+from treewright.data.readers.c45 import cases as c45_cases
+from treewright.data.readers.c45.names import parse_costs, parse_names
+from treewright.data.readers.c45.scanning import scan_cases
+from treewright.data.readers.c45.tokens import lines_of
 from treewright.data.readers.options import Options
 from treewright.learn.registry import LEARNERS
 from treewright.model.model import outcome_on

@@ -7,7 +7,7 @@ import pytest
 from support import DATA, SHARED, copy_stem, needs_shared
 
 from treewright.classic.c45_command import main
-from treewright.data.c45_names import parse_names
+from treewright.data.readers.c45.names import parse_names
 
 REPORTS = SHARED / "reference" / "c45"
 VARIANTS = {"default": [], "subset": ["-s"], "gain": ["-g"], "m10-c10": ["-m", "10", "-c", "10"], "soft": ["-p"]}

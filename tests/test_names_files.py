@@ -5,12 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import treewright as tw
-from treewright.data import c45_cases
-from treewright.data.c45_cases import parse_cases
-from treewright.data.c45_costs import parse_costs
-from treewright.data.c45_names import parse_names
-from treewright.data.c45_scanning import scan_cases
 from treewright.data.frames import series_values
+from treewright.data.readers.c45 import cases as c45_cases
+from treewright.data.readers.c45.cases import parse_cases
+from treewright.data.readers.c45.names import parse_costs, parse_names
+from treewright.data.readers.c45.scanning import scan_cases
 from treewright.runtime import Runner
 
 NAMES = """outcome. | the target

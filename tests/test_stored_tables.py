@@ -16,10 +16,11 @@ from test_names_files import DATA, NAMES
 from test_reading import FORMS, TABLES
 
 import treewright as tw
-from treewright.data import blocks, c45_cases
+from treewright.data import blocks
 from treewright.data.formula import select
 from treewright.data.frames import as_frame
 from treewright.data.readers import summaries
+from treewright.data.readers.c45 import cases as c45_cases
 from treewright.data.readers.options import Options
 from treewright.data.reading import read_file
 from treewright.data.training import labelled_table, training_table

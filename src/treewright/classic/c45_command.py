@@ -8,7 +8,7 @@ from treewright.classic.c45_files import tree_bytes
 from treewright.classic.c45_stem import DEFAULT_STEM, encoded_test, read_cases, read_names, table_of
 from treewright.classic.flags import Flag
 from treewright.classic.running import banner, echoed_options, run_command
-from treewright.data.c45_names import Names
+from treewright.data.readers.c45.names import Names
 from treewright.data.table import Table, cells_of
 from treewright.evaluation.confusion import Truth
 from treewright.files import replacing

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from treewright.data.c45_names import Names
+from treewright.data.readers.c45.names import Names
 from treewright.data.schema import Schema
 from treewright.errors import TreewrightError
 from treewright.learn.c45_rules.catalog import Catalog, Draft

@@ -10,7 +10,7 @@ import numpy as np
 
 from treewright.classic.c45_files import KIND_IN_FILE
 from treewright.classic.c45_stem import read_cases
-from treewright.data.c45_names import Names
+from treewright.data.readers.c45.names import Names
 from treewright.data.schema import Column, Schema, Target
 from treewright.errors import TreewrightError
 from treewright.files import MissingFileError, read_bytes

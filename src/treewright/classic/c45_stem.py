@@ -1,10 +1,10 @@
 """The text files of a stem, as Release 8's programs read them."""
 
-from treewright.data.c45_cases import parse_cases
-from treewright.data.c45_names import Names, parse_names
 from treewright.data.conform import conform
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame
+from treewright.data.readers.c45.cases import parse_cases
+from treewright.data.readers.c45.names import Names, parse_names
 from treewright.data.schema import Schema
 from treewright.data.table import Table
 from treewright.data.training import training_table

@@ -15,10 +15,9 @@ from treewright.classic.c50_wording import Vocabulary
 from treewright.classic.flags import Flag
 from treewright.classic.running import echoed_options, run_command
 from treewright.data.by_class import cost_matrix
-from treewright.data.c45_cases import Cases, parse_cases
-from treewright.data.c45_costs import parse_costs
-from treewright.data.c45_names import Names, parse_names
 from treewright.data.folds import dealing_order
+from treewright.data.readers.c45.cases import Cases, parse_cases
+from treewright.data.readers.c45.names import Names, parse_costs, parse_names
 from treewright.data.table import Table
 from treewright.engine.workshop import Plan
 from treewright.errors import TreewrightError

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from treewright.data.c45_names import Names
+from treewright.data.readers.c45.names import Names
 from treewright.data.schema import EPOCH, Schema
 
 LINE_WIDTH = 80

@@ -10,7 +10,7 @@ import numpy as np
 from treewright.classic.c45_stem import DEFAULT_STEM
 from treewright.classic.flags import Flag, read_flags
 from treewright.classic.running import pass_bytes_through
-from treewright.data.c45_tokens import cleaned
+from treewright.data.readers.c45.tokens import cleaned
 from treewright.data.schema import Column, Schema
 from treewright.errors import TreewrightError
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from os.path import isdir, isfile
 from pathlib import Path
 
-from treewright.data.c45_costs import parse_costs
-from treewright.data.readers.cases import cases_frames, names_unless_prose
+from treewright.data.readers.c45.frames import cases_frames, names_unless_prose
+from treewright.data.readers.c45.names import parse_costs
 from treewright.data.readers.delimited import delimited_grid
 from treewright.data.readers.encoding import as_utf8
 from treewright.data.readers.framing import Frames, Reading, from_frames, from_grid

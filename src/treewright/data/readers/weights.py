@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from treewright.data.c45_names import CASE_WEIGHT
+from treewright.data.readers.c45.names import CASE_WEIGHT
 from treewright.errors import TreewrightError
 
 

@@ -6,9 +6,9 @@ from datetime import datetime
 
 import numpy as np
 
-from treewright.data.c45_names import Attribute, Names
-from treewright.data.c45_tokens import cleaned
 from treewright.data.columns import NOT_APPLICABLE, UNKNOWN_CODE, Values
+from treewright.data.readers.c45.names import Attribute, Names
+from treewright.data.readers.c45.tokens import cleaned
 from treewright.data.schema import EPOCH, Column
 from treewright.errors import TreewrightError, suggestion
 from treewright.runtime import Array

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.data.c45_tokens import with_plain_line_ends
-from treewright.data.c45_values import AttributeReader
+from treewright.data.readers.c45.tokens import with_plain_line_ends
+from treewright.data.readers.c45.values import AttributeReader
 from treewright.errors import TreewrightError
 from treewright.runtime import Array, Runner, kernel, signed, unsigned
 

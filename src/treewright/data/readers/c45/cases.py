@@ -8,12 +8,12 @@ from itertools import chain
 
 import numpy as np
 
-from treewright.data.c45_names import Names
-from treewright.data.c45_scanning import scan_cases
-from treewright.data.c45_tokens import fields_of, lines_of, with_plain_line_ends
-from treewright.data.c45_values import UNKNOWN, AttributeReader, BadValueError
 from treewright.data.columns import UNKNOWN_CODE, Values
 from treewright.data.frames import ColumnsFrame
+from treewright.data.readers.c45.names import Names
+from treewright.data.readers.c45.scanning import scan_cases
+from treewright.data.readers.c45.tokens import fields_of, lines_of, with_plain_line_ends
+from treewright.data.readers.c45.values import UNKNOWN, AttributeReader, BadValueError
 from treewright.data.schema import Column
 from treewright.errors import TreewrightError, counted, notice
 from treewright.runtime import Array, Runner

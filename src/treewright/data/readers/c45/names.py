@@ -1,14 +1,14 @@
-"""The ``.names`` file, which declares the classes and the attributes."""
+"""The ``.names`` file, which declares the classes and the attributes, and the ``.costs`` file beside it."""
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from typing import Literal
 
-from treewright.data.c45_tokens import Dialect, Token, declared_tokens
+from treewright.data.readers.c45.tokens import Dialect, Token, declared_tokens
 from treewright.errors import TreewrightError, suggestion
 
 Form = Literal["continuous", "ignore", "listed", "open", "date", "time", "timestamp", "label"]
@@ -195,3 +195,25 @@ def _with_cut_target(names: Names, cuts: tuple[str, ...], where: str) -> Names:
     spelt = [str(threshold).removesuffix(".0") for threshold in thresholds]
     between = (f"{low} < {name} <= {high}" for low, high in pairwise(spelt))
     return replace(names, thresholds=thresholds, classes=(f"{name} <= {spelt[0]}", *between, f"{name} > {spelt[-1]}"))
+
+
+def parse_costs(text: str, source: str, classes: Sequence[str]) -> dict[tuple[str, str], float]:
+    """``{(true, predicted): cost}``, for each mistake whose cost is not 1. A right answer always costs 0."""
+    costs, known = {}, set(classes)
+    tokens = declared_tokens(text, "c50")
+    while entry := list(islice(tokens, 3)):
+        where = f"{source}, line {entry[0].line}"
+        if len(entry) < 3 or (entry[0].terminator, entry[1].terminator) != (",", ":"):
+            raise TreewrightError(f"{where}: this is not a cost. Write 'predicted class, true class: cost'.")
+        predicted, true, number = (token.text for token in entry)
+        for name in (predicted, true):
+            if name not in known:
+                raise TreewrightError(f"{where}: there is no class {name!r}. {suggestion(name, classes)}")
+        try:
+            cost = float(number)
+        except ValueError:
+            cost = math.nan
+        if not 0 <= cost < math.inf:
+            raise TreewrightError(f"{where}: the cost {number!r} is not allowed. Give a number of zero or more.")
+        costs[true, predicted] = cost
+    return {(true, predicted): cost for (true, predicted), cost in costs.items() if true != predicted and cost != 1}

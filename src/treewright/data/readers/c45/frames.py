@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treewright.data.c45_cases import Cases, parse_cases, parse_chunks
-from treewright.data.c45_names import Names, parse_names
 from treewright.data.frames import pandas_array
+from treewright.data.readers.c45.cases import Cases, parse_cases, parse_chunks
+from treewright.data.readers.c45.names import Names, parse_names
 from treewright.data.readers.framing import Frames
 from treewright.data.readers.lines import spans_of_lines
 from treewright.data.readers.options import Job
