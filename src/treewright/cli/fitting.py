@@ -12,6 +12,7 @@ from treewright.cli.fit_summary import measured, remarks, summary_text
 from treewright.cli.problem import Problem, given_settings
 from treewright.cli.reading import Reader, check_output
 from treewright.data.frames import as_frame
+from treewright.data.identifiers import without_identifiers
 from treewright.errors import TreewrightError, notice
 from treewright.learn.registry import fit_table, table_for
 from treewright.model.storage import save_model
@@ -41,10 +42,12 @@ def run_fit(
         file, problem = training.file, Problem(training.frame, aim, method)
         learner, settings = problem.learner_and_settings()
         with training.runner(learner, settings, problem.selection) as runner:
-            local, train, held = training.for_the_table(runner), training.frame, None
+            local, train, selection, held = training.for_the_table(runner), training.frame, problem.selection, None
             if testing.holdout is not None:
+                # Among only some of the rows, a column that counts them would have gaps.
+                train, selection = without_identifiers(train, selection, local)
                 train, held = held_apart(train, testing.holdout, testing.seed, problem.target.data, local)
-            table = table_for(settings, train, problem.selection, local, None, aim.weights)
+            table = table_for(settings, train, selection, local, None, aim.weights)
             test = None if held is None else held.pieces(table.n_classes, local)
             if testing.test is not None:
                 files = stack.enter_context(closing(pieces(testing.test, reader.options(), resources, table.schema)))

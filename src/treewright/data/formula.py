@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from treewright.data.spelling import matcher
 from treewright.errors import TreewrightError, suggestion
@@ -14,10 +15,19 @@ _PIECES = re.compile(r"(`[^`]*`|[+-])")
 
 @dataclass(frozen=True)
 class Selection:
-    """The target's name, and the columns to learn from in the table's order."""
+    """The target's name, and the columns to learn from in the table's order.
+
+    Those that are ``screened`` were not asked for by name, and are left out if they turn out to be identifiers.
+    """
 
     target: str
     features: tuple[str, ...]
+    screened: frozenset[str] = frozenset()
+
+    def without(self, *names: str | None) -> Self:
+        """The same selection, less these columns."""
+        unwanted = set(names)
+        return replace(self, features=tuple(name for name in self.features if name not in unwanted))
 
 
 def select(formula: str, names: Sequence[str]) -> Selection:
@@ -38,7 +48,8 @@ def select(formula: str, names: Sequence[str]) -> Selection:
     target = match(target) or target
     # The last word on a column decides, and a dot speaks of all.
     signs: dict[str | None, str] = {}
-    for sign, name in _terms(shown, sides[2], names, match):
+    terms = _terms(shown, sides[2], names, match)
+    for sign, name in terms:
         if name == target and sign == "+":
             raise TreewrightError(f"The formula {shown} uses {target!r} to predict itself. Remove it on the right.")
         if name is None:
@@ -47,7 +58,12 @@ def select(formula: str, names: Sequence[str]) -> Selection:
     features = tuple(name for name in names if signs.get(name, signs.get(None)) == "+" and name != target)
     if not features:
         raise TreewrightError(f"The formula {shown} leaves no column to learn from. Add one, or '.' for all.")
-    return Selection(target, features)
+    return Selection(target, features, frozenset(features) - {name for sign, name in terms if sign == "+"})
+
+
+def quoted(name: str) -> str:
+    """A column's name as it is written in a formula."""
+    return name if re.fullmatch(r"[A-Za-z_][\w.]*", name) else f"`{name}`"
 
 
 def _terms(

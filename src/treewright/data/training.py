@@ -12,6 +12,7 @@ from treewright.data.columns import UNKNOWN_CODE, Values, numbers_as_categories
 from treewright.data.conform import UNSEEN_CLASS, conform, conform_labels
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame, as_array
+from treewright.data.identifiers import without_identifiers
 from treewright.data.schema import Column, Schema, Target, Task
 from treewright.data.table import TARGET, Table, weight_kind_of
 from treewright.errors import TreewrightError, counted, listing, notice, suggestion
@@ -41,10 +42,10 @@ def training_table(
     class_weight: ClassWeight = None,
     task: Task = "classification",
 ) -> Table:
-    """Encode the selected columns. The target is a column of the frame, unless it is given."""
+    """Encode the selected columns, but for identifiers. The target is a column of the frame, unless it is given."""
     if frame.weights_name not in (None, selection.target):
         weights = frame.weights_name if weights is None else weights
-        selection = Selection(selection.target, tuple(n for n in selection.features if n != frame.weights_name))
+        selection = selection.without(frame.weights_name)
     if not frame.n_rows:
         raise TreewrightError("The table has no rows. A tree needs at least one to learn from.")
     if not selection.features:
@@ -61,6 +62,7 @@ def training_table(
     weights = checked_weights(weights, frame, runner)
     row_weights = weighted_by_class(weights, described, labels, class_weight, runner)
     rows = _kept_rows(labels, row_weights, runner)
+    frame, selection = without_identifiers(frame, selection, runner)
     columns, values, undeclared = _features(frame, [frame.position[name] for name in selection.features], rows, runner)
     schema = Schema(columns, described, frame.named, habits=frame.habits)
     table = _table(schema, values, labels, row_weights, numbers, rows, runner)

@@ -4,6 +4,7 @@ import inspect
 import textwrap
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -56,12 +57,14 @@ class Estimator(Showing, BaseEstimator):
         ----------
         X : pandas, polars or Arrow frame, or array
         y : series or array, optional
-            The target. With a ``formula``, leave it out to take the target from ``X``.
+            The target. With a ``formula``, leave it out to take the target from ``X``, and then identifiers are left
+            out as by ``treewright.fit``. Otherwise every column that is given is learned from.
         sample_weight : array, or the name of a column, optional
             A row of weight 0 is left out.
         """
         frame = as_frame(X)
         learner, settings, selection, target = self._job(frame, y, sample_weight)
+        selection = selection if y is None else replace(selection, screened=frozenset())
         return self._adopt(fit_frame(learner, settings, frame, selection, target, sample_weight).model)
 
     def predict(self, X: Any) -> Array:

@@ -1,57 +1,51 @@
 """What is worth saying about a fit: signs that the model, or the table, is not what the user hoped."""
 
 import math
-import re
 from collections.abc import Iterator
 
 import numpy as np
 
-from treewright.data.blocks import blocks
+from treewright.data.formula import quoted
 from treewright.data.table import Table
 from treewright.errors import listing
 from treewright.model.model import Body
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
-from treewright.runtime import Array, Runner
+from treewright.runtime import Runner
 from treewright.scale.resources import rows_within_budget
 
 # With fewer rows, any of these patterns may be chance.
 LEAST_ROWS = 20
 # Nearly every column is cleared by this many rows, without reading the rest.
 FIRST_ROWS = 500
-DISTINCT_SHARE = 0.9
 LEAST_ERROR_GAP = 0.05
 LEAST_RMSE_RATIO = 1.5
-_NAMED_AS_ID = re.compile(r"(?i:(^|[\W_])(id|key|no|nr|number|index))$|[a-z]I[Dd]$")
 
 
 def remarks_on_fit(body: Body, table: Table) -> Iterator[str]:
-    """One line each, with its cure."""
+    """The signs that a fit went wrong, in one line each with its cure."""
     if isinstance(body, Tree | RuleSet):
         yield from _remarks_on_answers(body, table)
     yield from remarks_on_columns(table)
 
 
 def remarks_on_columns(table: Table) -> Iterator[str]:
+    """Point out the columns that give the target away."""
     if table.n_rows < LEAST_ROWS:
         return
     names = np.array([column.name for column in table.schema.columns], object)
-    is_identifier = np.array([_is_identifier(table, column) for column in range(len(names))])
-    if is_identifier.any():
-        yield (
-            f"{_subject(names[is_identifier], 'looks like an identifier', 'look like identifiers')}, which says "
-            f"nothing about new rows. Leave it out with the formula {_without(table, names[is_identifier])}."
-        )
-    perfect = names[[not is_identifier[column] and _gives_away(table, column) for column in range(len(names))]]
+    perfect = names[[_gives_away(table, column) for column in range(len(names))]]
     if len(perfect):
+        subject = "The column {} alone predicts" if len(perfect) == 1 else "The columns {} each predict"
+        formula = " - ".join([f"{quoted(table.schema.target.name)} ~ .", *map(quoted, perfect[:3])])
         yield (
-            f"{_subject(perfect, 'alone predicts', 'each predict')} {table.schema.target.name!r} perfectly. If that "
-            f"is not known before the outcome is, leave it out with the formula {_without(table, perfect)}."
+            f"{subject.format(listing(perfect))} {table.schema.target.name!r} perfectly. If that is not known before "
+            f"the outcome is, leave it out with the formula {formula!r}."
         )
 
 
 def remark_on_gap(training: float, held_out: float, n_held: int, is_numeric: bool) -> str | None:
-    """For one tree or rule set. The figures are error rates, or RMSEs."""
+    """Say so if a tree or rule set does far worse on held-out rows. The figures are error rates, or RMSEs."""
     if is_numeric:
         is_far = n_held >= LEAST_ROWS and held_out > LEAST_RMSE_RATIO * training
         figures = f"RMSE is {training:.4g} on the training rows but {held_out:.4g}"
@@ -80,33 +74,10 @@ def _remarks_on_answers(body: Tree | RuleSet, table: Table) -> Iterator[str]:
             )
 
 
-def _is_identifier(table: Table, column: int) -> bool:
-    """Categories that hardly repeat; or whole numbers that never do, and that count up or are named as a key."""
-    described, values = table.schema.columns[column], table.values[:, column]
-    if described.has_levels:
-        if len(described.levels) < LEAST_ROWS * DISTINCT_SHARE:
-            return False
-        occurs, n_known = np.zeros(len(described.levels), bool), 0
-        for rows in blocks(len(values)):
-            known = values[rows][~np.isnan(values[rows])]
-            occurs[known.astype(np.intp)], n_known = True, n_known + len(known)
-        return n_known >= LEAST_ROWS and bool(np.count_nonzero(occurs) >= DISTINCT_SHARE * n_known)
-    samples = values[:FIRST_ROWS], values[_as_many_as_fit(table)]
-    if described.kind != "number" or not all(map(_are_whole_and_distinct, samples)):
-        return False
-    return bool(np.ptp(values) < 2 * len(values) or _NAMED_AS_ID.search(described.name))
-
-
 def _as_many_as_fit(table: Table) -> slice:
     """All rows or, of a table on disk, an even sample that can be sorted within its budget."""
     most = rows_within_budget(table.n_rows, 2, Runner(0, budget=table.budget))
     return slice(None, None, -(-table.n_rows // most))
-
-
-def _are_whole_and_distinct(values: Array) -> bool:
-    return bool(np.isfinite(values).all() and (values == np.trunc(values)).all()) and (
-        len(np.unique(values)) == len(values)
-    )
 
 
 def _gives_away(table: Table, column: int) -> bool:
@@ -127,15 +98,3 @@ def _gives_away(table: Table, column: int) -> bool:
         ):
             return False
     return bool(np.ptp(outcomes) and (not has_levels or 2 * np.count_nonzero(is_tie) >= len(ordered)))
-
-
-def _subject(names: Array, one: str, several: str) -> str:
-    return f"The column {listing(names)} {one}" if len(names) == 1 else f"The columns {listing(names)} {several}"
-
-
-def _without(table: Table, names: Array) -> str:
-    target, *others = (
-        name if re.fullmatch(r"[A-Za-z_][\w.]*", name) else f"`{name}`"
-        for name in (table.schema.target.name, *names[:3])
-    )
-    return repr(" - ".join([f"{target} ~ .", *others]))

@@ -102,7 +102,7 @@ class Study:
     ) -> None:
         frame, selection = design.frame, design.selection
         if isinstance(design.cv, str):
-            selection = Selection(selection.target, tuple(name for name in selection.features if name != design.cv))
+            selection = selection.without(design.cv)
         runner = runner.in_memory()
         table = training_table(frame, selection, runner, target=design.target, weights=design.weights, task=task)
         self.table = table.in_precision(precision)

@@ -158,7 +158,7 @@ def selection_for(frame: Frame, formula: str | None, target_name: str, left_out:
     if formula is not None:
         return select(formula, names)
     target_name = matcher(names)(target_name) or target_name
-    return Selection(target_name, tuple(name for name in names if name != target_name))
+    return Selection(target_name, tuple(names), screened=frozenset(names)).without(target_name)
 
 
 def with_costs_of(frame: Frame, target_name: str, learner: Learner, values: dict[str, Any]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from treewright.errors import TreewrightError, notice
 from treewright.files import PathLike
 from treewright.runtime import Budget, Runner
 from treewright.scale.cluster import connected
+from treewright.scale.leftovers import marked_in_use, remove_leftovers
 
 NO_LIMIT = "none"
 LEAST_LIMIT = 1_000_000
@@ -56,7 +57,10 @@ class Resources:
             cluster = None if self.client is None else stack.enter_context(connected(self.client))
             if self.limit is None and cluster and cluster.task_bytes:
                 limit = min(limit, int(SHARE_OF_AVAILABLE * cluster.task_bytes))
-            budget = stack.enter_context(Budget(limit, scratch_parent(self.scratch), cluster))
+            parent = scratch_parent(self.scratch)
+            remove_leftovers(parent)
+            budget = stack.enter_context(Budget(limit, parent, cluster))
+            stack.enter_context(marked_in_use(budget.folder))
             if cluster is not None:
                 cluster.check_workers(budget.folder)
             yield budget
