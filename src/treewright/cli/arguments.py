@@ -1,10 +1,16 @@
-"""Arguments that several commands take. One that has its help here needs none in a command's docstring."""
+"""The commands' groups of options. An argument that has its help here needs none in a command's docstring."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Group, Parameter
+
+from treewright.errors import TreewrightError
+
+if TYPE_CHECKING:
+    from treewright.scale.resources import Resources
 
 Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
 Output = Annotated[Path | None, Parameter(name=["--output", "-o"])]
@@ -21,7 +27,7 @@ _WHAT = Group("What to learn", sort_key=1)
 
 @Parameter(name="*", group=_WHAT)
 @dataclass(frozen=True, kw_only=True)
-class Aim:
+class TargetOptions:
     """What is to be predicted, and from what.
 
     Parameters
@@ -45,7 +51,7 @@ class Aim:
 
 @Parameter(name="*", group=_WHAT)
 @dataclass(frozen=True, kw_only=True)
-class Method:
+class LearnerOptions:
     """One learner, and its settings.
 
     Parameters
@@ -62,17 +68,17 @@ class Method:
 
 @Parameter(name="*", group=Group("Folds", sort_key=2))
 @dataclass(frozen=True, kw_only=True)
-class Dealing:
-    """How a cross-validation deals the rows.
+class FoldOptions:
+    """How a cross-validation assigns the rows to folds.
 
     Parameters
     ----------
     folds
         The number of folds, or a column that has each row's fold.
     repeats
-        How many times to deal the rows into folds.
+        How many times to cross-validate, with other folds each time.
     seed
-        The seed of the dealing.
+        The seed that assigns rows to folds.
     """
 
     folds: str = "10"
@@ -80,26 +86,155 @@ class Dealing:
     seed: int = 0
 
 
-_LARGE = Group("Large data", sort_key=3)
-Scratch = Annotated[
-    Path | None, Parameter(group=_LARGE, help="The folder for scratch files. The default is the system's, on disk.")
-]
-MemoryLimit = Annotated[
-    str | None,
-    Parameter(
-        group=_LARGE, help="The memory for the rows and the work on them, such as 2GB; or none, to hold them all."
-    ),
-]
-Scheduler = Annotated[
-    str | None,
-    Parameter(
-        group=_LARGE,
-        help="A Dask scheduler, such as tcp://127.0.0.1:8786, whose workers do the work. They must share --scratch.",
-    ),
-]
-KeepColumns = Annotated[
-    Path | None,
-    Parameter(group=_LARGE, help="A folder to keep the table in as it was read, for later fits to start from."),
-]
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class TestOptions:
+    """Which rows a fit is tested on.
 
-AS_GUESSED, DEFAULT_METHOD, TEN_FOLDS = Aim(), Method(), Dealing()
+    Parameters
+    ----------
+    test
+        A file of other rows to test the tree on.
+    holdout
+        The share of the rows to keep back for testing, such as 0.3.
+    seed
+        Which rows --holdout picks.
+    """
+
+    test: Path | None = None
+    holdout: float | None = None
+    seed: int = 0
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions:
+    """What a comparison tries, and how it chooses.
+
+    Parameters
+    ----------
+    learners
+        A learner to try. Repeat it for more. The default is all, but for the slowest on a large table.
+    max_size
+        The most leaves or rules that count as readable.
+    measure
+        What to rank by: error, auc or cost; for numbers rmse, mae or r2. The default is the cost if there are costs,
+        the AUC if a class is rare, or else the first.
+    test
+        A file of other rows, for an honest figure of the recommended model.
+    everything
+        List every model that was tried.
+    """
+
+    learners: Annotated[Repeated, Parameter(name=["--learner", "--learners"])] = ()
+    max_size: int = 60
+    measure: str | None = None
+    test: Path | None = None
+    everything: Everything = False
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class ShowOptions:
+    """What ``show`` is to show. Each option applies to only some outputs.
+
+    Parameters
+    ----------
+    max_depth
+        Fold the tree below this many tests. Without it, a picture is folded to fit a slide.
+    rules
+        Print a table with a row for each leaf or rule.
+    node
+        The number of the node where a picture starts.
+    style
+        How a picture shows leaves: 'colour' or 'bars'.
+    tree
+        Which member of an ensemble to draw, from 1.
+    max_rules
+        How many rules of a set to draw.
+    title
+        The heading of a model's picture or report.
+    highlight
+        A table, one of whose rows has its path marked in the picture.
+    row
+        Which row that is. The default is the first, 1.
+    plot
+        Draw this instead of the model: 'importance', 'pruning', 'confusion', 'roc' or 'gains'.
+    test
+        A table of labelled rows, for a report or a plot.
+    positive
+        The class whose ROC or gains curve to draw.
+    """
+
+    max_depth: int | None = None
+    rules: bool = False
+    node: int | None = None
+    style: str | None = None
+    tree: int | None = None
+    max_rules: int | None = None
+    title: str | None = None
+    highlight: Path | None = None
+    row: int | None = None
+    plot: str | None = None
+    test: Path | None = None
+    positive: str | None = None
+
+    def allow_only(self, names: Collection[str], subject: str) -> None:
+        """Refuse any other option that was given, since it would have no effect on this output."""
+        for field in fields(self):
+            if field.name not in names and getattr(self, field.name) is not field.default:
+                raise TreewrightError(
+                    f"--{field.name.replace('_', '-')} does not apply to {subject}. Leave it out, or see --help for "
+                    "the output that it is for."
+                )
+
+
+_LARGE = Group("Large data", sort_key=3)
+
+
+@Parameter(name="*", group=_LARGE)
+@dataclass(frozen=True, kw_only=True)
+class _ResourceOptions:
+    """Each field, here and in the subclasses, is one of those of ``Resources``."""
+
+    scratch: Annotated[
+        Path | None, Parameter(help="The folder for scratch files. The default is the system's, on disk.")
+    ] = None
+
+    def resources(self) -> "Resources":
+        """What the job may use."""
+        from treewright.scale.resources import Resources
+
+        return Resources(**vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemoryOptions(_ResourceOptions):
+    """The options of a command that can work on a table larger than memory."""
+
+    memory_limit: Annotated[
+        str | None,
+        Parameter(help="The memory for the rows and the work on them, such as 2GB; or none, to hold them all."),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterOptions(_ResourceOptions):
+    """The options of a command that can work on a cluster."""
+
+    client: Annotated[
+        str | None,
+        Parameter(
+            name="--scheduler",
+            help="A Dask scheduler, such as tcp://127.0.0.1:8786, to do the work. Its workers must share --scratch.",
+        ),
+    ] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LargeFitOptions(ClusterOptions, MemoryOptions):
+    """The options of a fit, which can do both."""
+
+    keep_columns: Annotated[
+        Path | None, Parameter(help="A folder to keep the table in as it was read, for later fits to start from.")
+    ] = None

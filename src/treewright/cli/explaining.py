@@ -1,11 +1,11 @@
-"""``treewright explain`` and ``consult``."""
+"""The work of the commands that give the reasons for one answer: ``explain`` and ``consult``."""
 
 import math
 import sys
 from pathlib import Path
 
-from treewright.cli.judging import print_report
 from treewright.cli.reading import Reader
+from treewright.cli.reporting import print_report
 from treewright.data.conform import conform, level_finder
 from treewright.data.frames import as_frame
 from treewright.data.schema import Column, Schema, spell_level
@@ -23,6 +23,7 @@ _TRUTHS = {"yes": "true", "y": "true", "no": "false", "n": "false"}
 
 
 def run_explain(model_path: Path, data: Path, row: int | None, reader: Reader, as_json: bool) -> None:
+    """Print why a saved model gives one row of a table its answer."""
     model = load_checked(model_path)
     rows = reader.read(data, model.schema, only=set(model.body.tested_columns)).frame
     if row is None and len(rows) > 1:
@@ -34,6 +35,7 @@ def run_explain(model_path: Path, data: Path, row: int | None, reader: Reader, a
 
 
 def run_consult(model_path: Path, as_json: bool) -> None:
+    """Ask for each value that a saved model needs, then print its answer and the reasons."""
     model = load_checked(model_path)
     print(f"{headline(model)}\nAnswer each question, or press Enter if you do not know.\n", file=sys.stderr)
     explanation = explanation_of(model.body, Case(model.schema, lambda column: _asked(model.schema, column)))

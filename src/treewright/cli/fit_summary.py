@@ -72,11 +72,13 @@ def _tested(fit: Fit, bodies: dict[str, Body], test: Iterable[Frame]) -> dict[st
 
 
 def summary_text(fit: Fit, problem: Problem, figures: dict[str, Any], evaluation: Evaluation | None) -> str:
+    """What was read and guessed, the model in brief, and its figures."""
     introduction = _introduction(figures, fit.table.schema, problem.is_target_guessed, problem.is_task_guessed)
     return "\n\n".join([introduction, brief_text(fit.model), *_results(figures, fit.model.figures, evaluation)])
 
 
 def remarks(fit: Fit, figures: dict[str, Any]) -> Iterator[str]:
+    """The signs that the fit went wrong, in one line each."""
     yield from remarks_on_fit(fit.model.body, fit.table)
     if "test" in figures and isinstance(fit.model.body, Tree | RuleSet):
         final, is_numeric = figures["final"], fit.table.targets is not None

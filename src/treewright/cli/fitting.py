@@ -1,4 +1,4 @@
-"""``treewright fit``."""
+"""The work of the commands that learn from a table: ``fit``, ``cv`` and ``compare``."""
 
 import json
 import sys
@@ -6,33 +6,39 @@ from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
 
-from treewright.cli.arguments import Aim, Method
-from treewright.cli.commands.learning import Testing
+from treewright.cli.arguments import CompareOptions, FoldOptions, LearnerOptions, TargetOptions, TestOptions
 from treewright.cli.fit_summary import measured, remarks, summary_text
 from treewright.cli.problem import Problem, given_settings
 from treewright.cli.reading import Reader, check_output
-from treewright.data.frames import as_frame
+from treewright.cli.reporting import print_report
+from treewright.data.frames import Frame, as_frame
 from treewright.data.identifiers import without_identifiers
 from treewright.errors import TreewrightError, notice
-from treewright.learn.registry import fit_table, table_for
+from treewright.evaluation.comparing import Terms, compared
+from treewright.evaluation.validation import Design, cross_validated
+from treewright.learn.registry import costs_of, fit_table, learner_and_task, table_for
 from treewright.model.storage import save_model
 from treewright.scale.fitting import Intent, training_on
 from treewright.scale.holdout import held_apart
 from treewright.scale.resources import Resources
+from treewright.scale.stored import is_stored, open_folder
 from treewright.scale.streaming import pieces
+from treewright.show.comparisons import Comparison
 from treewright.show.reports import plain
+from treewright.show.validations import CrossValidation
 
 
 def run_fit(
     data: Path,
-    aim: Aim,
-    method: Method,
-    testing: Testing,
+    aim: TargetOptions,
+    method: LearnerOptions,
+    testing: TestOptions,
     resources: Resources,
     reader: Reader,
     output: Path | None,
     as_json: bool,
 ) -> None:
+    """Fit a model, test and save it if asked, and print a summary."""
     if testing.test is not None and testing.holdout is not None:
         raise TreewrightError("--test and --holdout both give rows to test on. Give only one.")
     check_output(output, data, testing.test)
@@ -65,3 +71,61 @@ def run_fit(
             notice(remark)
     if output is not None:
         notice(f"Saved the model in {output}.")
+
+
+def run_cv(
+    data: Path,
+    aim: TargetOptions,
+    method: LearnerOptions,
+    folding: FoldOptions,
+    resources: Resources,
+    reader: Reader,
+    as_json: bool,
+) -> None:
+    """Cross-validate one learner, and print its figures."""
+    problem = Problem(_frame_in(data, reader), aim, method, folding.folds)
+    learner, settings = problem.learner_and_settings()
+    problem.mention_guesses(learner_and_task(method.learner, aim.task, problem.target)[1])
+    with resources.cluster_budget() as budget:
+        result = cross_validated(learner, settings, _design(problem, folding), budget)
+    print_report(CrossValidation(result), as_json)
+
+
+def run_compare(
+    data: Path,
+    aim: TargetOptions,
+    comparing: CompareOptions,
+    folding: FoldOptions,
+    resources: Resources,
+    reader: Reader,
+    output: Path | None,
+    as_json: bool,
+) -> None:
+    """Compare the learners, print their figures, and save the recommended model if asked."""
+    check_output(output, data, comparing.test)
+    problem = Problem(_frame_in(data, reader), aim, LearnerOptions(), folding.folds)
+    task = learner_and_task(None, aim.task, problem.target)[1]
+    problem.mention_guesses(task)
+    names = [name.strip() for given in comparing.learners for name in given.split(",")] or None
+    costs = problem.values.get("costs") or costs_of(problem.frame, problem.selection.target)
+    terms = Terms(task, names, comparing.max_size, comparing.measure and comparing.measure.lower(), costs, aim.formula)
+    path = comparing.test
+    test = None if path is None else lambda schema: as_frame(reader.read(path, schema).frame)
+    with resources.cluster_budget() as budget:
+        result = compared(_design(problem, folding), terms, test, budget)
+    print_report(Comparison(result, shows_all=comparing.everything), as_json)
+    if output is not None:
+        if result.recommended is None or result.recommended.model is None:
+            raise TreewrightError(f"No model is recommended, so {output} was not written. Raise --max-size.")
+        save_model(result.recommended.model, output)
+        notice(f"Saved the recommended model, fitted on all rows, in {output}.")
+
+
+def _frame_in(data: Path, reader: Reader) -> Frame:
+    """A folder of columns is used as it is, since a pandas frame of it would declare every category to each fold."""
+    return open_folder(data) if is_stored(data) else as_frame(reader.read(data).frame)
+
+
+def _design(problem: Problem, folding: FoldOptions) -> Design:
+    cv = int(folding.folds) if folding.folds.removeprefix("-").isdecimal() else folding.folds
+    return Design(problem.frame, problem.selection, None, problem.aim.weights, cv, folding.repeats, folding.seed)

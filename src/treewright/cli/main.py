@@ -6,9 +6,20 @@ from collections.abc import Callable
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
-from treewright.cli.commands.learning import compare, cv, fit, learners
-from treewright.cli.commands.models import export, prune, show
-from treewright.cli.commands.using import consult, describe, evaluate, explain, predict
+from treewright.cli.commands import (
+    compare,
+    consult,
+    cv,
+    describe,
+    evaluate,
+    explain,
+    export,
+    fit,
+    learners,
+    predict,
+    prune,
+    show,
+)
 from treewright.console import as_command, keep_text_intact
 
 USAGE_ERROR = 2
@@ -41,6 +52,7 @@ for place, command in enumerate(COMMANDS):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Run the command, by default on the arguments of the process."""
     arguments = sys.argv[1:] if arguments is None else arguments
     keep_text_intact()
     # Arrow's own allocator holds on to what is freed, and reserves a gigabyte that a cap on memory would count.

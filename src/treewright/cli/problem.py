@@ -1,9 +1,12 @@
-"""What the commands that learn have in common: a table, its target, and a learner's settings."""
+"""What the options say is to be learned: the target, the columns, and the learner's settings and costs."""
 
+import ast
+from collections.abc import Sequence
 from typing import Any
 
-from treewright.cli.arguments import DEFAULT_METHOD, Aim, Method
-from treewright.cli.settings import parse_costs, parse_settings
+from treewright.cli.arguments import LearnerOptions, TargetOptions
+from treewright.data.columns import Values
+from treewright.data.conform import level_finder
 from treewright.data.frames import Frame
 from treewright.data.schema import Task
 from treewright.data.training import column_of
@@ -11,8 +14,49 @@ from treewright.errors import TreewrightError, notice
 from treewright.learn.registry import Learner, learner_and_task, selection_for, with_costs_of
 from treewright.learn.settings import Settings
 
+_WORDS = {"true": True, "false": False, "none": None, "null": None}
 
-def given_settings(aim: Aim, method: Method) -> dict[str, Any]:
+
+def parse_settings(pairs: Sequence[str]) -> dict[str, Any]:
+    """Read ``KEY=VALUE`` pairs into a mapping."""
+    settings = {}
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise TreewrightError(f"--set {pair} has no value. Write KEY=VALUE, as in --set min_cases=10.")
+        settings[key.strip().replace("-", "_")] = _value(text.strip())
+    return settings
+
+
+def _value(text: str) -> Any:
+    """A number or a mapping as Python writes them, one of a few words in any case, or else the text itself."""
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return text
+
+
+def parse_costs(entries: Sequence[str], target: Values) -> dict[tuple[Any, Any], Any]:
+    """Read ``TRUE:PREDICTED=N`` entries into a mapping from pairs of classes to costs.
+
+    A class's name may itself hold a colon or an equals sign, so each colon is tried.
+    """
+    is_number, find = not target.column.has_levels, level_finder(target.column)
+    costs = {}
+    for entry in entries:
+        pair, _, cost = entry.rpartition("=")
+        splits = [(pair[:at].strip(), pair[at + 1 :].strip()) for at, mark in enumerate(pair) if mark == ":"]
+        if not splits:
+            raise TreewrightError(f"Cannot read --cost {entry}. Write TRUE:PREDICTED=N, as in --cost bad:good=5.")
+        known = [names for names in splits if is_number or None not in map(find, names)]
+        costs[(known or splits)[0]] = _value(cost.strip())
+    return costs
+
+
+def given_settings(aim: TargetOptions, method: LearnerOptions) -> dict[str, Any]:
+    """The learner's settings that the options give, with the formula among them."""
     values = parse_settings(method.settings) | ({} if aim.formula is None else {"formula": aim.formula})
     if aim.target is not None and values.get("formula") is not None:
         raise TreewrightError("--target and --formula both name the target. Give only one.")
@@ -20,9 +64,12 @@ def given_settings(aim: Aim, method: Method) -> dict[str, Any]:
 
 
 class Problem:
-    """``values`` are the settings that the user gave. A column of ``folds`` is not the default target."""
+    """A table with its target and its columns, as the options choose them.
 
-    def __init__(self, frame: Frame, aim: Aim, method: Method = DEFAULT_METHOD, folds: str | None = None) -> None:
+    ``values`` are the settings that the user gave. A column of ``folds`` is not the default target.
+    """
+
+    def __init__(self, frame: Frame, aim: TargetOptions, method: LearnerOptions, folds: str | None = None) -> None:
         self.frame, self.aim, self.method, self.values = frame, aim, method, given_settings(aim, method)
         formula = self.values.get("formula")
         last = next((name for name in reversed(self.frame.names) if name not in (aim.weights, folds)), "")
@@ -34,10 +81,12 @@ class Problem:
         self.is_task_guessed = aim.task is None and self.target.column.kind == "number"
 
     def learner_and_settings(self) -> tuple[Learner, Settings]:
+        """The learner that was named or is the default for this target, and its checked settings."""
         learner, task = learner_and_task(self.method.learner, self.aim.task, self.target)
         return learner, learner.settings(task, with_costs_of(self.frame, self.selection.target, learner, self.values))
 
     def mention_guesses(self, task: Task) -> None:
+        """Say if the target or the task had to be guessed."""
         if self.is_target_guessed:
             notice(f"Took the last column, {self.selection.target!r}, as the target. --target names another.")
         if self.is_task_guessed and task == "classification":

@@ -76,9 +76,6 @@ class Reader:
         return read_whole(path, self.options(), schema, only)
 
 
-AS_DETECTED = Reader()
-
-
 def check_output(output: Path | None, *tables: Path | None) -> None:
     """Before a long job, refuse an output that is one of its tables or that could not be written."""
     refuse_overwriting(output, *files_of(*tables))

@@ -1,10 +1,12 @@
-"""``treewright show``."""
+"""The work of the commands that write a saved model in another form: ``show`` and ``export``."""
 
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from treewright.allowed import one_of, whole_from
-from treewright.cli.commands.models import ShowOptions
+from treewright.cli.arguments import ShowOptions
 from treewright.cli.reading import Reader, files_of
 from treewright.data.frames import as_frame
 from treewright.errors import TreewrightError, counted, notice
@@ -30,6 +32,7 @@ PLOTS = {
 
 
 def run_show(model_path: Path, options: ShowOptions, reader: Reader, output: Path | None) -> None:
+    """Print a saved model, or write the picture, report or table that the output's suffix asks for."""
     refuse_overwriting(output, model_path, *files_of(options.test), *files_of(options.highlight))
     suffix = None if output is None else output.suffix.lower()
     if suffix not in (None, ".csv", ".html", ".htm", *PICTURE_SUFFIXES):
@@ -105,3 +108,29 @@ def _draw_plot(model: Model, options: ShowOptions, reader: Reader, output: Path)
 
 def _test_rows(model: Model, options: ShowOptions, reader: Reader) -> Labelled | None:
     return None if options.test is None else Labelled(as_frame(reader.read(options.test, model.schema).frame))
+
+
+def run_export(
+    model: Path,
+    to: str,
+    dialect: str | None,
+    table: str | None,
+    keep: Sequence[str],
+    columns: Sequence[str],
+    output: Path | None,
+) -> None:
+    """Write a saved model in another language, to a file or to standard output."""
+    from treewright.export.formats import export_text
+
+    refuse_overwriting(output, model)
+    if unpaired := [pair for pair in columns if "=" not in pair]:
+        raise TreewrightError(f"--column {unpaired[0]} gives only one name. Write MODEL_NAME=TABLE_NAME.")
+    renamed = dict(pair.rsplit("=", 1) for pair in columns)
+    text = export_text(load_checked(model), to, dialect=dialect, table=table, keep=keep, columns=renamed)
+    if output is None:
+        # The terminal's encoding may lack a category's letters, and any stand-in for them would change the answers.
+        sys.stdout.buffer.write(text.encode())
+        return
+    with replacing(output) as stream:
+        stream.write(text.encode())
+    notice(f"Wrote {output}.")

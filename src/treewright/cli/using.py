@@ -1,6 +1,5 @@
 """``treewright predict`` and ``describe``."""
 
-import json
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -11,7 +10,6 @@ import numpy as np
 
 from treewright.cli.reading import Reader, files_of
 from treewright.data.conform import unseen_categories
-from treewright.data.describing import describe
 from treewright.data.frames import as_frame
 from treewright.data.schema import Level, Target, spell_level
 from treewright.errors import TreewrightError, counted, listing, notice
@@ -21,9 +19,7 @@ from treewright.learn.registry import load_checked
 from treewright.model.model import Answers, outcome_on
 from treewright.scale.resources import Resources
 from treewright.scale.streaming import counting_from, pieces
-from treewright.show.conditions import printable
 from treewright.show.spreadsheet import csv_line
-from treewright.show.tables import aligned
 
 ROWS_IN_WRITE = 65_536
 
@@ -82,23 +78,3 @@ def _lines(outcome: Answers, target: Target, keys: dict[str, Any]) -> Iterator[b
             cells = zip(*(column[rows].tolist() for column in keys.values()), strict=True)
             written = np.array([csv_line([*row, ""])[:-1] for row in cells], dtype=object) + written
         yield b"".join(written)
-
-
-def run_describe(data: Path, reader: Reader, as_json: bool) -> None:
-    file = reader.read(data)
-    frame = file.frame
-    summary = describe(frame)
-    if as_json:
-        print(
-            json.dumps(
-                {"format": file.form, "notes": file.notes, "rows": len(frame), "columns": summary.to_dict("records")},
-                indent=2,
-            )
-        )
-        return
-    rows = [
-        [printable(name), kind, f"{unknown:,}", f"{distinct:,}", printable(values)]
-        for name, kind, unknown, distinct, values in summary.itertuples(index=False)
-    ]
-    print(f"{file.source} ({file.form}): {counted(len(frame), 'row')}, {counted(len(summary), 'column')}\n")
-    print(aligned([list(summary.columns), *rows], "<<>><"))
