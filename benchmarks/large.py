@@ -30,7 +30,7 @@ STAGES = {
     "reading": "treewright.scale.folder.store",
     "sorting": "treewright.learn.c45.fit.rank",
     "growing": "treewright.engine.grow.grow_on_disk",
-    "large nodes": "treewright.engine.on_disk.split_on_disk",
+    "large nodes": "treewright.engine.out_of_core.schedule.split_on_disk",
     "pruning": "treewright.learn.c45.fit.prune_by_estimated_error",
 }
 

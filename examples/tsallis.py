@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 from treewright.allowed import number_from
 from treewright.data.table import Table
-from treewright.engine.workshop import Plan
+from treewright.engine.grower.buffers import GrowerParams
 from treewright.estimators.base import Classifier
 from treewright.estimators.trees import TreeEstimator
-from treewright.learn.fitted import Fitted
 from treewright.learn.id3 import ID3Settings, fit_id3
 from treewright.learn.registry import LEARNERS, Learner
-from treewright.learn.settings import setting, settings_class
+from treewright.learn.settings import Fitted, setting, settings_class
 from treewright.learn.single import SingleTree
 from treewright.runtime import Runner, kernel
 
@@ -34,8 +33,8 @@ class TsallisSettings(ID3Settings):
     order: float = setting(3.0, number_from(1.1, 10), "Near 1 it is like Shannon's entropy, and 2 is Gini's index.")
 
 
-def fit_tsallis(table: Table, settings: TsallisSettings, plan: Plan, runner: Runner) -> Fitted:
-    return fit_id3(table, settings, plan, runner, Tsallis(float(settings.order)))
+def fit_tsallis(table: Table, settings: TsallisSettings, params: GrowerParams, runner: Runner) -> Fitted:
+    return fit_id3(table, settings, params, runner, Tsallis(float(settings.order)))
 
 
 LEARNERS["tsallis"] = Learner("tsallis", "Tsallis", "ID3 by Tsallis entropy.", SingleTree(fit_tsallis), TsallisSettings)

@@ -8,7 +8,7 @@ from scipy.stats import hypergeom
 from treewright.model.nodes import GROUPS, THRESHOLD
 from treewright.model.paths import branch_conditions
 from treewright.model.rules import ABOVE, AMONG, AT_MOST, IS_MISSING
-from treewright.prune.pessimism import pessimism
+from treewright.prune.error_based.policy import pessimism
 
 TIE = 1e-9
 lg = math.log2

@@ -8,7 +8,7 @@ from support import assert_same_tree, random_table, table_of
 
 import treewright as tw
 from treewright.learn.c45.windows import draw, seeded
-from treewright.prune.pessimism import pessimism
+from treewright.prune.error_based.policy import pessimism
 
 seeds, unknowns = st.integers(0, 10**6), st.sampled_from([0, 0.1, 0.3])
 

@@ -8,8 +8,8 @@ from sklearn import model_selection
 from support import QUICK, random_table, table_of, with_numeric_target
 
 import treewright as tw
-from treewright.data.folds import Whole
-from treewright.engine.ranking import rank
+from treewright.data.folds import FoldSource
+from treewright.engine.ranking.ranks import rank
 from treewright.estimators.learners import ESTIMATORS
 
 pytestmark = pytest.mark.usefixtures("compiled")
@@ -95,11 +95,11 @@ def test_the_auc_of_each_fold_is_that_of_scikit_learn():
 def test_a_folds_ranks_are_those_that_its_rows_would_get_alone(seed, runner):
     frame = awkward_table(seed, 150).assign(few=lambda table: table["few"].mask(table.index == 9, 0.25))
     rows = np.flatnonzero(np.random.default_rng(seed).random(150) < 0.5)
-    training = Whole(table_of(frame), runner).fold(rows, np.setdiff1d(np.arange(150), rows)).training
+    training = FoldSource(table_of(frame), runner).fold(rows, np.setdiff1d(np.arange(150), rows)).training
     alone = table_of(frame.iloc[rows])
     assert training.schema == alone.schema
     np.testing.assert_array_equal(training.values, alone.values)
-    ranked, plain = rank(training, runner), rank(replace(training, descent=None), runner)
+    ranked, plain = rank(training, runner), rank(replace(training, fold_origin=None), runner)
     ranks = ranked.ranks
     for column, place in enumerate(ranks.places):
         np.testing.assert_array_equal(ranked.distinct(column), plain.distinct(column))

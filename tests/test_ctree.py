@@ -7,7 +7,7 @@ from scipy import stats
 from support import random_table, with_numeric_target
 
 import treewright as tw
-from treewright.learn.ctree.chi_squared import upper_tail
+from treewright.learn.ctree.association import upper_tail
 
 STUMP = {"alpha": 1, "max_depth": 1, "min_samples_leaf": 1}
 

@@ -11,28 +11,36 @@ from plain_c45 import bits
 from support import random_table, table_of
 
 import treewright
-from treewright.engine import cases, levels, lists, replanting, runs, scan, tally
-from treewright.engine.entropy import entropy
-from treewright.engine.ranking import rank
-from treewright.runtime.registry import KERNELS
+from treewright.engine import histogram, partition
+from treewright.engine.criterion import entropy
+from treewright.engine.ranking import presorted, resorting
+from treewright.engine.ranking.ranks import rank
+from treewright.engine.splitting import column as columns
+from treewright.engine.splitting import scan
+from treewright.runtime.kernels import KERNELS
 
 seeds = st.integers(0, 10**6)
-PACKING = runs.Packing(slot_bits=12, label_bits=2)
+PACKING = presorted.Packing(slot_bits=12, label_bits=2)
 
 
-def random_runs(seed, n, n_classes, n_values, unit):
+def random_column(seed, n, n_classes, n_values, unit):
     rng = np.random.default_rng(seed)
     ranks = np.sort(rng.integers(n_values, size=n))
     labels = (ranks * 3 // n_values + (rng.random(n) < 0.4) * rng.integers(n_classes, size=n)) % n_classes
     weights = np.ones(n) if unit else rng.uniform(0.1, 2, n)
-    packing = runs.Packing(12, (n_classes - 1).bit_length())
+    packing = presorted.Packing(12, (n_classes - 1).bit_length())
     entries = ((ranks << packing.label_bits | labels) << packing.slot_bits) | np.arange(n)
-    return runs.Runs(entries, weights, weights, np.empty((0, 2)), unit, True, False, packing), ranks, labels, weights
+    return (
+        columns.SortedColumn(entries, weights, weights, np.empty((0, 2)), unit, True, False, packing),
+        ranks,
+        labels,
+        weights,
+    )
 
 
 def ranks_of(ranked, column):
     ranks, n_rows = ranked.ranks, ranked.table.n_rows
-    if not ranks.is_listed[column]:
+    if not ranks.is_presorted[column]:
         return ranks.codes[:, ranks.places[column]]
     entries = ranked.lists[ranks.places[column], :n_rows]
     assert (np.diff(ranks.packing.rank_of(entries)) >= 0).all()
@@ -65,39 +73,44 @@ def test_the_radix_sort_ranks_values_however_they_are_spread(runner, spread):
 
 
 @given(seeds, st.integers(1, 300), st.booleans())
-def test_a_tally_drains_into_the_sums_of_each_value_and_class(runner, seed, n, is_detailed):
+def test_a_histogram_drains_into_the_sums_of_each_value_and_class(runner, seed, n, is_detailed):
     rng = np.random.default_rng(seed)
     codes, offsets, targets = rng.integers(60, size=(400, 2), dtype=np.uint16), np.array([0, 256, 512]), rng.random(400)
-    some = np.zeros(n, cases.CASE)
+    some = np.zeros(n, partition.CASE)
     some["row"], some["label"], some["weight"] = rng.permutation(400)[:n], rng.integers(3, size=n), rng.random(n)
-    room, coded = tally.tally_room(512, n, is_detailed), tally.Coded(codes, np.arange(2), offsets, 2)
-    is_marked = runner.call(tally.tally_cases, room, some, coded, targets, 0.5)
+    scratch, binned = (
+        histogram.new_histogram(512, n, is_detailed),
+        histogram.BinnedColumns(codes, np.arange(2), offsets, 2),
+    )
+    is_marked = runner.call(histogram.build_histogram, scratch, some, binned, targets, 0.5)
     for column in range(2):
         entries, cells = np.empty(n, np.int64), codes[some["row"], column] * 4 + some["label"]
-        count = runner.call(tally.drain_tally, room, offsets[column], offsets[column + 1], is_marked, entries, 12)
+        count = runner.call(
+            histogram.drain_histogram, scratch, offsets[column], offsets[column + 1], is_marked, entries, 12
+        )
         np.testing.assert_array_equal(entries[:count] >> 12, np.unique(cells))
         deviations, weights = targets[some["row"]] - 0.5, some["weight"]
-        found = [room.entry_weights, room.entry_amounts, *room.entry_details.T][: 1 + 3 * is_detailed]
+        found = [scratch.entry_weights, scratch.entry_amounts, *scratch.entry_details.T][: 1 + 3 * is_detailed]
         for sums, terms in zip(found, [weights, weights * deviations, None, weights * deviations**2], strict=False):
             np.testing.assert_allclose(sums[:count], np.bincount(cells, terms)[np.unique(cells)])
-    assert not any(array.any() for array in room[:3])
+    assert not any(array.any() for array in scratch[:3])
 
 
 @given(seeds, st.integers(1, 40))
 def test_levels_are_tabulated_and_ordered_stably(runner, seed, n_levels):
-    some, ranks, labels, weights = random_runs(seed, 100, 3, n_levels, False)
-    table, known = levels.level_table(n_levels, 3), scan.Known(some, 0.0, np.zeros(3), np.arange(3), 0.0, 0.0)
-    count = runner.call(levels.tabulate, table, known)
+    some, ranks, labels, weights = random_column(seed, 100, 3, n_levels, False)
+    table, known = columns.level_table(n_levels, 3), columns.KnownValues(some, 0.0, np.zeros(3), np.arange(3), 0.0, 0.0)
+    count = runner.call(columns.tabulate, table, known)
     expected = np.bincount(ranks * 3 + labels, weights, 3 * n_levels).reshape(-1, 3)[np.unique(ranks)]
     np.testing.assert_allclose(table.totals[:count], expected)
     table.keys[:count] = keys = np.random.default_rng(seed).integers(5, size=count) / 3
-    runner.call(levels.order_by_keys, table, count)
+    runner.call(columns.order_by_keys, table, count)
     np.testing.assert_array_equal(table.order[:count], np.argsort(keys, kind="stable"))
 
 
 @given(seeds, st.integers(2, 1500), st.integers(2, 4), st.integers(2, 2000), st.booleans(), st.floats(0.5, 20))
 def test_the_best_cut_is_the_least_of_all_cuts(runner, seed, n, n_classes, n_values, unit, least):
-    some, ranks, labels, weights = random_runs(seed, n, n_classes, n_values, unit)
+    some, ranks, labels, weights = random_column(seed, n, n_classes, n_values, unit)
     below = np.cumsum(np.eye(n_classes)[labels] * weights[:, None], axis=0)
     costs = {
         at: bits(below[at - 1]) + bits(below[-1] - below[at - 1])
@@ -107,47 +120,49 @@ def test_the_best_cut_is_the_least_of_all_cuts(runner, seed, n, n_classes, n_val
     first, last = runner.call(scan.cut_range, some, least, 0.0)
     assert runner.call(scan.count_cuts, some, first, last) == len(costs)
     if costs:
-        known = scan.Known(some, weights.sum(), below[-1].copy(), np.arange(n_classes, dtype=np.uint32), 0.0, 0.0)
-        room = scan.scan_room(n, n_classes)
-        at, cost, weight = runner.call(scan.best_cut, entropy(n), known, first, last, np.inf, 1e-9, room)
+        known = columns.KnownValues(
+            some, weights.sum(), below[-1].copy(), np.arange(n_classes, dtype=np.uint32), 0.0, 0.0
+        )
+        scratch = scan.new_scan_scratch(n, n_classes)
+        at, cost, weight = runner.call(scan.best_cut, entropy(n), known, first, last, np.inf, 1e-9, scratch)
         assert at == next(at for at, cost in costs.items() if cost <= min(costs.values()) + 1e-9)
         assert (cost, weight) == pytest.approx((costs[at], below[at - 1].sum()), abs=1e-8)
 
 
 @given(seeds, st.integers(1, 60))
 def test_values_and_unknowns_are_weighed_as_by_bincount(runner, seed, n):
-    some, ranks, labels, weights = random_runs(seed, n, 3, 4, False)
+    some, ranks, labels, weights = random_column(seed, n, 3, 4, False)
     is_first = ranks == ranks[0]
-    found = runner.call(scan.next_value, entropy(n), some, 0, scan.scan_room(n, 3))
+    found = runner.call(scan.next_value, entropy(n), some, 0, scan.new_scan_scratch(n, 3))
     expected = is_first.sum(), weights[is_first].sum(), bits(np.bincount(labels, weights * is_first))
     assert found == pytest.approx(expected, abs=1e-9)
 
 
 @given(seeds, st.integers(1, 300), st.integers(2, 5), st.booleans())
-def test_dealing_is_a_stable_sort_by_branch_with_unknowns_shared(runner, seed, n, n_branches, has_unknowns):
+def test_partitioning_is_a_stable_sort_by_branch_with_unknowns_shared(runner, seed, n, n_branches, has_unknowns):
     rng = np.random.default_rng(seed)
-    some, branches = np.zeros(n, cases.CASE), cases.branches_room(n, n_branches, 3)
+    some, branches = np.zeros(n, partition.CASE), partition.new_branches(n, n_branches, 3)
     some["row"], some["label"], some["weight"] = np.arange(n), rng.integers(3, size=n), rng.uniform(0.1, 2, n)
     branches.of_case[:] = branch = np.append(0, rng.integers(n_branches + has_unknowns, size=n - 1))
     table = np.zeros((n_branches + 1, 3))
     np.add.at(table, (branch, some["label"]), some["weight"])
-    assert runner.call(cases.weigh_branches, branches, some, n_branches) == pytest.approx(table[:-1].sum())
-    runner.call(cases.share_unknowns, branches, n_branches, table[:-1].sum())
+    assert runner.call(partition.weigh_branches, branches, some, n_branches) == pytest.approx(table[:-1].sum())
+    runner.call(partition.share_unknowns, branches, n_branches, table[:-1].sum())
     expected = table[:-1] + np.outer(table[:-1].sum(axis=1) / table[:-1].sum(), table[-1])
     np.testing.assert_allclose(branches.class_weights[:n_branches], expected)
 
     order, entries, spare = np.argsort(branch, kind="stable"), np.arange(n), np.empty(n, np.int64)
-    runner.call(lists.deal_list, entries, branches.of_case, branches, n_branches, spare, PACKING)
-    runner.call(cases.deal_cases, branches, some, n_branches)
+    runner.call(partition.partition_list, entries, branches.of_case, branches, n_branches, spare, PACKING)
+    runner.call(partition.partition_cases, branches, some, n_branches)
     assert some["row"].tolist() == entries.tolist() == order.tolist()
 
 
 @given(st.lists(st.booleans(), min_size=1, max_size=50))
-def test_a_list_dealt_in_two_merges_back(runner, sides):
+def test_a_list_partitioned_in_two_merges_back(runner, sides):
     is_high, entries, merged = np.array(sides, np.uint8), np.arange(len(sides)), np.empty(len(sides), np.int64)
-    runner.call(lists.deal_list_in_two, entries, is_high, merged, PACKING)
+    runner.call(partition.partition_list_in_two, entries, is_high, merged, PACKING)
     np.testing.assert_array_equal(entries, np.argsort(is_high, kind="stable"))
-    runner.call(lists.merge_lists, entries[: sides.count(False)], entries[sides.count(False) :], merged)
+    runner.call(presorted.merge_lists, entries[: sides.count(False)], entries[sides.count(False) :], merged)
     np.testing.assert_array_equal(merged, np.arange(len(sides)))
 
 
@@ -168,10 +183,10 @@ def test_no_field_of_a_named_tuple_has_the_name_of_a_kernel_method():
 @given(seeds, st.integers(0, 400), st.sampled_from([1, 3, 200, 2**20]))
 def test_a_list_is_made_afresh_from_the_ranks_of_any_rows(runner, seed, n, n_ranks):
     rng = np.random.default_rng(seed)
-    ranks, some = rng.integers(n_ranks, size=500).astype(np.uint32), np.zeros(n, cases.CASE)
+    ranks, some = rng.integers(n_ranks, size=500).astype(np.uint32), np.zeros(n, partition.CASE)
     some["row"], some["label"] = rng.permutation(500)[:n], rng.integers(3, size=n)
-    entries, packing = np.empty(n, np.int64), runs.Packing(9, 2)
-    runner.call(replanting.make_list, ranks, some, packing, entries, entries.copy(), replanting.digit_counts())
+    entries, packing = np.empty(n, np.int64), presorted.Packing(9, 2)
+    runner.call(resorting.make_list, ranks, some, packing, entries, entries.copy(), resorting.digit_counts())
     slots = entries & 511
     assert sorted(slots.tolist()) == list(range(n))
     np.testing.assert_array_equal(entries >> 11, np.sort(ranks[some["row"]]))

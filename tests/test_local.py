@@ -15,7 +15,7 @@ import treewright as tw
 from treewright.cli.main import main
 from treewright.data.conform import conform
 from treewright.data.frames import as_frame
-from treewright.learn.c45 import rule
+from treewright.learn.c45 import splitter
 from treewright.runtime import Runner
 
 seeds = st.integers(0, 10**6)
@@ -159,7 +159,7 @@ def test_a_batch_equals_plain_c45_on_each_querys_weighted_neighbours(
     compiled, monkeypatch, options, unknown, k, is_weighted
 ):
     # Which columns have many values goes by the whole table, which the plain fit does not see.
-    monkeypatch.setattr(rule, "MANY_VALUES", 1e9)
+    monkeypatch.setattr(splitter, "MANY_VALUES", 1e9)
     frame, queries = with_declared_levels(random_table(k, 900, unknown=unknown)), random_table(1, 30, unknown=0.15)
     row_weights = np.random.default_rng(0).uniform(0.2, 6, len(frame)) if is_weighted else None
     fitted = local(frame, row_weights, n_neighbors=k, **options)

@@ -62,7 +62,7 @@ def test_the_new_learner_is_pruned_and_saved_like_any_other(tsallis, mode, tmp_p
 SCALED = """
 from typing import NamedTuple
 import numpy as np
-from treewright.engine.scan import impurity_of
+from treewright.engine.criterion import impurity_of
 from treewright.runtime import Runner, kernel
 
 class Scaled(NamedTuple):

@@ -14,7 +14,7 @@ from support import SHARED, assert_same_tree, needs_shared, random_table, with_n
 import treewright as tw
 from treewright.data.formula import select
 from treewright.data.frames import as_frame
-from treewright.engine import on_disk
+from treewright.engine.out_of_core import schedule
 from treewright.errors import TreewrightError
 from treewright.learn.on_disk import LEARNERS_ON_DISK, check_on_disk
 from treewright.learn.registry import LEARNERS, table_for
@@ -58,13 +58,13 @@ def assert_equal_trees(one, other):
 @pytest.fixture
 def splits(monkeypatch):
     """The sizes of the nodes that were split on disk."""
-    sizes, split = [], on_disk.split_on_disk
+    sizes, split = [], schedule.split_on_disk
 
     def noted(seedling, *others):
         sizes.append(seedling.n_cases)
         return split(seedling, *others)
 
-    monkeypatch.setattr(on_disk, "split_on_disk", noted)
+    monkeypatch.setattr(schedule, "split_on_disk", noted)
     return sizes
 
 

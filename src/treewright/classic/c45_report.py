@@ -8,7 +8,7 @@ import numpy as np
 from treewright.classic.c45_tree_text import classic_tree_text
 from treewright.data.table import Cells
 from treewright.evaluation.confusion import Truth
-from treewright.learn.c45.fit import C45Run, Trial
+from treewright.learn.c45.fit import C45Run, C45Trial
 from treewright.model.predict import send_down
 from treewright.runtime import Array, Runner
 
@@ -41,7 +41,7 @@ def trees(run: C45Run, n_rows: int, soft: bool) -> Iterator[str]:
     yield f"\nBest tree from trial {run.best} saved\n" if len(run.trials) > 1 else "\nTree saved\n"
 
 
-def _cycles(trial: Trial, n_rows: int) -> Iterator[str]:
+def _cycles(trial: C45Trial, n_rows: int) -> Iterator[str]:
     for number, (n_nodes, window, inside, outside) in enumerate(trial.cycles, start=1):
         others, errors = n_rows - window, inside + outside
         yield (

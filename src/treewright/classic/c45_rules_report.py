@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from treewright.classic.c45_report import matrix
 from treewright.data.schema import Schema
 from treewright.evaluation.confusion import Truth
-from treewright.learn.c45_rules.ordering import Scores
+from treewright.learn.c45_rules.ordering import RuleScores
 from treewright.model.rules import AMONG, AT_MOST, Condition, Rule
 
 _SCORES_HEADING = """
@@ -30,7 +30,7 @@ def listing(numbered_rules: Iterable[tuple[int, Rule]], default: int, schema: Sc
     yield f"\nDefault class: {schema.target.classes[default]}\n"
 
 
-def evaluation(rounds_by_list: Sequence[Iterable[Scores]], truth: Truth, is_training: bool) -> Iterator[str]:
+def evaluation(rounds_by_list: Sequence[Iterable[RuleScores]], truth: Truth, is_training: bool) -> Iterator[str]:
     """A list has more than one round of scores if rules were dropped. The last list is the one saved."""
     n_lists, n_rows, results = len(rounds_by_list), len(truth.labels), []
     for number, rounds in enumerate(rounds_by_list):
@@ -51,7 +51,7 @@ def evaluation(rounds_by_list: Sequence[Iterable[Scores]], truth: Truth, is_trai
         yield from _summary(results, n_rows)
 
 
-def _scores(scores: Scores, truth: Truth) -> Iterator[str]:
+def _scores(scores: RuleScores, truth: Truth) -> Iterator[str]:
     yield _SCORES_HEADING
     counts = (weights.astype(int).tolist() for weights in (scores.used, scores.wrong, scores.better, scores.worse))
     for rule, used, wrong, better, worse in zip(scores.rules, *counts, strict=True):

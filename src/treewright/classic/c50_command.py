@@ -15,11 +15,11 @@ from treewright.classic.c50_wording import Vocabulary
 from treewright.classic.flags import Flag
 from treewright.classic.running import echoed_options, run_command
 from treewright.data.by_class import cost_matrix
-from treewright.data.folds import dealing_order
+from treewright.data.folds import shuffled_rows
 from treewright.data.readers.c45.cases import Cases, parse_cases
 from treewright.data.readers.c45.names import Names, parse_costs, parse_names
 from treewright.data.table import Table
-from treewright.engine.workshop import Plan
+from treewright.engine.grower.buffers import GrowerParams
 from treewright.errors import TreewrightError
 from treewright.learn.c50.fit import C50Run, run_c50
 from treewright.learn.c50.settings import LEAST_BOOSTED_TRIALS, MOST_TRIALS, C50Common, C50RulesSettings, C50Settings
@@ -124,7 +124,7 @@ def _tables(stem: str, names: Names, are_pooled: bool, runner: Runner) -> tuple[
 
 def _sampled(table: Table, share: float, seed: int) -> tuple[Table, Table | None]:
     """A sample to train on, and one to test on that is no larger."""
-    order, count = dealing_order(table.n_rows, seed), max(int(share * table.n_rows + 0.5), 1)
+    order, count = shuffled_rows(table.n_rows, seed), max(int(share * table.n_rows + 0.5), 1)
     rest = np.sort(order[count : 2 * count])
     return table.take(np.sort(order[:count])), table.take(rest) if len(rest) else None
 
@@ -151,7 +151,7 @@ class _Job:
     runner: Runner
 
     def training(self, table: Table, test: Table | None, stem: str) -> Iterator[str]:
-        run = run_c50(table, self.settings, Plan(), self.runner)
+        run = run_c50(table, self.settings, GrowerParams(), self.runner)
         body = run.body
         learner, suffix = ("c50-rules", "rules") if isinstance(self.settings, C50RulesSettings) else ("c50", "tree")
         save_model(Model.of(learner, as_dict(self.settings), body, {}), f"{stem}.{suffix}")
@@ -165,12 +165,12 @@ class _Job:
     def cross_validation(self, table: Table, n_folds: int, seed: int) -> Iterator[str]:
         if n_folds > table.n_rows:
             raise TreewrightError(f"-X {n_folds} asks for more folds than the {table.n_rows} cases. Give fewer.")
-        order, scores = dealing_order(table.n_rows, seed, table.labels), []
+        order, scores = shuffled_rows(table.n_rows, seed, table.labels), []
         for fold in range(n_folds):
             yield f"\n\n[ Fold {fold + 1} ]\n"
             held = order[fold::n_folds]
             training = table.take(np.setdiff1d(order, held))
-            run = run_c50(training, self.settings, Plan(), self.runner)
+            run = run_c50(training, self.settings, GrowerParams(), self.runner)
             yield from self._classifiers(run, training)
             own = c50_report.scores_on(run.body, table.take(held), self.costs, self.runner)
             yield from c50_report.evaluation("hold-out", run.body, own)

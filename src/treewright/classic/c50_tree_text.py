@@ -10,7 +10,7 @@ from treewright.classic.c50_wording import LINE_WIDTH, Vocabulary, weight_text
 from treewright.learn.c50.trees import has_not_applicable
 from treewright.model.nodes import NOT_APPLICABLE_BRANCH, THRESHOLD, VALUES
 from treewright.model.tree import Tree
-from treewright.prune.judging import EMPTY
+from treewright.prune.error_based.policy import EMPTY
 
 OPEN, CLOSED, FIRST = ":   ", "    ", ":..."
 LEAST_SHOWN_NOT_APPLICABLE = 0.01

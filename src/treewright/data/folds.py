@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.data.schema import Target
-from treewright.data.table import TARGET, Table
+from treewright.data.table import TARGET, FoldOrigin, Table
 from treewright.data.training import ClassWeight, weighted_by_class
 from treewright.errors import TreewrightError, counted
 from treewright.runtime import Array, Runner
 
 
-def dealing_order(n_rows: int, seed: int | list[int] | None, strata: Array | None = None) -> Array:
+def shuffled_rows(n_rows: int, seed: int | list[int] | None, strata: Array | None = None) -> Array:
     """The rows at random, stratum by stratum, so that an even pick from them has its share of each."""
     order = np.random.default_rng(seed).permutation(n_rows)
     return order if strata is None else order[np.argsort(strata[order], kind="stable")]
@@ -32,7 +32,7 @@ def folds_of(table: Table, cv: Any, seed: int | list[int], *, stratified: bool) 
     """Each row's fold, from 0. ``cv`` is how many, or has a fold number for each row of the user's table."""
     if np.ndim(cv) == 0:
         folds = np.empty(table.n_rows, np.intp)
-        order = dealing_order(table.n_rows, seed, table.labels if stratified else None)
+        order = shuffled_rows(table.n_rows, seed, table.labels if stratified else None)
         folds[order] = np.arange(table.n_rows) % cv
         return folds
     given = np.asarray(cv)
@@ -42,14 +42,6 @@ def folds_of(table: Table, cv: Any, seed: int | list[int], *, stratified: bool) 
     if not folds.any():
         raise TreewrightError("cv puts every row in one fold. Give at least two different fold numbers.")
     return folds
-
-
-class Descent(NamedTuple):
-    """Which rows of a whole a table has. It holds only while the table's values are this very array."""
-
-    whole: "Whole"
-    rows: Array
-    values: Array
 
 
 class Fold(NamedTuple):
@@ -62,7 +54,7 @@ class Fold(NamedTuple):
     classes: Array
 
 
-class Whole:
+class FoldSource:
     """A table without class weights, and what its folds can share."""
 
     def __init__(self, table: Table, runner: Runner) -> None:
@@ -108,7 +100,7 @@ class Whole:
             schema=replace(table.schema, columns=tuple(columns), target=target),
             labels=labels if len(classes) == table.n_classes else classes.searchsorted(labels).astype(np.int32),
             weights=None if weights is None or (weights == 1).all() else weights,
-            descent=Descent(self, rows, training.values),
+            fold_origin=FoldOrigin(self.shared, rows, training.values),
         )
         return Fold(training, rows, held, held_values, classes)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from treewright.data.folds import dealing_order, held_out
+from treewright.data.folds import held_out, shuffled_rows
 from treewright.data.frames import as_frame
 from treewright.data.training import column_of
 from treewright.errors import TreewrightError, counted
@@ -29,7 +29,7 @@ def split(
     frame = as_frame(data)
     n_test = count_held_out(frame.n_rows, test_size, random_state)
     strata = None if stratify is None else column_of(frame, stratify, "the strata").data
-    is_test = held_out(dealing_order(frame.n_rows, random_state, strata), n_test)
+    is_test = held_out(shuffled_rows(frame.n_rows, random_state, strata), n_test)
     return _take(data, np.flatnonzero(~is_test)), _take(data, np.flatnonzero(is_test))
 
 

@@ -1,9 +1,9 @@
 """The encoded table that learners and models work on."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -11,9 +11,6 @@ from treewright.data.blocks import blocks, taken, taken_rows, totals_by_code
 from treewright.data.schema import Column, Precision, Schema
 from treewright.runtime import Array, Runner, kernel, prefetch, unsigned
 from treewright.runtime.budget import Budget
-
-if TYPE_CHECKING:
-    from treewright.data.folds import Descent
 
 # The position that stands for the target among the columns.
 TARGET = -1
@@ -46,6 +43,17 @@ def cells_of(values: Array) -> Cells:
     return Cells(flat, 1, len(values)) if by_column else Cells(flat, values.shape[1], 1)
 
 
+class FoldOrigin(NamedTuple):
+    """Which rows of a whole table a fold has. It holds only while the fold's values are this very array.
+
+    ``shared(key, work)`` gives ``work(whole, runner)``, which is worked out once for all folds.
+    """
+
+    shared: Callable[[Any, Callable[["Table", Runner], Any]], Any]
+    rows: Array
+    values: Array
+
+
 @dataclass(frozen=True)
 class Table:
     """Labelled rows. ``values`` is rows by columns in 64-bit floats, NaN where unknown, and is never written to.
@@ -53,7 +61,7 @@ class Table:
     ``labels`` are positions among the schema's classes. ``weights`` are positive, or ``None`` if all are 1.
     A numeric target is in ``targets``, and its labels are all 0. If rows of the user's table were left out,
     ``origins`` has the positions there of those that are here. ``undeclared`` has the columns, and perhaps
-    ``TARGET``, whose levels are just those that the rows hold. A fold's training table has a ``descent``.
+    ``TARGET``, whose levels are just those that the rows hold. A fold's training table has a ``fold_origin``.
     With a ``budget`` its arrays are on disk, and so are those of any table that is made from it.
     ``weight_kind`` is what the user's row weights looked like, before any class weights.
     """
@@ -65,7 +73,7 @@ class Table:
     targets: Array | None = None
     origins: Array | None = None
     undeclared: frozenset[int] = frozenset()
-    descent: "Descent | None" = None
+    fold_origin: FoldOrigin | None = None
     budget: Budget | None = None
     weight_kind: WeightKind = "counts"
 

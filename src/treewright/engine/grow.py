@@ -7,43 +7,45 @@ import numpy as np
 
 from treewright.data.blocks import blocks
 from treewright.data.schema import Schema
-from treewright.engine.cases import cases_of
-from treewright.engine.in_memory import grow_in_memory
-from treewright.engine.on_disk import grow_on_disk
-from treewright.engine.ranking import RankedTable
-from treewright.engine.site import N_GROUPS, N_JOBS, Growth
-from treewright.engine.split import Rule, Store, weigh_leaf
-from treewright.engine.thresholds import place_thresholds
-from treewright.engine.workshop import Plan, Seedling, Workshop, blank_node
+from treewright.engine.grower.buffers import Allocator, GrowerParams, SubtreeTask, blank_node
+from treewright.engine.grower.depth_first import Splitter, weigh_leaf
+from treewright.engine.grower.threads import grow_in_memory
+from treewright.engine.out_of_core.schedule import grow_on_disk
+from treewright.engine.partition import SampleBuffer, cases_of
+from treewright.engine.ranking.ranks import RankedTable
+from treewright.engine.splitting.context import N_GROUPS, N_JOBS, TreeBuffer
+from treewright.engine.splitting.thresholds import place_thresholds
 from treewright.model.nodes import THRESHOLD
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
 
 
 class Grown(NamedTuple):
-    """The tree is not compacted. ``dealt`` are the cases in the order of its leaves, if growing left them so."""
+    """The tree is not compacted. ``partitioned`` are the cases in the order of its leaves, if growing left them so."""
 
     tree: Tree
-    dealt: Array | None
+    partitioned: Array | None
 
 
-def grow(ranked: RankedTable, make_rule: Callable[[], Rule], plan: Plan, runner: Runner) -> Grown:
+def grow(ranked: RankedTable, make_splitter: Callable[[], Splitter], params: GrowerParams, runner: Runner) -> Grown:
     """Grow a tree on the ranked rows. Each thread makes a rule of its own."""
-    seedling = _planted(ranked, make_rule(), plan, runner)
-    growth = grow_seedling(seedling, make_rule, runner, "Growing the tree")
-    tree = Tree(ranked.table.schema, growth.nodes, growth.class_weights, growth.groups, growth.surrogates)
+    task = _root_task(ranked, make_splitter(), params, runner)
+    buffer = grow_subtree(task, make_splitter, runner, "Growing the tree")
+    tree = Tree(ranked.table.schema, buffer.nodes, buffer.class_weights, buffer.groups, buffer.surrogates)
     for tests in (tree.nodes, tree.surrogates):
-        runner.call(place_thresholds, tests, ranked.ranks, plan.thresholds, single_columns(tree.schema))
-    if plan.first_test is not None and tree.nodes[0]["is_forced"]:
+        runner.call(place_thresholds, tests, ranked.ranks, params.thresholds, single_columns(tree.schema))
+    if params.first_split is not None and tree.nodes[0]["is_forced"]:
         for name in ("threshold", "lower", "upper", "strict"):
-            tree.nodes[0][name] = plan.first_test.nodes[0][name]
-    is_dealt = runner.budget is None and not seedling.workshop.shares
-    return Grown(tree, seedling.store.cases[: len(ranked.rows)] if is_dealt else None)
+            tree.nodes[0][name] = params.first_split.nodes[0][name]
+    is_partitioned = runner.budget is None and not task.allocator.shares
+    return Grown(tree, task.samples.cases[: len(ranked.rows)] if is_partitioned else None)
 
 
-def grow_seedling(seedling: Seedling, make_rule: Callable[[], Rule], runner: Runner, stage: str = "") -> Growth:
+def grow_subtree(
+    task: SubtreeTask, make_splitter: Callable[[], Splitter], runner: Runner, stage: str = ""
+) -> TreeBuffer:
     """Its thresholds are still ranks."""
-    return (grow_in_memory if runner.budget is None else grow_on_disk)(seedling, make_rule, runner, stage)
+    return (grow_in_memory if runner.budget is None else grow_on_disk)(task, make_splitter, runner, stage)
 
 
 def single_columns(schema: Schema) -> Array:
@@ -53,25 +55,25 @@ def single_columns(schema: Schema) -> Array:
     return np.array([column.kind == "number" for column in schema.columns])
 
 
-def _planted(ranked: RankedTable, rule: Rule, plan: Plan, runner: Runner) -> Seedling:
-    table, rows, weights, workshop = ranked.table, ranked.rows, ranked.weights, Workshop(ranked, plan)
+def _root_task(ranked: RankedTable, splitter: Splitter, params: GrowerParams, runner: Runner) -> SubtreeTask:
+    table, rows, weights, allocator = ranked.table, ranked.rows, ranked.weights, Allocator(ranked, params)
     cases = cases_of(table, rows, weights, ranked.lists.shape[1], runner.empty)
-    growth = workshop.new_growth(len(rows) if runner.budget is None else 1)
-    growth.nodes[:1], root = blank_node(), growth.nodes[0]
+    buffer = allocator.new_tree(len(rows) if runner.budget is None else 1)
+    buffer.nodes[:1], root = blank_node(), buffer.nodes[0]
     is_whole = len(rows) == table.n_rows and weights is table.weights
     class_weights = table.class_weights if is_whole else np.bincount(table.labels[rows], weights, table.n_classes)
-    growth.class_weights[0], root["n_cases"] = class_weights, len(rows)
-    weigh_leaf(root, growth.class_weights[0], 0)
+    buffer.class_weights[0], root["n_cases"] = class_weights, len(rows)
+    weigh_leaf(root, buffer.class_weights[0], 0)
     if table.targets is not None:
         root["mean"], root["squares"] = moments_of(table.targets if is_whole else table.targets[rows], weights)
-    job = growth.jobs[0]
+    job = buffer.jobs[0]
     job["stop"] = job["top"] = len(rows)
-    job["unit"], job["seed"] = weights is None, plan.seed
-    if plan.first_test is not None and workshop.bounds.max_depth:
-        _force(growth, plan.first_test, ranked)
-    goes_on = root["is_forced"] or not rule.stops(root, growth.class_weights[0])
-    growth.counts[N_JOBS] = goes_on and workshop.bounds.max_depth > 0
-    return Seedling(workshop, Store(cases, ranked.lists), growth)
+    job["unit"], job["seed"] = weights is None, params.seed
+    if params.first_split is not None and allocator.limits.max_depth:
+        _force(buffer, params.first_split, ranked)
+    goes_on = root["is_forced"] or not splitter.stops(root, buffer.class_weights[0])
+    buffer.counts[N_JOBS] = goes_on and allocator.limits.max_depth > 0
+    return SubtreeTask(allocator, SampleBuffer(cases, ranked.lists), buffer)
 
 
 def moments_of(targets: Array, weights: Array | None) -> tuple[float, float]:
@@ -85,12 +87,12 @@ def moments_of(targets: Array, weights: Array | None) -> tuple[float, float]:
     return float(mean), total(lambda some: (some - mean) ** 2)
 
 
-def _force(growth: Growth, stump: Tree, ranked: RankedTable) -> None:
-    root, test = growth.nodes[0], stump.nodes[0]
+def _force(buffer: TreeBuffer, stump: Tree, ranked: RankedTable) -> None:
+    root, test = buffer.nodes[0], stump.nodes[0]
     for name in ("kind", "column", "n_branches", "score"):
         root[name] = test[name]
     if test["kind"] == THRESHOLD:
         below = ranked.distinct(test["column"]).searchsorted(test["threshold"], "right") - 1
         root["threshold"] = root["upper"] = below
-    root["is_forced"], growth.counts[N_GROUPS] = True, len(stump.groups)
-    growth.groups[: len(stump.groups)] = stump.groups
+    root["is_forced"], buffer.counts[N_GROUPS] = True, len(stump.groups)
+    buffer.groups[: len(stump.groups)] = stump.groups

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.learn.fitted import Fitted
 from treewright.learn.registry import Learner
-from treewright.learn.settings import Settings, TreeSettings, changed
+from treewright.learn.settings import Fitted, Settings, TreeSettings, changed
 from treewright.learn.single import SingleTree
 from treewright.learn.weights import in_cases
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.prune.cost_complexity import path_of
-from treewright.prune.methods import Evidence, prune
+from treewright.prune.methods import PruningInputs, prune
 from treewright.runtime import Runner
 
 # On more rows than this, a learner takes longer than all the others together, and runs only if it is named.
@@ -51,7 +50,7 @@ class Family:
         for method, options in self.prunings:
             assert isinstance(fitted.body, Tree)
             started = time.perf_counter()
-            tree = prune(fitted.body, method, options, Evidence(None, _never_regrown), runner)
+            tree = prune(fitted.body, method, options, PruningInputs(None, _never_regrown), runner)
             yield Fitted(tree), seconds + time.perf_counter() - started
 
 

@@ -18,10 +18,9 @@ from treewright.evaluation.candidates import SLOW_FROM_ROWS, Family, other_famil
 from treewright.evaluation.notices import remarks_on_columns
 from treewright.evaluation.testing import Tested, on_rows
 from treewright.evaluation.validation import Design, Estimate, Study, Validated, reading_size, validated_from
-from treewright.learn.fitted import Fitted
 from treewright.learn.registry import LEARNERS, Learner, learner_named
 from treewright.learn.reviewing import Labelled
-from treewright.learn.settings import Costs, Settings, as_dict, changed
+from treewright.learn.settings import Costs, Fitted, Settings, as_dict, changed
 from treewright.model.model import Body, Model
 from treewright.model.nodes import TOLERANCE
 from treewright.model.rules import RuleSet

@@ -10,7 +10,7 @@ from treewright.data.table import Cells, Table, cells_of
 from treewright.errors import TreewrightError
 from treewright.learn.registry import settings_of
 from treewright.learn.reviewing import Labelled, runner_for
-from treewright.learn.settings import Form, TreeSettings
+from treewright.learn.settings import SplitForm, TreeSettings
 from treewright.learn.stumps import best_stump
 from treewright.model.model import Model
 from treewright.model.nodes import NO_BRANCH, branch_of
@@ -34,7 +34,7 @@ def splits_at(model: Model, rows: Labelled, number: Any) -> list[Split]:
     if number not in range(1, len(tree) + 1):
         raise TreewrightError(f"The tree has no node {number!r}. Give a number from 1 to {len(tree):,}.")
     index = int(np.flatnonzero(tree.numbers == number)[0])
-    form = settings._form() if isinstance(settings, TreeSettings) else Form()
+    form = settings._form() if isinstance(settings, TreeSettings) else SplitForm()
     branches_unknowns = model.settings.get("unknowns") == "branch"
     with runner_for(model, rows) as runner:
         table = rows.to_learn_from(model, runner)

@@ -12,7 +12,7 @@ import numpy as np
 from treewright.allowed import is_sequence
 from treewright.data.by_class import cost_matrix
 from treewright.data.columns import Values
-from treewright.data.folds import Fold, Whole
+from treewright.data.folds import Fold, FoldSource
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame
 from treewright.data.schema import Precision, Target, Task
@@ -108,14 +108,14 @@ class Study:
         self.table = table.in_precision(precision)
         self.turns = turns_of(self.table, frame, design.cv, design.repeats, design.seed)
         self.costs = cost_matrix(costs, self.table.schema.target)
-        self.whole = Whole(self.table, runner)
+        self.whole = FoldSource(self.table, runner)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "whole"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A cluster's worker ranks the columns itself."""
-        vars(self).update(state, whole=Whole(state["table"], Runner(state["table"].values.size, 1).part()))
+        vars(self).update(state, whole=FoldSource(state["table"], Runner(state["table"].values.size, 1).part()))
 
     @property
     def cells(self) -> int:

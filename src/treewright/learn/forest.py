@@ -6,7 +6,7 @@ import numpy as np
 
 from treewright.allowed import SHARE, TRUE_OR_FALSE, one_of, whole_from
 from treewright.data.table import Table, cells_of
-from treewright.engine.workshop import Plan
+from treewright.engine.grower.buffers import GrowerParams
 from treewright.errors import TreewrightError
 from treewright.learn.cart.growing import CartGrower
 from treewright.learn.cart.settings import (
@@ -17,8 +17,7 @@ from treewright.learn.cart.settings import (
     levels_setting,
     split_setting,
 )
-from treewright.learn.fitted import Fitted
-from treewright.learn.settings import ClassSettings, depth_setting, setting, settings_class
+from treewright.learn.settings import ClassSettings, Fitted, depth_setting, setting, settings_class
 from treewright.model.forest import Forest
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
@@ -65,7 +64,7 @@ def fit_forest(table: Table, settings: ForestSettings, runner: Runner) -> Fitted
     """A budget only spreads the trees over its cluster: each is grown in memory."""
     runner.expect(table.values.size * settings.n_estimators / 4)
     grower = Shared(
-        CartGrower(table, settings, Plan(settings.max_depth), runner.in_memory(), unplaced="heavier"), runner
+        CartGrower(table, settings, GrowerParams(settings.max_depth), runner.in_memory(), unplaced="heavier"), runner
     )
     tasks = [(grower, settings, number) for number in range(settings.n_estimators)]
     grown = runner.spread(_grow_tree, tasks, "Growing the forest")

@@ -10,14 +10,14 @@ import numpy as np
 
 from treewright.allowed import number_from
 from treewright.data.table import Table
-from treewright.engine.entropy import entropy
+from treewright.engine.criterion import Criterion, entropy, impurity_of
 from treewright.engine.grow import grow
-from treewright.engine.ranking import rank
-from treewright.engine.scan import Criterion, Known, ScanRoom, best_cut, cut_range, impurity_of, next_value
-from treewright.engine.site import Site
-from treewright.engine.workshop import Plan
-from treewright.learn.fitted import Fitted
-from treewright.learn.settings import ClassSettings, CountingSettings, TreeSettings, setting, settings_class
+from treewright.engine.grower.buffers import GrowerParams
+from treewright.engine.ranking.ranks import rank
+from treewright.engine.splitting.column import KnownValues
+from treewright.engine.splitting.context import NodeContext
+from treewright.engine.splitting.scan import ScanScratch, best_cut, cut_range, next_value
+from treewright.learn.settings import ClassSettings, CountingSettings, Fitted, TreeSettings, setting, settings_class
 from treewright.model.nodes import THRESHOLD, TOLERANCE, VALUES, exceeds
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
@@ -35,7 +35,7 @@ class ID3Settings(TreeSettings, CountingSettings, ClassSettings):
     )
 
 
-class ID3Rule(NamedTuple):
+class ID3Splitter(NamedTuple):
     criterion: Criterion
     columns: Array
     n_levels: Array  # 0 for a column of numbers.
@@ -48,10 +48,10 @@ class ID3Rule(NamedTuple):
         return node["estimate"] <= TOLERANCE * self.least_branch
 
     @kernel
-    def find_test(self, site: Site) -> bool:
-        node, best = site.growth.nodes[site.node], self.best[0]
+    def find_split(self, context: NodeContext) -> bool:
+        node, best = context.tree.nodes[context.node], self.best[0]
         best["gain"], best["column"], best["tolerance"] = -math.inf, -1, TOLERANCE * node["weight"]
-        site.score_columns(self, self.columns)
+        context.score_columns(self, self.columns)
         if best["column"] < 0:
             return False
         n_levels = self.n_levels[best["column"]]
@@ -60,26 +60,26 @@ class ID3Rule(NamedTuple):
         return True
 
     @kernel
-    def score(self, column: int, known: Known, room: ScanRoom) -> None:
+    def score(self, column: int, known: KnownValues, scratch: ScanScratch) -> None:
         if known.is_constant() or self.n_levels[column] > self.most_branches:
             return
-        runs, best, tolerance = known.runs, self.best[0], self.best[0]["tolerance"]
+        sorted_column, best, tolerance = known.sorted_column, self.best[0], self.best[0]["tolerance"]
         unsplit = impurity_of(self.criterion, known.totals, known.present)
         if self.n_levels[column]:
             cost, n_large, position = 0.0, 0, 0
-            while position < len(runs.entries):
-                position, size, impurity = next_value(self.criterion, runs, position, room)
+            while position < len(sorted_column.entries):
+                position, size, impurity = next_value(self.criterion, sorted_column, position, scratch)
                 cost += impurity
                 n_large += int(not exceeds(self.least_branch, size))
             if n_large >= 2 and unsplit - cost > best["gain"] + tolerance:
                 best["gain"], best["column"] = unsplit - cost, column
             return
-        first, last = cut_range(runs, self.least_branch, 0.0)
+        first, last = cut_range(sorted_column, self.least_branch, 0.0)
         if first <= last:
-            position, cost, _ = best_cut(self.criterion, known, first, last, unsplit - best["gain"], tolerance, room)
+            position, cost, _ = best_cut(self.criterion, known, first, last, unsplit - best["gain"], tolerance, scratch)
             if position:
                 best["gain"], best["column"] = unsplit - cost, column
-                best["below"], best["above"] = runs.rank_at(position - 1), runs.rank_at(position)
+                best["below"], best["above"] = sorted_column.rank_at(position - 1), sorted_column.rank_at(position)
 
     def findings(self, column: int) -> list[Array]:
         return [self.best]
@@ -88,21 +88,21 @@ class ID3Rule(NamedTuple):
         return bool(found[0]["gain"][0] > self.best["gain"][0] + self.best["tolerance"][0])
 
     @kernel
-    def route_unknowns(self, site: Site) -> None:
+    def route_unknowns(self, context: NodeContext) -> None:
         """They are shared among all branches."""
 
 
 def fit_id3(
-    table: Table, settings: ID3Settings, plan: Plan, runner: Runner, criterion: Criterion | None = None
+    table: Table, settings: ID3Settings, params: GrowerParams, runner: Runner, criterion: Criterion | None = None
 ) -> Fitted:
     least_branch = settings.min_weight_fraction_leaf * table.class_weights.sum()
-    tree = grow_id3(table, plan, runner, least_branch, settings.max_leaf_nodes, criterion)
+    tree = grow_id3(table, params, runner, least_branch, settings.max_leaf_nodes, criterion)
     return Fitted(keep_best_first(tree, settings.max_leaf_nodes, runner))
 
 
 def grow_id3(
     table: Table,
-    plan: Plan,
+    params: GrowerParams,
     runner: Runner,
     least_branch: float = 0,
     most_branches: int | None = None,
@@ -112,6 +112,6 @@ def grow_id3(
     least = float(max(least_branch, 1 if table.weights is None else table.weights.min(initial=1)))
     n_levels, most = table.schema.n_levels, int(most_branches or 2**62)
     criterion = criterion or entropy(table.n_rows, runner)
-    rule = ID3Rule(criterion, np.arange(len(n_levels)), n_levels, least, most, np.zeros(1, BEST))
-    grown = grow(rank(table, runner), lambda: rule._replace(best=np.zeros(1, BEST)), plan, runner)
+    splitter = ID3Splitter(criterion, np.arange(len(n_levels)), n_levels, least, most, np.zeros(1, BEST))
+    grown = grow(rank(table, runner), lambda: splitter._replace(best=np.zeros(1, BEST)), params, runner)
     return grown.tree.compacted(runner)

@@ -23,13 +23,21 @@ from treewright.learn.cart.fit import fit_cart
 from treewright.learn.cart.settings import CartClassSettings, CartSettings
 from treewright.learn.ctree.fit import fit_ctree
 from treewright.learn.ctree.settings import CTreeClassSettings, CTreeSettings
-from treewright.learn.fitted import Fitted
 from treewright.learn.forest import ForestClassSettings, ForestSettings, fit_forest
 from treewright.learn.id3 import ID3Settings, fit_id3
 from treewright.learn.local.fit import fit_local
 from treewright.learn.local.model import local_model_from
 from treewright.learn.local.settings import LocalSettings
-from treewright.learn.settings import ClassSettings, Costs, CountingSettings, Settings, as_dict, checked, fields_of
+from treewright.learn.settings import (
+    ClassSettings,
+    Costs,
+    CountingSettings,
+    Fitted,
+    Settings,
+    as_dict,
+    checked,
+    fields_of,
+)
 from treewright.learn.single import SingleTree
 from treewright.learn.weights import in_cases
 from treewright.model.custom import BodyReader

@@ -20,7 +20,7 @@ from treewright.model.model import Model, answers_for, prediction_cells
 from treewright.model.tree import Tree
 from treewright.prune.cost_complexity import path_of
 from treewright.prune.losses import total_loss, training_losses, validation_losses
-from treewright.prune.methods import Evidence, estimates_along, prune
+from treewright.prune.methods import PruningInputs, estimates_along, prune
 from treewright.runtime import Array, Runner
 
 
@@ -63,15 +63,15 @@ def runner_for(model: Model, rows: Labelled | None) -> Runner:
 def pruned_model(model: Model, method: str, options: dict[str, Any], rows: Labelled | None) -> Model:
     """The smaller model. The last of its ``figures["pruning"]`` says what changed."""
     with runner_for(model, rows) as runner:
-        evidence = _evidence(model, rows, options.get("cv"), runner)
-        tree = prune(model.tree, method, options, evidence, runner)
+        inputs = _pruning_inputs(model, rows, options.get("cv"), runner)
+        tree = prune(model.tree, method, options, inputs, runner)
         change: dict[str, Any] = {"method": method}
         for moment, one in (("before", model.tree), ("after", tree)):
             change[f"leaves_{moment}"] = one.n_leaves
             change[f"training_error_{moment}"] = total_loss(one, training_losses(one)) / float(one.nodes["weight"][0])
-            if evidence.rows is not None and "cv" not in options and method != "error-based":
-                loss = total_loss(one, validation_losses(one, evidence.rows, runner))
-                change[f"validation_error_{moment}"] = loss / float(evidence.rows.class_weights.sum())
+            if inputs.rows is not None and "cv" not in options and method != "error-based":
+                loss = total_loss(one, validation_losses(one, inputs.rows, runner))
+                change[f"validation_error_{moment}"] = loss / float(inputs.rows.class_weights.sum())
     figures = model.figures | {"pruning": [*model.figures.get("pruning", []), change]}
     return Model.of(model.learner, model.settings, tree, figures)
 
@@ -84,12 +84,12 @@ def pruning_path(model: Model, rows: Labelled | None, cv: Any) -> dict[str, Arra
         columns = {"alpha": path.alphas, "leaves": n_leaves, "training_error": errors}
         if rows is None and cv is None:
             return columns
-        estimates = estimates_along(path, _evidence(model, rows, cv, runner), cv, runner)
+        estimates = estimates_along(path, _pruning_inputs(model, rows, cv, runner), cv, runner)
     chosen = {f"chosen_{rule}": np.arange(len(errors))[::-1] == estimates.choice(rule) for rule in ("min", "1se")}
     return columns | {"error": estimates.errors[::-1], "standard_error": estimates.standard_errors[::-1]} | chosen
 
 
-def _evidence(model: Model, rows: Labelled | None, cv: Any, runner: Runner) -> Evidence:
+def _pruning_inputs(model: Model, rows: Labelled | None, cv: Any, runner: Runner) -> PruningInputs:
     fit, settings = learner_named(model.learner).learn, settings_of(model)
     if not (isinstance(fit, SingleTree) and isinstance(settings, TreeSettings) and isinstance(model.body, Tree)):
         raise TreewrightError(
@@ -97,7 +97,9 @@ def _evidence(model: Model, rows: Labelled | None, cv: Any, runner: Runner) -> E
         )
     table = None if rows is None else (rows.as_read_by if cv is None else rows.to_learn_from)(model, runner)
     table = table and in_cases(table, settings, runner)
-    return Evidence(table, fit.regrower(settings), settings.random_state or 0, weight_of_case(model.body, settings))
+    return PruningInputs(
+        table, fit.regrower(settings), settings.random_state or 0, weight_of_case(model.body, settings)
+    )
 
 
 def permutation_importances(model: Model, rows: Labelled, n_repeats: int, seed: int | None) -> Array:

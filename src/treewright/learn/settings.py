@@ -24,6 +24,8 @@ from treewright.allowed import (
 from treewright.data.columns import as_level
 from treewright.data.training import ClassWeight
 from treewright.errors import TreewrightError, suggestion
+from treewright.model.model import Body
+from treewright.model.tree import Tree
 from treewright.prune.methods import METHODS_AS_SETTINGS, check_method
 
 Default = TypeVar("Default")
@@ -83,7 +85,7 @@ class CountingSettings(Settings):
     )
 
 
-class Form(NamedTuple):
+class SplitForm(NamedTuple):
     """The sort of test that a learner makes, for finding a column's best one outside of growing."""
 
     is_binary: bool = False
@@ -132,8 +134,8 @@ class TreeSettings(Settings):
         elif self.pruning_options:
             raise TreewrightError("pruning_options is set, but no method for them. Name one, as in pruning='ccp'.")
 
-    def _form(self) -> Form:
-        return Form()
+    def _form(self) -> SplitForm:
+        return SplitForm()
 
 
 def fields_of(declared: type[Settings]) -> list[dataclasses.Field[Any]]:
@@ -170,3 +172,12 @@ def _plain(value: Any) -> Any:
     if is_sequence(value):
         return [_plain(item) for item in value]
     return value.item() if isinstance(value, np.generic) else value
+
+
+@dataclasses.dataclass(frozen=True)
+class Fitted:
+    """What a learner returns. ``grown`` is the tree before pruning, and ``figures`` go into the model."""
+
+    body: Body
+    grown: Tree | None = None
+    figures: dict[str, Any] = dataclasses.field(default_factory=dict)

@@ -6,18 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from treewright.data.folds import dealing_order, held_out
+from treewright.data.folds import held_out, shuffled_rows
 from treewright.data.table import Table
-from treewright.engine.workshop import Plan
+from treewright.engine.grower.buffers import GrowerParams
 from treewright.errors import TreewrightError
-from treewright.learn.fitted import Fitted
 from treewright.learn.presence import with_presence_columns, with_presence_tests
-from treewright.learn.settings import CountingSettings, TreeSettings, changed
+from treewright.learn.settings import CountingSettings, Fitted, TreeSettings, changed
 from treewright.learn.stumps import forced_test
 from treewright.learn.weights import in_cases, weight_of_case
 from treewright.model.predict import unweighted_counts
 from treewright.model.tree import Tree
-from treewright.prune.methods import DEFAULT_FOLDS, Evidence, prune
+from treewright.prune.methods import DEFAULT_FOLDS, PruningInputs, prune
 from treewright.runtime import Runner
 
 DEFAULT_HOLDOUT = 1 / 3
@@ -30,7 +29,7 @@ class SingleTree:
     If it ``keeps_grown``, the result has the tree before pruning too, which can be much the larger.
     """
 
-    learn: Callable[[Table, Any, Plan, Runner], Fitted]
+    learn: Callable[[Table, Any, GrowerParams, Runner], Fitted]
     keeps_grown: bool = False
 
     def __call__(self, table: Table, settings: TreeSettings, runner: Runner) -> Fitted:
@@ -46,8 +45,10 @@ class SingleTree:
             options.setdefault("confidence", settings.confidence)
         grown = self.tree(table, unpruned, runner)
         rows = rows if isinstance(settings, CountingSettings) else in_cases(rows, settings, runner)
-        evidence = Evidence(rows, self.regrower(unpruned), settings.random_state or 0, weight_of_case(grown, settings))
-        return Fitted(prune(grown, method, options, evidence, runner), grown)
+        inputs = PruningInputs(
+            rows, self.regrower(unpruned), settings.random_state or 0, weight_of_case(grown, settings)
+        )
+        return Fitted(prune(grown, method, options, inputs, runner), grown)
 
     def regrower(self, settings: TreeSettings) -> Callable[[Table, Runner], Tree]:
         return lambda table, runner: self.tree(table, settings, runner)
@@ -60,10 +61,12 @@ class SingleTree:
 
     def unaided(self, table: Table, settings: TreeSettings, runner: Runner) -> Fitted:
         branches = settings.unknowns == "branch"
-        first_test = forced_test(table, settings, runner)
-        plan = Plan(settings.max_depth, branches, first_test, self.keeps_grown, seed=settings.random_state or 0)
+        first_split = forced_test(table, settings, runner)
+        params = GrowerParams(
+            settings.max_depth, branches, first_split, self.keeps_grown, seed=settings.random_state or 0
+        )
         wider, sources = with_presence_columns(table, runner) if branches else (table, np.empty(0, int))
-        fitted = self.learn(wider, settings, plan, runner)
+        fitted = self.learn(wider, settings, params, runner)
 
         def narrowed(tree: Tree) -> Tree:
             return with_presence_tests(tree, table.schema, sources, runner) if len(sources) else tree
@@ -83,5 +86,5 @@ def _hold_out(table: Table, share: float, seed: int) -> tuple[Table, Table]:
     if table.n_rows < 2:
         raise TreewrightError("One sample is too few to hold some out for pruning. Give more rows, or use 'auto'.")
     count = min(max(round(table.n_rows * share), 1), table.n_rows - 1)
-    is_held = held_out(dealing_order(table.n_rows, seed, table.labels), count)
+    is_held = held_out(shuffled_rows(table.n_rows, seed, table.labels), count)
     return table.take(np.flatnonzero(~is_held)), table.take(np.flatnonzero(is_held))

@@ -7,19 +7,21 @@ import numpy as np
 from treewright.data.columns import dates
 from treewright.data.schema import Column
 from treewright.data.table import Table
-from treewright.engine.workshop import Plan
+from treewright.engine.grower.buffers import GrowerParams
 from treewright.errors import TreewrightError, suggestion
 from treewright.learn.cart.growing import CartGrower
 from treewright.learn.cart.settings import CartClassSettings
 from treewright.learn.id3 import grow_id3
 from treewright.learn.presence import with_presence_columns, with_presence_tests
-from treewright.learn.settings import Form, TreeSettings
+from treewright.learn.settings import SplitForm, TreeSettings
 from treewright.model.nodes import GROUPS, NO_BRANCH, THRESHOLD, VALUES
 from treewright.model.tree import Tree
 from treewright.runtime import Runner
 
 
-def best_stump(table: Table, column: int, form: Form, runner: Runner, branches_unknowns: bool = False) -> Tree | None:
+def best_stump(
+    table: Table, column: int, form: SplitForm, runner: Runner, branches_unknowns: bool = False
+) -> Tree | None:
     """Find a column's best test, as a tree of one test with the low side first; ``None`` if the column offers none.
 
     Unknowns are shared out. If the learner ``branches_unknowns`` they get a branch instead, and known against missing
@@ -28,14 +30,14 @@ def best_stump(table: Table, column: int, form: Form, runner: Runner, branches_u
     described = table.schema.columns[column]
     alone = replace(table, schema=replace(table.schema, columns=(described,)), values=table.values[:, [column]])
     wider, sources = with_presence_columns(alone, runner) if branches_unknowns else (alone, np.empty(0, int))
-    plan = Plan(max_depth=1, branches_unknowns=branches_unknowns)
+    params = GrowerParams(max_depth=1, branches_unknowns=branches_unknowns)
     if form.is_binary:
         least = max(int(form.least_branch), 1)
         settings = CartClassSettings(criterion=form.criterion, min_samples_split=2, min_samples_leaf=least)
-        grower = CartGrower(wider, settings, plan, runner)
+        grower = CartGrower(wider, settings, params, runner)
         stump = grower.grow(grower.ranked, runner)
     else:
-        stump = grow_id3(wider, plan, runner, form.least_branch)
+        stump = grow_id3(wider, params, runner, form.least_branch)
     if len(stump) == 1:
         return None
     if len(sources):
@@ -61,7 +63,7 @@ def forced_test(table: Table, settings: TreeSettings, runner: Runner) -> Tree | 
         return _cut_at(table, column, _as_value(settings.first_threshold, table.schema.columns[column]), runner)
     stump = best_stump(table, column, form, runner) or best_stump(table, column, form._replace(least_branch=0), runner)
     # A column that tells nothing by itself has no best test in CART's sense, but can still be split.
-    stump = stump or best_stump(table, column, Form(), runner)
+    stump = stump or best_stump(table, column, SplitForm(), runner)
     if stump is None:
         raise TreewrightError(f"first_split names {names[column]!r}, which has only one value. Name another column.")
     if form.is_binary and stump.nodes[0]["kind"] == VALUES:
@@ -95,7 +97,7 @@ def _cut_at(table: Table, column: int, threshold: float, runner: Runner) -> Tree
     sides = np.where(np.isnan(values), np.nan, values > threshold)
     schema = replace(table.schema, columns=(table.schema.columns[column],))
     alone = replace(table, schema=schema, values=sides[:, None])
-    stump = best_stump(alone, 0, Form(True, "gini"), runner) or grow_id3(alone, Plan(max_depth=0), runner)
+    stump = best_stump(alone, 0, SplitForm(True, "gini"), runner) or grow_id3(alone, GrowerParams(max_depth=0), runner)
     root = stump.nodes[0]
     root["kind"], root["column"], root["n_branches"], root["strict"] = THRESHOLD, column, 2, False
     root["threshold"] = root["lower"] = root["upper"] = threshold

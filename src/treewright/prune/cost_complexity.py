@@ -17,11 +17,11 @@ from treewright.prune.losses import NodeLosses, losses_on, training_losses
 from treewright.runtime import Array, Runner, kernel
 
 LINK = np.dtype(
-    [("saving", "f8"), ("n_leaves", "f8"), ("own", "f8"), ("weakest", "f8"), ("strength", "f8")], align=True
+    [("saving", "f8"), ("n_leaves", "f8"), ("own", "f8"), ("weakest", "f8"), ("effective_alpha", "f8")], align=True
 )
 
 
-class Estimates(NamedTuple):
+class PathErrors(NamedTuple):
     """The mean loss of each tree on rows that it was not grown on, from the smallest tree to the largest."""
 
     errors: Array
@@ -34,36 +34,38 @@ class Estimates(NamedTuple):
         return int(np.argmax(self.errors <= self.errors[least] + margin + tolerance))
 
 
-def estimates_of(sums: Array, weight: float) -> Estimates:
+def estimates_of(sums: Array, weight: float) -> PathErrors:
     """From the weighted sums of the losses and of their squares."""
     means = sums[:, 0].clip(min=0) / weight
-    return Estimates(means, np.sqrt((sums[:, 1] / weight - means**2).clip(min=0) / weight))
+    return PathErrors(means, np.sqrt((sums[:, 1] / weight - means**2).clip(min=0) / weight))
 
 
 @dataclass(frozen=True)
-class Path:
+class PruningPath:
     """``alphas`` rise from 0, so the trees shrink."""
 
     tree: Tree
-    strengths: Array
+    effective_alphas: Array
     alphas: Array
 
     def cut_at(self, alpha: float) -> Array:
-        return self.strengths <= alpha * (1 + TOLERANCE)
+        return self.effective_alphas <= alpha * (1 + TOLERANCE)
 
     def sizes_and_errors(self) -> tuple[Array, Array]:
         losses, ones = training_losses(self.tree), np.ones(len(self.tree))
         figures = NodeLosses(np.column_stack([ones, losses.as_leaf]), np.column_stack([0 * ones, losses.as_test]))
-        n_leaves, errors = along_path(self.tree, self.strengths, self.alphas, figures).T
+        n_leaves, errors = along_path(self.tree, self.effective_alphas, self.alphas, figures).T
         return n_leaves.astype(np.int64), errors.clip(min=0) / self.tree.nodes["weight"][0]
 
-    def validated(self, table: Table, runner: Runner) -> Estimates:
+    def validated(self, table: Table, runner: Runner) -> PathErrors:
         losses = losses_on(self.tree, table, np.arange(table.n_rows), runner)
-        return estimates_of(along_path(self.tree, self.strengths, self.alphas, losses)[::-1], table.class_weights.sum())
+        return estimates_of(
+            along_path(self.tree, self.effective_alphas, self.alphas, losses)[::-1], table.class_weights.sum()
+        )
 
     def cross_validated(
         self, table: Table, folds: Array, regrow: Callable[[Table, Runner], Tree], runner: Runner
-    ) -> Estimates:
+    ) -> PathErrors:
         """Each tree is stood for by the geometric mean of the prices between which it is best."""
         probes = np.append(np.sqrt(self.alphas[:-1] * self.alphas[1:]), np.finfo(float).max / 2)
         runner.expect(table.values.size * (folds.max() + 1))
@@ -72,33 +74,35 @@ class Path:
             part = runner.part()
             tree = regrow(table.take(np.flatnonzero(folds != fold)), part)
             losses = losses_on(tree, table, np.flatnonzero(folds == fold), part)
-            return along_path(tree, path_of(tree, part).strengths, probes, losses)
+            return along_path(tree, path_of(tree, part).effective_alphas, probes, losses)
 
         sums = np.sum(runner.map(score_fold, range(folds.max() + 1), "Cross-validating"), axis=0)
         return estimates_of(sums[::-1], table.class_weights.sum())
 
 
-def path_of(tree: Tree, runner: Runner) -> Path:
+def path_of(tree: Tree, runner: Runner) -> PruningPath:
     losses, links = training_losses(tree), np.zeros(len(tree), LINK)
     below = tree.summed_over_subtrees(np.where(tree.is_leaf, losses.as_leaf, losses.as_test))
     links["saving"], links["n_leaves"] = losses.as_leaf - below, tree.summed_over_subtrees(tree.is_leaf.astype(float))
-    links["strength"] = np.where(tree.is_leaf, 0.0, np.inf)
+    links["effective_alpha"] = np.where(tree.is_leaf, 0.0, np.inf)
     runner.call(cut_weakest_links, tree.nodes, tree.parents, links, TOLERANCE * losses.as_leaf[0])
-    strengths = never_above_parents(tree, links["strength"] / tree.nodes["weight"][0])
-    return Path(tree, strengths, np.unique(np.append(strengths[np.isfinite(strengths)], 0.0)))
+    effective_alphas = never_above_parents(tree, links["effective_alpha"] / tree.nodes["weight"][0])
+    return PruningPath(
+        tree, effective_alphas, np.unique(np.append(effective_alphas[np.isfinite(effective_alphas)], 0.0))
+    )
 
 
-def never_above_parents(tree: Tree, strengths: Array) -> Array:
+def never_above_parents(tree: Tree, effective_alphas: Array) -> Array:
     for level in tree.levels[1:]:
-        strengths[level] = np.minimum(strengths[level], strengths[tree.parents[level]])
-    return strengths
+        effective_alphas[level] = np.minimum(effective_alphas[level], effective_alphas[tree.parents[level]])
+    return effective_alphas
 
 
-def along_path(tree: Tree, strengths: Array, prices: Array, figures: NodeLosses) -> Array:
+def along_path(tree: Tree, effective_alphas: Array, alphas: Array, figures: NodeLosses) -> Array:
     """For each of the rising prices, the sums of the figures over the tree that is pruned at that price."""
-    leaf_from = np.where(tree.is_leaf, 0, (prices * (1 + TOLERANCE)).searchsorted(strengths))
-    gone_from = np.append(len(prices), leaf_from[tree.parents[1:]])
-    changes = np.zeros((len(prices) + 1, figures.as_leaf.shape[1]))
+    leaf_from = np.where(tree.is_leaf, 0, (alphas * (1 + TOLERANCE)).searchsorted(effective_alphas))
+    gone_from = np.append(len(alphas), leaf_from[tree.parents[1:]])
+    changes = np.zeros((len(alphas) + 1, figures.as_leaf.shape[1]))
     changes[0] = figures.as_test.sum(axis=0)
     np.add.at(changes, leaf_from, figures.as_leaf - figures.as_test)
     np.subtract.at(changes, gone_from, figures.as_leaf)
@@ -110,7 +114,7 @@ def cut_weakest_links(nodes: Array, parents: Array, links: Array, tolerance: flo
     """``own`` is a test's saving for each extra leaf, and ``weakest`` the least of those in its subtree."""
     for index in range(len(nodes) - 1, -1, -1):
         _refresh(nodes, links, index)
-    price = 0.0
+    alpha = 0.0
     while links[0]["weakest"] < math.inf:
         index = 0
         while links[index]["own"] > links[index]["weakest"]:
@@ -118,10 +122,10 @@ def cut_weakest_links(nodes: Array, parents: Array, links: Array, tolerance: flo
             while links[index]["weakest"] > links[0]["weakest"]:
                 index += 1
         link = links[index]
-        if link["own"] > price + tolerance:
-            price = link["own"]
+        if link["own"] > alpha + tolerance:
+            alpha = link["own"]
         saving, n_extra = link["saving"], link["n_leaves"] - 1
-        link["strength"], link["weakest"] = price, math.inf
+        link["effective_alpha"], link["weakest"] = alpha, math.inf
         while index:
             index = parents[index]
             links[index]["saving"] -= saving

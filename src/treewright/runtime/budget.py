@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 from treewright.errors import TreewrightError
+from treewright.runtime.kernels import Array
 from treewright.runtime.mapping import Order, Shape, mapped_file, mapping_of
-from treewright.runtime.registry import Array
 
 
 class Cluster(Protocol):

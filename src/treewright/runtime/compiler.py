@@ -18,7 +18,7 @@ from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic, overload, overload_method, register_jitable
 
 from treewright.errors import notice
-from treewright.runtime import registry
+from treewright.runtime import kernels
 from treewright.runtime.cache import KernelCache, source_digest
 from treewright.runtime.linking import InnerCompiler
 
@@ -36,7 +36,7 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """The compiled form of a kernel that Python calls. It is compiled, or loaded from disk, at its first call."""
     with _lock:
         if function not in _entries:
-            for inner in registry.KERNELS:
+            for inner in kernels.KERNELS:
                 _register(inner)
             entry = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(_stamped(function))
             try:
@@ -76,17 +76,17 @@ def _stamped(function: Callable[..., Any]) -> Callable[..., Any]:
     return copy
 
 
-@overload(registry.unsigned, jit_options=_INNER_OPTIONS, strict=False)
+@overload(kernels.unsigned, jit_options=_INNER_OPTIONS, strict=False)
 def _unsigned(index: Any) -> Any:
     return lambda index: np.uint64(index)
 
 
-@overload(registry.signed, jit_options=_INNER_OPTIONS, strict=False)
+@overload(kernels.signed, jit_options=_INNER_OPTIONS, strict=False)
 def _signed(number: Any) -> Any:
     return lambda number: np.int64(number)
 
 
-@overload(registry.trailing_zeros, jit_options=_INNER_OPTIONS, strict=False)
+@overload(kernels.trailing_zeros, jit_options=_INNER_OPTIONS, strict=False)
 def _trailing_zeros(word: Any) -> Any:
     return lambda word: np.int64(numbers.trailing_zeros(word))
 
@@ -107,7 +107,7 @@ def _llvm_prefetch(_: Any, array: Any, index: Any) -> Any:
     return numba.void(array, numba.int64), generate
 
 
-@overload(registry.prefetch, jit_options=_INNER_OPTIONS, strict=False)
+@overload(kernels.prefetch, jit_options=_INNER_OPTIONS, strict=False)
 def _prefetch(array: Any, index: Any) -> Any:
     return lambda array, index: _llvm_prefetch(array, index)
 

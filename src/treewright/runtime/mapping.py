@@ -14,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 
 from treewright.errors import TreewrightError
-from treewright.runtime.registry import Array
+from treewright.runtime.kernels import Array
 
 Shape = int | tuple[int, ...]
 Order = Literal["C", "F"]
@@ -26,13 +26,13 @@ LEAST_TRANSIENT_BYTES = 2_000_000
 LEAST_BYTES_FOR_HUGE_PAGES = 6 << 20
 
 
-class Mapping(mmap.mmap):
+class MappedFile(mmap.mmap):
     """A whole file. Its pages are the system's to write out and drop, so they are no part of any budget."""
 
     path: Path
 
 
-_open_mappings: weakref.WeakValueDictionary[Path, Mapping] = weakref.WeakValueDictionary()
+_open_mappings: weakref.WeakValueDictionary[Path, MappedFile] = weakref.WeakValueDictionary()
 
 
 def transient(shape: Shape, dtype: Any = np.float64) -> Array:
@@ -77,11 +77,11 @@ def mapped_file(path: Path, shape: Shape, dtype: Any = np.float64, order: Order 
         ) from None
 
 
-def mapping_of(array: Array) -> Mapping | None:
+def mapping_of(array: Array) -> MappedFile | None:
     base: Any = array
     while isinstance(base, np.ndarray):
         base = base.base
-    return base if isinstance(base, Mapping) else None
+    return base if isinstance(base, MappedFile) else None
 
 
 def flush_mappings() -> None:
@@ -115,7 +115,7 @@ def _view_of_file(path: Path, shape: Shape, dtype: Any, offset: int, strides: An
     return view
 
 
-def _mapping_on(descriptor: int, path: Path) -> Mapping:
-    mapping = _open_mappings[path] = Mapping(descriptor, 0)
+def _mapping_on(descriptor: int, path: Path) -> MappedFile:
+    mapping = _open_mappings[path] = MappedFile(descriptor, 0)
     mapping.path = path
     return mapping

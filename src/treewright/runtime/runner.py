@@ -17,9 +17,9 @@ import numpy as np
 
 from treewright.errors import TreewrightError
 from treewright.runtime.budget import Budget
+from treewright.runtime.kernels import Array
 from treewright.runtime.mapping import Order, Shape, by_reference, flush_mappings, transient
 from treewright.runtime.progress import Progress
-from treewright.runtime.registry import Array
 
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")

@@ -6,7 +6,7 @@ import numpy as np
 
 from treewright.data.blocks import blocks, filled, row_numbers, rows_where
 from treewright.data.columns import Values
-from treewright.data.folds import dealing_order, held_out
+from treewright.data.folds import held_out, shuffled_rows
 from treewright.data.frames import Frame
 from treewright.data.splitting import count_held_out
 from treewright.runtime import Array, Runner
@@ -34,7 +34,7 @@ def held_apart(frame: Frame, share: float, seed: int, strata: Array, runner: Run
     """The rows to learn from, and the others."""
     count = count_held_out(frame.n_rows, share, seed)
     if runner.budget is None:
-        is_held = held_out(dealing_order(frame.n_rows, seed, strata), count)
+        is_held = held_out(shuffled_rows(frame.n_rows, seed, strata), count)
     else:
         is_held = _held_out_on_disk(strata, count, seed, runner)
     held = rows_where(is_held, runner)

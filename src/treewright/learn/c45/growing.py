@@ -3,22 +3,49 @@
 from collections.abc import Callable
 
 from treewright.engine.grow import Grown, grow
-from treewright.engine.ranking import RankedTable
-from treewright.engine.workshop import Plan
+from treewright.engine.grower.buffers import GrowerParams
+from treewright.engine.ranking.ranks import RankedTable
 from treewright.learn.c45.candidates import EPSILON
-from treewright.learn.c45.rule import C45Rule
 from treewright.learn.c45.settings import C45Settings
+from treewright.learn.c45.splitter import C45Splitter
+from treewright.model.nodes import LEAF, make_leaf
+from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
-from treewright.prune.collapse import collapse
-from treewright.runtime import Runner
+from treewright.runtime import Array, Runner, kernel
 
 
 def grow_c45(
-    ranked: RankedTable, make_rule: Callable[[], C45Rule], settings: C45Settings, plan: Plan, runner: Runner
+    ranked: RankedTable,
+    make_splitter: Callable[[], C45Splitter],
+    settings: C45Settings,
+    params: GrowerParams,
+    runner: Runner,
 ) -> Grown:
     """The tree is not compacted."""
-    tree, dealt = grow(ranked, make_rule, plan, runner)
+    tree, partitioned = grow(ranked, make_splitter, params, runner)
     tree = collapse(tree, EPSILON, runner)
     if settings.max_leaf_nodes is not None:
         tree = collapse(keep_best_first(tree.compacted(runner), settings.max_leaf_nodes, runner), EPSILON, runner)
-    return Grown(tree, dealt)
+    return Grown(tree, partitioned)
+
+
+def collapse(tree: Tree, least_saving: float, runner: Runner) -> Tree:
+    """Make a leaf of each test whose subtree saves no more than ``least_saving`` errors, in place."""
+    runner.call(collapse_nodes, tree.nodes, tree.class_weights, least_saving)
+    return tree
+
+
+@kernel
+def collapse_nodes(nodes: Array, class_weights: Array, least_saving: float) -> None:
+    for index in range(len(nodes) - 1, -1, -1):
+        node = nodes[index]
+        if node["kind"] != LEAF:
+            errors_below = 0.0
+            for child in range(node["first_child"], node["first_child"] + node["n_branches"]):
+                errors_below += nodes[child]["estimate"]
+            node["estimate"] = errors_below
+            if (
+                errors_below >= node["weight"] - class_weights[index, node["label"]] - least_saving
+                and not node["is_forced"]
+            ):
+                make_leaf(node)

@@ -7,18 +7,18 @@ import numpy as np
 
 from treewright.data.table import Table
 from treewright.engine.grow import grow
-from treewright.engine.ranking import RankedTable, rank
-from treewright.engine.thresholds import snapped
-from treewright.engine.workshop import Plan
-from treewright.learn.c45.rule import rule_maker
+from treewright.engine.grower.buffers import GrowerParams
+from treewright.engine.ranking.ranks import RankedTable, rank
+from treewright.engine.splitting.thresholds import snapped
 from treewright.learn.c45.settings import C45Settings
+from treewright.learn.c45.splitter import splitter_maker
 from treewright.model.nodes import THRESHOLD
 from treewright.model.predict import rows_by_branch
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
 
 
-class Candidate(NamedTuple):
+class ScoredSplit(NamedTuple):
     column: int
     n_branches: int
     threshold: float | None
@@ -28,7 +28,7 @@ class Candidate(NamedTuple):
 
 def candidates_by_node(
     tree: Tree, table: Table, rows: Array, settings: C45Settings, runner: Runner
-) -> Iterator[tuple[int, list[Candidate]]]:
+) -> Iterator[tuple[int, list[ScoredSplit]]]:
     """Each test's index and candidates, in preorder, for a tree that was grown on ``rows``.
 
     Each node is scored afresh on its own cases, so that growing need not keep a record.
@@ -47,16 +47,16 @@ def candidates_by_node(
                 waiting.append((child, rows[np.append(own, unknown)], np.append(weights[own], shared)))
 
 
-def _candidates(at_node: Table, whole: RankedTable, settings: C45Settings, runner: Runner) -> list[Candidate]:
+def _candidates(at_node: Table, whole: RankedTable, settings: C45Settings, runner: Runner) -> list[ScoredSplit]:
     ranked = rank(at_node, runner)
-    rule = rule_maker(ranked, settings)()
+    splitter = splitter_maker(ranked, settings)()
     # Only the root is scored, so only one thread ever writes to this rule.
-    grow(ranked, lambda: rule, Plan(max_depth=1), runner)
+    grow(ranked, lambda: splitter, GrowerParams(max_depth=1), runner)
     found = []
-    for column in np.flatnonzero(rule.candidates["n_branches"]).tolist():
-        best, threshold = rule.candidates[column], None
+    for column in np.flatnonzero(splitter.candidates["n_branches"]).tolist():
+        best, threshold = splitter.candidates[column], None
         if best["kind"] == THRESHOLD:
             below, above = whole.distinct(column).searchsorted(ranked.distinct(column)[[best["below"], best["above"]]])
             threshold = float(snapped(whole.distinct(column), below, above, settings.precision == "single"))
-        found.append(Candidate(column, best["n_branches"], threshold, best["gain"], best["information"]))
+        found.append(ScoredSplit(column, best["n_branches"], threshold, best["gain"], best["information"]))
     return found

@@ -1,5 +1,5 @@
 from treewright.allowed import TRUE_OR_FALSE, number_above, one_of, whole_from
-from treewright.learn.settings import ClassSettings, CountingSettings, Form, TreeSettings, setting, settings_class
+from treewright.learn.settings import ClassSettings, CountingSettings, SplitForm, TreeSettings, setting, settings_class
 
 
 @settings_class
@@ -39,5 +39,5 @@ class C45Settings(TreeSettings, CountingSettings, ClassSettings):
         "'single' rounds numbers to 32 bits and makes no cut in a gap of 0.00001 or less, as Release 8 does.",
     )
 
-    def _form(self) -> Form:
-        return Form(self.subsets, least_branch=self.min_cases)
+    def _form(self) -> SplitForm:
+        return SplitForm(self.subsets, least_branch=self.min_cases)

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.engine.entropy import Entropy
-from treewright.engine.scan import Known, ScanRoom, impurity_of
-from treewright.engine.site import Site
-from treewright.learn.c45.candidates import EPSILON, Scoring
-from treewright.learn.c45.values import EachValue
+from treewright.engine.criterion import Entropy, impurity_of
+from treewright.engine.splitting.column import KnownValues
+from treewright.engine.splitting.context import NodeContext
+from treewright.engine.splitting.scan import ScanScratch
+from treewright.learn.c45.candidates import EPSILON, EachValue, Scoring
 from treewright.model.nodes import GROUPS, NO_BRANCH, TOLERANCE, exceeds, heaviest, total
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner, kernel, unsigned
@@ -19,7 +19,7 @@ MOST_GROUPS = 256
 GROUP = np.dtype([("level", "i8"), ("size", "f8"), ("cost", "f8"), ("size_term", "f8")])
 
 
-class Groups(NamedTuple):
+class LevelGroups(NamedTuple):
     """The ordered list of groups. Each is known by one of its levels, to which ``merged_into`` leads the others."""
 
     groups: Array
@@ -29,7 +29,7 @@ class Groups(NamedTuple):
     pools: Array
 
 
-class Sums(NamedTuple):
+class GroupSums(NamedTuple):
     """Sums over the groups, from which the figures of any one merger follow at once."""
 
     cost: float
@@ -38,7 +38,7 @@ class Sums(NamedTuple):
     n_large: int  # Groups of at least `min_cases`.
 
 
-class Base(NamedTuple):
+class SearchConstants(NamedTuple):
     """What stays the same throughout a search."""
 
     weight: float
@@ -49,16 +49,23 @@ class Base(NamedTuple):
 
 class ValueSubsets(NamedTuple):
     each_value: EachValue
-    state: Groups
+    state: LevelGroups
     starts: Array
     branch_of_level: Array  # Each column's table, from `starts[column]`.
 
     @kernel
     def score_levels(
-        self, bits: Entropy, scoring: Scoring, candidate: Any, column: int, known: Known, unknown: float, room: ScanRoom
+        self,
+        bits: Entropy,
+        scoring: Scoring,
+        candidate: Any,
+        column: int,
+        known: KnownValues,
+        unknown: float,
+        scratch: ScanScratch,
     ) -> None:
         if self.each_value.n_levels[column] <= 2:
-            self.each_value.score_levels(bits, scoring, candidate, column, known, unknown, room)
+            self.each_value.score_levels(bits, scoring, candidate, column, known, unknown, scratch)
         else:
             table = self.branch_of_level[self.starts[column] : self.starts[column + 1]]
             _search(self.state, bits, scoring, candidate, known, unknown, table)
@@ -67,14 +74,14 @@ class ValueSubsets(NamedTuple):
         return [self.branch_of_level[self.starts[column] : self.starts[column + 1]]]
 
     @kernel
-    def write_groups(self, site: Site, node: Any) -> None:
-        site.set_groups(node, self.branch_of_level[self.starts[node["column"]] :])
+    def write_groups(self, context: NodeContext, node: Any) -> None:
+        context.set_groups(node, self.branch_of_level[self.starts[node["column"]] :])
 
 
 def value_subsets(n_levels: Array, n_classes: int) -> ValueSubsets:
     most = max(int(n_levels.max()), 1)
     most_merged = min(most, MOST_GROUPS)
-    state = Groups(
+    state = LevelGroups(
         np.empty(most, GROUP),
         np.empty((most, n_classes)),
         np.empty(most, np.int64),
@@ -87,12 +94,18 @@ def value_subsets(n_levels: Array, n_classes: int) -> ValueSubsets:
 
 @kernel
 def _search(
-    state: Groups, bits: Entropy, scoring: Scoring, candidate: Any, known: Known, unknown: float, table: Array
+    state: LevelGroups,
+    bits: Entropy,
+    scoring: Scoring,
+    candidate: Any,
+    known: KnownValues,
+    unknown: float,
+    table: Array,
 ) -> None:
     weight = known.weight + unknown
     impurity = impurity_of(bits, known.totals, known.present)
     count, of_all_levels, grouped_weight = _one_group_for_each_level(state, bits, known, len(table))
-    base = Base(weight, impurity, bits.term(unknown), scoring.by_ratio)
+    base = SearchConstants(weight, impurity, bits.term(unknown), scoring.by_ratio)
     gain, information, merit = _figures(base, bits.term(weight), of_all_levels)
 
     # From here on the levels of half a case or less, the remainder, are left out of the figures.
@@ -129,20 +142,22 @@ def _search(
 
 
 @kernel
-def _one_group_for_each_level(state: Groups, bits: Entropy, known: Known, n_levels: int) -> tuple[int, Sums, float]:
+def _one_group_for_each_level(
+    state: LevelGroups, bits: Entropy, known: KnownValues, n_levels: int
+) -> tuple[int, GroupSums, float]:
     """Return the number of groups, the sums over all levels, and the weight of those that made a group."""
-    runs = known.runs
+    sorted_column = known.sorted_column
     for level in range(n_levels):
         state.merged_into[level] = -1
     count = start = n_whole = 0
     cost = size_terms = grouped_weight = 0.0
-    while start < len(runs.entries):
-        stop, group, class_weights = runs.end_of_value(start), state.groups[count], state.class_weights[count]
+    while start < len(sorted_column.entries):
+        stop, group, class_weights = sorted_column.end_of_value(start), state.groups[count], state.class_weights[count]
         for label in range(len(class_weights)):
             class_weights[label] = 0.0
         for position in range(start, stop):
-            class_weights[runs.label_at(position)] += runs.weight_at(position)
-        group["level"] = runs.rank_at(start)
+            class_weights[sorted_column.label_at(position)] += sorted_column.weight_at(position)
+        group["level"] = sorted_column.rank_at(start)
         _weigh_group(state, bits, known.present, count)
         cost += group["cost"]
         size_terms += group["size_term"]
@@ -152,11 +167,11 @@ def _one_group_for_each_level(state: Groups, bits: Entropy, known: Known, n_leve
             grouped_weight += group["size"]
             count += 1
         start = stop
-    return count, Sums(cost, size_terms, n_whole, 0), grouped_weight
+    return count, GroupSums(cost, size_terms, n_whole, 0), grouped_weight
 
 
 @kernel
-def _weigh_group(state: Groups, bits: Entropy, present: Array, position: int) -> None:
+def _weigh_group(state: LevelGroups, bits: Entropy, present: Array, position: int) -> None:
     group = state.groups[position]
     group["size"] = total(state.class_weights[position])
     group["size_term"] = bits.term(group["size"])
@@ -164,7 +179,7 @@ def _weigh_group(state: Groups, bits: Entropy, present: Array, position: int) ->
 
 
 @kernel
-def _sums(groups: Array, min_cases: float) -> Sums:
+def _sums(groups: Array, min_cases: float) -> GroupSums:
     cost = size_terms = 0.0
     n_whole = n_large = 0
     for position in range(len(groups)):
@@ -173,11 +188,11 @@ def _sums(groups: Array, min_cases: float) -> Sums:
         size_terms += group["size_term"]
         n_whole += int(not exceeds(1.0, group["size"]))
         n_large += int(not exceeds(min_cases, group["size"]))
-    return Sums(cost, size_terms, n_whole, n_large)
+    return GroupSums(cost, size_terms, n_whole, n_large)
 
 
 @kernel
-def _figures(base: Base, total_term: float, sums: Sums) -> tuple[float, float, float]:
+def _figures(base: SearchConstants, total_term: float, sums: GroupSums) -> tuple[float, float, float]:
     """A partition's gain, split information and merit. During the search, two whole cases make it admissible."""
     information = (total_term - base.unknown_term - sums.size_terms) / base.weight
     if sums.n_whole < 2:
@@ -189,7 +204,7 @@ def _figures(base: Base, total_term: float, sums: Sums) -> tuple[float, float, f
 
 
 @kernel
-def _merge(state: Groups, first: int, second: int, count: int) -> int:
+def _merge(state: LevelGroups, first: int, second: int, count: int) -> int:
     """The union takes the first one's place, and the last group the second one's. Later ties depend on this order."""
     class_weights = state.class_weights
     state.merged_into[state.groups[second]["level"]] = state.groups[first]["level"]
@@ -202,12 +217,12 @@ def _merge(state: Groups, first: int, second: int, count: int) -> int:
 
 
 @kernel
-def _is_pure(state: Groups, position: int, label: int) -> bool:
+def _is_pure(state: LevelGroups, position: int, label: int) -> bool:
     return state.class_weights[position, label] >= state.groups[position]["size"] - 0.1 - TOLERANCE
 
 
 @kernel
-def _merge_pure_groups(state: Groups, count: int) -> int:
+def _merge_pure_groups(state: LevelGroups, count: int) -> int:
     first = 0
     while first < count:
         label = 0
@@ -225,7 +240,7 @@ def _merge_pure_groups(state: Groups, count: int) -> int:
 
 
 @kernel
-def _pool_similar_groups(state: Groups, count: int) -> int:
+def _pool_similar_groups(state: LevelGroups, count: int) -> int:
     """Merge groups that have the same commonest class, in about the same share."""
     n_bands = max(MOST_GROUPS // state.class_weights.shape[1], 1)
     for pool in range(MOST_GROUPS):
@@ -244,7 +259,7 @@ def _pool_similar_groups(state: Groups, count: int) -> int:
 
 
 @kernel
-def _weigh_mergers(state: Groups, bits: Entropy, present: Array, position: int, count: int) -> None:
+def _weigh_mergers(state: LevelGroups, bits: Entropy, present: Array, position: int, count: int) -> None:
     """Work out the merger of one group with each of the first ``count``."""
     group = state.groups[position]
     for partner in range(count):
@@ -260,8 +275,8 @@ def _weigh_mergers(state: Groups, bits: Entropy, present: Array, position: int, 
 
 @kernel
 def _favourite_merger(
-    state: Groups, count: int, base: Base, total_term: float, sums: Sums, half_gain: float
-) -> tuple[int, int, Sums]:
+    state: LevelGroups, count: int, base: SearchConstants, total_term: float, sums: GroupSums, half_gain: float
+) -> tuple[int, int, GroupSums]:
     """The last pair of most merit, preferring any that keeps half the gain; -1 if there is none."""
     groups = state.groups
     barred = -1
@@ -280,7 +295,7 @@ def _favourite_merger(
             one, other = groups[unsigned(first)]["size"], groups[unsigned(second)]["size"]
             n_whole = sums.n_whole + int(exceeds(1.0, one)) + int(exceeds(1.0, other)) - 1
             added = state.merging[unsigned(first), unsigned(second)]
-            merged = Sums(sums.cost + added[0], sums.size_terms + added[1], n_whole, 0)
+            merged = GroupSums(sums.cost + added[0], sums.size_terms + added[1], n_whole, 0)
             gain, _, merit = _figures(base, total_term, merged)
             if (
                 merit >= best_merit - TOLERANCE
@@ -292,7 +307,7 @@ def _favourite_merger(
 
 
 @kernel
-def _write_table(state: Groups, count: int, table: Array) -> int:
+def _write_table(state: LevelGroups, count: int, table: Array) -> int:
     """Give each level its branch, with the remainder last; return the number of branches."""
     merged_into = state.merged_into
     for position in range(count):

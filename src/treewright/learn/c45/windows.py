@@ -22,13 +22,13 @@ class Cycle(NamedTuple):
     other_errors: int
 
 
-class Grown(NamedTuple):
+class WindowedTree(NamedTuple):
     """A tree, the rows that it was grown on, and the cycles of windowing that led to it."""
 
     tree: Tree
     rows: Array
     cycles: list[Cycle]
-    dealt: Array | None = None
+    partitioned: Array | None = None
 
 
 class Windows:
@@ -42,7 +42,7 @@ class Windows:
         self._size = min(int(settings.window_size or default_size), table.n_rows)
         self._increment = int(settings.window_increment or max(self._size // 5, 1))
 
-    def trial(self, grow_on: Callable[[Array], Tree]) -> Grown:
+    def trial(self, grow_on: Callable[[Array], Tree]) -> WindowedTree:
         """The tree of fewest errors among those grown as one window widens."""
         table, order, runner = self._table, self._order, self._runner
         self._fill_first_window()
@@ -57,7 +57,7 @@ class Windows:
             cycles.append(Cycle(len(tree), size, window_errors, n_wrong))
             errors = window_errors + table.weights_of(others[:n_wrong]).sum()
             if best is None or errors < fewest_errors:
-                best, fewest_errors = Grown(tree, order[:size].copy(), cycles), errors
+                best, fewest_errors = WindowedTree(tree, order[:size].copy(), cycles), errors
             if not n_wrong:
                 return best
             size += max(min(n_wrong, self._increment), n_wrong // 2)

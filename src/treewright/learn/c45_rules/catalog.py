@@ -25,7 +25,7 @@ class Draft(NamedTuple):
     error: float
 
 
-class Paths(NamedTuple):
+class LeafPaths(NamedTuple):
     """Leaf i has the conditions ``slots[starts[i] : starts[i + 1]]``, from the root down."""
 
     slots: Array
@@ -66,7 +66,7 @@ def _is_heavy(tree: Tree) -> Array:
     return tree.summed_over_subtrees((tree.is_leaf & (tree.nodes["weight"] >= 1 - TOLERANCE)).astype(np.int32)) > 0
 
 
-def _paths(tree: Tree, positions: Array) -> Paths:
+def _paths(tree: Tree, positions: Array) -> LeafPaths:
     leaves = np.flatnonzero(tree.is_leaf & (positions >= 0) & (tree.nodes["weight"] >= 1 - TOLERANCE))
     leaves = leaves[np.argsort(tree.numbers[leaves])]
     starts = np.append(0, np.cumsum(tree.depths[leaves]))
@@ -76,4 +76,4 @@ def _paths(tree: Tree, positions: Array) -> Paths:
         slots[places] = positions[nodes]
         goes_on = tree.parents[nodes] > 0
         nodes, places = tree.parents[nodes[goes_on]], places[goes_on] - 1
-    return Paths(slots, starts, tree.nodes["label"][leaves])
+    return LeafPaths(slots, starts, tree.nodes["label"][leaves])

@@ -7,19 +7,18 @@ from functools import cached_property
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.engine.workshop import Plan
+from treewright.engine.grower.buffers import GrowerParams
 from treewright.errors import TreewrightError
 from treewright.learn.c45.fit import run_c45
 from treewright.learn.c45.windows import seeded
 from treewright.learn.c45_rules.catalog import Catalog, Draft
 from treewright.learn.c45_rules.coverage import Coverage, can_fire
-from treewright.learn.c45_rules.generalise import evidence_of, numbered, rules_from
+from treewright.learn.c45_rules.generalise import numbered, rule_rows, rules_from
 from treewright.learn.c45_rules.length import condition_bits, rule_bits
-from treewright.learn.c45_rules.ordering import Judged, Scorer, Scores, in_order
+from treewright.learn.c45_rules.ordering import CoveredRows, RuleListScorer, RuleScores, in_order
 from treewright.learn.c45_rules.search import chosen_rules
 from treewright.learn.c45_rules.settings import C45RulesSettings
-from treewright.learn.fitted import Fitted
-from treewright.learn.settings import changed
+from treewright.learn.settings import Fitted, changed
 from treewright.learn.single import SingleTree
 from treewright.model.firing import tallied
 from treewright.model.rules import Rule, RuleSet
@@ -39,12 +38,12 @@ class RuleList:
     candidates: list[Draft]
     rules: list[Draft]
     default: int
-    training: Judged
+    training: CoveredRows
     runner: Runner
 
-    def rounds(self) -> Iterator[Scores]:
+    def rounds(self) -> Iterator[RuleScores]:
         """The scores on the training rows: of the whole list, and again each time that a rule has been dropped."""
-        scorer = Scorer(self.rules, self.default, self.training, self.runner)
+        scorer = RuleListScorer(self.rules, self.default, self.training, self.runner)
         yield (scores := scorer.scores(self.rules))
         while harmful := scores.harmful:
             yield (scores := scorer.scores([rule for rule in scores.rules if rule is not harmful]))
@@ -66,8 +65,8 @@ def rule_lists(catalog: Catalog, table: Table, settings: C45RulesSettings, runne
         )
     runner.expect(sum(len(paths.labels) for paths in catalog.paths) * table.n_rows // PATHS_FOR_EACH_CELL)
     coverage = Coverage(catalog.conditions, table.schema, table.values, runner)
-    evidence = evidence_of(table, catalog, coverage, settings)
-    training = Judged(coverage, table.labels, evidence.weights)
+    data = rule_rows(table, catalog, coverage, settings)
+    training = CoveredRows(coverage, table.labels, data.weights)
     bits_of_conditions = condition_bits(table, catalog.entries, settings.redundancy, runner)
     random = seeded(int(settings.random_state or 0))
 
@@ -85,7 +84,7 @@ def rule_lists(catalog: Catalog, table: Table, settings: C45RulesSettings, runne
             by_class[rule.label].append(rule)
         return RuleList(rules, *in_order([chosen(own) for own in by_class], training), training, runner)
 
-    lists = [list_of(rules_from(paths, evidence, runner)) for paths in catalog.paths]
+    lists = [list_of(rules_from(paths, data, runner)) for paths in catalog.paths]
     if len(lists) > 1:
         lists.append(list_of(numbered(rule[1:] for own in lists for rule in own.rules)))
     return lists
@@ -97,9 +96,9 @@ def fit_c45_rules(table: Table, settings: C45RulesSettings, runner: Runner) -> F
     return Fitted(rule_set_from([body], table, settings, runner) if isinstance(body, Tree) else body)
 
 
-def _grow(table: Table, settings: C45RulesSettings, plan: Plan, runner: Runner) -> Fitted:
+def _grow(table: Table, settings: C45RulesSettings, params: GrowerParams, runner: Runner) -> Fitted:
     """One tree, which may yet be pruned; or else the rules of all the trials of windowing."""
-    trees = [trial.grown for trial in run_c45(table, settings, runner, plan).trials]
+    trees = [trial.grown for trial in run_c45(table, settings, runner, params).trials]
     return Fitted(trees[0] if len(trees) == 1 else rule_set_from(trees, table, settings, runner))
 
 

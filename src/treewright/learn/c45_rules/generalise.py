@@ -11,18 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.learn.c45_rules.catalog import Catalog, Draft, Paths
+from treewright.learn.c45_rules.catalog import Catalog, Draft, LeafPaths
 from treewright.learn.c45_rules.coverage import Coverage, as_words
 from treewright.learn.c45_rules.settings import C45RulesSettings
 from treewright.model.nodes import exceeds
-from treewright.prune.pessimism import Pessimism, pessimism
+from treewright.prune.error_based.policy import Pessimism, pessimism
 from treewright.runtime import Array, Runner, kernel, trailing_zeros, unsigned
 
 DELETED = -1
 LEAVES_IN_TASK = 64
 
 
-class Evidence(NamedTuple):
+class RuleRows(NamedTuple):
     """``base_errors`` has, for each class, the error that a rule must beat. A ``significance`` of 1 is no test."""
 
     bits: Array
@@ -35,7 +35,7 @@ class Evidence(NamedTuple):
     significance: float
 
 
-class Room(NamedTuple):
+class RuleScratch(NamedTuple):
     """``tallies`` has the weight and the errors of the rows that fail only each slot, and last of those covered."""
 
     planes: Array
@@ -59,47 +59,47 @@ def count_failures(met: Array, planes: Array, carry: Array, adding: bool) -> Non
 
 
 @kernel
-def tally_rows(evidence: Evidence, word: int, bits: int, label: int, tally: Array) -> None:
+def tally_rows(data: RuleRows, word: int, bits: int, label: int, tally: Array) -> None:
     weight = errors = 0.0
     while bits:
         row = unsigned(64 * word + trailing_zeros(bits))
         bits &= bits - 1
-        weight += evidence.weights[row]
-        errors += evidence.weights[row] * (evidence.labels[row] != label)
+        weight += data.weights[row]
+        errors += data.weights[row] * (data.labels[row] != label)
     tally[0] += weight
     tally[1] += errors
 
 
 @kernel
-def tally_near_rows(evidence: Evidence, room: Room, planes: Array, path: Array, label: int) -> None:
+def tally_near_rows(data: RuleRows, scratch: RuleScratch, planes: Array, path: Array, label: int) -> None:
     """Take in the rows whose count has just come down to 1 or 0."""
-    near = room.carry
+    near = scratch.carry
     for word in range(len(near)):
-        near[word] = room.unseen[word]
+        near[word] = scratch.unseen[word]
     for digit in range(1, len(planes)):
         plane = planes[digit]
         for word in range(len(near)):
             near[word] &= ~plane[word]
     for word in range(len(near)):
         if near[word]:
-            room.unseen[word] ^= near[word]
+            scratch.unseen[word] ^= near[word]
             failing = near[word] & planes[0, word]
-            tally_rows(evidence, word, near[word] ^ failing, label, room.tallies[len(path)])
+            tally_rows(data, word, near[word] ^ failing, label, scratch.tallies[len(path)])
             slot = 0
             while failing:
-                own = 0 if path[slot] == DELETED else failing & ~evidence.bits[unsigned(path[slot]), word]
+                own = 0 if path[slot] == DELETED else failing & ~data.bits[unsigned(path[slot]), word]
                 if own:
-                    tally_rows(evidence, word, own, label, room.tallies[slot])
+                    tally_rows(data, word, own, label, scratch.tallies[slot])
                     failing ^= own
                 slot += 1
 
 
 @kernel
-def error_rates(evidence: Evidence, label: int, weight: float, errors: float) -> tuple[float, float]:
+def error_rates(data: RuleRows, label: int, weight: float, errors: float) -> tuple[float, float]:
     """The observed rate and the pessimistic one."""
     if weight <= 0.0:
-        return 0.0, evidence.base_errors[label]
-    return errors / weight, evidence.pessimism.expected_errors(weight, errors) / weight
+        return 0.0, data.base_errors[label]
+    return errors / weight, data.pessimism.expected_errors(weight, errors) / weight
 
 
 @kernel
@@ -124,20 +124,20 @@ def fisher_probability(covered: Array, excluded: Array) -> float:
 
 
 @kernel
-def slot_to_delete(evidence: Evidence, tallies: Array, path: Array, label: int) -> int:
+def slot_to_delete(data: RuleRows, tallies: Array, path: Array, label: int) -> int:
     """The condition without which the rule is best, if any condition calls for a deletion; or else ``DELETED``."""
     covered = tallies[len(path)]
-    observed, pessimistic = error_rates(evidence, label, covered[0], covered[1])
+    observed, pessimistic = error_rates(data, label, covered[0], covered[1])
     best, least, is_called_for = DELETED, math.inf, False
     for slot in range(len(path)):
         if path[slot] == DELETED:
             continue
-        rates = error_rates(evidence, label, covered[0] + tallies[slot, 0], covered[1] + tallies[slot, 1])
+        rates = error_rates(data, label, covered[0] + tallies[slot, 0], covered[1] + tallies[slot, 1])
         if not exceeds(rates[1], least):
             best, least = slot, rates[1]
         is_called_for = is_called_for or not exceeds(rates[0], observed) or not exceeds(rates[1], pessimistic)
-        if not is_called_for and evidence.significance < 1:
-            is_called_for = exceeds(fisher_probability(covered, tallies[slot]), evidence.significance)
+        if not is_called_for and data.significance < 1:
+            is_called_for = exceeds(fisher_probability(covered, tallies[slot]), data.significance)
     return best if is_called_for else DELETED
 
 
@@ -163,47 +163,47 @@ def arrange(entries: Array, path: Array) -> int:
 
 
 @kernel
-def generalise(evidence: Evidence, room: Room, path: Array, label: int) -> tuple[int, float]:
+def generalise(data: RuleRows, scratch: RuleScratch, path: Array, label: int) -> tuple[int, float]:
     """The number of conditions left, which is 0 if the rule is of no use, and its error."""
     n_digits = 1
     while len(path) >> n_digits:
         n_digits += 1
-    planes, tallies = room.planes[:n_digits], room.tallies
+    planes, tallies = scratch.planes[:n_digits], scratch.tallies
     planes[:] = 0
     tallies[: len(path) + 1] = 0.0
-    for word in range(len(room.unseen)):
-        room.unseen[word] = evidence.everyone[word]
+    for word in range(len(scratch.unseen)):
+        scratch.unseen[word] = data.everyone[word]
     for slot in range(len(path)):
-        count_failures(evidence.bits[path[slot]], planes, room.carry, True)
+        count_failures(data.bits[path[slot]], planes, scratch.carry, True)
     covered, n_left = tallies[len(path)], len(path)
     while n_left:
-        tally_near_rows(evidence, room, planes, path, label)
-        slot = slot_to_delete(evidence, tallies, path, label)
+        tally_near_rows(data, scratch, planes, path, label)
+        slot = slot_to_delete(data, tallies, path, label)
         if slot == DELETED:
             break
-        count_failures(evidence.bits[path[slot]], planes, room.carry, False)
+        count_failures(data.bits[path[slot]], planes, scratch.carry, False)
         covered[0] += tallies[slot, 0]
         covered[1] += tallies[slot, 1]
         path[slot] = DELETED
         n_left -= 1
         if n_left and not n_left >> (len(planes) - 1):
             planes = planes[:-1]
-    error = error_rates(evidence, label, covered[0], covered[1])[1]
-    return arrange(evidence.entries, path) if exceeds(evidence.base_errors[label], error) else 0, error
+    error = error_rates(data, label, covered[0], covered[1])[1]
+    return arrange(data.entries, path) if exceeds(data.base_errors[label], error) else 0, error
 
 
 @kernel
 def generalise_leaves(
-    evidence: Evidence, room: Room, paths: Paths, first: int, stop: int, lengths: Array, errors: Array
+    data: RuleRows, scratch: RuleScratch, paths: LeafPaths, first: int, stop: int, lengths: Array, errors: Array
 ) -> None:
     for leaf in range(first, stop):
         path = paths.slots[paths.starts[leaf] : paths.starts[leaf + 1]]
-        lengths[leaf], errors[leaf] = generalise(evidence, room, path, paths.labels[leaf])
+        lengths[leaf], errors[leaf] = generalise(data, scratch, path, paths.labels[leaf])
 
 
-def evidence_of(table: Table, catalog: Catalog, coverage: Coverage, settings: C45RulesSettings) -> Evidence:
+def rule_rows(table: Table, catalog: Catalog, coverage: Coverage, settings: C45RulesSettings) -> RuleRows:
     totals = table.class_weights
-    return Evidence(
+    return RuleRows(
         coverage.bits,
         catalog.entries,
         as_words(np.ones(table.n_rows, bool)),
@@ -215,16 +215,16 @@ def evidence_of(table: Table, catalog: Catalog, coverage: Coverage, settings: C4
     )
 
 
-def rules_from(paths: Paths, evidence: Evidence, runner: Runner) -> list[Draft]:
-    paths, n_leaves, n_words = paths._replace(slots=paths.slots.copy()), len(paths.labels), len(evidence.everyone)
+def rules_from(paths: LeafPaths, data: RuleRows, runner: Runner) -> list[Draft]:
+    paths, n_leaves, n_words = paths._replace(slots=paths.slots.copy()), len(paths.labels), len(data.everyone)
     lengths, errors = np.empty(n_leaves, np.intp), np.empty(n_leaves)
     depth = int(np.diff(paths.starts).max(initial=0))
 
     def generalise_part(first: int) -> None:
         words = np.empty((depth.bit_length() + 2, n_words), np.int64)
-        room = Room(words[2:], words[0], words[1], np.empty((depth + 1, 2)))
+        scratch = RuleScratch(words[2:], words[0], words[1], np.empty((depth + 1, 2)))
         stop = min(first + LEAVES_IN_TASK, n_leaves)
-        runner.call(generalise_leaves, evidence, room, paths, first, stop, lengths, errors)
+        runner.call(generalise_leaves, data, scratch, paths, first, stop, lengths, errors)
 
     runner.map(generalise_part, range(0, n_leaves, LEAVES_IN_TASK), "Shortening rules")
     slots = paths.slots.tolist()

@@ -11,7 +11,7 @@ from treewright.model.nodes import TOLERANCE
 from treewright.runtime import Array, Runner, kernel, trailing_zeros, unsigned
 
 
-class Judged(NamedTuple):
+class CoveredRows(NamedTuple):
     """Rows to judge rules on."""
 
     coverage: Coverage
@@ -19,7 +19,7 @@ class Judged(NamedTuple):
     weights: Array
 
 
-class Scores(NamedTuple):
+class RuleScores(NamedTuple):
     """A list's answers, and four weights for each of its rules.
 
     Of the rows that a rule decides (``used``), it gets some ``wrong``. It does ``better`` where it is right and the
@@ -40,7 +40,7 @@ class Scores(NamedTuple):
         return self.rules[places[0]] if len(places) else None
 
 
-def in_order(by_class: Sequence[list[Draft]], rows: Judged) -> tuple[list[Draft], int]:
+def in_order(by_class: Sequence[list[Draft]], rows: CoveredRows) -> tuple[list[Draft], int]:
     """The rules, class by class, and the default. Next is always the class that takes fewest rows from others."""
     n_rows, waiting = len(rows.labels), [label for label, rules in enumerate(by_class) if rules]
     unions = {label: np.bitwise_or.reduce(rows.coverage.of(by_class[label])) for label in waiting}
@@ -73,14 +73,14 @@ def find_first_two(covers: Array, order: Array, once: Array, twice: Array, place
             once[word] |= cover[word]
 
 
-class Scorer:
+class RuleListScorer:
     """Scores a list of rules, or what is left of it, on some rows."""
 
-    def __init__(self, rules: list[Draft], default: int, rows: Judged, runner: Runner) -> None:
+    def __init__(self, rules: list[Draft], default: int, rows: CoveredRows, runner: Runner) -> None:
         self._default, self._rows, self._runner = default, rows, runner
         self._covers, self._place_of = rows.coverage.of(rules), {rule.number: at for at, rule in enumerate(rules)}
 
-    def scores(self, rules: list[Draft]) -> Scores:
+    def scores(self, rules: list[Draft]) -> RuleScores:
         _, labels, weights = self._rows
         order = np.array([self._place_of[rule.number] for rule in rules], np.intp)
         places, (once, twice) = np.full((2, len(labels)), len(rules)), np.zeros((2, self._covers.shape[1]), np.int64)
@@ -88,4 +88,4 @@ class Scorer:
         answers, fallbacks = np.array([*(rule.label for rule in rules), self._default]).take(places)
         cases = 4 * places[0] + 2 * (answers == labels) + (fallbacks == labels)
         neither, worse, better, both = np.bincount(cases, weights, 4 * len(rules) + 4).reshape(-1, 4)[:-1].T
-        return Scores(rules, answers, neither + worse + better + both, neither + worse, better, worse)
+        return RuleScores(rules, answers, neither + worse + better + both, neither + worse, better, worse)

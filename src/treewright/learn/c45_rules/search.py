@@ -21,7 +21,7 @@ FIRST_TEMPERATURE, LAST_TEMPERATURE, COOLING, MOST_ATTEMPTS = 1000.0, 0.001, 0.9
 NO_MOVE = -1
 
 
-class Contest(NamedTuple):
+class ClassRules(NamedTuple):
     """A class's rules. Row r meets ``rules_met[starts[r] : starts[r + 1]]``. ``sides`` is 1 for other classes."""
 
     covers: Array
@@ -38,7 +38,7 @@ class Contest(NamedTuple):
         return exception_bits(self.whole, self.of_class, right, wrong)
 
 
-class Choice(NamedTuple):
+class RuleChoice(NamedTuple):
     """A set of rules.
 
     For each row, ``counts`` is the number of chosen rules that it meets and ``owners`` their exclusive-or, which names
@@ -60,35 +60,35 @@ def is_shorter(length: float, other: float) -> bool:
 
 
 @kernel
-def weigh_rules(contest: Contest, stakes: Array, n_met: Array) -> None:
-    for rule in range(len(contest.covers)):
-        for word in range(contest.covers.shape[1]):
-            bits = contest.covers[rule, word]
+def weigh_rules(class_rules: ClassRules, stakes: Array, n_met: Array) -> None:
+    for rule in range(len(class_rules.covers)):
+        for word in range(class_rules.covers.shape[1]):
+            bits = class_rules.covers[rule, word]
             while bits:
                 row = unsigned(64 * word + trailing_zeros(bits))
                 bits &= bits - 1
-                stakes[rule, unsigned(contest.sides[row])] += contest.weights[row]
+                stakes[rule, unsigned(class_rules.sides[row])] += class_rules.weights[row]
                 n_met[row] += 1
 
 
 @kernel
-def list_rules_met(contest: Contest, places: Array) -> None:
-    for word in range(contest.covers.shape[1]):
-        for rule in range(len(contest.covers)):
-            bits = contest.covers[rule, word]
+def list_rules_met(class_rules: ClassRules, places: Array) -> None:
+    for word in range(class_rules.covers.shape[1]):
+        for rule in range(len(class_rules.covers)):
+            bits = class_rules.covers[rule, word]
             while bits:
                 row = unsigned(64 * word + trailing_zeros(bits))
                 bits &= bits - 1
-                contest.rules_met[unsigned(places[row])] = rule
+                class_rules.rules_met[unsigned(places[row])] = rule
                 places[row] += 1
 
 
 @kernel
-def toggle(contest: Contest, choice: Choice, rule: int) -> None:
+def toggle(class_rules: ClassRules, choice: RuleChoice, rule: int) -> None:
     step = -1 if choice.is_chosen[rule] else 1
     choice.is_chosen[rule] = step > 0
-    for word in range(contest.covers.shape[1]):
-        bits = contest.covers[rule, word]
+    for word in range(class_rules.covers.shape[1]):
+        bits = class_rules.covers[rule, word]
         while bits:
             row = 64 * word + trailing_zeros(bits)
             bits &= bits - 1
@@ -98,40 +98,42 @@ def toggle(contest: Contest, choice: Choice, rule: int) -> None:
             choice.owners[at] = owners ^ rule
             if n_others > 1:
                 continue
-            side, change = unsigned(contest.sides[at]), step * contest.weights[at]
+            side, change = unsigned(class_rules.sides[at]), step * class_rules.weights[at]
             if n_others == 1:
                 choice.stakes[unsigned(owners if step > 0 else owners ^ rule), side] -= change
                 continue
-            for place in range(contest.starts[row], contest.starts[row + 1]):
-                choice.stakes[unsigned(contest.rules_met[unsigned(place)]), side] -= change
+            for place in range(class_rules.starts[row], class_rules.starts[row + 1]):
+                choice.stakes[unsigned(class_rules.rules_met[unsigned(place)]), side] -= change
             choice.stakes[rule, side] += change
             choice.covered[side] += change
 
 
 @kernel
-def adopt(contest: Contest, choice: Choice, wanted: Array) -> tuple[int, float]:
+def adopt(class_rules: ClassRules, choice: RuleChoice, wanted: Array) -> tuple[int, float]:
     """Make the choice the wanted one; return its number of rules and its length."""
     n_chosen, bits = 0, 0.0
     for rule in range(len(wanted)):
         if wanted[rule] != choice.is_chosen[rule]:
-            toggle(contest, choice, rule)
+            toggle(class_rules, choice, rule)
         if wanted[rule]:
             n_chosen += 1
-            bits += contest.rule_bits[rule] - math.log2(n_chosen)
-    return n_chosen, THEORY_WEIGHT * bits + contest.bits_of_exceptions(choice.covered[0], choice.covered[1])
+            bits += class_rules.rule_bits[rule] - math.log2(n_chosen)
+    return n_chosen, THEORY_WEIGHT * bits + class_rules.bits_of_exceptions(choice.covered[0], choice.covered[1])
 
 
 @kernel
-def cost_of_move(contest: Contest, choice: Choice, rule: int, exceptions: float, savings: tuple[float, float]) -> float:
+def cost_of_move(
+    class_rules: ClassRules, choice: RuleChoice, rule: int, exceptions: float, savings: tuple[float, float]
+) -> float:
     """What toggling a rule adds to the length. The order of s rules is free: ``savings`` are lg s and lg (s + 1)."""
     sign = -1.0 if choice.is_chosen[rule] else 1.0
-    cost = sign * THEORY_WEIGHT * (contest.rule_bits[rule] - (savings[0] if choice.is_chosen[rule] else savings[1]))
+    cost = sign * THEORY_WEIGHT * (class_rules.rule_bits[rule] - (savings[0] if choice.is_chosen[rule] else savings[1]))
     if choice.stakes[rule, 0] == 0 and choice.stakes[rule, 1] == 0:
         return cost
     right, wrong = choice.covered[0] + sign * choice.stakes[rule, 0], choice.covered[1] + sign * choice.stakes[rule, 1]
     memo = choice.memo[rule]
     if memo[0] != right or memo[1] != wrong:
-        memo[0], memo[1], memo[2] = right, wrong, contest.bits_of_exceptions(right, wrong)
+        memo[0], memo[1], memo[2] = right, wrong, class_rules.bits_of_exceptions(right, wrong)
     return cost + memo[2] - exceptions
 
 
@@ -141,59 +143,59 @@ def _savings(n_chosen: int) -> tuple[float, float]:
 
 
 @kernel
-def descend_from(contest: Contest, choice: Choice, start: Array) -> float:
+def descend_from(class_rules: ClassRules, choice: RuleChoice, start: Array) -> float:
     """Make the best single move until none shortens the description; return its length."""
-    n_chosen, length = adopt(contest, choice, start)
+    n_chosen, length = adopt(class_rules, choice, start)
     while True:
-        exceptions, savings = contest.bits_of_exceptions(choice.covered[0], choice.covered[1]), _savings(n_chosen)
+        exceptions, savings = class_rules.bits_of_exceptions(choice.covered[0], choice.covered[1]), _savings(n_chosen)
         best, shortest = NO_MOVE, length
         for rule in range(len(start)):
-            after = length + cost_of_move(contest, choice, rule, exceptions, savings)
+            after = length + cost_of_move(class_rules, choice, rule, exceptions, savings)
             if is_shorter(after, shortest):
                 best, shortest = rule, after
         if best == NO_MOVE:
             return length
         n_chosen, length = n_chosen + (-1 if choice.is_chosen[best] else 1), shortest
-        toggle(contest, choice, best)
+        toggle(class_rules, choice, best)
 
 
 @kernel
-def anneal(contest: Contest, choice: Choice, random: Array, best: Array) -> None:
+def anneal(class_rules: ClassRules, choice: RuleChoice, random: Array, best: Array) -> None:
     """``best`` starts empty, and ends as the shortest set visited."""
-    n_chosen, length = adopt(contest, choice, best)
+    n_chosen, length = adopt(class_rules, choice, best)
     shortest, temperature = length, FIRST_TEMPERATURE
     while temperature > LAST_TEMPERATURE:
         if is_shorter(length, shortest):
             shortest = length
             for rule in range(len(best)):
                 best[rule] = choice.is_chosen[rule]
-        exceptions, savings = contest.bits_of_exceptions(choice.covered[0], choice.covered[1]), _savings(n_chosen)
+        exceptions, savings = class_rules.bits_of_exceptions(choice.covered[0], choice.covered[1]), _savings(n_chosen)
         for _ in range(MOST_ATTEMPTS):
             rule = signed(len(best) * draw(random))
-            cost = cost_of_move(contest, choice, rule, exceptions, savings)
+            cost = cost_of_move(class_rules, choice, rule, exceptions, savings)
             if is_shorter(length + cost, length) or draw(random) < math.exp(min(-cost / temperature, 0.0)):
                 break
         else:
             return
         n_chosen, length = n_chosen + (-1 if choice.is_chosen[rule] else 1), length + cost
-        toggle(contest, choice, rule)
+        toggle(class_rules, choice, rule)
         temperature *= COOLING
 
 
 @kernel
-def shortest_set(contest: Contest, patterns: Array, weights: Array) -> int:
+def shortest_set(class_rules: ClassRules, patterns: Array, weights: Array) -> int:
     """Try every set of a few rules. Sets, and the ``patterns`` of rules that rows meet, have a bit for each rule."""
     best, shortest = 0, 0.0
-    for chosen in range(1 << len(contest.covers)):
+    for chosen in range(1 << len(class_rules.covers)):
         n_chosen, bits, right, wrong = 0, 0.0, 0.0, 0.0
-        for rule in range(len(contest.covers)):
+        for rule in range(len(class_rules.covers)):
             if chosen >> rule & 1:
                 n_chosen += 1
-                bits += contest.rule_bits[rule] - math.log2(n_chosen)
+                bits += class_rules.rule_bits[rule] - math.log2(n_chosen)
         for place in range(len(patterns)):
             if patterns[place] & chosen:
                 right, wrong = right + weights[place, 0], wrong + weights[place, 1]
-        length = THEORY_WEIGHT * bits + contest.bits_of_exceptions(right, wrong)
+        length = THEORY_WEIGHT * bits + class_rules.bits_of_exceptions(right, wrong)
         if chosen == 0 or is_shorter(length, shortest):
             best, shortest = chosen, length
     return best
@@ -212,27 +214,29 @@ def chosen_rules(
     n_rules, n_rows = len(covers), len(weights)
     sides, whole, of_class = is_other.view(np.uint8), float(weights.sum()), float(weights[~is_other].sum())
     starts = np.zeros(n_rows + 1, np.intp)
-    contest = Contest(covers, rule_bits, sides, weights, whole, of_class, starts, np.empty(0, np.int32))
+    class_rules = ClassRules(covers, rule_bits, sides, weights, whole, of_class, starts, np.empty(0, np.int32))
     if n_rules <= MOST_RULES_FOR_EVERY_SET:
-        return _best_of_every_set(contest, runner)
+        return _best_of_every_set(class_rules, runner)
 
     stakes = np.zeros((n_rules, 2))
-    runner.call(weigh_rules, contest, stakes, starts[1:])
+    runner.call(weigh_rules, class_rules, stakes, starts[1:])
     np.cumsum(starts, out=starts)
-    contest = contest._replace(rules_met=np.empty(starts[-1], np.int32))
-    runner.call(list_rules_met, contest, starts.copy())
+    class_rules = class_rules._replace(rules_met=np.empty(starts[-1], np.int32))
+    runner.call(list_rules_met, class_rules, starts.copy())
 
-    def no_rules() -> Choice:
+    def no_rules() -> RuleChoice:
         counts, owners = np.zeros((2, n_rows), np.int32)
-        return Choice(np.zeros(n_rules, bool), counts, owners, stakes.copy(), np.zeros(2), np.full((n_rules, 3), -1.0))
+        return RuleChoice(
+            np.zeros(n_rules, bool), counts, owners, stakes.copy(), np.zeros(2), np.full((n_rules, 3), -1.0)
+        )
 
     def descent(start: Array) -> tuple[float, Array]:
         choice = no_rules()
-        return runner.call(descend_from, contest, choice, start), choice.is_chosen
+        return runner.call(descend_from, class_rules, choice, start), choice.is_chosen
 
     if annealing:
         start = np.zeros(n_rules, bool)
-        runner.call(anneal, contest, no_rules(), random, start)
+        runner.call(anneal, class_rules, no_rules(), random, start)
         return descent(start)[1]
     draws = np.empty((N_STARTS, n_rules))
     runner.call(draw_all, random, draws.ravel())
@@ -241,10 +245,10 @@ def chosen_rules(
     return next(chosen for length, chosen in ends if not is_shorter(shortest, length))
 
 
-def _best_of_every_set(contest: Contest, runner: Runner) -> Array:
-    n_rules, keys = len(contest.covers), contest.sides.astype(np.int16)
-    for rule, cover in enumerate(contest.covers):
+def _best_of_every_set(class_rules: ClassRules, runner: Runner) -> Array:
+    n_rules, keys = len(class_rules.covers), class_rules.sides.astype(np.int16)
+    for rule, cover in enumerate(class_rules.covers):
         keys |= as_marks(cover, len(keys)) * np.int16(2 << rule)
-    weights = np.bincount(keys, contest.weights, 2 << n_rules).reshape(-1, 2)
+    weights = np.bincount(keys, class_rules.weights, 2 << n_rules).reshape(-1, 2)
     patterns = np.flatnonzero(weights.any(axis=1))
-    return runner.call(shortest_set, contest, patterns, weights[patterns]) >> np.arange(n_rules) & 1 == 1
+    return runner.call(shortest_set, class_rules, patterns, weights[patterns]) >> np.arange(n_rules) & 1 == 1

@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from treewright.learn.c50.trees import Brief, Builder, tree_size
+from treewright.learn.c50.trees import TrialBuilder, TrialInputs, tree_size
 from treewright.model.boosted import Trial
 from treewright.model.ensemble import outcome_of_member
 from treewright.model.nodes import GROUPS
 from treewright.model.tree import Tree
-from treewright.prune.judging import EMPTY
+from treewright.prune.error_based.policy import EMPTY
 from treewright.runtime import Array
 
 LEAST_WRONG_WEIGHT = 0.1
@@ -34,23 +34,23 @@ class Trials(NamedTuple):
         return self.built[:-1] if self.stopped == "inaccurate" and len(self.built) > 1 else self.built
 
 
-def boost(builder: Builder, brief: Brief, build: Callable[[Brief], tuple[Tree, Trial]]) -> Trials:
+def boost(builder: TrialBuilder, inputs: TrialInputs, build: Callable[[TrialInputs], tuple[Tree, Trial]]) -> Trials:
     """``build`` gives a pruned tree, and the tree or rules made of it."""
     table, runner, n_trials = builder.table, builder.runner, builder.settings.trials
     if n_trials == 1:
-        return Trials([build(replace(brief, is_last=True))[1]])
-    rows, weights = brief.rows, table.weights_of(brief.rows)
+        return Trials([build(replace(inputs, is_last=True))[1]])
+    rows, weights = inputs.rows, table.weights_of(inputs.rows)
     labels, totals = table.labels, np.zeros((table.n_rows, table.n_classes))
     always_right = float(builder.factors.min(initial=1.0))
     built: list[Trial] = []
     while True:
-        tree, trial = build(replace(brief, is_last=len(built) == n_trials - 1))
+        tree, trial = build(replace(inputs, is_last=len(built) == n_trials - 1))
         built.append(trial)
         if len(built) == n_trials:
             return Trials(built)
         runner.report("Boosting", len(built) / n_trials)
         if len(built) == 1:
-            brief = replace(brief, is_later_trial=True, leaves_for_weight=_leaves_for_weight(builder, tree))
+            inputs = replace(inputs, is_later_trial=True, leaves_for_weight=_leaves_for_weight(builder, tree))
 
         outcome = outcome_of_member(trial, table.cells, rows, runner)
         answers = outcome.answers()
@@ -71,7 +71,7 @@ def boost(builder: Builder, brief: Brief, build: Callable[[Brief], tuple[Tree, T
         weights = np.where(is_wrong, scale * (weights + shift / is_wrong.sum()), factor * weights)
         weights = weights.clip(min=LEAST_WEIGHT * ~is_wrong + 1e-12)
         always_right *= factor
-        brief = replace(brief, rows=rows, weights=weights, is_grown_on=_heavy(weights, always_right, table.n_rows))
+        inputs = replace(inputs, rows=rows, weights=weights, is_grown_on=_heavy(weights, always_right, table.n_rows))
 
 
 def _heavy(weights: Array, always_right: float, n_cases: int) -> Array | None:
@@ -80,7 +80,7 @@ def _heavy(weights: Array, always_right: float, n_cases: int) -> Array | None:
     return weights > always_right + LEAST_WEIGHT
 
 
-def _leaves_for_weight(builder: Builder, first: Tree) -> float:
+def _leaves_for_weight(builder: TrialBuilder, first: Tree) -> float:
     """Later trees merge no leaves that hold cases, so the first one's merged leaves count once for each value."""
     n_leaves = tree_size(first)
     if not builder.for_rules and not builder.settings.subsets:

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.engine.workshop import Plan
+from treewright.engine.grower.buffers import GrowerParams
 from treewright.errors import notice
 from treewright.learn.c50.boosting import Trials, boost
 from treewright.learn.c50.rule_sets import RuleMaker
 from treewright.learn.c50.settings import LEAST_BOOSTED_TRIALS, C50Common, C50RulesSettings, C50Settings
 from treewright.learn.c50.soft import softened
-from treewright.learn.c50.trees import Brief, Builder
+from treewright.learn.c50.trees import TrialBuilder, TrialInputs
 from treewright.learn.c50.winnowing import Winnowed, winnow
-from treewright.learn.fitted import Fitted
+from treewright.learn.settings import Fitted
 from treewright.model.boosted import Boosted, Trial
 from treewright.model.firing import tallied
 from treewright.model.rules import RuleSet
@@ -35,36 +35,36 @@ class C50Run:
         return Boosted(self.grown.schema, tuple(kept)) if len(kept) >= LEAST_BOOSTED_TRIALS else kept[0]
 
 
-def fit_c50(table: Table, settings: C50Common, plan: Plan, runner: Runner) -> Fitted:
-    run = run_c50(table, settings, plan, runner)
+def fit_c50(table: Table, settings: C50Common, params: GrowerParams, runner: Runner) -> Fitted:
+    run = run_c50(table, settings, params, runner)
     body, stopped = run.body, run.trials.stopped
     if stopped:
         outcome = f"at {len(body.trees)} trials" if isinstance(body, Boosted) else "and only the first trial is kept"
         notice(f"Boosting stopped {outcome}: the last one was very {stopped}.")
     if isinstance(body, RuleSet) and table.weights is not None:
         body = tallied(body, replace(table, weights=table.weights / table.weights.mean()), runner)
-    return Fitted(body, run.grown if isinstance(body, Tree) and plan.keeps_grown else None)
+    return Fitted(body, run.grown if isinstance(body, Tree) and params.keeps_grown else None)
 
 
-def run_c50(table: Table, settings: C50Common, plan: Plan, runner: Runner) -> C50Run:
+def run_c50(table: Table, settings: C50Common, params: GrowerParams, runner: Runner) -> C50Run:
     for_rules = isinstance(settings, C50RulesSettings)
     # Rules and boosting go over the cases many times.
     runner.expect(table.values.size * settings.trials * (1 + for_rules))
-    builder = Builder(table, settings, plan, runner, for_rules)
+    builder = TrialBuilder(table, settings, params, runner, for_rules)
     winnowed = winnow(builder) if settings.winnow else None
-    brief = builder.whole() if winnowed is None else replace(builder.whole(), usable=winnowed.usable)
+    inputs = builder.whole() if winnowed is None else replace(builder.whole(), usable=winnowed.usable)
     maker = RuleMaker(builder, settings.utility_order) if isinstance(settings, C50RulesSettings) else None
     first_grown: list[Tree] = []
 
-    def build(brief: Brief) -> tuple[Tree, Trial]:
-        grown, tree = builder.build(brief)
+    def build(inputs: TrialInputs) -> tuple[Tree, Trial]:
+        grown, tree = builder.build(inputs)
         if not first_grown:
             first_grown.append(grown)
         if maker is not None:
-            return tree, maker.rules_of(tree, brief)
+            return tree, maker.rules_of(tree, inputs)
         if isinstance(settings, C50Settings) and settings.soft_thresholds:
-            weights = np.ones(len(brief.rows)) if brief.weights is None else brief.weights
-            return tree, softened(tree, table, brief.rows, builder.plain(weights, table.labels[brief.rows]), runner)
+            weights = np.ones(len(inputs.rows)) if inputs.weights is None else inputs.weights
+            return tree, softened(tree, table, inputs.rows, builder.plain(weights, table.labels[inputs.rows]), runner)
         return tree, tree
 
-    return C50Run(winnowed, boost(builder, brief, build), first_grown[0])
+    return C50Run(winnowed, boost(builder, inputs, build), first_grown[0])

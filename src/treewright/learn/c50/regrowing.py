@@ -6,22 +6,22 @@ from typing import Any
 import numpy as np
 
 from treewright.data.blocks import taken
-from treewright.engine.cases import CASE, FINISHED, PAUSED
-from treewright.engine.grow import grow_seedling, single_columns
-from treewright.engine.lists import copy_entries
-from treewright.engine.on_disk import most_cases_in_memory
-from treewright.engine.ranking import Ranks
-from treewright.engine.replanting import RowRanks, copy_cases, digit_counts, make_list, make_list_as_task
-from treewright.engine.site import N_GROUPS, N_JOBS, N_NODES, N_SURROGATES, Growth
-from treewright.engine.split import Sharing, Store, grow_depth_first
-from treewright.engine.thresholds import SNAPPED, place_thresholds
-from treewright.engine.workshop import Seedling, Workshop
-from treewright.learn.c50.rule import NEARLY, C50Rule
+from treewright.engine.grow import grow_subtree, single_columns
+from treewright.engine.grower.buffers import Allocator, SubtreeTask
+from treewright.engine.grower.depth_first import WorkSharing, grow_depth_first
+from treewright.engine.out_of_core.schedule import most_cases_in_memory
+from treewright.engine.partition import CASE, FINISHED, PAUSED, SampleBuffer
+from treewright.engine.ranking.presorted import copy_entries
+from treewright.engine.ranking.ranks import Ranks
+from treewright.engine.ranking.resorting import RowRanks, copy_cases, digit_counts, make_list, make_list_as_task
+from treewright.engine.splitting.context import N_GROUPS, N_JOBS, N_NODES, N_SURROGATES, TreeBuffer
+from treewright.engine.splitting.thresholds import SNAPPED, place_thresholds
+from treewright.learn.c50.splitter import NEARLY, C50Splitter
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, THRESHOLD, exceeds, make_leaf
-from treewright.prune import raising
-from treewright.prune.error_based import Claim
-from treewright.prune.judging import EMPTY
-from treewright.prune.raising import UNTRIED, Pruning, Stack
+from treewright.prune.error_based import raising
+from treewright.prune.error_based.policy import EMPTY
+from treewright.prune.error_based.pruner import Claim
+from treewright.prune.error_based.raising import UNTRIED, JobStack, PruningState
 from treewright.runtime import Array, Runner, kernel, signed, transient
 
 # A branch that had this share of its parent's weight is raised as it stands.
@@ -30,79 +30,89 @@ NEARLY_ALL = 0.95
 MOST_SMALL_WORK = 40_000
 
 
-class Regrower:
+class C50Regrower:
     """One thread's. The engine is called from here and not from pruning's kernel, so that it is compiled only once."""
 
-    def __init__(self, workshop: Workshop, make_rule: Callable[[], C50Rule], source: RowRanks, runner: Runner) -> None:
-        self.workshop, self.make_rule, self.source, self.runner = workshop, make_rule, source, runner
-        self.is_single, self.alone = single_columns(workshop.schema), Sharing(np.zeros(1, np.int64), 0, 0)
-        self.capacity = MOST_SMALL_WORK // len(workshop.ranks.places) + 1
-        self.small = self._unplanted(self.capacity, runner.in_memory())
-        self.rule, self.room, self.counts = make_rule(), self.small.workshop.new_room(self.capacity), digit_counts()
-        self.ungrafted: Growth | None = None
+    def __init__(
+        self, allocator: Allocator, make_splitter: Callable[[], C50Splitter], source: RowRanks, runner: Runner
+    ) -> None:
+        self.allocator, self.make_splitter, self.source, self.runner = allocator, make_splitter, source, runner
+        self.is_single, self.alone = single_columns(allocator.schema), WorkSharing(np.zeros(1, np.int64), 0, 0)
+        self.capacity = MOST_SMALL_WORK // len(allocator.ranks.places) + 1
+        self.small = self._empty_task(self.capacity, runner.in_memory())
+        self.splitter, self.scratch, self.counts = (
+            make_splitter(),
+            self.small.allocator.new_scratch(self.capacity),
+            digit_counts(),
+        )
+        self.ungrafted: TreeBuffer | None = None
 
-    def __call__(self, pruning: Pruning, stack: Stack, claim: Claim) -> bool:
+    def __call__(self, pruning: PruningState, stack: JobStack, claim: Claim) -> bool:
         top = stack.counts[raising.N_JOBS] - 1
         jobs = stack.jobs[top : top + 1]
         cases = stack.cases[jobs["start"][0] : jobs["stop"][0]]
-        growth = self.ungrafted or self._grown_small(pruning, jobs, cases) or self._grown(pruning, jobs, cases)
-        starts = claim(int(growth.counts[N_NODES]), int(growth.counts[N_GROUPS]))
-        self.ungrafted = None if starts else growth
+        tree = self.ungrafted or self._grown_small(pruning, jobs, cases) or self._grown(pruning, jobs, cases)
+        starts = claim(int(tree.counts[N_NODES]), int(tree.counts[N_GROUPS]))
+        self.ungrafted = None if starts else tree
         if starts:
-            self.runner.call(graft, growth, self.workshop.ranks, self.is_single, pruning, jobs, *starts)
+            self.runner.call(graft, tree, self.allocator.ranks, self.is_single, pruning, jobs, *starts)
         return bool(starts)
 
-    def _unplanted(self, n_cases: int, runner: Runner) -> Seedling:
-        workshop = self.workshop.for_rows(n_cases, codes=transient((n_cases, self.source.codes.shape[1]), np.uint16))
+    def _empty_task(self, n_cases: int, runner: Runner) -> SubtreeTask:
+        allocator = self.allocator.for_rows(n_cases, codes=transient((n_cases, self.source.codes.shape[1]), np.uint16))
         if runner.budget is None:
-            return Seedling(workshop, workshop.new_store(n_cases), workshop.new_growth(n_cases))
-        store = Store(runner.empty(n_cases, CASE), runner.for_tasks(workshop.n_lists, n_cases, np.int64))
-        return Seedling(workshop, store, workshop.new_growth(1))
+            return SubtreeTask(allocator, allocator.new_samples(n_cases), allocator.new_tree(n_cases))
+        samples = SampleBuffer(runner.empty(n_cases, CASE), runner.for_tasks(allocator.n_lists, n_cases, np.int64))
+        return SubtreeTask(allocator, samples, allocator.new_tree(1))
 
-    def _grown_small(self, pruning: Pruning, jobs: Array, cases: Array) -> Growth | None:
+    def _grown_small(self, pruning: PruningState, jobs: Array, cases: Array) -> TreeBuffer | None:
         """``None`` if the cases are too many, or some array filled up."""
         if len(cases) > self.capacity:
             return None
-        (workshop, store, growth), call = self.small, self.runner.call
-        call(plant, growth, workshop.ranks, pruning, jobs, cases, store, self.source, self.room.entries, self.counts)
-        arguments = self.rule, workshop.ranks, store, growth, self.room, workshop.bounds, self.alone
+        (allocator, samples, tree), call = self.small, self.runner.call
+        call(
+            plant, tree, allocator.ranks, pruning, jobs, cases, samples, self.source, self.scratch.entries, self.counts
+        )
+        arguments = self.splitter, allocator.ranks, samples, tree, self.scratch, allocator.limits, self.alone
         while (status := call(grow_depth_first, *arguments)[0]) == PAUSED:
             pass
-        return growth if status == FINISHED else None
+        return tree if status == FINISHED else None
 
-    def _grown(self, pruning: Pruning, jobs: Array, cases: Array) -> Growth:
-        fits = len(cases) <= most_cases_in_memory(self.workshop, self.runner)
+    def _grown(self, pruning: PruningState, jobs: Array, cases: Array) -> TreeBuffer:
+        fits = len(cases) <= most_cases_in_memory(self.allocator, self.runner)
         runner, source = self.runner.in_memory() if fits else self.runner, self.source
-        workshop, store, growth = seedling = self._unplanted(len(cases), runner)
-        unlisted = source._replace(listed=source.listed[:0])
+        allocator, samples, tree = task = self._empty_task(len(cases), runner)
+        unlisted = source._replace(presorted=source.presorted[:0])
         runner.call(
-            plant, growth, workshop.ranks, pruning, jobs, cases, store, unlisted, self.room.entries, self.counts
+            plant, tree, allocator.ranks, pruning, jobs, cases, samples, unlisted, self.scratch.entries, self.counts
         )
         if runner.budget is not None:
             cases = taken(cases, None, runner)
-        packing = workshop.ranks.packing
-        tasks = [(ranks, cases, packing, entries) for ranks, entries in zip(source.listed, store.lists, strict=True)]
+        packing = allocator.ranks.packing
+        tasks = [
+            (ranks, cases, packing, entries) for ranks, entries in zip(source.presorted, samples.lists, strict=True)
+        ]
         runner.spread(make_list_as_task, tasks)
-        return grow_seedling(seedling, self.make_rule, runner)
+        return grow_subtree(task, self.make_splitter, runner)
 
 
 @kernel
 def plant(
-    growth: Growth,
+    tree: TreeBuffer,
     ranks: Ranks,
-    pruning: Pruning,
+    pruning: PruningState,
     jobs: Array,
     cases: Array,
-    store: Store,
+    samples: SampleBuffer,
     source: RowRanks,
     spare: Array,
     counts: Array,
 ) -> None:
     """Start a subtree for the one job, on a copy of its cases and with sorted lists of them."""
-    _force_root(growth, ranks, pruning, jobs[0])
-    growth.jobs[0]["unit"] = copy_cases(source, cases, store, ranks)
-    for place in range(len(source.listed)):
-        make_list(source.listed[place], cases, ranks.packing, store.lists[place], spare, counts)
+    _force_root(tree, ranks, pruning, jobs[0])
+    tree.jobs[0]["unit"] = copy_cases(source, cases, samples.cases, ranks)
+    for place in range(len(source.presorted)):
+        make_list(source.presorted[place], cases, ranks.packing, samples.lists[place], spare, counts)
 
 
 @kernel
@@ -126,9 +136,9 @@ def revert(nodes: Array, class_weights: Array) -> None:
 
 
 @kernel
-def _force_root(growth: Growth, ranks: Ranks, pruning: Pruning, job: Any) -> None:
-    growth.nodes[0] = pruning.routes.nodes[job["main"]]
-    root, first, counts = growth.nodes[0], growth.jobs[0], growth.counts
+def _force_root(tree: TreeBuffer, ranks: Ranks, pruning: PruningState, job: Any) -> None:
+    tree.nodes[0] = pruning.routes.nodes[job["main"]]
+    root, first, counts = tree.nodes[0], tree.jobs[0], tree.counts
     root["is_forced"] = True
     counts[N_JOBS], counts[N_NODES], counts[N_GROUPS], counts[N_SURROGATES] = 1, 1, 0, 0
     if root["names_unknown"]:
@@ -137,10 +147,10 @@ def _force_root(growth: Growth, ranks: Ranks, pruning: Pruning, job: Any) -> Non
         root["threshold"] = _rank_of(ranks, signed(root["column"]), root["threshold"])
     elif root["kind"] == GROUPS:
         counts[N_GROUPS] = ranks.n_values[root["column"]]
-        copy_entries(pruning.routes.groups[root["groups"] : root["groups"] + counts[N_GROUPS]], growth.groups)
+        copy_entries(pruning.routes.groups[root["groups"] : root["groups"] + counts[N_GROUPS]], tree.groups)
         root["groups"] = 0
-    for label in range(growth.class_weights.shape[1]):
-        growth.class_weights[0, label] = pruning.class_weights[job["node"], label]
+    for label in range(tree.class_weights.shape[1]):
+        tree.class_weights[0, label] = pruning.class_weights[job["node"], label]
     first["node"] = first["start"] = first["shared_start"] = first["shared_stop"] = 0
     first["stop"] = first["top"] = job["stop"] - job["start"]
     first["depth"], first["home"] = job["depth"], -1
@@ -159,22 +169,28 @@ def _rank_of(ranks: Ranks, column: int, value: float) -> int:
 
 @kernel
 def graft(
-    growth: Growth, ranks: Ranks, is_single: Array, pruning: Pruning, jobs: Array, first_node: int, first_group: int
+    tree: TreeBuffer,
+    ranks: Ranks,
+    is_single: Array,
+    pruning: PruningState,
+    jobs: Array,
+    first_node: int,
+    first_group: int,
 ) -> None:
     """Move a grown subtree into the shared arrays, and hang it under the main branch's test."""
-    nodes, n_nodes, n_groups = pruning.routes.nodes, growth.counts[N_NODES], growth.counts[N_GROUPS]
-    revert(growth.nodes[:n_nodes], growth.class_weights)
-    place_thresholds(growth.nodes[1:n_nodes], ranks, SNAPPED, is_single)
-    copy_entries(growth.groups[:n_groups], pruning.routes.groups[first_group:])
+    nodes, n_nodes, n_groups = pruning.routes.nodes, tree.counts[N_NODES], tree.counts[N_GROUPS]
+    revert(tree.nodes[:n_nodes], tree.class_weights)
+    place_thresholds(tree.nodes[1:n_nodes], ranks, SNAPPED, is_single)
+    copy_entries(tree.groups[:n_groups], pruning.routes.groups[first_group:])
     for place in range(n_nodes):
         index = first_node + place
-        nodes[index] = growth.nodes[place]
+        nodes[index] = tree.nodes[place]
         nodes[index]["first_child"] += first_node
         nodes[index]["groups"] += first_group
         note = pruning.notes[index]
-        note["n_cases"], note["parent"], note["is_dealt"], note["trial"] = -1, 0, False, UNTRIED
-        for label in range(growth.class_weights.shape[1]):
-            pruning.class_weights[index, label] = growth.class_weights[place, label]
+        note["n_cases"], note["parent"], note["is_partitioned"], note["trial"] = -1, 0, False, UNTRIED
+        for label in range(tree.class_weights.shape[1]):
+            pruning.class_weights[index, label] = tree.class_weights[place, label]
     test, root = nodes[jobs[0]["main"]], nodes[first_node]
     test["first_child"], test["n_branches"] = root["first_child"], root["n_branches"]
     test["unknown"], test["names_unknown"] = root["unknown"], root["names_unknown"]

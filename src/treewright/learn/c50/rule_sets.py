@@ -6,21 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.engine.entropy import entropy
+from treewright.engine.criterion import entropy
 from treewright.errors import TreewrightError
-from treewright.learn.c50.condition_costs import ConditionCosts
-from treewright.learn.c50.electing import (
+from treewright.learn.c50.candidates import NUMBERS, ORDERED, bits_for
+from treewright.learn.c50.global_pruning import postorder
+from treewright.learn.c50.rule_extraction import ExtractedRules, ExtractionScratch, NodePaths, RuleCases, extract_rules
+from treewright.learn.c50.rule_selection import (
     CANDIDATE_RULE,
     FULL_VOTE,
     STANDING,
-    Election,
+    RuleSelection,
     choose_first_rules,
     improve,
     order_by_utility,
 )
-from treewright.learn.c50.proposing import Bench, Cases, Paths, Proposals, propose
-from treewright.learn.c50.trees import Brief, Builder
-from treewright.learn.c50.walking import postorder
+from treewright.learn.c50.trees import TrialBuilder, TrialInputs
 from treewright.model.nodes import TOLERANCE
 from treewright.model.paths import branch_conditions
 from treewright.model.predict import send_down
@@ -38,7 +38,7 @@ MOVES_BETWEEN_REPORTS = 16
 MOST_BITS = 2 * 10**10
 
 
-class Candidate(NamedTuple):
+class CandidateRule(NamedTuple):
     """``tally`` has the class weights that it covers, without the factors for costs."""
 
     conditions: tuple[Condition, ...]
@@ -51,47 +51,47 @@ class Candidate(NamedTuple):
 class RuleMaker:
     """Makes the rules of each of a fit's trials."""
 
-    def __init__(self, builder: Builder, by_utility: bool) -> None:
+    def __init__(self, builder: TrialBuilder, by_utility: bool) -> None:
         self.builder, self.by_utility, self.runner = builder, by_utility, builder.runner
         self.factors = builder.factors if len(builder.factors) else np.ones(builder.table.n_classes)
         self.cost_of: ConditionCosts
 
-    def rules_of(self, tree: Tree, brief: Brief) -> RuleSet:
+    def rules_of(self, tree: Tree, inputs: TrialInputs) -> RuleSet:
         table = self.builder.table
-        if not brief.is_later_trial:
-            self.cost_of = ConditionCosts(self.builder, int(brief.usable.sum()), tree.tested_columns)
-        cases = self._cases(tree, brief)
+        if not inputs.is_later_trial:
+            self.cost_of = ConditionCosts(self.builder, int(inputs.usable.sum()), tree.tested_columns)
+        cases = self._cases(tree, inputs)
         candidates = self._candidates(tree, cases)
         if self.builder.settings.subsets:
             candidates = [_shrunken(candidate, cases, tree.tested_columns) for candidate in candidates]
-        election = self._election(candidates, cases, brief.min_cases)
+        selection = self._selection(candidates, cases, inputs.min_cases)
         bits_for_error, last = self._bits_for_error(tree), len(candidates)
-        while (last := self.runner.call(improve, election, bits_for_error, last, MOVES_BETWEEN_REPORTS)) >= 0:
+        while (last := self.runner.call(improve, selection, bits_for_error, last, MOVES_BETWEEN_REPORTS)) >= 0:
             self.runner.report("Choosing rules", 0.5)
 
-        is_uncovered = election.standings["leader"] == table.n_classes
+        is_uncovered = selection.standings["leader"] == table.n_classes
         uncovered = np.bincount(cases.labels[is_uncovered], cases.weights[is_uncovered], table.n_classes)
         scores = (uncovered + 1) / (uncovered.sum() + 2.001) + cases.totals / table.n_rows
         stakes = Stakes(costs=None if len(self.builder.factors) else self.builder.costs)
         default = int(stakes.answers((scores * table.schema.target.seen)[None])[0])
-        chosen = [candidates[index] for index in self._numbered(election)]
+        chosen = [candidates[index] for index in self._numbered(selection)]
         rules = [Rule(each.conditions, each.label, each.vote / FULL_VOTE) for each in chosen]
         rules.append(Rule((), default, DEFAULT_CONFIDENCE))
         rule_set = RuleSet.of(table.schema, rules, cases.totals / self.factors, voting=True)
         return replace(rule_set, class_weights=np.array([*(each.tally for each in chosen), uncovered / self.factors]))
 
-    def _cases(self, tree: Tree, brief: Brief) -> Cases:
+    def _cases(self, tree: Tree, inputs: TrialInputs) -> RuleCases:
         """In the order of the tree's leaves, so that a rule's cases lie in few words."""
         table = self.builder.table
         order = np.argsort(send_down(tree, table.cells, np.arange(table.n_rows), self.runner).numbers(), kind="stable")
         weights = np.zeros(table.n_rows)
-        weights[brief.rows] = 1.0 if brief.weights is None else brief.weights
+        weights[inputs.rows] = 1.0 if inputs.weights is None else inputs.weights
         values = np.empty((len(tree.tested_columns), table.n_rows))
         for place, column in enumerate(tree.tested_columns):
             values[place] = table.values[order, column]
         totals = np.bincount(table.labels, weights, table.n_classes)
         penalties = np.vstack([self._penalties(totals / table.n_rows), np.ones(table.n_classes)])
-        return Cases(
+        return RuleCases(
             values, table.labels[order].astype(np.int32), weights[order], totals, np.ascontiguousarray(penalties)
         )
 
@@ -103,7 +103,7 @@ class RuleMaker:
         mean_cost = (shares @ costs) @ (shares / np.where(shares < 1, 1 - shares, 1.0))
         return costs.T / ((1 + mean_cost) / 2)
 
-    def _candidates(self, tree: Tree, cases: Cases) -> list[Candidate]:
+    def _candidates(self, tree: Tree, cases: RuleCases) -> list[CandidateRule]:
         conditions = [Condition(0, AMONG)]
         for index in np.flatnonzero(~tree.is_leaf).tolist():
             conditions += branch_conditions(tree, index)
@@ -111,40 +111,40 @@ class RuleMaker:
         nodes = postorder(tree, 1 - TOLERANCE, self.runner)[:-1]
         depth, n_classes = max(tree.depth, 1), len(cases.totals)
         priors = cases.totals / self.factors / len(cases.labels)
-        found: dict[tuple[frozenset[Condition], int], Candidate] = {}
+        found: dict[tuple[frozenset[Condition], int], CandidateRule] = {}
 
-        def propose_some(first: int) -> list[tuple[frozenset[Condition], int]]:
+        def extract_some(first: int) -> list[tuple[frozenset[Condition], int]]:
             own = nodes[first : first + NODES_IN_TASK]
             met, sets, covers = (np.empty((count, n_words), np.uint64) for count in (depth, 3, len(own)))
             kept, tallies = np.zeros((len(own), depth), np.intp), np.zeros((len(own), n_classes))
-            proposals = Proposals(own, kept, tallies, covers, np.empty(len(own), bool))
-            bench = Bench(np.zeros(depth, np.intp), met, np.empty((depth, n_classes)), sets)
-            self.runner.call(propose, bits, cases, paths, bench, proposals)
+            extracted = ExtractedRules(own, kept, tallies, covers, np.empty(len(own), bool))
+            scratch = ExtractionScratch(np.zeros(depth, np.intp), met, np.empty((depth, n_classes)), sets)
+            self.runner.call(extract_rules, bits, cases, paths, scratch, extracted)
             labels, plain = paths.labels[own], tallies / self.factors
             confidences = (plain[np.arange(len(own)), labels] + 1) / (plain.sum(axis=1) + 2)
             is_kept = (tallies.sum(axis=1) > LEAST_COVER) & (confidences >= (LEAST_LIFT - TOLERANCE) * priors[labels])
             keys = []
-            for turn in np.flatnonzero(is_kept & proposals.is_worthwhile).tolist():
+            for turn in np.flatnonzero(is_kept & extracted.is_worthwhile).tolist():
                 path = [conditions[index] for index in kept[turn].tolist() if index]
                 keys.append(key := (frozenset(path), int(labels[turn])))
                 if key not in found:
                     vote = math.floor(FULL_VOTE * confidences[turn] + 0.5 + TOLERANCE)
                     ordered = tuple(sorted(path, key=_listing_order))
-                    found[key] = Candidate(ordered, key[1], vote, plain[turn], covers[turn].copy())
+                    found[key] = CandidateRule(ordered, key[1], vote, plain[turn], covers[turn].copy())
             _refuse_too_many(len(found), len(cases.labels))
             return keys
 
-        parts = self.runner.map(propose_some, range(0, len(nodes), NODES_IN_TASK), "Drawing rules")
+        parts = self.runner.map(extract_some, range(0, len(nodes), NODES_IN_TASK), "Drawing rules")
         return [found[key] for key in dict.fromkeys(key for keys in parts for key in keys)]
 
-    def _paths(self, tree: Tree, conditions: list[Condition]) -> Paths:
+    def _paths(self, tree: Tree, conditions: list[Condition]) -> NodePaths:
         records, members = packed(conditions, tree.schema)
         records["column"] = np.searchsorted(tree.tested_columns, records["column"])
         depths = np.repeat(np.arange(len(tree.levels)), [level.stop - level.start for level in tree.levels])
         bits = np.array([0.0, *map(self.cost_of, conditions[1:])])
-        return Paths(tree.parents, depths, tree.nodes["label"].astype(np.intp), records, members, bits)
+        return NodePaths(tree.parents, depths, tree.nodes["label"].astype(np.intp), records, members, bits)
 
-    def _election(self, candidates: list[Candidate], cases: Cases, min_cases: float) -> Election:
+    def _selection(self, candidates: list[CandidateRule], cases: RuleCases, min_cases: float) -> RuleSelection:
         n_cases, n_classes, n_words = len(cases.labels), len(cases.totals), -(-len(cases.labels) // 64)
         rules = np.array([(c.label, c.vote, self._bits_of(c), 0.0, False) for c in candidates], CANDIDATE_RULE)
         covers = np.empty((n_words, len(candidates)), np.uint64)
@@ -152,14 +152,14 @@ class RuleMaker:
             covers[:, first : first + 64] = np.array([each.cover for each in candidates[first : first + 64]]).T
         standings = np.full(2 * n_cases, n_classes, np.int32).view(STANDING)
         votes, led_by = np.zeros((n_cases, n_classes), np.int32), np.empty(n_classes + 1, np.uint64)
-        election = Election(cases, rules, covers, votes, standings, np.zeros(1), led_by)
+        selection = RuleSelection(cases, rules, covers, votes, standings, np.zeros(1), led_by)
         order = np.lexsort((-rules["vote"], rules["label"]))
         is_eligible = np.array([each.tally[each.label] >= min_cases - TOLERANCE for each in candidates], bool)
         scratch = np.empty(n_words, np.uint64), np.empty(n_classes)
-        self.runner.call(choose_first_rules, election, order[is_eligible[order]], min_cases, *scratch)
-        return election
+        self.runner.call(choose_first_rules, selection, order[is_eligible[order]], min_cases, *scratch)
+        return selection
 
-    def _bits_of(self, candidate: Candidate) -> float:
+    def _bits_of(self, candidate: CandidateRule) -> float:
         """The order of the conditions carries no information, but their number does."""
         return sum(map(self.cost_of, candidate.conditions)) - math.lgamma(len(candidate.conditions)) / math.log(2)
 
@@ -172,12 +172,12 @@ class RuleMaker:
         rate = 0.45 if rate > 0.5 else rate
         return math.log2((1 - rate) / rate * (n_classes - 1)) if n_classes > 1 else 0.0
 
-    def _numbered(self, election: Election) -> list[int]:
+    def _numbered(self, selection: RuleSelection) -> list[int]:
         """The chosen rules in order. This may use up the election."""
-        rules = election.rules
+        rules = selection.rules
         chosen = np.flatnonzero(rules["is_chosen"])
         if self.by_utility:
-            self.runner.call(order_by_utility, election, chosen)
+            self.runner.call(order_by_utility, selection, chosen)
             return chosen.tolist()
         # Ties fall as in C5.0's selection sort of all candidates, which exchanges each with the one in its way.
         places, ranks = chosen.copy(), rules["label"][chosen] * (FULL_VOTE + 1.0) - rules["vote"][chosen]
@@ -194,7 +194,7 @@ def _listing_order(condition: Condition) -> tuple[int, float, int]:
     return condition.column, condition.threshold, sum(condition.levels[:1] + condition.levels[-1:])
 
 
-def _shrunken(candidate: Candidate, cases: Cases, columns: list[int]) -> Candidate:
+def _shrunken(candidate: CandidateRule, cases: RuleCases, columns: list[int]) -> CandidateRule:
     """With only the values that its cases have."""
     if all(len(condition.levels) < 2 for condition in candidate.conditions):
         return candidate
@@ -213,3 +213,31 @@ def _refuse_too_many(n_candidates: int, n_rows: int) -> None:
             f"Over {n_candidates:,} candidate rules for {n_rows:,} rows are too many: the product must stay below "
             f"{MOST_BITS:,}. Raise min_cases, or fit a tree."
         )
+
+
+class ConditionCosts:
+    """Only the numbers that the first trial's tree tests are charged for their thresholds."""
+
+    def __init__(self, builder: TrialBuilder, n_usable: int, first_tested: list[int]) -> None:
+        self._builder, self._for_column, self._first_tested = builder, bits_for(n_usable), set(first_tested)
+        self._known: dict[tuple[int, int], float] = {}
+
+    def __call__(self, condition: Condition) -> float:
+        key = (condition.column, len(condition.levels))
+        if key not in self._known:
+            self._known[key] = self._for_column + self._for_values(*key)
+        return self._known[key]
+
+    def _for_values(self, column: int, n_named: int) -> float:
+        described, table = self._builder.described[column], self._builder.table
+        n_values = int(self._builder.ranked.ranks.n_values[column] - described["apart"])
+        if described["sort"] == NUMBERS:
+            return 1 + math.log2(n_values - 1) / 2 if n_values > 2 and column in self._first_tested else 0.0
+        if described["sort"] == ORDERED:
+            return 1 + math.log2(n_values) / 2
+        values = table.values[:, column]
+        counts = np.bincount(values[values == values].astype(np.intp))
+        shares = counts[counts > 0] / table.n_rows
+        if n_named == 1:
+            return float(-shares @ np.log2(shares))
+        return math.log2(math.comb(len(shares), min(n_named, len(shares) - 1)))

@@ -1,5 +1,5 @@
 from treewright.allowed import COSTS, TRUE_OR_FALSE, Allowed, number_from, one_of, whole_from
-from treewright.learn.settings import ClassSettings, Costs, Form, TreeSettings, setting, settings_class
+from treewright.learn.settings import ClassSettings, Costs, SplitForm, TreeSettings, setting, settings_class
 
 LEAST_BOOSTED_TRIALS = 3
 MOST_TRIALS = 1000
@@ -23,8 +23,8 @@ class C50Common(TreeSettings, ClassSettings):
     )
     precision: str = setting("double", one_of("double", "single"), "'single' rounds numbers to 32 bits, as C5.0 does.")
 
-    def _form(self) -> Form:
-        return Form(self.subsets, least_branch=self.min_cases)
+    def _form(self) -> SplitForm:
+        return SplitForm(self.subsets, least_branch=self.min_cases)
 
 
 @settings_class

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.engine.entropy import Entropy
-from treewright.engine.levels import LevelTable, level_table, tabulate
-from treewright.engine.scan import Known, impurity_of
+from treewright.engine.criterion import Entropy, impurity_of
+from treewright.engine.splitting.column import KnownValues, LevelTable, level_table, tabulate
 from treewright.learn.c50.candidates import EPSILON, offer
 from treewright.model.nodes import TOLERANCE, exceeds
 from treewright.runtime import Array, kernel, unsigned
@@ -45,7 +44,7 @@ def partition_charges(most_levels: int) -> Array:
     return charges
 
 
-def blocks_room(charges: Array, n_classes: int) -> Blocks:
+def new_blocks(charges: Array, n_classes: int) -> Blocks:
     most = len(charges)
     order, leaders, steps, slots = np.empty((4, most), np.int64)
     losses = np.empty((min(most, MOST_BLOCKS),) * 2)
@@ -54,7 +53,7 @@ def blocks_room(charges: Array, n_classes: int) -> Blocks:
 
 @kernel
 def score_subsets(
-    blocks: Blocks, bits: Entropy, candidate: Any, known: Known, min_cases: float, apart: int, table: Array
+    blocks: Blocks, bits: Entropy, candidate: Any, known: KnownValues, min_cases: float, apart: int, table: Array
 ) -> None:
     """``apart`` is 1 if the first level is N/A, which keeps a block of its own. ``table`` gets each level's branch."""
     levels, weight = blocks.levels, known.weight + known.unknown_weight

@@ -13,26 +13,25 @@ from treewright.data.by_class import cost_matrix
 from treewright.data.columns import NOT_APPLICABLE
 from treewright.data.schema import Column
 from treewright.data.table import Table
-from treewright.engine.entropy import entropy
+from treewright.engine.criterion import entropy
 from treewright.engine.grow import grow
-from treewright.engine.ranking import RankedTable, rank
-from treewright.engine.replanting import row_ranks
-from treewright.engine.workshop import Plan, Workshop
+from treewright.engine.grower.buffers import Allocator, GrowerParams
+from treewright.engine.ranking.ranks import RankedTable, rank
+from treewright.engine.ranking.resorting import row_ranks
 from treewright.learn.c50.candidates import CANDIDATE, EACH_VALUE, NUMBERS, ORDERED, SUBSETS
 from treewright.learn.c50.global_pruning import count_errors, prune_globally
-from treewright.learn.c50.regrowing import NEARLY_ALL, Regrower, revert
-from treewright.learn.c50.rule import COLUMN, C50Rule, Limits
+from treewright.learn.c50.merging_leaves import ALL_EMPTY, SAME_LABEL, SAME_LABEL_AND_FILL, merge_like_leaves
+from treewright.learn.c50.regrowing import NEARLY_ALL, C50Regrower, revert
 from treewright.learn.c50.settings import C50Common
-from treewright.learn.c50.subsets import blocks_room, partition_charges
-from treewright.learn.c50.tidying import ALL_EMPTY, SAME_LABEL, SAME_LABEL_AND_FILL, tidied
+from treewright.learn.c50.splitter import COLUMN, C50Splitter, GainLimits
+from treewright.learn.c50.subsets import new_blocks, partition_charges
 from treewright.model.nodes import TOLERANCE
 from treewright.model.predict import send_down
 from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
-from treewright.prune.error_based import Pruner, Regrowth
-from treewright.prune.judging import EMPTY, c50_judge
-from treewright.prune.samples import reordered, sample_of
+from treewright.prune.error_based.policy import EMPTY, c50_policy
+from treewright.prune.error_based.pruner import Pruner, Regrowth, pruning_cases, reordered
 from treewright.runtime import Array, Runner
 
 # Without subsets, a column with this many values for each row is never tested.
@@ -42,7 +41,7 @@ MANY_ROWS = 500
 
 
 @dataclass(frozen=True)
-class Brief:
+class TrialInputs:
     """What one tree is built from. ``weights`` are those of the ``rows``, or ``None`` if all are 1.
 
     ``n_cases`` counts the cases, with any that boosting has retired. ``is_grown_on`` marks some of the rows, if the
@@ -61,21 +60,23 @@ class Brief:
     is_last: bool = False
 
 
-class Built(NamedTuple):
+class TrialTrees(NamedTuple):
     """``grown`` is just the pruned tree, unless the plan keeps it or it is for winnowing."""
 
     grown: Tree
     pruned: Tree
 
 
-class Builder:
+class TrialBuilder:
     """Builds all the trees of one fit, from columns that are ranked once.
 
     Its ``table`` has C5.0's weights: they average 1 and, for two classes, are multiplied by ``factors`` for the costs.
     """
 
-    def __init__(self, table: Table, settings: C50Common, plan: Plan, runner: Runner, for_rules: bool) -> None:
-        self.settings, self.plan, self.runner, self.for_rules = settings, plan, runner, for_rules
+    def __init__(
+        self, table: Table, settings: C50Common, params: GrowerParams, runner: Runner, for_rules: bool
+    ) -> None:
+        self.settings, self.params, self.runner, self.for_rules = settings, params, runner, for_rules
         self.costs = cost_matrix(settings.costs, table.schema.target)
         self.factors = _cost_factors(self.costs, table)
         weights = table.weights
@@ -92,69 +93,73 @@ class Builder:
             int(self.described["n_levels"][self.described["sort"] == SUBSETS].max(initial=0))
         )
 
-    def whole(self) -> Brief:
+    def whole(self) -> TrialInputs:
         table = self.table
-        return Brief(self.ranked.rows, table.weights, np.ones(len(self.described), bool), table.n_rows, self.min_cases)
+        return TrialInputs(
+            self.ranked.rows, table.weights, np.ones(len(self.described), bool), table.n_rows, self.min_cases
+        )
 
     def plain(self, weights: Array, labels: Array) -> Array:
         """The weights of some cases, without the factors."""
         return weights / self.factors[labels] if len(self.factors) else weights
 
-    def build(self, brief: Brief) -> Built:
+    def build(self, inputs: TrialInputs) -> TrialTrees:
         settings, table, runner = self.settings, self.table, self.runner
-        ranked, make_rule = self._ranked_for(brief), self._rule_maker(brief)
-        workshop = Workshop(ranked, self.plan)
-        regrows = settings.pruning is not None and not brief.is_later_trial and settings.max_leaf_nodes is None
+        ranked, make_splitter = self._ranked_for(inputs), self._splitter_maker(inputs)
+        allocator = Allocator(ranked, self.params)
+        regrows = settings.pruning is not None and not inputs.is_later_trial and settings.max_leaf_nodes is None
         # Growing writes over the lists if cases are shared out, and otherwise only rearranges them.
-        source = row_ranks(ranked, runner) if regrows and workshop.shares else None
-        tree, dealt = grow(ranked, make_rule, self.plan, runner)
+        source = row_ranks(ranked, runner) if regrows and allocator.shares else None
+        tree, partitioned = grow(ranked, make_splitter, self.params, runner)
         source = source or (row_ranks(ranked, runner) if regrows else None)
         del ranked
-        if brief.is_last:
-            self.ranked = replace(self.ranked, lists=np.empty((workshop.n_lists, 0), np.int64))
+        if inputs.is_last:
+            self.ranked = replace(self.ranked, lists=np.empty((allocator.n_lists, 0), np.int64))
         tree = self._reverted(replace(tree, follows_c50=True))
         if settings.max_leaf_nodes is not None:
             tree = self._reverted(keep_best_first(tree, settings.max_leaf_nodes, runner))
         if settings.pruning is None:
             tree = self._finished(self._with_costs(tree))
-            return Built(tree, tree)
+            return TrialTrees(tree, tree)
 
-        grown = self._with_costs(tree.copy()) if self.plan.keeps_grown or brief.is_for_winnowing else None
+        grown = self._with_costs(tree.copy()) if self.params.keeps_grown or inputs.is_for_winnowing else None
         totals = tree.class_weights[0].copy()
-        if brief.is_grown_on is not None:
-            totals, dealt = np.bincount(table.labels[brief.rows], brief.weights, table.n_classes), None
-        sample = sample_of(tree, table, runner, dealt, (brief.rows, brief.weights))
-        judge, regrowth = c50_judge(settings.confidence, brief.min_cases, self.factors), None
+        if inputs.is_grown_on is not None:
+            totals, partitioned = np.bincount(table.labels[inputs.rows], inputs.weights, table.n_classes), None
+        sample = pruning_cases(tree, table, runner, partitioned, (inputs.rows, inputs.weights))
+        policy, regrowth = c50_policy(settings.confidence, inputs.min_cases, self.factors), None
         if source is not None:
             if sample.origins is not None:
-                source = source._replace(listed=reordered(source.listed, sample.origins, runner))
-            judge = judge._replace(regrows_below=NEARLY_ALL)
-            regrowth = Regrowth(partial(Regrower, workshop, make_rule, source, runner), workshop.most_branches)
-        pruner = Pruner(tree, sample, totals, judge, runner, regrowth)
+                source = source._replace(presorted=reordered(source.presorted, sample.origins, runner))
+            policy = policy._replace(regrows_below=NEARLY_ALL)
+            regrowth = Regrowth(partial(C50Regrower, allocator, make_splitter, source, runner), allocator.most_branches)
+        pruner = Pruner(tree, sample, totals, policy, runner, regrowth)
         del tree
         tree = pruner.run().tree
-        if settings.global_pruning and self.costs is None and not brief.is_for_winnowing:
-            tree = prune_globally(tree, self._errors_of(tree, brief), brief.n_cases, runner)
-        merging = ALL_EMPTY if self.for_rules or brief.is_later_trial else SAME_LABEL_AND_FILL
-        tree = tidied(self._with_costs(tree), self.described, SAME_LABEL if settings.subsets else merging, runner)
-        return Built(grown or tree, self._finished(tree))
+        if settings.global_pruning and self.costs is None and not inputs.is_for_winnowing:
+            tree = prune_globally(tree, self._errors_of(tree, inputs), inputs.n_cases, runner)
+        merging = ALL_EMPTY if self.for_rules or inputs.is_later_trial else SAME_LABEL_AND_FILL
+        tree = merge_like_leaves(
+            self._with_costs(tree), self.described, SAME_LABEL if settings.subsets else merging, runner
+        )
+        return TrialTrees(grown or tree, self._finished(tree))
 
-    def _ranked_for(self, brief: Brief) -> RankedTable:
-        rows, weights = brief.rows, brief.weights
-        if brief.is_grown_on is not None and weights is not None:
-            rows, weights = rows[brief.is_grown_on], weights[brief.is_grown_on]
-        is_whole = brief.is_last and len(rows) == self.table.n_rows
+    def _ranked_for(self, inputs: TrialInputs) -> RankedTable:
+        rows, weights = inputs.rows, inputs.weights
+        if inputs.is_grown_on is not None and weights is not None:
+            rows, weights = rows[inputs.is_grown_on], weights[inputs.is_grown_on]
+        is_whole = inputs.is_last and len(rows) == self.table.n_rows
         return replace(self.ranked if is_whole else self.ranked.subset(rows, self.runner), weights=weights)
 
-    def _rule_maker(self, brief: Brief) -> Callable[[], C50Rule]:
-        described, n_classes, usable = self.described, self.table.n_classes, brief.usable
+    def _splitter_maker(self, inputs: TrialInputs) -> Callable[[], C50Splitter]:
+        described, n_classes, usable = self.described, self.table.n_classes, inputs.usable
         widths = np.where(described["sort"] == NUMBERS, 0, described["n_levels"] + 1 - described["apart"])
         if not self.settings.subsets and (widths < MANY_VALUES * self.table.n_rows - TOLERANCE).any():
-            usable = usable & (widths < MANY_VALUES * brief.n_cases - TOLERANCE)
-        blend = min(max(brief.n_cases // n_classes / MANY_ROWS - 1, 0.0), 1.0)
-        floor = (0.0, 0.0) if brief.is_for_winnowing else (1 - blend, 0.9 * blend)
-        limits = Limits(brief.min_cases, *floor, brief.leaves_for_weight)
-        return lambda: C50Rule(
+            usable = usable & (widths < MANY_VALUES * inputs.n_cases - TOLERANCE)
+        blend = min(max(inputs.n_cases // n_classes / MANY_ROWS - 1, 0.0), 1.0)
+        floor = (0.0, 0.0) if inputs.is_for_winnowing else (1 - blend, 0.9 * blend)
+        limits = GainLimits(inputs.min_cases, *floor, inputs.leaves_for_weight)
+        return lambda: C50Splitter(
             self._entropy,
             limits,
             np.flatnonzero(usable),
@@ -164,19 +169,19 @@ class Builder:
             np.zeros(len(described), CANDIDATE),
             np.empty(described["n_levels"].sum(), np.int32),
             np.empty(n_classes),
-            blocks_room(self._charges, n_classes),
+            new_blocks(self._charges, n_classes),
         )
 
-    def _errors_of(self, tree: Tree, brief: Brief) -> float:
+    def _errors_of(self, tree: Tree, inputs: TrialInputs) -> float:
         """Those in its leaves, unless cases are shared among them."""
         table = self.table
         if not (self.ranked.has_unknowns and any(np.isnan(table.values[:, c].min()) for c in tree.tested_columns)):
             return float(self._finished(tree).nodes["estimate"][0])
         errors = 0.0
-        for block in blocks(len(brief.rows)):
-            rows = brief.rows[block]
+        for block in blocks(len(inputs.rows)):
+            rows = inputs.rows[block]
             is_wrong = send_down(tree, table.cells, rows, self.runner).answers() != table.labels[rows]
-            errors += is_wrong.sum() if brief.weights is None else brief.weights[block][is_wrong].sum()
+            errors += is_wrong.sum() if inputs.weights is None else inputs.weights[block][is_wrong].sum()
         return float(errors)
 
     def _reverted(self, tree: Tree) -> Tree:

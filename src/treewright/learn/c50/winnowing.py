@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.table import cells_of
-from treewright.learn.c50.trees import Builder
+from treewright.learn.c50.trees import TrialBuilder
 from treewright.model.nodes import exceeds
 from treewright.model.predict import send_down
 from treewright.model.tree import Tree
@@ -20,14 +20,14 @@ class Winnowed(NamedTuple):
     importances: Array
 
 
-def winnow(builder: Builder) -> Winnowed:
+def winnow(builder: TrialBuilder) -> Winnowed:
     table, whole = builder.table, builder.whole()
     if table.n_rows < 2:
         return Winnowed(whole.usable, np.ones(len(whole.usable)))
     is_built_on = _build_half(table.labels)
     rows, check = np.flatnonzero(is_built_on), table.take(np.flatnonzero(~is_built_on))
     weights = None if table.weights is None else table.weights[rows]
-    brief = replace(
+    inputs = replace(
         whole,
         rows=rows,
         weights=weights,
@@ -43,7 +43,7 @@ def winnow(builder: Builder) -> Winnowed:
         answers = send_down(tree, cells_of(check.values), np.arange(check.n_rows), builder.runner).answers()
         return float(costs[check.labels, answers] @ check_weights)
 
-    grown, pruned = builder.build(brief)
+    grown, pruned = builder.build(inputs)
     base, importances = loss_of(pruned), np.zeros(len(whole.usable))
     importances[grown.tested_columns] = 1.0
     is_harmful = np.zeros(len(importances), bool)
@@ -54,7 +54,7 @@ def winnow(builder: Builder) -> Winnowed:
         check.values[:, column] = values
         is_harmful[column] = exceeds(base, loss)
         importances[column] = 0.0 if is_harmful[column] else loss / base if base else 1 + loss
-    if is_harmful.any() and exceeds(loss_of(builder.build(replace(brief, usable=~is_harmful)).pruned), base):
+    if is_harmful.any() and exceeds(loss_of(builder.build(replace(inputs, usable=~is_harmful)).pruned), base):
         importances[is_harmful], is_harmful[:] = 1.0, False
     return Winnowed(np.isin(np.arange(len(importances)), grown.tested_columns) & ~is_harmful, importances)
 

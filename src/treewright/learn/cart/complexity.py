@@ -26,34 +26,34 @@ STATE = np.dtype(
 )
 
 
-def complexities(tree: Tree, price: float, runner: Runner) -> Array:
-    """Each node's complexity. The tests that are kept are those above ``price``."""
+def complexities(tree: Tree, alpha: float, runner: Runner) -> Array:
+    """Each node's complexity. The tests that are kept are those above ``alpha``."""
     states = np.zeros(len(tree), STATE)
-    states["complexity"] = price
-    runner.call(walk_left_first, tree.nodes, tree.parents, tree.losses, float(price), states)
+    states["complexity"] = alpha
+    runner.call(walk_left_first, tree.nodes, tree.parents, tree.losses, float(alpha), states)
     return never_above_parents(tree, states["complexity"].copy())
 
 
 @kernel
-def walk_left_first(nodes: Array, parents: Array, risks: Array, price: float, states: Array) -> None:
+def walk_left_first(nodes: Array, parents: Array, risks: Array, alpha: float, states: Array) -> None:
     index = 0
     states[0]["ceiling"] = math.inf if nodes[0]["is_forced"] else risks[0]
     while True:
         node, state, risk = nodes[index], states[index], risks[index]
         bound = min(risk, state["ceiling"])
-        is_test = node["kind"] != LEAF and (exceeds(bound, price) or node["is_forced"])
+        is_test = node["kind"] != LEAF and (exceeds(bound, alpha) or node["is_forced"])
         if is_test and state["visited"] < node["n_branches"]:
             left = node["first_child"]
             if state["visited"] == 1:
                 by_subtree = (risk - states[left]["risk"]) / (states[left]["splits"] + 1)
                 bound = min(state["ceiling"], max(by_subtree, risk - risks[left]))
             index = left + state["visited"]
-            states[index]["ceiling"] = math.inf if node["is_forced"] else bound - price
+            states[index]["ceiling"] = math.inf if node["is_forced"] else bound - alpha
             state["visited"] += 1
             continue
         if is_test:
             _sum_up(nodes, index, risks, states)
-        if not is_test or not exceeds(state["complexity"], price):
+        if not is_test or not exceeds(state["complexity"], alpha):
             state["risk"], state["splits"] = risk, 0.0
         if index == 0:
             return

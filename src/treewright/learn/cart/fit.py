@@ -11,51 +11,51 @@ from treewright.data.by_class import cost_matrix, prior_shares
 from treewright.data.folds import folds_of
 from treewright.data.table import Table
 from treewright.engine.grow import moments_of
-from treewright.engine.workshop import Plan
+from treewright.engine.grower.buffers import GrowerParams
 from treewright.errors import counted, listing, notice
 from treewright.learn.cart.complexity import complexities
 from treewright.learn.cart.growing import CartGrower
 from treewright.learn.cart.settings import CartClassSettings, CartSettings
-from treewright.learn.fitted import Fitted
+from treewright.learn.settings import Fitted
 from treewright.model.nodes import STAYS, TOLERANCE
 from treewright.model.predict import unweighted_counts
 from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
-from treewright.prune.cost_complexity import Estimates, along_path, estimates_of
+from treewright.prune.cost_complexity import PathErrors, along_path, estimates_of
 from treewright.prune.losses import NodeLosses, losses_on
 from treewright.prune.methods import DEFAULT_FOLDS
 from treewright.runtime import Array, Runner
 
 
-def fit_cart(table: Table, settings: CartSettings, plan: Plan, runner: Runner) -> Fitted:
-    table = table if plan.branches_unknowns else _as_rpart_reads(table, runner)
+def fit_cart(table: Table, settings: CartSettings, params: GrowerParams, runner: Runner) -> Fitted:
+    table = table if params.branches_unknowns else _as_rpart_reads(table, runner)
     cv = DEFAULT_FOLDS if settings.cv is None and settings.cp_rule else settings.cv
     runner.expect(table.values.size * (1 if cv is None else DEFAULT_FOLDS))
-    plan = replace(plan, most_surrogates=min(settings.max_surrogates, len(table.schema.columns) - 1))
-    grower = CartGrower(table, settings, plan, runner, _stakes(table, settings), settings.unplaced)
+    params = replace(params, most_surrogates=min(settings.max_surrogates, len(table.schema.columns) - 1))
+    grower = CartGrower(table, settings, params, runner, _stakes(table, settings), settings.unplaced)
     _mention_many_levels(grower)
     if settings.cp is None or settings.pruning is None:
         tree = keep_best_first(grower.grow(grower.ranked, runner), settings.max_leaf_nodes, runner)
         return Fitted(_for_prediction(tree, table, settings, runner))
 
     root_risk = _root_risk(table, grower.stakes)
-    price = settings.cp * root_risk
+    alpha = settings.cp * root_risk
     ranked = grower.ranked if cv is None else grower.ranked.subset(grower.ranked.rows, runner)
-    grown, strengths = _grown(grower.grow(ranked, runner, price), price, settings, runner)
-    steps = _distinct(strengths[np.isfinite(strengths)], price)
-    rows = _table_rows(grown, strengths, steps, root_risk or 1.0)
-    if len(steps) == 1 and np.isfinite(strengths[0]):
-        rows[0]["cp"] = float(strengths[0] / root_risk) if root_risk else settings.cp
+    grown, effective_alphas = _grown(grower.grow(ranked, runner, alpha), alpha, settings, runner)
+    steps = _distinct(effective_alphas[np.isfinite(effective_alphas)], alpha)
+    rows = _table_rows(grown, effective_alphas, steps, root_risk or 1.0)
+    if len(steps) == 1 and np.isfinite(effective_alphas[0]):
+        rows[0]["cp"] = float(effective_alphas[0] / root_risk) if root_risk else settings.cp
     chosen = len(steps) - 1
     if cv is not None and len(steps) > 1:
-        folds = folds_of(table, cv, plan.seed, stratified=False)
+        folds = folds_of(table, cv, params.seed, stratified=False)
         true, transposed = _cross_validate(grower, folds, steps, settings, runner)
         scale = table.class_weights.sum() / root_risk
         for row, error, spread in zip(rows, transposed.errors, transposed.standard_errors, strict=True):
             row.update(xerror=float(error * scale), xstd=float(spread * scale))
         chosen = true.choice(settings.cp_rule) if settings.cp_rule else chosen
-    tree = grown.cut(strengths <= steps[chosen] * (1 + TOLERANCE), runner)
+    tree = grown.cut(effective_alphas <= steps[chosen] * (1 + TOLERANCE), runner)
     return Fitted(_for_prediction(tree, table, settings, runner), None, {"cp_table": rows})
 
 
@@ -103,21 +103,21 @@ def _root_risk(table: Table, stakes: Stakes) -> float:
     return float(stakes.losses(weights, stakes.answers(stakes.adjusted(weights)))[0])
 
 
-def _grown(tree: Tree, price: float, settings: CartSettings, runner: Runner) -> tuple[Tree, Array]:
+def _grown(tree: Tree, alpha: float, settings: CartSettings, runner: Runner) -> tuple[Tree, Array]:
     tree = keep_best_first(tree, settings.max_leaf_nodes, runner)
-    return tree, complexities(tree, price, runner)
+    return tree, complexities(tree, alpha, runner)
 
 
-def _distinct(strengths: Array, price: float) -> Array:
+def _distinct(effective_alphas: Array, alpha: float) -> Array:
     """From the highest down, and then the price."""
-    rising = np.append(price, np.sort(strengths[strengths > price]))
+    rising = np.append(alpha, np.sort(effective_alphas[effective_alphas > alpha]))
     return rising[np.append(True, rising[1:] > rising[:-1] * (1 + TOLERANCE))][::-1]
 
 
-def _table_rows(tree: Tree, strengths: Array, steps: Array, root_risk: float) -> list[dict[str, Any]]:
+def _table_rows(tree: Tree, effective_alphas: Array, steps: Array, root_risk: float) -> list[dict[str, Any]]:
     as_leaves = np.column_stack([tree.losses, np.zeros(len(tree))])
     as_tests = np.column_stack([np.zeros(len(tree)), np.ones(len(tree))])
-    sums = along_path(tree, strengths, steps[::-1], NodeLosses(as_leaves, as_tests))[::-1]
+    sums = along_path(tree, effective_alphas, steps[::-1], NodeLosses(as_leaves, as_tests))[::-1]
     return [
         {"cp": step / root_risk, "nsplit": round(splits), "rel_error": max(risk, 0.0) / root_risk}
         for step, (risk, splits) in zip(steps.tolist(), sums.tolist(), strict=True)
@@ -126,25 +126,27 @@ def _table_rows(tree: Tree, strengths: Array, steps: Array, root_risk: float) ->
 
 def _cross_validate(
     grower: CartGrower, folds: Array, steps: Array, settings: CartSettings, runner: Runner
-) -> tuple[Estimates, Estimates]:
+) -> tuple[PathErrors, PathErrors]:
     """The errors by the costs as given, and by their transpose, which is what rpart reports."""
     table, stakes = grower.table, grower.stakes
-    first = 0.0 if grower.plan.first_test is not None else 10 * steps[0]
+    first = 0.0 if grower.params.first_split is not None else 10 * steps[0]
     probes = np.append(max(first, steps[0]), np.sqrt(steps[:-1] * steps[1:]))[::-1]
     variants = [stakes] if stakes.costs is None else [stakes, Stakes(stakes.class_factors, stakes.costs.T)]
     # Without unknowns, only a level that is absent from a node makes a held-out row need a surrogate.
-    most_surrogates = grower.plan.most_surrogates * (grower.ranked.has_unknowns or grower.most_levels > 2)
+    most_surrogates = grower.params.most_surrogates * (grower.ranked.has_unknowns or grower.most_levels > 2)
 
     def score_fold(fold: int) -> list[Array]:
         part, rest = runner.part(), np.flatnonzero(folds != fold)
         share = table.weights_of(rest).sum() / table.class_weights.sum()
-        price = steps[-1] * share
-        tree = grower.grow(grower.ranked.subset(rest, part), part, price, most_surrogates=most_surrogates)
-        tree, strengths = _grown(tree, price, settings, part)
+        alpha = steps[-1] * share
+        tree = grower.grow(grower.ranked.subset(rest, part), part, alpha, most_surrogates=most_surrogates)
+        tree, effective_alphas = _grown(tree, alpha, settings, part)
         if settings.unplaced == "majority":
             tree.nodes["unknown"][tree.nodes["unknown"] == STAYS] = 1
         held = np.flatnonzero(folds == fold)
-        return [along_path(tree, strengths, probes * share, losses_on(tree, table, held, part, s)) for s in variants]
+        return [
+            along_path(tree, effective_alphas, probes * share, losses_on(tree, table, held, part, s)) for s in variants
+        ]
 
     sums = np.sum(runner.map(score_fold, range(folds.max() + 1), "Cross-validating"), axis=0)[:, ::-1]
     weight = math.fsum(table.class_weights)

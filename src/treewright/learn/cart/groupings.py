@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.engine.chance import uniform
-from treewright.engine.levels import LevelTable, level_table, order_by_keys, tabulate
-from treewright.engine.scan import Known
+from treewright.engine.splitting.column import KnownValues, LevelTable, level_table, order_by_keys, tabulate
+from treewright.engine.splitting.context import random_share
 from treewright.learn.cart.objectives import Objective
 from treewright.model.nodes import exceeds
 from treewright.runtime import Array, kernel, trailing_zeros
@@ -15,7 +14,7 @@ from treewright.runtime import Array, kernel, trailing_zeros
 POWER_ITERATIONS = 20
 
 
-class Limits(NamedTuple):
+class SplitLimits(NamedTuple):
     least_cases: float
     least_weight: float
     is_random: bool
@@ -31,15 +30,15 @@ class Groupings(NamedTuple):
     is_first: Array
 
 
-def groupings_room(most_levels: int, n_classes: int) -> Groupings:
+def new_groupings(most_levels: int, n_classes: int) -> Groupings:
     return Groupings(level_table(most_levels, n_classes), np.empty((4, n_classes)), np.empty(most_levels, bool))
 
 
-class Search(NamedTuple):
+class GroupingSearch(NamedTuple):
     objective: Objective
-    limits: Limits
-    room: Groupings
-    known: Known
+    limits: SplitLimits
+    scratch: Groupings
+    known: KnownValues
     n_levels: int
     n_cases: float
     tolerance: float
@@ -47,20 +46,26 @@ class Search(NamedTuple):
 
 @kernel
 def best_grouping(
-    objective: Objective, limits: Limits, room: Groupings, known: Known, ceiling: float, best: Any, column: int
+    objective: Objective,
+    limits: SplitLimits,
+    scratch: Groupings,
+    known: KnownValues,
+    ceiling: float,
+    best: Any,
+    column: int,
 ) -> tuple[int, float]:
     """The number of levels present, and the cost of their best grouping; or ``ceiling`` if none is cheaper."""
-    table = room.table
+    table = scratch.table
     count, n_cases = tabulate(table, known), 0.0
     for row in range(count):
         n_cases += table.cases[row]
-    search = Search(objective, limits, room, known, count, n_cases, best["tolerance"])
+    search = GroupingSearch(objective, limits, scratch, known, count, n_cases, best["tolerance"])
     if not (limits.is_random or limits.has_one_order) and count <= limits.most_exhaustive:
         return count, _try_all(search, ceiling)
 
     first, last, n_orders = 1, count - 1, 1
     if limits.is_random:
-        first = last = 1 + int(uniform(best["seed"], 2 * column + 1) * last)
+        first = last = 1 + int(random_share(best["seed"], 2 * column + 1) * last)
     elif not limits.has_one_order and len(known.present) > 2:
         n_orders = len(known.present) + 1
     # Means are measured in standard deviations, since keys are rounded.
@@ -72,24 +77,24 @@ def best_grouping(
             for row in range(count):
                 table.keys[row] = table.totals[row, known.present[turn]] / table.weights[row] / unit
                 if limits.is_random:
-                    table.keys[row] = uniform(best["seed"], (column + 1 << 32) + row)
+                    table.keys[row] = random_share(best["seed"], (column + 1 << 32) + row)
         order_by_keys(table, count)
         ceiling = _try_prefixes(search, first, last, ceiling)
     return count, ceiling
 
 
 @kernel
-def _start_empty(search: Search) -> None:
+def _start_empty(search: GroupingSearch) -> None:
     for label in search.known.present:
-        search.room.sides[0, label] = 0.0
+        search.scratch.sides[0, label] = 0.0
 
 
 @kernel
-def _cost_after_moving(search: Search, row: int, sign: float, weight: float, cases: float) -> float:
+def _cost_after_moving(search: GroupingSearch, row: int, sign: float, weight: float, cases: float) -> float:
     """Move a level into the first group or out of it, which leaves that group with the given weight and cases."""
-    known, sides, limits = search.known, search.room.sides, search.limits
+    known, sides, limits = search.known, search.scratch.sides, search.limits
     for label in known.present:
-        sides[0, label] += sign * search.room.table.totals[row, label]
+        sides[0, label] += sign * search.scratch.table.totals[row, label]
         sides[1, label] = known.totals[label] - sides[0, label]
     if min(cases, search.n_cases - cases) < limits.least_cases or (
         limits.least_weight and exceeds(limits.least_weight, min(weight, known.weight - weight))
@@ -100,8 +105,8 @@ def _cost_after_moving(search: Search, row: int, sign: float, weight: float, cas
 
 
 @kernel
-def _try_prefixes(search: Search, first: int, last: int, ceiling: float) -> float:
-    table, best_length = search.room.table, 0
+def _try_prefixes(search: GroupingSearch, first: int, last: int, ceiling: float) -> float:
+    table, best_length = search.scratch.table, 0
     _start_empty(search)
     weight = cases = 0.0
     for length in range(1, last + 1):
@@ -113,14 +118,14 @@ def _try_prefixes(search: Search, first: int, last: int, ceiling: float) -> floa
             best_length, ceiling = length, cost
     if best_length:
         for position in range(search.n_levels):
-            search.room.is_first[table.order[position]] = position < best_length
+            search.scratch.is_first[table.order[position]] = position < best_length
     return ceiling
 
 
 @kernel
-def _try_all(search: Search, ceiling: float) -> float:
+def _try_all(search: GroupingSearch, ceiling: float) -> float:
     """Each step of a Gray code moves one level. The last level stays in the second group."""
-    table, best_code = search.room.table, 0
+    table, best_code = search.scratch.table, 0
     _start_empty(search)
     weight = cases = 0.0
     for step in range(1, 1 << (search.n_levels - 1)):
@@ -133,14 +138,19 @@ def _try_all(search: Search, ceiling: float) -> float:
             best_code, ceiling = code, cost
     if best_code:
         for row in range(search.n_levels):
-            search.room.is_first[row] = best_code >> row & 1
+            search.scratch.is_first[row] = best_code >> row & 1
     return ceiling
 
 
 @kernel
-def _principal_keys(search: Search) -> None:
+def _principal_keys(search: GroupingSearch) -> None:
     """Each level's place on the first principal component of the class shares (Coppersmith, Hong and Hosking 1999)."""
-    table, known, direction, image = search.room.table, search.known, search.room.sides[2], search.room.sides[3]
+    table, known, direction, image = (
+        search.scratch.table,
+        search.known,
+        search.scratch.sides[2],
+        search.scratch.sides[3],
+    )
     for label in known.present:
         image[label] = math.sin(label + 1.0)
     for _ in range(POWER_ITERATIONS):

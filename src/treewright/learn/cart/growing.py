@@ -7,17 +7,17 @@ import numpy as np
 
 from treewright.data.blocks import scaled_by_code
 from treewright.data.table import Table
-from treewright.engine.entropy import entropy
+from treewright.engine.criterion import Gini, entropy
 from treewright.engine.grow import grow
-from treewright.engine.ranking import RankedTable, rank
-from treewright.engine.thresholds import MIDPOINT
-from treewright.engine.workshop import Plan
+from treewright.engine.grower.buffers import GrowerParams
+from treewright.engine.ranking.ranks import RankedTable, rank
+from treewright.engine.splitting.thresholds import MIDPOINT
 from treewright.errors import TreewrightError
-from treewright.learn.cart.groupings import Limits, groupings_room
-from treewright.learn.cart.objectives import Gini, Impurity, Objective, SquaredError
-from treewright.learn.cart.rule import BEST, CartRule, Columns, Stopping, Unknowns
+from treewright.learn.cart.groupings import SplitLimits, new_groupings
+from treewright.learn.cart.objectives import Impurity, Objective, SquaredError
 from treewright.learn.cart.settings import GrowingSettings
-from treewright.learn.cart.surrogates import surrogates_room
+from treewright.learn.cart.splitter import BEST, CartSplitter, ColumnDraw, Stopping, UnknownRouting
+from treewright.learn.cart.surrogates import new_surrogate_search
 from treewright.model.nodes import STAYS
 from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
@@ -34,14 +34,14 @@ class CartGrower:
         self,
         table: Table,
         settings: GrowingSettings,
-        plan: Plan,
+        params: GrowerParams,
         runner: Runner,
         stakes: Stakes | None = None,
         unplaced: str = "majority",
     ) -> None:
         self.table, self.settings, self.stakes = table, settings, stakes or Stakes()
         self.divisors = _altered_priors(table, self.stakes)
-        self.unknowns = Unknowns(
+        self.unknowns = UnknownRouting(
             self.divisors, not self.stakes.are_plain, unplaced != "stay", STAYS if unplaced == "majority" else 0
         )
         self.is_grouped = np.array([column.has_levels and not column.ordered for column in table.schema.columns])
@@ -49,7 +49,7 @@ class CartGrower:
         least_cases = _rows(settings.min_samples_leaf, table)
         self.least_split = max(_rows(settings.min_samples_split, table), 2 * least_cases)
         self.total_weight = float(table.class_weights @ self.divisors)
-        self.limits = Limits(
+        self.limits = SplitLimits(
             float(least_cases) if least_cases > 1 else ANY_CASE,
             settings.min_weight_fraction_leaf * self.total_weight,
             settings.splitter == "random",
@@ -59,39 +59,39 @@ class CartGrower:
         self.most_levels = int(table.schema.n_levels[self.is_grouped].max(initial=0))
         if not self.limits.has_one_order:
             runner.expect(2 ** min(self.most_levels, self.limits.most_exhaustive) * 8)
-        self.plan = replace(
-            plan,
+        self.params = replace(
+            params,
             thresholds=MIDPOINT,
             shares_unknowns=False,
-            counts_cases=least_cases > 1 or plan.most_surrogates > 0,
+            counts_cases=least_cases > 1 or params.most_surrogates > 0,
             least_leaf_cases=least_cases,
             least_leaf_weight=self.limits.least_weight,
         )
         self.objective = self._objective(runner)
         if not self.stakes.are_plain:
             table = replace(table, weights=scaled_by_code(table.weights, table.labels, self.divisors, runner))
-        self.ranked = rank(table, runner, least_labels=3 if plan.most_surrogates else 1)
+        self.ranked = rank(table, runner, least_labels=3 if params.most_surrogates else 1)
 
-    def grow(self, ranked: RankedTable, runner: Runner, price: float = -1.0, **changes: int) -> Tree:
+    def grow(self, ranked: RankedTable, runner: Runner, alpha: float = -1.0, **changes: int) -> Tree:
         """A tree on ``self.ranked`` or a subset of it. ``changes`` are to the plan."""
-        schema, ranks, plan = self.table.schema, ranked.ranks, replace(self.plan, **changes)  # type: ignore[arg-type]
-        stopping = Stopping(self.least_split, self.settings.min_impurity_decrease * self.total_weight, float(price))
+        schema, ranks, params = self.table.schema, ranked.ranks, replace(self.params, **changes)  # type: ignore[arg-type]
+        stopping = Stopping(self.least_split, self.settings.min_impurity_decrease * self.total_weight, float(alpha))
 
-        def make_rule() -> CartRule:
+        def make_splitter() -> CartSplitter:
             order = np.arange(len(self.is_grouped))
-            return CartRule(
+            return CartSplitter(
                 self.objective,
                 stopping,
                 self.limits,
                 self.unknowns,
-                Columns(order, self.n_drawn, self.is_grouped, schema.n_levels, ranks.values, ranks.value_starts),
-                groupings_room(self.most_levels, self.table.n_classes),
-                surrogates_room(int(plan.most_surrogates), self.is_grouped, schema.n_levels),
+                ColumnDraw(order, self.n_drawn, self.is_grouped, schema.n_levels, ranks.values, ranks.value_starts),
+                new_groupings(self.most_levels, self.table.n_classes),
+                new_surrogate_search(int(params.most_surrogates), self.is_grouped, schema.n_levels),
                 np.zeros(1, BEST),
                 np.empty(self.most_levels, np.int32),
             )
 
-        tree = grow(ranked, make_rule, plan, runner).tree.compacted(runner)
+        tree = grow(ranked, make_splitter, params, runner).tree.compacted(runner)
         tree = replace(tree, stakes=self.stakes, score_name="improvement")
         if not self.stakes.are_plain:
             tree.class_weights[:] /= self.divisors

@@ -2,21 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from treewright.engine.cases import Branches
-from treewright.engine.scan import Criterion, Known, ScanRoom, best_cut, impurity_of
+from treewright.engine.criterion import Criterion, impurity_of
+from treewright.engine.partition import Branches
+from treewright.engine.splitting.column import KnownValues
+from treewright.engine.splitting.scan import ScanScratch, best_cut
 from treewright.runtime import Array, kernel
-
-
-class Gini(NamedTuple):
-    unused: int = 0  # Numba cannot tell named tuples without fields apart.
-
-    @kernel
-    def term(self, weight: float) -> float:
-        return weight * weight
-
-    @kernel
-    def impurity(self, weight: float, terms: float) -> float:
-        return weight - terms / weight if weight > 0.0 else 0.0
 
 
 class Impurity(NamedTuple):
@@ -31,9 +21,9 @@ class Impurity(NamedTuple):
 
     @kernel
     def cheapest_cut(
-        self, known: Known, first: int, last: int, ceiling: float, tolerance: float, room: ScanRoom
+        self, known: KnownValues, first: int, last: int, ceiling: float, tolerance: float, scratch: ScanScratch
     ) -> tuple[int, float]:
-        return best_cut(self.criterion, known, first, last, ceiling, tolerance, room)[:2]
+        return best_cut(self.criterion, known, first, last, ceiling, tolerance, scratch)[:2]
 
     @kernel
     def scale_of(self, node: Any) -> float:
@@ -74,20 +64,20 @@ class SquaredError(NamedTuple):
 
     @kernel
     def cheapest_cut(
-        self, known: Known, first: int, last: int, ceiling: float, tolerance: float, room: ScanRoom
+        self, known: KnownValues, first: int, last: int, ceiling: float, tolerance: float, scratch: ScanScratch
     ) -> tuple[int, float]:
-        runs, mean = known.runs, known.totals[0] / known.weight
+        sorted_column, mean = known.sorted_column, known.totals[0] / known.weight
         unsplit = -mean * known.totals[0]
         best, best_gain = 0, unsplit - ceiling
         below = amount = 0.0
         for position in range(last):
-            below += runs.weight_at(position)
-            amount += runs.amount_at(position)
+            below += sorted_column.weight_at(position)
+            amount += sorted_column.amount_at(position)
             excess, spread = amount - mean * below, below * (known.weight - below)
             # Multiplied out, since few cuts are good enough to be worth a division.
             if (
                 excess * excess * known.weight > (best_gain + tolerance) * spread > 0
-                and runs.rank_at(position) != runs.rank_at(position + 1)
+                and sorted_column.rank_at(position) != sorted_column.rank_at(position + 1)
                 and position + 1 >= first
             ):
                 best, best_gain = position + 1, excess * excess * known.weight / spread

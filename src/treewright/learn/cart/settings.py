@@ -6,8 +6,8 @@ from treewright.errors import TreewrightError
 from treewright.learn.settings import (
     ClassSettings,
     Costs,
-    Form,
     Settings,
+    SplitForm,
     TreeSettings,
     depth_setting,
     setting,
@@ -94,8 +94,8 @@ class CartSettings(GrowingSettings, TreeSettings):
         if (self.cv is not None or self.cp_rule is not None) and (self.cp is None or self.pruning != "auto"):
             raise TreewrightError("cv and cp_rule belong to pruning by cp. Give a cp, such as 0, and pruning='auto'.")
 
-    def _form(self) -> Form:
-        return Form(True, self.criterion, self.min_samples_leaf if self.min_samples_leaf >= 1 else 0)
+    def _form(self) -> SplitForm:
+        return SplitForm(True, self.criterion, self.min_samples_leaf if self.min_samples_leaf >= 1 else 0)
 
 
 @settings_class

@@ -4,8 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.engine.scan import Known, ScanRoom
-from treewright.engine.site import Site
+from treewright.engine.splitting.column import KnownValues
+from treewright.engine.splitting.context import NodeContext
+from treewright.engine.splitting.scan import ScanScratch
 from treewright.model.nodes import NO_BRANCH, exceeds
 from treewright.runtime import Array, kernel
 
@@ -15,7 +16,7 @@ LEFT, RIGHT, UNPLACED = range(3)
 FOUND = np.dtype([("agreeing", "f8"), ("below", "i8"), ("above", "i8"), ("low_goes", "i8")], align=True)
 
 
-class Surrogates(NamedTuple):
+class SurrogateSearch(NamedTuple):
     """``agreeing`` is the weight that a column's best test sends the same way, or 0 if it has none."""
 
     most: int
@@ -27,7 +28,7 @@ class Surrogates(NamedTuple):
     side_weights: Array
 
     @kernel
-    def score(self, column: int, known: Known, room: ScanRoom) -> None:
+    def score(self, column: int, known: KnownValues, scratch: ScanScratch) -> None:
         if known.is_constant():
             return
         if self.is_grouped[column]:
@@ -39,21 +40,21 @@ class Surrogates(NamedTuple):
         return [self.found[column : column + 1], self.tables[self.starts[column] : self.starts[column + 1]]]
 
 
-def surrogates_room(most: int, is_grouped: Array, n_levels: Array) -> Surrogates:
+def new_surrogate_search(most: int, is_grouped: Array, n_levels: Array) -> SurrogateSearch:
     starts, n_columns = np.append(0, np.cumsum(n_levels)), len(n_levels)
     tables, found = np.empty(starts[-1], np.int32), np.empty(n_columns, FOUND)
-    return Surrogates(most, is_grouped, starts, tables, found, np.empty(n_columns, np.int64), np.empty(3))
+    return SurrogateSearch(most, is_grouped, starts, tables, found, np.empty(n_columns, np.int64), np.empty(3))
 
 
 @kernel
-def add_surrogates(search: Surrogates, site: Site, divisors: Array) -> None:
+def add_surrogates(search: SurrogateSearch, context: NodeContext, divisors: Array) -> None:
     """Give a node whose cases are routed the surrogates that beat following the majority, best first."""
     found, count = search.found, 0
     for column in range(len(found)):
         found[column]["agreeing"] = 0.0
         search.others[count] = column
-        count += int(column != site.growth.nodes[site.node]["column"])
-    site.labelled_by_branch(divisors, search.side_weights).score_columns(search, search.others[:count])
+        count += int(column != context.tree.nodes[context.node]["column"])
+    context.labelled_by_branch(divisors, search.side_weights).score_columns(search, search.others[:count])
     left, right = search.side_weights[LEFT], search.side_weights[RIGHT]
     for _ in range(search.most):
         best, most_agreeing = -1, max(left, right)
@@ -62,57 +63,61 @@ def add_surrogates(search: Surrogates, site: Site, divisors: Array) -> None:
                 best, most_agreeing = column, found[column]["agreeing"]
         if best < 0:
             return
-        surrogate, winner = site.growth.surrogates[site.new_surrogate()], found[best]
+        surrogate, winner = context.tree.surrogates[context.new_surrogate()], found[best]
         surrogate["column"], surrogate["score"] = best, (most_agreeing - max(left, right)) / min(left, right)
         winner["agreeing"] = 0.0
         if search.is_grouped[best]:
-            site.set_groups(surrogate, search.tables[search.starts[best] :])
+            context.set_groups(surrogate, search.tables[search.starts[best] :])
         else:
-            site.set_cut(surrogate, winner["below"], winner["above"], (winner["below"] + winner["above"]) // 2)
+            context.set_cut(surrogate, winner["below"], winner["above"], (winner["below"] + winner["above"]) // 2)
             if winner["low_goes"] == RIGHT:
-                site.mirror(surrogate)
+                context.mirror(surrogate)
 
 
 @kernel
-def _agree_by_cut(found: Any, known: Known) -> None:
+def _agree_by_cut(found: Any, known: KnownValues) -> None:
     """Each side needs two rows that the chosen test places."""
-    runs, left, right = known.runs, known.totals[LEFT], known.totals[RIGHT]
-    last, cases = len(runs.entries), 0.0
+    sorted_column, left, right = known.sorted_column, known.totals[LEFT], known.totals[RIGHT]
+    last, cases = len(sorted_column.entries), 0.0
     while last > 0 and cases < 2:
         last -= 1
-        cases += runs.cases_at(last) if runs.label_at(last) != UNPLACED else 0.0
+        cases += sorted_column.cases_at(last) if sorted_column.label_at(last) != UNPLACED else 0.0
     best, lead, cases = max(left, right), 0.0, 0.0
     for position in range(last):
-        label = runs.label_at(position)
-        lead += runs.weight_at(position) * (int(label == LEFT) - int(label == RIGHT))
+        label = sorted_column.label_at(position)
+        lead += sorted_column.weight_at(position) * (int(label == LEFT) - int(label == RIGHT))
         if cases < 2 and label != UNPLACED:
-            cases += runs.cases_at(position)
+            cases += sorted_column.cases_at(position)
         agreeing = max(right + lead, left - lead)
-        if exceeds(agreeing, best) and cases >= 2 and runs.rank_at(position) != runs.rank_at(position + 1):
+        if (
+            exceeds(agreeing, best)
+            and cases >= 2
+            and sorted_column.rank_at(position) != sorted_column.rank_at(position + 1)
+        ):
             best = found["agreeing"] = agreeing
-            found["below"], found["above"] = runs.rank_at(position), runs.rank_at(position + 1)
+            found["below"], found["above"] = sorted_column.rank_at(position), sorted_column.rank_at(position + 1)
             found["low_goes"] = LEFT if right + lead >= left - lead else RIGHT
 
 
 @kernel
-def _agree_by_level(found: Any, known: Known, table: Array) -> None:
+def _agree_by_level(found: Any, known: KnownValues, table: Array) -> None:
     """As in rpart, two rows must agree and two disagree, so a perfect copy of the test is no surrogate."""
-    runs, on_tie = known.runs, LEFT if exceeds(known.totals[LEFT], known.totals[RIGHT]) else RIGHT
+    sorted_column, on_tie = known.sorted_column, LEFT if exceeds(known.totals[LEFT], known.totals[RIGHT]) else RIGHT
     for level in range(len(table)):
         table[level] = NO_BRANCH
     agreeing = n_agreeing = n_disagreeing = 0.0
     start = 0
-    while start < len(runs.entries):
-        stop = runs.end_of_value(start)
+    while start < len(sorted_column.entries):
+        stop = sorted_column.end_of_value(start)
         left = right = n_left = n_right = 0.0
         for position in range(start, stop):
-            if runs.label_at(position) == LEFT:
-                left, n_left = left + runs.weight_at(position), n_left + runs.cases_at(position)
-            elif runs.label_at(position) == RIGHT:
-                right, n_right = right + runs.weight_at(position), n_right + runs.cases_at(position)
+            if sorted_column.label_at(position) == LEFT:
+                left, n_left = left + sorted_column.weight_at(position), n_left + sorted_column.cases_at(position)
+            elif sorted_column.label_at(position) == RIGHT:
+                right, n_right = right + sorted_column.weight_at(position), n_right + sorted_column.cases_at(position)
         if left + right > 0:
             side = LEFT if exceeds(left, right) else RIGHT if exceeds(right, left) else on_tie
-            table[runs.rank_at(start)] = side
+            table[sorted_column.rank_at(start)] = side
             agreeing += max(left, right)
             n_agreeing += n_left if side == LEFT else n_right
             n_disagreeing += n_right if side == LEFT else n_left

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.engine.levels import LevelTable, tabulate
-from treewright.engine.scan import Known, ScanRoom
+from treewright.engine.splitting.column import KnownValues, LevelTable, tabulate
+from treewright.engine.splitting.scan import ScanScratch
 from treewright.model.nodes import TOLERANCE, exceeds
 from treewright.runtime import Array, kernel
 
@@ -21,10 +21,10 @@ LARGEST = sys.float_info.max
 
 
 @kernel
-def variance_of(known: Known, component: int) -> float:
+def variance_of(known: KnownValues, component: int) -> float:
     """0 if the component does not vary among these cases."""
     mean = known.totals[component] / known.weight
-    if known.runs.numeric:
+    if known.sorted_column.numeric:
         variance = known.squares / known.weight - mean * mean
         return variance if variance > TOLERANCE * known.squares / known.weight else 0.0
     return mean * (1 - mean) if 1e-12 < mean < 1 - 1e-12 else 0.0
@@ -41,7 +41,7 @@ class Association(NamedTuple):
     results: Array
 
     @kernel
-    def score(self, column: int, known: Known, room: ScanRoom) -> None:
+    def score(self, column: int, known: KnownValues, scratch: ScanScratch) -> None:
         result = self.results[column]
         result["statistic"] = result["degrees"] = 0.0
         result["is_tested"] = not exceeds(self.least_weight, known.weight)
@@ -63,37 +63,37 @@ class Association(NamedTuple):
                 if self.is_grouped[column]:
                     size = self.table.weights[row]
                     excess, spread = self.table.totals[row, component] - size * mean, size * (1 - size / known.weight)
-                quadratic += excess * excess / (size * (variance if known.runs.numeric else mean))
+                quadratic += excess * excess / (size * (variance if known.sorted_column.numeric else mean))
                 if self.by_maximum:
                     largest = max(largest, excess * excess / (spread * variance))
         correction = (known.weight - 1) / known.weight
         result["statistic"] = math.sqrt(largest * correction) if self.by_maximum else quadratic * correction
-        result["degrees"] = max(n_rows - 1, 1) * (n_varying if known.runs.numeric else max(n_varying - 1, 0))
+        result["degrees"] = max(n_rows - 1, 1) * (n_varying if known.sorted_column.numeric else max(n_varying - 1, 0))
 
     def findings(self, column: int) -> list[Array]:
         return [self.results[column : column + 1]]
 
 
 @kernel
-def _covary(values: Array, known: Known, sums: Array) -> float:
+def _covary(values: Array, known: KnownValues, sums: Array) -> float:
     """The column's sum of squares; and in ``sums``, its sum of products with each component. All about the means.
 
     Values are measured from a middling one, in units of their range, so that no scale overflows or cancels.
     """
-    runs, count = known.runs, len(known.runs.entries)
-    low, high = values[runs.rank_at(0)], values[runs.rank_at(count - 1)]
+    sorted_column, count = known.sorted_column, len(known.sorted_column.entries)
+    low, high = values[sorted_column.rank_at(0)], values[sorted_column.rank_at(count - 1)]
     zoom = 0.5 if max(-low, high) > 1 else 2.0**500
-    middle = _finite(values[runs.rank_at(count // 2)]) * zoom
+    middle = _finite(values[sorted_column.rank_at(count // 2)]) * zoom
     extent = _finite(high) * zoom - _finite(low) * zoom
     scale = 1 / extent if extent else 0.0
     for component in known.present:
         sums[component] = 0.0
     amount = squares = 0.0
     for position in range(count):
-        value = (_finite(values[runs.rank_at(position)]) * zoom - middle) * scale
-        amount += runs.weight_at(position) * value
-        squares += runs.weight_at(position) * value * value
-        sums[runs.component_at(position)] += runs.amount_at(position) * value
+        value = (_finite(values[sorted_column.rank_at(position)]) * zoom - middle) * scale
+        amount += sorted_column.weight_at(position) * value
+        squares += sorted_column.weight_at(position) * value * value
+        sums[sorted_column.component_at(position)] += sorted_column.amount_at(position) * value
     for component in known.present:
         sums[component] -= known.totals[component] * amount / known.weight
     return squares - amount * amount / known.weight
@@ -102,3 +102,34 @@ def _covary(values: Array, known: Known, sums: Array) -> float:
 @kernel
 def _finite(value: float) -> float:
     return min(max(value, -LARGEST), LARGEST)
+
+
+MOST_TERMS = 100_000
+
+
+@kernel
+def upper_tail(statistic: float, degrees: float) -> float:
+    """By the incomplete gamma function's series or continued fraction (Abramowitz and Stegun, 6.5.29 and 6.5.31)."""
+    shape, x = degrees / 2, statistic / 2
+    if x <= 0 or shape <= 0:
+        return 1.0
+    factor = math.exp(shape * math.log(x) - x - math.lgamma(shape))
+    if x < shape + 1:
+        term = series = 1 / shape
+        for step in range(1, MOST_TERMS):
+            term *= x / (shape + step)
+            series += term
+            if term < 1e-17 * series:
+                break
+        return 1 - factor * series
+    # Steed's method, which adds up the differences between convergents.
+    denominator = x + 1 - shape
+    ratio = change = fraction = 1 / denominator
+    for step in range(1, MOST_TERMS):
+        denominator += 2
+        ratio = 1 / (denominator - step * (step - shape) * ratio)
+        change *= denominator * ratio - 1
+        fraction += change
+        if abs(change) < 1e-17 * fraction:
+            break
+    return factor * fraction

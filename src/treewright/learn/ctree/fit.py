@@ -9,16 +9,15 @@ import numpy as np
 from treewright.data.blocks import taken
 from treewright.data.table import Table
 from treewright.engine.grow import grow
-from treewright.engine.levels import level_table
-from treewright.engine.ranking import rank
-from treewright.engine.site import Site
-from treewright.engine.thresholds import LOWER
-from treewright.engine.workshop import Plan
-from treewright.learn.ctree.association import RESULT, Association
-from treewright.learn.ctree.chi_squared import upper_tail
+from treewright.engine.grower.buffers import GrowerParams
+from treewright.engine.ranking.ranks import rank
+from treewright.engine.splitting.column import level_table
+from treewright.engine.splitting.context import NodeContext
+from treewright.engine.splitting.thresholds import LOWER
+from treewright.learn.ctree.association import RESULT, Association, upper_tail
 from treewright.learn.ctree.separation import SPLIT, Separation
 from treewright.learn.ctree.settings import CTreeSettings
-from treewright.learn.fitted import Fitted
+from treewright.learn.settings import Fitted
 from treewright.model.nodes import exceeds
 from treewright.prune.best_first import keep_best_first
 from treewright.runtime import Array, Runner, kernel
@@ -27,7 +26,7 @@ BONFERRONI, UNIVARIATE, STATISTIC = range(3)
 COLUMNS_TO_TRY = 2
 
 
-class CTreeRule(NamedTuple):
+class CTreeSplitter(NamedTuple):
     association: Association
     separation: Separation
     columns: Array
@@ -40,35 +39,35 @@ class CTreeRule(NamedTuple):
         return is_pure or exceeds(self.association.least_weight, node["weight"])
 
     @kernel
-    def find_test(self, site: Site) -> bool:
-        node, results, separation = site.growth.nodes[site.node], self.association.results, self.separation
-        site.score_columns(self.association, self.columns)
-        _judge(results, self.test_type)
+    def find_split(self, context: NodeContext) -> bool:
+        node, results, separation = context.tree.nodes[context.node], self.association.results, self.separation
+        context.score_columns(self.association, self.columns)
+        _set_criteria(results, self.test_type)
         for _ in range(COLUMNS_TO_TRY):
             column = _most_significant(results)
             if results[column]["criterion"] <= self.least_criterion:
                 return False
-            site.score_columns(separation, self.columns[column : column + 1])
+            context.score_columns(separation, self.columns[column : column + 1])
             if separation.has_split():
                 node["column"], node["n_branches"] = column, 2
                 node["score"], node["p_value"] = results[column]["statistic"], results[column]["p_value"]
                 if separation.is_grouped[column]:
-                    site.set_groups(node, separation.branch_of_level)
+                    context.set_groups(node, separation.branch_of_level)
                 else:
                     best = separation.best[0]
-                    site.set_cut(node, best["below"], best["above"], best["below"])
+                    context.set_cut(node, best["below"], best["above"], best["below"])
                 return True
             results[column]["criterion"] = -1.0
         return False
 
     @kernel
-    def route_unknowns(self, site: Site) -> None:
-        weights = site.room.branches.weights
-        site.growth.nodes[site.node]["unknown"] = 0 if exceeds(weights[0], weights[1]) else 1
+    def route_unknowns(self, context: NodeContext) -> None:
+        weights = context.scratch.branches.weights
+        context.tree.nodes[context.node]["unknown"] = 0 if exceeds(weights[0], weights[1]) else 1
 
 
 @kernel
-def _judge(results: Array, test_type: int) -> None:
+def _set_criteria(results: Array, test_type: int) -> None:
     """As in party, a criterion rounds to 1 for any p-value below about 1e-16, and then the statistic decides."""
     n_tested = 0
     for column in range(len(results)):
@@ -95,7 +94,7 @@ def _most_significant(results: Array) -> int:
     return best
 
 
-def fit_ctree(table: Table, settings: CTreeSettings, plan: Plan, runner: Runner) -> Fitted:
+def fit_ctree(table: Table, settings: CTreeSettings, params: GrowerParams, runner: Runner) -> Fitted:
     schema, columns = table.schema, np.arange(len(table.schema.columns))
     if schema.target.ordered:
         table = replace(table, targets=taken(table.labels, None, runner, np.float64))
@@ -106,7 +105,7 @@ def fit_ctree(table: Table, settings: CTreeSettings, plan: Plan, runner: Runner)
         ("bonferroni", "univariate", "statistic").index(settings.test_type),
     )
 
-    def make_rule() -> CTreeRule:
+    def make_splitter() -> CTreeSplitter:
         levels = level_table(most_levels, table.n_classes)
         association = Association(
             float(settings.min_samples_split),
@@ -128,10 +127,10 @@ def fit_ctree(table: Table, settings: CTreeSettings, plan: Plan, runner: Runner)
             np.empty(most_levels, np.int32),
         )
         least = settings.min_statistic if test_type == STATISTIC else 1 - settings.alpha
-        return CTreeRule(association, separation, columns, test_type, float(least))
+        return CTreeSplitter(association, separation, columns, test_type, float(least))
 
-    plan = replace(plan, thresholds=LOWER, shares_unknowns=False, least_leaf_weight=settings.min_samples_leaf)
-    tree = replace(grow(ranked, make_rule, plan, runner).tree, score_name="statistic").compacted(runner)
-    if plan.first_test is not None:
+    params = replace(params, thresholds=LOWER, shares_unknowns=False, least_leaf_weight=settings.min_samples_leaf)
+    tree = replace(grow(ranked, make_splitter, params, runner).tree, score_name="statistic").compacted(runner)
+    if params.first_split is not None:
         tree.nodes["score"][0], tree.nodes["p_value"][0] = 0.0, 1.0
     return Fitted(keep_best_first(tree, settings.max_leaf_nodes, runner))

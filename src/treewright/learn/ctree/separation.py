@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.engine.levels import LevelTable, order_by_keys, tabulate
-from treewright.engine.scan import Known, ScanRoom
+from treewright.engine.splitting.column import KnownValues, LevelTable, order_by_keys, tabulate
+from treewright.engine.splitting.scan import ScanScratch
 from treewright.learn.ctree.association import variance_of
 from treewright.model.nodes import TOLERANCE, exceeds
 from treewright.runtime import Array, kernel
@@ -28,8 +28,8 @@ class Separation(NamedTuple):
     branch_of_level: Array
 
     @kernel
-    def score(self, column: int, known: Known, room: ScanRoom) -> None:
-        components, best, runs = self.components, self.best[0], known.runs
+    def score(self, column: int, known: KnownValues, scratch: ScanScratch) -> None:
+        components, best, sorted_column = self.components, self.best[0], known.sorted_column
         best["score"] = TOLERANCE**2
         for component in known.present:
             variance = variance_of(known, component)
@@ -42,11 +42,13 @@ class Separation(NamedTuple):
                     _split_levels(self, known, count, component, self.branch_of_level[: self.n_levels[column]])
             return
         below = 0.0
-        for position in range(len(runs.entries) - 1):
-            below += runs.weight_at(position)
-            components[runs.component_at(position), 0] += runs.amount_at(position)
-            if runs.rank_at(position) != runs.rank_at(position + 1) and _beats_best(self, known, below):
-                best["below"], best["above"] = runs.rank_at(position), runs.rank_at(position + 1)
+        for position in range(len(sorted_column.entries) - 1):
+            below += sorted_column.weight_at(position)
+            components[sorted_column.component_at(position), 0] += sorted_column.amount_at(position)
+            if sorted_column.rank_at(position) != sorted_column.rank_at(position + 1) and _beats_best(
+                self, known, below
+            ):
+                best["below"], best["above"] = sorted_column.rank_at(position), sorted_column.rank_at(position + 1)
 
     def findings(self, column: int) -> list[Array]:
         return [self.best, self.branch_of_level]
@@ -57,7 +59,7 @@ class Separation(NamedTuple):
 
 
 @kernel
-def _beats_best(search: Separation, known: Known, below: float) -> bool:
+def _beats_best(search: Separation, known: KnownValues, below: float) -> bool:
     if exceeds(max(search.least_weight, LEAST_SHARE * known.weight + 1), min(below, known.weight - below)):
         return False
     largest = 0.0
@@ -72,7 +74,7 @@ def _beats_best(search: Separation, known: Known, below: float) -> bool:
 
 
 @kernel
-def _split_levels(search: Separation, known: Known, count: int, component: int, branch_of_level: Array) -> None:
+def _split_levels(search: Separation, known: KnownValues, count: int, component: int, branch_of_level: Array) -> None:
     """Cut the levels in order of one component's standardised excess. That of an absent level is 0."""
     table, components = search.table, search.components
     for row in range(count):

@@ -1,6 +1,6 @@
 from treewright.allowed import SHARE, number_from, one_of
 from treewright.errors import TreewrightError
-from treewright.learn.settings import ClassSettings, CountingSettings, Form, TreeSettings, setting, settings_class
+from treewright.learn.settings import ClassSettings, CountingSettings, SplitForm, TreeSettings, setting, settings_class
 
 
 @settings_class
@@ -27,8 +27,8 @@ class CTreeSettings(TreeSettings, CountingSettings):
                 "statistic='max' has no exact p-value. Use it with test_type='statistic', or use statistic='quad'."
             )
 
-    def _form(self) -> Form:
-        return Form(True, least_branch=self.min_samples_leaf)
+    def _form(self) -> SplitForm:
+        return SplitForm(True, least_branch=self.min_samples_leaf)
 
 
 @settings_class

@@ -7,25 +7,24 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.table import Table, cells_of
-from treewright.engine.cases import CASE
-from treewright.engine.pieces import MOST_TREE_BYTES
-from treewright.engine.ranking import ROOM_WITH_UNKNOWNS, RankedTable, Ranks, packing_of
-from treewright.engine.site import N_GROUPS, N_NODES, Growth
-from treewright.engine.split import JOB, Sharing, Store
-from treewright.engine.workshop import Plan, Workshop
+from treewright.engine.grower.buffers import MOST_TREE_BYTES, Allocator, GrowerParams
+from treewright.engine.grower.depth_first import JOB, WorkSharing
+from treewright.engine.partition import CASE, SampleBuffer
+from treewright.engine.ranking.ranks import ROOM_WITH_UNKNOWNS, RankedTable, Ranks, packing_of
+from treewright.engine.splitting.context import N_GROUPS, N_NODES, TreeBuffer
 from treewright.errors import TreewrightError
-from treewright.learn.c45.rule import rule_maker
+from treewright.learn.c45.splitter import splitter_maker
 from treewright.learn.c45.subsets import tidy_remainders
-from treewright.learn.local.neighbours import search_room
+from treewright.learn.local.neighbours import new_search
 from treewright.learn.local.settings import LocalSettings
 from treewright.learn.local.space import space_of
-from treewright.learn.local.trees import Desk, Grower, Pruner, Training, answer_queries
+from treewright.learn.local.trees import LocalGrower, LocalPruner, QueryScratch, TrainingRows, answer_queries
 from treewright.model.nodes import NODE
 from treewright.model.predict import Routes, Visits
 from treewright.model.tree import Tree
-from treewright.prune import raising
-from treewright.prune.error_based import CASES_IN_BATCH
-from treewright.prune.judging import c45_judge
+from treewright.prune.error_based import raising
+from treewright.prune.error_based.policy import c45_policy
+from treewright.prune.error_based.pruner import CASES_IN_BATCH
 from treewright.runtime import Array, Runner
 
 # Measuring this many values is about as much work as fitting on one cell.
@@ -60,7 +59,7 @@ class LocalTrees:
         self.table, self.settings = table, settings
         self.space = space = space_of(table, settings, runner)
         n_values = np.array([len(axis.distinct) for axis in space.axes])
-        self._training = Training(
+        self._training = TrainingRows(
             space.points,
             table.labels.astype(np.int64),
             table.weights_of(np.arange(table.n_rows)),
@@ -79,12 +78,12 @@ class LocalTrees:
         queries, votes = values[firsts], np.zeros((len(firsts), self.table.n_classes))
         positions = np.ascontiguousarray(self.space.positions(queries))
         size = min(CELLS_IN_TASK // work + 1, MOST_QUERIES_IN_TASK)
-        desks: dict[int, Desk] = {}
+        by_thread: dict[int, QueryScratch] = {}
 
         def answer_part(first: int) -> None:
             part, thread = slice(first, first + size), threading.get_ident()
-            desk = desks.get(thread) or self._first_desk(n_neighbours)
-            desks[thread] = self._answer(desk, queries[part], positions[part], votes[part], runner)
+            own = by_thread.get(thread) or self._first_scratch(n_neighbours)
+            by_thread[thread] = self._answer(own, queries[part], positions[part], votes[part], runner)
 
         runner.map(answer_part, range(0, len(queries), size), "Growing local trees")
         return votes[places]
@@ -93,36 +92,38 @@ class LocalTrees:
         """What ``votes`` finds for one query, whose values are a vector."""
         query, votes = values[None, :], np.zeros((1, self.table.n_classes))
         runner.expect(cells_for_a_query(self.table, n_neighbours))
-        desk = self._answer(self._first_desk(n_neighbours), query, self.space.positions(query), votes, runner)
-        search, growth = desk.search, desk.grower.growth
-        order = np.argsort(search.distances[: desk.n_kept[0]], kind="stable")
-        n_nodes, n_groups = growth.counts[[N_NODES, N_GROUPS]]
-        tree = Tree(self.table.schema, growth.nodes[:n_nodes], growth.class_weights, growth.groups[:n_groups])
+        own = self._answer(self._first_scratch(n_neighbours), query, self.space.positions(query), votes, runner)
+        search, buffer = own.search, own.grower.tree
+        order = np.argsort(search.distances[: own.n_kept[0]], kind="stable")
+        n_nodes, n_groups = buffer.counts[[N_NODES, N_GROUPS]]
+        tree = Tree(self.table.schema, buffer.nodes[:n_nodes], buffer.class_weights, buffer.groups[:n_groups])
         tree = tree.compacted(runner)
         if self.settings.subsets and self.settings.pruning:
             tree = tidy_remainders(tree, runner)
         rows = search.rows[order]
         return Neighbourhood(rows, search.distances[order], search.nearness[order] * self.table.weights_of(rows), tree)
 
-    def _answer(self, desk: Desk, queries: Array, positions: Array, votes: Array, runner: Runner) -> Desk:
+    def _answer(
+        self, own: QueryScratch, queries: Array, positions: Array, votes: Array, runner: Runner
+    ) -> QueryScratch:
         """Return the desk, or the larger one that took its place."""
         done = 0
         while True:
             # Ties can make a neighbourhood far larger than was foreseen.
-            runner.expect(min(len(desk.grower.room.entries), self.table.n_rows) * queries.shape[1])
+            runner.expect(min(len(own.grower.scratch.entries), self.table.n_rows) * queries.shape[1])
             cells = cells_of(queries[done:])
-            done += runner.call(answer_queries, desk, self._training, positions[done:], cells, votes[done:])
+            done += runner.call(answer_queries, own, self._training, positions[done:], cells, votes[done:])
             if done == len(queries):
-                return desk
-            n_cases, n_nodes, n_kept = len(desk.grower.room.entries), len(desk.grower.growth.nodes), int(desk.n_kept[0])
+                return own
+            n_cases, n_nodes, n_kept = len(own.grower.scratch.entries), len(own.grower.tree.nodes), int(own.n_kept[0])
             sizes = (2 * n_kept, n_nodes) if n_kept > n_cases else (2 * n_cases, 2 * n_nodes)
-            desk = self._desk(len(desk.search.heap), *sizes)
+            own = self._new_scratch(len(own.search.heap), *sizes)
 
-    def _first_desk(self, n_neighbours: int) -> Desk:
+    def _first_scratch(self, n_neighbours: int) -> QueryScratch:
         n_cases = min(n_neighbours, self.table.n_rows) + SPARE_CASES
-        return self._desk(n_neighbours, n_cases, n_cases + 4 * int(self.table.schema.n_levels.max()))
+        return self._new_scratch(n_neighbours, n_cases, n_cases + 4 * int(self.table.schema.n_levels.max()))
 
-    def _desk(self, n_neighbours: int, n_cases: int, n_nodes: int) -> Desk:
+    def _new_scratch(self, n_neighbours: int, n_cases: int, n_nodes: int) -> QueryScratch:
         table, settings = self.table, self.settings
         if n_nodes * (NODE.itemsize + 16 * table.n_classes) > MOST_TREE_BYTES:
             raise TreewrightError(
@@ -130,8 +131,8 @@ class LocalTrees:
                 "Check the target, leave out columns of very many levels, or set max_depth."
             )
         ranked = self._blank_ranking(n_cases)
-        workshop = Workshop(ranked, Plan(settings.max_depth))
-        growth = Growth(
+        allocator = Allocator(ranked, GrowerParams(settings.max_depth))
+        buffer = TreeBuffer(
             np.empty(n_nodes, NODE),
             np.empty((n_nodes, table.n_classes)),
             np.empty(n_nodes, np.int32),
@@ -139,21 +140,21 @@ class LocalTrees:
             np.empty(n_nodes, JOB),
             np.zeros(4, np.int64),
         )
-        grower = Grower(
+        grower = LocalGrower(
             ranked.ranks,
-            Store(np.empty(ranked.lists.shape[1], CASE), ranked.lists),
-            growth,
-            workshop.new_room(n_cases),
-            workshop.bounds,
-            Sharing(np.zeros(1, np.int64), 0, 0),
+            SampleBuffer(np.empty(ranked.lists.shape[1], CASE), ranked.lists),
+            buffer,
+            allocator.new_scratch(n_cases),
+            allocator.limits,
+            WorkSharing(np.zeros(1, np.int64), 0, 0),
             np.zeros(1, JOB),
             np.zeros(len(ranked.lists), bool),
         )
-        return Desk(
-            rule_maker(ranked, settings._of_trees())(),
-            search_room(self.space.points, n_neighbours, settings.kernel, settings.weight_threshold),
+        return QueryScratch(
+            splitter_maker(ranked, settings._of_trees())(),
+            new_search(self.space.points, n_neighbours, settings.kernel, settings.weight_threshold),
             grower,
-            self._pruner(growth, grower.store.cases),
+            self._pruner(buffer, grower.samples.cases),
             Visits(np.empty(n_nodes, np.intp), np.empty(n_nodes), np.empty(n_nodes, bool)),
             np.zeros(1, np.int64),
         )
@@ -165,7 +166,7 @@ class LocalTrees:
         ranks = Ranks(
             n_values=np.where(has_levels, table.schema.n_levels, most_values),
             has_levels=has_levels,
-            is_listed=np.ones(len(columns), bool),
+            is_presorted=np.ones(len(columns), bool),
             places=columns,
             codes=np.empty((0, 0), np.uint16),
             offsets=np.zeros(1, np.int64),
@@ -177,17 +178,17 @@ class LocalTrees:
         lists = np.empty((len(columns), n_cases * ROOM_WITH_UNKNOWNS), np.int64)
         return RankedTable(table, ranks, lists, np.empty(0, np.intp), table.weights, has_unknowns=True)
 
-    def _pruner(self, growth: Growth, cases: Array) -> Pruner:
-        n_nodes, blank_note = len(growth.nodes), np.zeros(1, raising.NOTE)
+    def _pruner(self, buffer: TreeBuffer, cases: Array) -> LocalPruner:
+        n_nodes, blank_note = len(buffer.nodes), np.zeros(1, raising.NOTE)
         blank_note["n_cases"] = -1
-        pruning = raising.Pruning(
-            Routes(growth.nodes, growth.groups, growth.surrogates, self.table.cells, False, False),
-            growth.class_weights,
+        pruning = raising.PruningState(
+            Routes(buffer.nodes, buffer.groups, buffer.surrogates, self.table.cells, False, False),
+            buffer.class_weights,
             np.empty(n_nodes, raising.NOTE),
-            np.empty_like(growth.class_weights),
-            c45_judge(self.settings.confidence),
+            np.empty_like(buffer.class_weights),
+            c45_policy(self.settings.confidence),
         )
-        stack = raising.Stack(
+        stack = raising.JobStack(
             cases,
             np.zeros(n_nodes, raising.JOB),
             np.zeros(0, raising.JOB),
@@ -197,4 +198,4 @@ class LocalTrees:
             np.empty((4, CASES_IN_BATCH), np.intp),
             np.zeros(self.table.n_classes),
         )
-        return Pruner(pruning, stack, np.zeros(1, raising.JOB), blank_note, self.settings.pruning is not None)
+        return LocalPruner(pruning, stack, np.zeros(1, raising.JOB), blank_note, self.settings.pruning is not None)

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.engine.workshop import Plan
+from treewright.engine.grower.buffers import GrowerParams
 from treewright.learn.c45.fit import run_c45
-from treewright.learn.fitted import Fitted
 from treewright.learn.local.answering import LocalTrees, cells_for_a_query
-from treewright.learn.local.model import CANDIDATES, GLOBAL, LocalModel, Validation
+from treewright.learn.local.model import CANDIDATES, GLOBAL, CandidateErrors, LocalModel
 from treewright.learn.local.settings import LocalSettings
+from treewright.learn.settings import Fitted
 from treewright.model.model import answers_for
 from treewright.model.stakes import first_best
 from treewright.model.tree import Tree
@@ -34,10 +34,10 @@ def fit_local(table: Table, settings: LocalSettings, runner: Runner) -> Fitted:
 
 
 def _global_tree(table: Table, settings: LocalSettings, runner: Runner) -> Tree:
-    return run_c45(table, settings._of_trees(), runner, Plan(settings.max_depth)).final
+    return run_c45(table, settings._of_trees(), runner, GrowerParams(settings.max_depth)).final
 
 
-def _validate(table: Table, settings: LocalSettings, runner: Runner) -> Validation:
+def _validate(table: Table, settings: LocalSettings, runner: Runner) -> CandidateErrors:
     """Classify rows spread evenly through the table, each from the folds that it is not in."""
     rows = np.arange(table.n_rows)
     probes = rows[:: -(-table.n_rows // MOST_PROBES)]
@@ -52,4 +52,4 @@ def _validate(table: Table, settings: LocalSettings, runner: Runner) -> Validati
         answers.append(answers_for(_global_tree(training, settings, runner), held, runner))
         is_wrong[:, is_held] = np.array(answers) != held.labels
     errors = np.average(is_wrong, axis=1, weights=table.weights_of(probes))
-    return Validation(tuple(errors.clip(max=1).tolist()), len(probes))
+    return CandidateErrors(tuple(errors.clip(max=1).tolist()), len(probes))

@@ -25,7 +25,7 @@ CANDIDATES: tuple[int | str, ...] = (16, 64, GLOBAL)
 MOST_COLUMNS_SHOWN = 20
 
 
-class Validation(NamedTuple):
+class CandidateErrors(NamedTuple):
     """The share of the probes that each of the ``CANDIDATES`` got wrong."""
 
     errors: tuple[float, ...]
@@ -46,7 +46,7 @@ class LocalModel(CustomBody):
     weights: Array | None
     origins: Array | None
     settings: LocalSettings
-    validation: Validation | None = None
+    validation: CandidateErrors | None = None
     global_tree: Tree | None = None
 
     @property
@@ -195,7 +195,7 @@ def local_model_from(document: dict[str, Any], schema: Schema, settings: dict[st
 
     validation = None
     if (entry := document["validation"]) is not None:
-        validation = Validation(
+        validation = CandidateErrors(
             tuple(weights(entry, "errors", (len(CANDIDATES),)).tolist()), typed(entry, "n_probes", int)
         )
         require(max(validation.errors) <= 1 and 0 < validation.n_probes <= n_rows, "'validation' is out of range")

@@ -22,7 +22,7 @@ SKETCH_ERROR = 1e-6
 DISTANCE_STEPS = 1e9
 
 
-class Search(NamedTuple):
+class NeighbourSearch(NamedTuple):
     """One thread's scratch. The neighbours are left at the start of ``rows``, ``distances`` and ``nearness``."""
 
     shape: int
@@ -37,10 +37,10 @@ class Search(NamedTuple):
     nearness: Array
 
 
-def search_room(points: Points, n_neighbours: int, shape: str, least_weight: float) -> Search:
+def new_search(points: Points, n_neighbours: int, shape: str, least_weight: float) -> NeighbourSearch:
     n_rows, n_columns = points.positions.shape
     padded = n_columns + COLUMNS_IN_PASS
-    return Search(
+    return NeighbourSearch(
         SHAPES.index(shape),
         float(least_weight),
         np.empty(min(n_neighbours, n_rows)),
@@ -55,7 +55,7 @@ def search_room(points: Points, n_neighbours: int, shape: str, least_weight: flo
 
 
 @kernel
-def find_neighbours(points: Points, search: Search, query: Array) -> int:
+def find_neighbours(points: Points, search: NeighbourSearch, query: Array) -> int:
     """List the k nearest rows and those that tie with the last, in the rows' order; return how many are kept."""
     heap, sums, n_rows = search.heap, search.sums, len(points.positions)
     n_columns = _aim(points, search, query)
@@ -86,7 +86,7 @@ def find_neighbours(points: Points, search: Search, query: Array) -> int:
 
 
 @kernel
-def _aim(points: Points, search: Search, query: Array) -> int:
+def _aim(points: Points, search: NeighbourSearch, query: Array) -> int:
     """List the columns that count, then some that add nothing to fill the last pass; return how many count."""
     count = 0
     for column in range(len(query)):
@@ -102,7 +102,7 @@ def _aim(points: Points, search: Search, query: Array) -> int:
 
 
 @kernel
-def _measure_roughly(block: Array, search: Search, n_columns: int) -> None:
+def _measure_roughly(block: Array, search: NeighbourSearch, n_columns: int) -> None:
     """Capping each square makes one formula of numbers, levels and unknowns, and leaves the loop without a branch."""
     sums, columns, places, caps = search.sums, search.columns, search.places, search.caps
     for row in range(len(sums)):
@@ -147,7 +147,7 @@ def _replace_largest(heap: Array, distance: float) -> None:
 
 
 @kernel
-def _weigh(search: Search, n_listed: int, bandwidth: float) -> int:
+def _weigh(search: NeighbourSearch, n_listed: int, bandwidth: float) -> int:
     """Drop the listed rows that nearer ones pushed out, and weigh the rest so that the nearest weighs 1."""
     nearest = farthest = search.heap[0]
     for distance in search.heap:

@@ -3,24 +3,24 @@
 from typing import NamedTuple
 
 from treewright.data.table import Cells
-from treewright.engine.cases import NEEDS_ROOM
-from treewright.engine.lists import copy_entries, merge_lists
-from treewright.engine.ranking import Ranks
-from treewright.engine.site import N_GROUPS, N_JOBS, N_NODES, Growth, Room
-from treewright.engine.split import Bounds, Sharing, Store, grow_depth_first, weigh_leaf
-from treewright.engine.thresholds import SNAPPED, place_thresholds
+from treewright.engine.grower.depth_first import GrowerLimits, WorkSharing, grow_depth_first, weigh_leaf
+from treewright.engine.partition import NEEDS_ROOM, SampleBuffer
+from treewright.engine.ranking.presorted import copy_entries, merge_lists
+from treewright.engine.ranking.ranks import Ranks
+from treewright.engine.splitting.context import N_GROUPS, N_JOBS, N_NODES, GrowerScratch, TreeBuffer
+from treewright.engine.splitting.thresholds import SNAPPED, place_thresholds
 from treewright.learn.c45.candidates import EPSILON
-from treewright.learn.c45.rule import C45Rule
-from treewright.learn.local.neighbours import Search, find_neighbours
+from treewright.learn.c45.growing import collapse_nodes
+from treewright.learn.c45.splitter import C45Splitter
+from treewright.learn.local.neighbours import NeighbourSearch, find_neighbours
 from treewright.learn.local.space import Points
 from treewright.model.nodes import LEAF
 from treewright.model.predict import Routes, Visits, share_out
-from treewright.prune import raising
-from treewright.prune.collapse import collapse_nodes
+from treewright.prune.error_based import raising
 from treewright.runtime import Array, kernel, signed, unsigned
 
 
-class Training(NamedTuple):
+class TrainingRows(NamedTuple):
     """The training rows. ``values[value_starts[column] + ranks[row, column]]`` is a known value."""
 
     points: Points
@@ -32,91 +32,91 @@ class Training(NamedTuple):
     value_starts: Array
 
 
-class Grower(NamedTuple):
+class LocalGrower(NamedTuple):
     """What the engine takes, with every column listed. ``first_job`` holds a blank job for the root."""
 
     ranks: Ranks
-    store: Store
-    growth: Growth
-    room: Room
-    bounds: Bounds
-    sharing: Sharing
+    samples: SampleBuffer
+    tree: TreeBuffer
+    scratch: GrowerScratch
+    limits: GrowerLimits
+    work_sharing: WorkSharing
     first_job: Array
     is_single: Array
 
 
-class Pruner(NamedTuple):
-    pruning: raising.Pruning
-    stack: raising.Stack
+class LocalPruner(NamedTuple):
+    pruning: raising.PruningState
+    stack: raising.JobStack
     first_job: Array
     blank_note: Array
     is_wanted: bool
 
 
-class Desk(NamedTuple):
+class QueryScratch(NamedTuple):
     """One thread's scratch. The last query's neighbours, of which there are ``n_kept[0]``, and tree stay on it."""
 
-    rule: C45Rule
-    search: Search
-    grower: Grower
-    pruner: Pruner
+    splitter: C45Splitter
+    search: NeighbourSearch
+    grower: LocalGrower
+    pruner: LocalPruner
     visits: Visits
     n_kept: Array
 
 
 @kernel
-def answer_queries(desk: Desk, training: Training, positions: Array, cells: Cells, votes: Array) -> int:
+def answer_queries(own: QueryScratch, training: TrainingRows, positions: Array, cells: Cells, votes: Array) -> int:
     """Add each query's probabilities to ``votes``; return how many were done before the desk proved too small.
 
     The engine and the pruner are called from here, since each kernel in between would have them compiled once more.
     """
-    rule, search = desk.rule, desk.search
-    ranks, store, growth, room, bounds, sharing, first_growing_job, is_single = desk.grower
-    pruning, stack, first_pruning_job, blank_note, prunes = desk.pruner
-    routes = Routes(growth.nodes, growth.groups, growth.surrogates, cells, False, False)
+    splitter, search = own.splitter, own.search
+    ranks, samples, tree, scratch, limits, work_sharing, first_growing_job, is_single = own.grower
+    pruning, stack, first_pruning_job, blank_note, prunes = own.pruner
+    routes = Routes(tree.nodes, tree.groups, tree.surrogates, cells, False, False)
     for query in range(len(positions)):
-        count = desk.n_kept[0] = find_neighbours(training.points, search, positions[query])
-        _plant(growth, room.blank, search, training, count)
+        count = own.n_kept[0] = find_neighbours(training.points, search, positions[query])
+        _plant(tree, scratch.blank, search, training, count)
         # Most neighbourhoods are pure or light, and need never be ranked.
-        if bounds.max_depth > 0 and not rule.stops(growth.nodes[0], growth.class_weights[0]):
-            if count > len(room.entries):
+        if limits.max_depth > 0 and not splitter.stops(tree.nodes[0], tree.class_weights[0]):
+            if count > len(scratch.entries):
                 return query
-            _lay_out(search, training, count, store.cases)
-            for column in range(len(store.lists)):
-                _list_column(ranks, store, training, column, room.entries[:count])
-            _start(growth.jobs, first_growing_job, count)
-            growth.counts[N_JOBS] = 1
-            while growth.counts[N_JOBS]:
-                if grow_depth_first(rule, ranks, store, growth, room, bounds, sharing)[0] == NEEDS_ROOM:
+            _lay_out(search, training, count, samples.cases)
+            for column in range(len(samples.lists)):
+                _list_column(ranks, samples, training, column, scratch.entries[:count])
+            _start(tree.jobs, first_growing_job, count)
+            tree.counts[N_JOBS] = 1
+            while tree.counts[N_JOBS]:
+                if grow_depth_first(splitter, ranks, samples, tree, scratch, limits, work_sharing)[0] == NEEDS_ROOM:
                     return query
-            nodes = growth.nodes[: growth.counts[N_NODES]]
+            nodes = tree.nodes[: tree.counts[N_NODES]]
             place_thresholds(nodes, ranks, SNAPPED, is_single)
-            collapse_nodes(nodes, growth.class_weights, EPSILON)
-        if prunes and growth.nodes[0]["kind"] != LEAF:
+            collapse_nodes(nodes, tree.class_weights, EPSILON)
+        if prunes and tree.nodes[0]["kind"] != LEAF:
             _lay_out(search, training, count, stack.cases)
-            for index in range(growth.counts[N_NODES]):
+            for index in range(tree.counts[N_NODES]):
                 pruning.notes[index] = blank_note[0]
             _start(stack.jobs, first_pruning_job, count)
             stack.counts[raising.N_JOBS] = 1
             while stack.counts[raising.N_JOBS]:
-                if raising.prune_jobs(pruning, stack, room.branches) == NEEDS_ROOM:
+                if raising.prune_jobs(pruning, stack, scratch.branches) == NEEDS_ROOM:
                     return query
-        _vote(routes, query, growth.class_weights, desk.visits, votes[query])
+        _vote(routes, query, tree.class_weights, own.visits, votes[query])
     return len(positions)
 
 
 @kernel
-def _plant(growth: Growth, blank: Array, search: Search, training: Training, count: int) -> None:
+def _plant(tree: TreeBuffer, blank: Array, search: NeighbourSearch, training: TrainingRows, count: int) -> None:
     """Make the tree one leaf."""
-    growth.nodes[0] = blank[0]
-    root, class_weights = growth.nodes[0], growth.class_weights[0]
+    tree.nodes[0] = blank[0]
+    root, class_weights = tree.nodes[0], tree.class_weights[0]
     for label in range(len(class_weights)):
         class_weights[label] = 0.0
     for place in range(count):
         row = search.rows[place]
         class_weights[training.labels[row]] += search.nearness[place] * training.weights[row]
     weigh_leaf(root, class_weights, 0)
-    root["n_cases"], growth.counts[N_NODES], growth.counts[N_GROUPS] = count, 1, 0
+    root["n_cases"], tree.counts[N_NODES], tree.counts[N_GROUPS] = count, 1, 0
 
 
 @kernel
@@ -126,7 +126,7 @@ def _start(jobs: Array, first_job: Array, count: int) -> None:
 
 
 @kernel
-def _lay_out(search: Search, training: Training, count: int, cases: Array) -> None:
+def _lay_out(search: NeighbourSearch, training: TrainingRows, count: int, cases: Array) -> None:
     for place in range(count):
         case, row = cases[place], search.rows[place]
         case["row"], case["label"] = row, training.labels[row]
@@ -134,9 +134,9 @@ def _lay_out(search: Search, training: Training, count: int, cases: Array) -> No
 
 
 @kernel
-def _list_column(ranks: Ranks, store: Store, training: Training, column: int, spare: Array) -> None:
+def _list_column(ranks: Ranks, samples: SampleBuffer, training: TrainingRows, column: int, spare: Array) -> None:
     """Sort the cases by a column. Numbers are ranked anew, so that a threshold is a value of one of the neighbours."""
-    cases, entries, count = store.cases, store.lists[column][: len(spare)], len(spare)
+    cases, entries, count = samples.cases, samples.lists[column][: len(spare)], len(spare)
     slot_bits = ranks.packing.slot_bits
     shift = slot_bits + ranks.packing.label_bits
     for place in range(count):

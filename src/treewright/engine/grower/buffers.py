@@ -1,0 +1,206 @@
+"""What a tree is grown with: the learner's plan, and the arrays that the kernels take."""
+
+import copy
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from treewright.data.schema import Schema
+from treewright.engine.grower.depth_first import JOB, GrowerLimits
+from treewright.engine.histogram import new_histogram
+from treewright.engine.partition import CASE, SampleBuffer, enlarged, new_branches
+from treewright.engine.ranking.ranks import ROOM_WITH_UNKNOWNS, RankedTable
+from treewright.engine.splitting.context import N_GROUPS, N_NODES, N_SURROGATES, GrowerScratch, TreeBuffer
+from treewright.engine.splitting.scan import new_scan_scratch
+from treewright.engine.splitting.thresholds import SNAPPED
+from treewright.errors import TreewrightError
+from treewright.model.nodes import NO_BRANCH, NODE
+from treewright.model.tree import Tree
+from treewright.runtime import Array, Empty, transient
+
+# Room that is never written to costs nothing, and saves copying.
+MOST_FIRST_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class GrowerParams:
+    """What the engine needs to know besides the rule. The first four are the user's, and the rest the learner's.
+
+    ``first_split`` is a tree whose root's test is forced on the root. A learner that prunes what it has grown
+    first makes a copy, if it ``keeps_grown``.
+    """
+
+    max_depth: int | None = None
+    branches_unknowns: bool = False
+    first_split: Tree | None = None
+    keeps_grown: bool = True
+    thresholds: int = SNAPPED
+    shares_unknowns: bool = True
+    counts_cases: bool = False
+    least_leaf_cases: float = 0
+    least_leaf_weight: float = 0
+    most_surrogates: int = 0
+    seed: int = 0
+
+
+class Allocator:
+    """Makes the arrays for growing on one ranked table. It holds none of the table's cells, so a task can carry it."""
+
+    def __init__(self, ranked: RankedTable, params: GrowerParams) -> None:
+        table, ranks = ranked.table, ranked.ranks
+        self.schema, self.ranks, self.n_rows, self.n_lists = table.schema, ranks, table.n_rows, len(ranked.lists)
+        self.shares = ranked.has_unknowns and params.shares_unknowns and not params.branches_unknowns
+        self.is_detailed = table.targets is not None or (params.counts_cases and ranked.weights is not None)
+        self.n_classes = table.n_classes
+        self.most_branches = int(ranks.n_values[ranks.has_levels].max(initial=3)) + 1
+        self.limits = GrowerLimits(
+            2**62 if params.max_depth is None else int(params.max_depth),
+            float(params.least_leaf_cases) if params.branches_unknowns else math.inf,
+            float(params.least_leaf_weight),
+            int(params.most_surrogates),
+        )
+
+    def for_rows(self, n_rows: int, **by_row: Array) -> Self:
+        """For some rows, numbered afresh from 0, with their own ``codes`` or ``targets``. Their ranks stay."""
+        part = copy.copy(self)
+        part.n_rows, part.ranks = n_rows, self.ranks._replace(**by_row)  # type: ignore[arg-type]
+        return part
+
+    def new_samples(self, n_cases: int) -> SampleBuffer:
+        length = n_cases * (ROOM_WITH_UNKNOWNS if self.shares else 1)
+        return SampleBuffer(transient(length, CASE), transient((self.n_lists, length), np.int64))
+
+    def new_tree(self, n_cases: int = 0) -> TreeBuffer:
+        """With some room for a subtree of so many cases. For none, it can hold just a root."""
+        more = self.most_branches + 1 if n_cases else 0
+        likely = max(min(n_cases, 16_000), n_cases // 2)
+        n_nodes = min(likely, MOST_FIRST_BYTES // (NODE.itemsize + 8 * self.n_classes)) + 2 * more + 1
+        return TreeBuffer(
+            transient(n_nodes, NODE),
+            np.empty((n_nodes, self.n_classes)),
+            np.empty(n_nodes + more * self.limits.most_surrogates, np.int32),
+            np.empty(min(n_cases, 64) * self.limits.most_surrogates, NODE),
+            np.zeros(min(n_cases, 64) + 2 * more + 1, JOB),
+            np.array([1, 1, 0, 0], np.int64),
+        )
+
+    def with_room(self, tree: TreeBuffer) -> TreeBuffer:
+        """The same growth, with room to split one more node."""
+        nodes, class_weights, groups, surrogates, jobs, counts = tree
+        n_jobs, n_nodes, n_groups, n_surrogates = counts.tolist()
+        more, most_surrogates = self.most_branches + 1, self.limits.most_surrogates
+        return TreeBuffer(
+            enlarged(nodes, n_nodes, n_nodes + more),
+            enlarged(class_weights, n_nodes, n_nodes + more),
+            enlarged(groups, n_groups, n_groups + more * (1 + most_surrogates)),
+            enlarged(surrogates, n_surrogates, n_surrogates + most_surrogates),
+            enlarged(jobs, n_jobs, n_jobs + more),
+            counts,
+        )
+
+    def new_scratch(self, n_cases: int, empty: Empty = transient) -> GrowerScratch:
+        ranks, rows_presorted = self.ranks, self.n_rows if self.n_lists else 0
+        n_labels = 1 << ranks.packing.label_bits
+        return GrowerScratch(
+            new_histogram(int(ranks.offsets[-1]), n_cases, self.is_detailed),
+            new_scan_scratch(n_cases, max(self.n_classes, 2)),
+            new_branches(n_cases, self.most_branches, self.n_classes, empty),
+            entries=empty(n_cases if self.n_lists else min(n_cases, int(ranks.offsets[-1])), np.int64),
+            weight_of_row=empty(rows_presorted, np.float64),
+            amount_of_row=empty(rows_presorted if len(ranks.targets) else 0, np.float64),
+            is_high=empty(rows_presorted, np.uint8),
+            branch_of_row=empty(rows_presorted, np.uint32),
+            totals=np.empty(n_labels),
+            present=np.empty(n_labels + 1, np.uint32),
+            places=np.empty(len(ranks.places), np.uint64),
+            offsets=np.empty(len(ranks.places), np.int64),
+            blank=blank_node(),
+        )
+
+
+class SubtreeTask(NamedTuple):
+    """A subtree that is ready to grow: a root with one job, whose cases are at the start of the store."""
+
+    allocator: Allocator
+    samples: SampleBuffer
+    tree: TreeBuffer
+
+    @property
+    def n_cases(self) -> int:
+        return int(self.tree.jobs[0]["stop"])
+
+
+def detach_job(source: TreeBuffer, position: int, destination: TreeBuffer) -> TreeBuffer:
+    """Make one of the waiting jobs the root of a growth of its own."""
+    index = source.jobs[position]["node"]
+    destination.nodes[0], destination.class_weights[0] = source.nodes[index], source.class_weights[index]
+    destination.jobs[0] = source.jobs[position]
+    destination.jobs[0]["node"] = 0
+    return destination
+
+
+def blank_node() -> Array:
+    blank = np.zeros(1, NODE)
+    blank["unknown"] = NO_BRANCH
+    return blank
+
+
+MOST_TREE_BYTES = 4 << 30
+
+
+@dataclass
+class TreePart:
+    """Its root stands in for node ``index`` of the piece ``parent``, which comes before it."""
+
+    tree: TreeBuffer
+    parent: int = 0
+    index: int = 0
+
+
+def join_parts(pieces: Sequence[TreePart]) -> TreeBuffer:
+    """One growth, with no room to spare. A node's children still come after it."""
+    parts = [trimmed(piece.tree) for piece in pieces]
+    if len(parts) == 1:
+        return parts[0]
+    nodes, class_weights, groups, surrogates, jobs = (
+        _end_to_end(arrays) for arrays in zip(*(part[:-1] for part in parts), strict=True)
+    )
+    counts = np.array([part.counts for part in parts])
+    starts = np.cumsum(counts, axis=0) - counts
+    for name, which in (("first_child", N_NODES), ("groups", N_GROUPS), ("surrogates", N_SURROGATES)):
+        nodes[name] += np.repeat(starts[:, which], counts[:, N_NODES])
+    surrogates["groups"] += np.repeat(starts[:, N_GROUPS], counts[:, N_SURROGATES])
+    roots = starts[:, N_NODES]
+    for piece, root in reversed(list(zip(pieces, roots, strict=True))[1:]):
+        nodes[roots[piece.parent] + piece.index] = nodes[root]
+    return TreeBuffer(nodes, class_weights, groups, surrogates, jobs, counts.sum(axis=0))
+
+
+def trimmed(tree: TreeBuffer) -> TreeBuffer:
+    """Only the part that is in use."""
+    nodes, class_weights, groups, surrogates, jobs, counts = tree
+    n_jobs, n_nodes, n_groups, n_surrogates = counts.tolist()
+    return TreeBuffer(
+        nodes[:n_nodes], class_weights[:n_nodes], groups[:n_groups], surrogates[:n_surrogates], jobs[:n_jobs], counts
+    )
+
+
+def refuse_a_huge_tree(pieces: Sequence[TreePart], schema: Schema) -> None:
+    n_nodes, n_groups = (sum(int(piece.tree.counts[which]) for piece in pieces) for which in (N_NODES, N_GROUPS))
+    n_classes = schema.target.n_classes
+    if n_nodes * (NODE.itemsize + 8 * n_classes) + 4 * n_groups > MOST_TREE_BYTES:
+        widest = max(schema.columns, key=lambda column: len(column.levels))
+        advice = f"leave out {widest.name!r}, which has {len(widest.levels):,} levels, " if widest.levels else ""
+        raise TreewrightError(
+            f"The tree has passed the limit of {MOST_TREE_BYTES >> 30} GB, with {n_nodes:,} nodes for "
+            f"{n_classes:,} classes. Check the target, {advice}or set max_depth."
+        )
+
+
+def _end_to_end(arrays: Sequence[Array]) -> Array:
+    whole = transient((sum(map(len, arrays)), *arrays[0].shape[1:]), arrays[0].dtype)
+    np.concatenate([array.view(np.uint8) for array in arrays], out=whole.view(np.uint8))
+    return whole

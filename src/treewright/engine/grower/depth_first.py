@@ -1,0 +1,296 @@
+"""The engine's unit, splitting one node, and the depth-first loop over it."""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from treewright.engine.partition import (
+    FINISHED,
+    JOB_FIELDS,
+    NEEDS_ROOM,
+    PAUSED,
+    WORK_BETWEEN_PAUSES,
+    SampleBuffer,
+    assemble_cases,
+    describe_child,
+    main_branch,
+    partition_cases,
+    partition_list,
+    partition_list_in_two,
+    share_unknowns,
+    size_of,
+)
+from treewright.engine.ranking.presorted import Packing, copy_entries, filter_list, merge_lists
+from treewright.engine.ranking.ranks import Ranks
+from treewright.engine.splitting.context import (
+    N_GROUPS,
+    N_JOBS,
+    N_NODES,
+    N_SURROGATES,
+    GrowerScratch,
+    NodeContext,
+    TreeBuffer,
+    random_bits,
+)
+from treewright.model.nodes import NO_BRANCH, heaviest, total
+from treewright.runtime import Array, kernel, signed
+
+JOB = np.dtype(
+    [
+        *JOB_FIELDS,
+        ("depth", "i8"),
+        ("home", "i8"),  # For a parent's last child: the parent's place, which it may take over. Otherwise -1.
+        ("unpartitioned", "i8"),  # Where its parent starts, if that left its lists whole. Otherwise -1.
+        ("seed", "u8"),
+        ("unit", "?"),  # Every case weighs 1.
+    ],
+    align=True,
+)
+
+# Only the oldest jobs, which are the largest, are worth handing to another thread.
+JOBS_TO_CONSIDER = 32
+# Children that share unknowns each filter their parent's lists. For more, it is quicker to deal those and merge.
+MOST_CHILDREN_TO_FILTER = 6
+
+
+class Splitter(Protocol):
+    """What a learner tells the engine. It is a named tuple whose methods are kernels; each thread has its own."""
+
+    def stops(self, node: Any, class_weights: Array) -> bool:
+        """Whether a node stays a leaf without a look at its columns."""
+
+    def find_split(self, context: NodeContext) -> bool:
+        """Score the site's columns, and write the winning test into its node; false for no test."""
+
+    def route_unknowns(self, context: NodeContext) -> None:
+        """Once the known cases are routed and weighed, set the node's ``unknown`` and surrogates, unless it shares."""
+
+
+class GrowerLimits(NamedTuple):
+    """A test's unknowns get a branch of their own if they have this many cases and this much weight."""
+
+    max_depth: int
+    least_unknown_cases: float
+    least_unknown_weight: float
+    most_surrogates: int
+
+
+class WorkSharing(NamedTuple):
+    """When to hand work over: ``idle[0]`` counts waiting threads, and a job's size must be within the bounds."""
+
+    idle: Array
+    least_size: int
+    most_size: int
+
+
+@kernel
+def grow_depth_first(
+    splitter: Splitter,
+    ranks: Ranks,
+    samples: SampleBuffer,
+    tree: TreeBuffer,
+    scratch: GrowerScratch,
+    limits: GrowerLimits,
+    work_sharing: WorkSharing,
+) -> tuple[int, int]:
+    """Split nodes until none is left or Python must step in; return why, and a job to hand over or -1."""
+    jobs, counts = tree.jobs, tree.counts
+    most_branches = len(scratch.branches.weights)
+    work = 0
+    while counts[N_JOBS]:
+        if work_sharing.idle[0] > 0 and counts[N_JOBS] > 1:
+            spare = _job_to_hand_over(jobs[: min(counts[N_JOBS], JOBS_TO_CONSIDER)], work_sharing)
+            if spare >= 0:
+                return PAUSED, spare
+        if work > WORK_BETWEEN_PAUSES:
+            return PAUSED, -1
+        job = jobs[counts[N_JOBS] - 1]
+        is_shared = job["shared_start"] < job["shared_stop"]
+        if (
+            counts[N_JOBS] + most_branches > len(jobs)
+            or counts[N_NODES] + most_branches > len(tree.nodes)
+            or counts[N_GROUPS] + most_branches * (1 + limits.most_surrogates) > len(tree.groups)
+            or counts[N_SURROGATES] + limits.most_surrogates > len(tree.surrogates)
+            or (is_shared and job["top"] + size_of(job) >= len(samples.cases))
+        ):
+            return NEEDS_ROOM, -1
+        work += (size_of(job) + 32) * len(ranks.places)
+        if is_shared:
+            assemble(job, samples, samples, scratch.is_high, ranks.packing)
+        counts[N_JOBS] -= 1
+        node, class_weights = tree.nodes[job["node"]], tree.class_weights[job["node"]]
+        cases, start = samples.cases[job["start"] : job["stop"]], job["start"]
+        context = NodeContext(
+            job["node"],
+            class_weights,
+            cases,
+            samples.lists,
+            start,
+            job["unit"],
+            np.False_,
+            job["seed"],
+            ranks,
+            tree,
+            scratch,
+        )
+        if split_node(splitter, context, job, limits):
+            if len(samples.lists) and jobs[counts[N_JOBS] - 1]["unpartitioned"] < 0:
+                _partition_lists(context, signed(node["n_branches"]))
+            partition_cases(scratch.branches, cases, signed(node["n_branches"]))
+    return FINISHED, -1
+
+
+@kernel
+def split_node(splitter: Splitter, context: NodeContext, job: Any, limits: GrowerLimits) -> bool:
+    """Give a node its test and children, if the rule finds one; true if some children were stacked to grow on.
+
+    Their jobs then point to where their cases will lie, once those are dealt out.
+    """
+    if not (context.tree.nodes[context.node]["is_forced"] or splitter.find_split(context)):
+        return False
+    return _make_children(splitter, context, job, limits, _route_and_weigh(splitter, context, limits))
+
+
+@kernel
+def _job_to_hand_over(jobs: Array, work_sharing: WorkSharing) -> int:
+    best, best_size = -1, work_sharing.least_size
+    for index in range(len(jobs)):
+        if best_size <= size_of(jobs[index]) <= work_sharing.most_size:
+            best, best_size = index, size_of(jobs[index])
+    return best
+
+
+@kernel
+def assemble(job: Any, source: SampleBuffer, destination: SampleBuffer, is_kept: Array, packing: Packing) -> None:
+    """Put a job's own and shared cases together in ``destination``, at its top or else its home, and point it there."""
+    size, top, home, unpartitioned = size_of(job), job["top"], job["home"], job["unpartitioned"]
+    if unpartitioned >= 0:
+        for position in range(unpartitioned, job["shared_stop"]):
+            is_own = job["start"] <= position < job["stop"]
+            is_kept[source.cases[position]["row"]] = is_own or position >= job["shared_start"]
+    assemble_cases(job, source.cases, destination.cases[top:])
+    if home >= 0:
+        for position in range(size):
+            destination.cases[home + position] = destination.cases[top + position]
+    for place in range(len(source.lists)):
+        entries, assembled = source.lists[place], destination.lists[place]
+        if unpartitioned >= 0:
+            filter_list(
+                entries[unpartitioned : job["shared_stop"]], is_kept, assembled[top if home < 0 else home :], packing
+            )
+            continue
+        merged = assembled[top : top + size]
+        merge_lists(entries[job["start"] : job["stop"]], entries[job["shared_start"] : job["shared_stop"]], merged)
+        if home >= 0:
+            copy_entries(merged, assembled[home:])
+    job["start"] = top if home < 0 else home
+    job["stop"] = job["start"] + size
+    job["shared_start"] = job["shared_stop"] = 0
+    job["top"] = max(top, job["stop"])
+
+
+@kernel
+def assemble_elsewhere(
+    source: SampleBuffer, destination: SampleBuffer, jobs: Array, is_kept: Array, packing: Packing
+) -> None:
+    assemble(jobs[0], source, destination, is_kept, packing)
+
+
+@kernel
+def _route_and_weigh(splitter: Splitter, context: NodeContext, limits: GrowerLimits) -> float:
+    """Give every case its branch at the node's new test, and weigh the branches; return the weight so placed."""
+    node, branches, cases = context.tree.nodes[context.node], context.scratch.branches, context.cases
+    context.route_cases(node, False)
+    known = context.weigh()
+    splitter.route_unknowns(context)
+    unplaced = signed(node["n_branches"])
+    n_unknown = len(cases) - branches.starts[unplaced]
+    if n_unknown and (node["unknown"] != NO_BRANCH or n_unknown >= limits.least_unknown_cases):
+        weight = total(branches.class_weights[unplaced])
+        if n_unknown >= limits.least_unknown_cases and weight >= limits.least_unknown_weight:
+            node["n_branches"] += 1
+            node["unknown"], node["names_unknown"], node["n_surrogates"] = unplaced, True, 0
+        for surrogate in range(node["surrogates"], node["surrogates"] + node["n_surrogates"]):
+            context.route_cases(context.tree.surrogates[surrogate], True)
+        if node["unknown"] >= 0:
+            context.send_unplaced(unplaced, signed(node["unknown"]))
+        known = context.weigh()
+    if node["unknown"] == NO_BRANCH:
+        share_unknowns(branches, unplaced, known)
+    return known
+
+
+@kernel
+def _make_children(splitter: Splitter, context: NodeContext, job: Any, limits: GrowerLimits, known: float) -> bool:
+    """Give a node with weighed branches its children, and stack those that may be split in turn."""
+    node, tree, branches, counts = (
+        context.tree.nodes[context.node],
+        context.tree,
+        context.scratch.branches,
+        context.tree.counts,
+    )
+    # The first child's job is about to overwrite this one.
+    top, depth, n_branches = job["top"], job["depth"] + 1, signed(node["n_branches"])
+    n_shared = len(context.cases) - branches.starts[n_branches] if node["unknown"] == NO_BRANCH else 0
+    first_child, first_job = counts[N_NODES], counts[N_JOBS]
+    node["first_child"] = first_child
+    counts[N_NODES] += n_branches
+
+    # The main branch is stacked first, so that it is split last and can take over its parent's place.
+    main = main_branch(branches, n_branches)
+    for turn in range(n_branches):
+        branch = main if turn == 0 else turn - int(turn <= main)
+        tree.nodes[first_child + branch] = context.scratch.blank[0]
+        child, class_weights = tree.nodes[first_child + branch], tree.class_weights[first_child + branch]
+        for label in range(len(class_weights)):
+            class_weights[label] = branches.class_weights[branch, label]
+        n_cases = branches.starts[branch + 1] - branches.starts[branch]
+        weight = branches.weights[branch] if len(context.cases) == branches.starts[n_branches] else total(class_weights)
+        _label_leaf(child, class_weights, weight, 0 if n_cases else signed(node["label"]))
+        child["n_cases"] = n_cases + n_shared if n_cases else 0
+        if len(context.ranks.targets):
+            child["mean"] = branches.moments[branch, 0] if n_cases else node["mean"]
+            child["squares"] = branches.moments[branch, 1]
+        if not n_cases or depth >= limits.max_depth or splitter.stops(child, class_weights):
+            continue
+        waiting = tree.jobs[counts[N_JOBS]]
+        describe_child(waiting, branches, branch, n_branches, context.start, known)
+        waiting["shared_stop"] = waiting["shared_start"] + n_shared
+        waiting["node"], waiting["top"], waiting["depth"] = first_child + branch, top, depth
+        waiting["unit"], waiting["seed"] = context.unit and not n_shared, random_bits(~context.seed, branch)
+        waiting["home"] = context.start if counts[N_JOBS] == first_job else -1
+        counts[N_JOBS] += 1
+    is_filtered = n_shared > 0 and len(context.lists) > 0 and counts[N_JOBS] - first_job <= MOST_CHILDREN_TO_FILTER
+    for position in range(first_job, counts[N_JOBS]):
+        tree.jobs[position]["unpartitioned"] = context.start if is_filtered else -1
+    return counts[N_JOBS] > first_job
+
+
+@kernel
+def _partition_lists(context: NodeContext, n_branches: int) -> None:
+    cases, scratch, branches, packing = context.cases, context.scratch, context.scratch.branches, context.ranks.packing
+    start, stop = context.start, context.start + len(cases)
+    # A byte for each row stays in the cache where four would not.
+    if branches.starts[2] == len(cases):
+        for position in range(len(cases)):
+            scratch.is_high[cases[position]["row"]] = branches.of_case[position]
+        for place in range(len(context.lists)):
+            partition_list_in_two(context.lists[place][start:stop], scratch.is_high, scratch.entries, packing)
+    else:
+        for position in range(len(cases)):
+            scratch.branch_of_row[cases[position]["row"]] = branches.of_case[position]
+        for place in range(len(context.lists)):
+            partition_list(
+                context.lists[place][start:stop], scratch.branch_of_row, branches, n_branches, scratch.entries, packing
+            )
+
+
+@kernel
+def weigh_leaf(node: Any, class_weights: Array, favourite: int) -> None:
+    _label_leaf(node, class_weights, total(class_weights), favourite)
+
+
+@kernel
+def _label_leaf(node: Any, class_weights: Array, weight: float, favourite: int) -> None:
+    node["label"], node["weight"] = heaviest(class_weights, favourite), weight
+    node["estimate"] = weight - class_weights[node["label"]]

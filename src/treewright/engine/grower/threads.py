@@ -1,0 +1,125 @@
+"""Growing in memory: threads work depth first, and one that has jobs to spare hands one to any that is idle."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from treewright.engine.grower.buffers import SubtreeTask, TreePart, detach_job, join_parts, refuse_a_huge_tree
+from treewright.engine.grower.depth_first import JOB, Splitter, WorkSharing, assemble_elsewhere, grow_depth_first
+from treewright.engine.partition import FINISHED, NEEDS_ROOM, SampleBuffer, enlarged, size_of
+from treewright.engine.splitting.context import N_JOBS, GrowerScratch, TreeBuffer
+from treewright.runtime import Runner
+
+# A smaller job, in cases times columns, is over before another thread has woken up.
+LEAST_WORK_TO_HAND_OVER = 8_000
+
+
+@dataclass
+class _Subtree(TreePart):
+    """The piece that one thread grows. It has a store until it is finished."""
+
+    samples: SampleBuffer | None = None
+    weight_left: float = 0.0
+
+
+def grow_in_memory(
+    task: SubtreeTask, make_splitter: Callable[[], Splitter], runner: Runner, stage: str = ""
+) -> TreeBuffer:
+    return _Grower(task, make_splitter, runner, stage).run()
+
+
+class _Grower:
+    def __init__(self, task: SubtreeTask, make_splitter: Callable[[], Splitter], runner: Runner, stage: str) -> None:
+        self.allocator, self.n_cases = task.allocator, task.n_cases
+        self.make_splitter, self.runner, self.stage = make_splitter, runner, stage
+        # With shared cases a job is copied to be handed over, so the larger half stays where it is.
+        most_size = self.n_cases * 2 // 3 if self.allocator.shares else self.n_cases
+        least_size = LEAST_WORK_TO_HAND_OVER // len(self.allocator.ranks.places) + 1
+        self.work_sharing = WorkSharing(np.zeros(1, np.int64), least_size, most_size)
+        self.subtrees: list[_Subtree] = []
+        self.waiting: list[int] = []
+        self.n_unfinished = 0
+        self.failed = False
+        self.changed = threading.Condition()
+        self._offer(_Subtree(task.tree, samples=task.samples))
+
+    def run(self) -> TreeBuffer:
+        self.runner.map(self._work, range(self.runner.threads))
+        return join_parts(self.subtrees)
+
+    def _work(self, _: int) -> None:
+        try:
+            splitter, scratch = self.make_splitter(), self.allocator.new_scratch(self.n_cases)
+            while (number := self._take()) is not None:
+                self._grow_subtree(number, splitter, scratch)
+                with self.changed:
+                    self.n_unfinished -= 1
+                    if not self.n_unfinished:
+                        self.changed.notify_all()
+        except BaseException:
+            with self.changed:
+                self.failed = True
+                self.changed.notify_all()
+            raise
+
+    def _take(self) -> int | None:
+        with self.changed:
+            self.work_sharing.idle[0] += 1
+            while not self.waiting and self.n_unfinished and not self.failed:
+                self.changed.wait(0.1)
+            return self.waiting.pop() if self.waiting and not self.failed else None
+
+    def _offer(self, subtree: _Subtree) -> None:
+        subtree.weight_left = float(subtree.tree.nodes[0]["weight"])
+        with self.changed:
+            self.subtrees.append(subtree)
+            self.waiting.append(len(self.subtrees) - 1)
+            self.n_unfinished += 1
+            self.work_sharing.idle[0] -= 1
+            self.changed.notify()
+
+    def _grow_subtree(self, number: int, splitter: Splitter, scratch: GrowerScratch) -> None:
+        subtree, ranks, limits = self.subtrees[number], self.allocator.ranks, self.allocator.limits
+        while not self.failed and subtree.samples is not None:
+            samples, tree = subtree.samples, subtree.tree
+            status, spare = self.runner.call(
+                grow_depth_first, splitter, ranks, samples, tree, scratch, limits, self.work_sharing
+            )
+            if status == FINISHED:
+                subtree.samples, subtree.weight_left = None, 0.0
+            elif status == NEEDS_ROOM:
+                self._make_room(subtree, samples)
+            elif spare >= 0:
+                self._hand_over(number, samples, spare, scratch)
+            else:
+                subtree.weight_left = tree.nodes["weight"][tree.jobs["node"][: tree.counts[N_JOBS]]].sum()
+                left = sum(part.weight_left for part in self.subtrees) / self.subtrees[0].tree.nodes[0]["weight"]
+                self.runner.report(self.stage, max(1 - left, 0.0))
+
+    def _hand_over(self, number: int, samples: SampleBuffer, spare: int, scratch: GrowerScratch) -> None:
+        tree = self.subtrees[number].tree
+        index, size = int(tree.jobs[spare]["node"]), int(size_of(tree.jobs[spare]))
+        gift = detach_job(tree, spare, self.allocator.new_tree(size))
+        tree.counts[N_JOBS] -= 1
+        jobs = tree.jobs.view((np.void, JOB.itemsize))
+        jobs[spare : tree.counts[N_JOBS]] = jobs[spare + 1 : tree.counts[N_JOBS] + 1]
+        if self.allocator.shares:
+            # Without shared cases, ranges never overlap or move, and threads can share one store.
+            source, samples = samples, self.allocator.new_samples(size)
+            gift.jobs[0]["top"], gift.jobs[0]["home"] = 0, -1
+            self.runner.call(
+                assemble_elsewhere, source, samples, gift.jobs, scratch.is_high, self.allocator.ranks.packing
+            )
+        self._offer(_Subtree(gift, number, index, samples))
+
+    def _make_room(self, subtree: _Subtree, samples: SampleBuffer) -> None:
+        refuse_a_huge_tree(self.subtrees, self.allocator.schema)
+        tree = subtree.tree = self.allocator.with_room(subtree.tree)
+        job = tree.jobs[tree.counts[N_JOBS] - 1]
+        if job["shared_start"] < job["shared_stop"]:
+            top, needed = int(job["top"]), int(job["top"] + size_of(job)) + 1
+            subtree.samples = SampleBuffer(
+                enlarged(samples.cases, top, needed), enlarged(samples.lists, top, needed, axis=1)
+            )

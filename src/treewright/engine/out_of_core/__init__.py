@@ -1,0 +1,1 @@
+"""Growing a tree on a table that is larger than the memory budget."""

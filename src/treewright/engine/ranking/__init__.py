@@ -1,0 +1,1 @@
+"""Ranking each column once, so that growing sees small integers and never sorts."""

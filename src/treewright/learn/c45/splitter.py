@@ -1,0 +1,188 @@
+"""How C4.5 scores each column at a node and chooses among them."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treewright.engine.criterion import Entropy, entropy, impurity_of
+from treewright.engine.ranking.ranks import RankedTable
+from treewright.engine.splitting.column import KnownValues, with_close_values_joined
+from treewright.engine.splitting.context import NodeContext
+from treewright.engine.splitting.scan import ScanScratch, best_cut, count_cuts, cut_range
+from treewright.learn.c45.candidates import CANDIDATE, EPSILON, EachValue, Scoring
+from treewright.learn.c45.settings import C45Settings
+from treewright.learn.c45.subsets import ValueSubsets, value_subsets
+from treewright.model.nodes import GROUPS, THRESHOLD, TOLERANCE, exceeds
+from treewright.runtime import Array, Runner, kernel
+
+# In single precision, values this close are not told apart.
+LEAST_GAP = 1e-5
+# A column with this many levels for each row is left out of the average gain.
+MANY_VALUES = 0.3
+NO_LIMIT = 2**62
+
+
+class CloseValues(NamedTuple):
+    """The distinct values of those columns that have some too close to cut between, end to end."""
+
+    starts: Array
+    distinct: Array
+    joined: Array
+
+
+class C45Splitter(NamedTuple):
+    entropy: Entropy
+    scoring: Scoring
+    levels: EachValue | ValueSubsets
+    close: CloseValues
+    columns: Array
+    n_levels: Array  # -1 for a column of numbers.
+    is_averaged: Array
+    n_classes: int
+    max_branches: int
+    candidates: Array
+
+    @kernel
+    def stops(self, node: Any, class_weights: Array) -> bool:
+        return node["estimate"] <= TOLERANCE or exceeds(2 * self.scoring.min_cases, node["weight"])
+
+    @kernel
+    def score(self, column: int, known: KnownValues, scratch: ScanScratch) -> None:
+        candidate = self.candidates[column]
+        candidate["n_branches"] = 0
+        if known.is_constant():
+            return
+        if self.n_levels[column] < 0:
+            _score_threshold(self, column, known, scratch)
+        else:
+            self.levels.score_levels(
+                self.entropy, self.scoring, candidate, column, known, known.unknown_weight, scratch
+            )
+
+    def findings(self, column: int) -> list[Array]:
+        return [self.candidates[column : column + 1], *self.levels.findings(column)]
+
+    @kernel
+    def find_split(self, context: NodeContext) -> bool:
+        context.score_columns(self, self.columns)
+        column = best_column(self.candidates, self.is_averaged, self.scoring.by_ratio, self.max_branches)
+        if column < 0:
+            return False
+        node, winner = context.tree.nodes[context.node], self.candidates[column]
+        node["kind"], node["column"], node["n_branches"] = winner["kind"], column, winner["n_branches"]
+        node["threshold"], node["upper"] = winner["below"], winner["above"]
+        if winner["kind"] == GROUPS:
+            self.levels.write_groups(context, node)
+        return True
+
+    @kernel
+    def route_unknowns(self, context: NodeContext) -> None:
+        """They are shared among all branches."""
+
+
+@kernel
+def _score_threshold(splitter: C45Splitter, column: int, known: KnownValues, scratch: ScanScratch) -> None:
+    """The cut of most gain, once that is charged for the number of cuts that there were to choose from."""
+    sorted_column, min_cases, unknown_weight = known.sorted_column, splitter.scoring.min_cases, known.unknown_weight
+    if exceeds(2 * min_cases, known.weight):
+        return
+    close = splitter.close
+    if close.starts[column] >= 0:
+        joined = with_close_values_joined(
+            sorted_column, close.distinct[close.starts[column] :], LEAST_GAP, close.joined
+        )
+        known = known.with_runs(joined)
+    tenth_of_a_class = 0.1 * known.weight / splitter.n_classes
+    least_side = min(tenth_of_a_class, 25.0) if exceeds(tenth_of_a_class, min_cases) else min_cases
+    first, last = cut_range(known.sorted_column, least_side, 0.0)
+    n_cuts = count_cuts(known.sorted_column, first, last)
+    if not n_cuts:
+        return
+    if least_side < min_cases:
+        first, last = cut_range(known.sorted_column, min_cases, 0.0)
+    weight = known.weight + unknown_weight
+    break_even = impurity_of(splitter.entropy, known.totals, known.present) - math.log2(n_cuts)
+    if break_even <= 0 or last < first:
+        return
+    position, cost, below = best_cut(splitter.entropy, known, first, last, break_even, TOLERANCE * weight, scratch)
+    if position:
+        candidate, bits = splitter.candidates[column], splitter.entropy
+        sizes = bits.term(below) + bits.term(known.weight - below) + bits.term(unknown_weight)
+        candidate["kind"], candidate["n_branches"] = THRESHOLD, 2
+        candidate["gain"], candidate["information"] = (
+            (break_even - cost) / weight,
+            bits.impurity(weight, sizes) / weight,
+        )
+        candidate["below"], candidate["above"] = sorted_column.rank_at(position - 1), sorted_column.rank_at(position)
+
+
+@kernel
+def best_column(candidates: Array, is_averaged: Array, by_ratio: bool, max_branches: int) -> int:
+    """The first best by gain, or by gain ratio among those of at least average gain; -1 if there is none."""
+    sum_of_gains, count = 0.0, 0
+    for column in range(len(candidates)):
+        if candidates[column]["n_branches"] and is_averaged[column]:
+            sum_of_gains += candidates[column]["gain"]
+            count += 1
+    if by_ratio and not count:
+        return -1
+    best, best_score = -1, -EPSILON
+    for column in range(len(candidates)):
+        if not 0 < candidates[column]["n_branches"] <= max_branches:
+            continue
+        score, information = candidates[column]["gain"], candidates[column]["information"]
+        if by_ratio:
+            if score < sum_of_gains / count - EPSILON - TOLERANCE or information <= EPSILON:
+                continue
+            score /= information
+        if information > 0 and score > best_score + TOLERANCE:
+            best, best_score = column, score
+    return best
+
+
+def splitter_maker(
+    ranked: RankedTable, settings: C45Settings, runner: Runner | None = None
+) -> Callable[[], C45Splitter]:
+    """A function that makes the rule, with scratch of its own, for each thread."""
+    table, ranks = ranked.table, ranked.ranks
+    n_levels = np.where(ranks.has_levels, ranks.n_values, -1)
+    is_averaged = n_levels < MANY_VALUES * table.class_weights.sum() - TOLERANCE
+    if settings.subsets or not is_averaged.any():
+        is_averaged[:] = True
+    bits, scoring = (
+        entropy(table.n_rows, runner),
+        Scoring(float(settings.min_cases), settings.criterion == "gain_ratio"),
+    )
+    starts, distinct = _close_values(ranked)
+    max_leaves = int(settings.max_leaf_nodes or NO_LIMIT)
+
+    def make_splitter() -> C45Splitter:
+        return C45Splitter(
+            bits,
+            scoring,
+            value_subsets(n_levels, table.n_classes) if settings.subsets else EachValue(n_levels),
+            CloseValues(starts, distinct, np.empty(table.n_rows if len(distinct) else 0, np.int64)),
+            np.arange(len(n_levels)),
+            n_levels,
+            is_averaged,
+            table.n_classes,
+            max_leaves,
+            np.zeros(len(n_levels), CANDIDATE),
+        )
+
+    return make_splitter
+
+
+def _close_values(ranked: RankedTable) -> tuple[Array, Array]:
+    starts = np.full(len(ranked.ranks.places), -1)
+    kept, n_kept = [np.empty(0)], 0
+    if ranked.table.schema.precision == "single":
+        for column in range(len(starts)):
+            values = ranked.distinct(column)
+            if not (values[:-1] < values[1:] - LEAST_GAP).all():
+                starts[column] = n_kept
+                kept.append(values)
+                n_kept += len(values)
+    return starts, np.concatenate(kept)

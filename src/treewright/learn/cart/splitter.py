@@ -1,0 +1,168 @@
+"""How CART finds the test of most improvement at a node."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treewright.engine.splitting.column import KnownValues
+from treewright.engine.splitting.context import NodeContext, random_share
+from treewright.engine.splitting.scan import ScanScratch, cut_range
+from treewright.learn.cart.groupings import Groupings, SplitLimits, best_grouping
+from treewright.learn.cart.objectives import Objective
+from treewright.learn.cart.surrogates import SurrogateSearch, add_surrogates
+from treewright.model.nodes import NO_BRANCH, STAYS, TOLERANCE, exceeds
+from treewright.runtime import Array, kernel
+
+# Improvements tie within this share of the node's whole impurity, which is about a billionth of a good one.
+TIE = 1e-11
+
+BEST = np.dtype(
+    [
+        ("improvement", "f8"),
+        ("tolerance", "f8"),
+        ("seed", "u8"),
+        ("column", "i8"),
+        ("below", "i8"),
+        ("above", "i8"),
+    ],
+    align=True,
+)
+
+
+class Stopping(NamedTuple):
+    least_cases: int
+    least_improvement: float
+    alpha: float  # A node that loses no more than this cannot pay for a test.
+
+
+class UnknownRouting(NamedTuple):
+    """A case's weight is its row's times the divisor of its class, which stands for priors and costs."""
+
+    divisors: Array
+    are_scaled: bool
+    follow_majority: bool
+    on_tie: int
+
+
+class ColumnDraw(NamedTuple):
+    order: Array
+    n_drawn: int
+    is_grouped: Array
+    n_levels: Array
+    values: Array
+    value_starts: Array
+
+
+class CartSplitter(NamedTuple):
+    objective: Objective
+    stopping: Stopping
+    limits: SplitLimits
+    unknowns: UnknownRouting
+    columns: ColumnDraw
+    groupings: Groupings
+    surrogates: SurrogateSearch
+    best: Array
+    branch_of_level: Array  # Of the best test so far, if it is on groups.
+
+    @kernel
+    def stops(self, node: Any, class_weights: Array) -> bool:
+        if node["n_cases"] < self.stopping.least_cases or self.objective.is_pure(node):
+            return True
+        return self.stopping.alpha >= 0 and self.objective.risk_of(node, class_weights) <= self.stopping.alpha
+
+    @kernel
+    def find_split(self, context: NodeContext) -> bool:
+        """If the columns drawn offer no test, more are drawn."""
+        node, best, order, n_drawn = (
+            context.tree.nodes[context.node],
+            self.best[0],
+            self.columns.order,
+            self.columns.n_drawn,
+        )
+        best["improvement"], best["column"], best["seed"] = 0.0, -1, context.seed
+        best["tolerance"] = TIE * self.objective.scale_of(node)
+        for column in range(len(order)):
+            order[column] = column
+        start = 0
+        while best["column"] < 0 and start < len(order):
+            stop = min(start + n_drawn, len(order))
+            for turn in range(start, stop if n_drawn < len(order) else 0):
+                other = turn + int(random_share(context.seed, 2 * turn) * (len(order) - turn))
+                order[turn], order[other] = order[other], order[turn]
+            context.score_columns(self, order[start:stop])
+            start = stop
+        if best["column"] < 0 or exceeds(self.stopping.least_improvement, best["improvement"]):
+            return False
+        node["column"], node["n_branches"], node["score"] = best["column"], 2, best["improvement"]
+        if self.columns.is_grouped[best["column"]]:
+            context.set_groups(node, self.branch_of_level)
+        else:
+            context.set_cut(node, best["below"], best["above"], (best["below"] + best["above"]) // 2)
+        return True
+
+    @kernel
+    def score(self, column: int, known: KnownValues, scratch: ScanScratch) -> None:
+        """Only a test that beats the best so far is of interest, which lets the scan skip most cuts."""
+        if known.is_constant():
+            return
+        best, limits, sorted_column = self.best[0], self.limits, known.sorted_column
+        unsplit = self.objective.cost_of(known.weight, known.totals, known.present)
+        ceiling = unsplit - best["improvement"]
+        if self.columns.is_grouped[column]:
+            count, cost = best_grouping(self.objective, limits, self.groupings, known, ceiling, best, column)
+            if cost < ceiling:
+                best["improvement"], best["column"] = unsplit - cost, column
+                for level in range(self.columns.n_levels[column]):
+                    self.branch_of_level[level] = NO_BRANCH
+                for row in range(count):
+                    self.branch_of_level[self.groupings.table.levels[row]] = not self.groupings.is_first[row]
+            return
+        first, last = cut_range(sorted_column, limits.least_weight, limits.least_cases)
+        if limits.is_random:
+            position = _random_cut(self.columns, column, known, best["seed"])
+            first, last = max(first, position), min(last, position)
+        if first <= last:
+            position, cost = self.objective.cheapest_cut(known, first, last, ceiling, best["tolerance"], scratch)
+            if position:
+                best["improvement"], best["column"] = unsplit - cost, column
+                best["below"], best["above"] = sorted_column.rank_at(position - 1), sorted_column.rank_at(position)
+
+    def findings(self, column: int) -> list[Array]:
+        return [self.best, self.branch_of_level[: self.columns.n_levels[column]]]
+
+    def prefers(self, found: list[Array]) -> bool:
+        return bool(found[0]["improvement"][0] > self.best["improvement"][0] + self.best["tolerance"][0])
+
+    @kernel
+    def route_unknowns(self, context: NodeContext) -> None:
+        """The side of lower mean comes first, as in rpart, whose ties and pruning depend on that."""
+        node, branches, unknowns = context.tree.nodes[context.node], context.scratch.branches, self.unknowns
+        if min(branches.weights[0], branches.weights[1]) > 0:
+            first, second = self.objective.mean_of(branches, 0), self.objective.mean_of(branches, 1)
+            if first >= second - (0.0 if len(context.ranks.targets) else TOLERANCE):
+                context.exchange_branches()
+            if self.surrogates.most:
+                add_surrogates(self.surrogates, context, unknowns.divisors)
+        left, right = branches.weights[0], branches.weights[1]
+        if unknowns.are_scaled:
+            left = right = 0.0
+            for label in range(len(unknowns.divisors)):
+                left += branches.class_weights[0, label] / unknowns.divisors[label]
+                right += branches.class_weights[1, label] / unknowns.divisors[label]
+        majority = 0 if exceeds(left, right) else 1 if exceeds(right, left) else unknowns.on_tie
+        node["unknown"] = majority if unknowns.follow_majority else STAYS
+
+
+@kernel
+def _random_cut(columns: ColumnDraw, column: int, known: KnownValues, seed: Any) -> int:
+    """The cut at a value drawn evenly from between the least and the greatest."""
+    sorted_column, values = known.sorted_column, columns.values[columns.value_starts[column] :]
+    low, high, along = 0, len(sorted_column.entries) - 1, random_share(seed, 2 * column + 1)
+    greatest = values[sorted_column.rank_at(high)]
+    drawn = values[sorted_column.rank_at(low)] * (1 - along) + greatest * along
+    while high - low > 1:
+        middle = (low + high) // 2
+        value = values[sorted_column.rank_at(middle)]
+        is_low = value < greatest and (value <= drawn or sorted_column.rank_at(middle) == sorted_column.rank_at(0))
+        low, high = (middle, high) if is_low else (low, middle)
+    return high
