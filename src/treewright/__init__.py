@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from treewright.data.reading import example, read
     from treewright.data.splitting import split
     from treewright.errors import TreewrightError
+    from treewright.estimators.evaluating import compare, cross_validate, evaluate
     from treewright.estimators.functions import fit, load
-    from treewright.estimators.judging import compare, cross_validate, evaluate
     from treewright.estimators.learners import (
         C45Classifier,
         C45RulesClassifier,
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
         ID3Classifier,
         LocalC45Classifier,
     )
+
+    __version__: str
 
 __all__ = [
     "C45Classifier",
@@ -53,10 +55,10 @@ __all__ = [
 # Names load on first use, so that the commands start without scikit-learn or pandas. The rest are estimators.
 _HOMES = {
     "TreewrightError": "errors",
-    "compare": "estimators.judging",
-    "cross_validate": "estimators.judging",
+    "compare": "estimators.evaluating",
+    "cross_validate": "estimators.evaluating",
     "describe": "data.describing",
-    "evaluate": "estimators.judging",
+    "evaluate": "estimators.evaluating",
     "example": "data.reading",
     "fit": "estimators.functions",
     "load": "estimators.functions",
@@ -65,12 +67,17 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def _load(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'estimators.learners')}"), name)
+
+
+# A type checker that saw this would accept any misspelt name.
+if not TYPE_CHECKING:
+    __getattr__ = _load
 
 
 def __dir__() -> list[str]:

@@ -3,8 +3,11 @@
 import difflib
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
+
+MOST_CHOICES = 30
 
 
 class TreewrightError(ValueError):
@@ -31,11 +34,14 @@ def notices_once() -> Iterator[None]:
         logging.getLogger("treewright").removeFilter(is_first)
 
 
-def listing(items: Iterable[object], most: int = 8) -> str:
-    """Quote the first few items, so that a message stays short however wide the table."""
-    quoted = [repr(item) for item in items]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+def listing(items: Iterable[Any], most: int = 8, spell: Callable[[Any], str] = repr) -> str:
+    """Quote the first few items, so that a message stays short however wide the table.
+
+    One or two beyond ``most`` are listed too, since counting them would save nothing.
+    """
+    items = list(items)
+    shown = items if len(items) <= most + 2 else items[:most]
+    return ", ".join(map(spell, shown)) + (f" and {len(items) - most:,} more" if shown is not items else "")
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
@@ -43,8 +49,9 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     choices = list(choices)
     by_folded = {choice.casefold(): choice for choice in choices}
     close = difflib.get_close_matches(word.casefold(), by_folded, n=1)
-    return f"Did you mean {by_folded[close[0]]!r}?" if close else f"Choose from {listing(choices)}."
+    return f"Did you mean {by_folded[close[0]]!r}?" if close else f"Choose from {listing(choices, MOST_CHOICES)}."
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """A number with its noun, as in ``1 row`` and ``1,200 rows``."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

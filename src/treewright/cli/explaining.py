@@ -9,7 +9,7 @@ from treewright.cli.reporting import print_report
 from treewright.data.conform import conform, level_finder
 from treewright.data.frames import as_frame
 from treewright.data.schema import Column, Schema, spell_level
-from treewright.errors import TreewrightError, counted, notice, suggestion
+from treewright.errors import TreewrightError, counted, listing, notice, suggestion
 from treewright.learn.registry import load_checked
 from treewright.model.cases import Case, case_from
 from treewright.runtime import Runner
@@ -70,8 +70,7 @@ def _asked(schema: Schema, position: int) -> float:
 def _expected(column: Column) -> str:
     if not column.has_levels:
         return "a date, such as 2024-01-31" if column.kind == "date" else "a number"
-    rest = f" and {len(column.levels) - MOST_CHOICES:,} more" if len(column.levels) > MOST_CHOICES else ""
-    return ", ".join(map(printable, column.levels[:MOST_CHOICES])) + rest
+    return listing(column.levels, MOST_CHOICES, printable)
 
 
 def _understood(text: str, column: Column, schema: Schema) -> float:

@@ -8,7 +8,7 @@ from typing import Any
 from treewright.cli.problem import Problem
 from treewright.data.frames import Frame
 from treewright.data.schema import Schema
-from treewright.errors import counted, notices_once
+from treewright.errors import counted, listing, notices_once
 from treewright.evaluation.notices import remark_on_gap, remarks_on_fit
 from treewright.evaluation.testing import Tester, training_loss
 from treewright.learn.registry import Fit
@@ -111,8 +111,7 @@ def _introduction(figures: dict[str, Any], schema: Schema, guessed_target: bool,
 
 
 def _some(items: list[Any]) -> str:
-    rest = f" and {len(items) - MOST_NAMES:,} more" if len(items) > MOST_NAMES else ""
-    return ", ".join(map(printable, items[:MOST_NAMES])) + rest
+    return listing(items, MOST_NAMES, printable)
 
 
 def _results(figures: dict[str, Any], learners_own: dict[str, Any], evaluation: Evaluation | None) -> Iterator[str]:

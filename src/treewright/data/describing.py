@@ -1,6 +1,6 @@
 """A summary of each column, as treewright sees it."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -8,10 +8,13 @@ from treewright.data.columns import Values
 from treewright.data.frames import as_frame
 from treewright.data.schema import spell_level
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 LEVELS_SHOWN = 3
 
 
-def describe(data: Any) -> Any:
+def describe(data: Any) -> "pd.DataFrame":
     """List a table's columns, in a pandas frame with one row for each.
 
     It gives the column's name, its kind (number, date, category or boolean), how many of its values are unknown,

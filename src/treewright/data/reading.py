@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from treewright.data.habits import Habits
 from treewright.data.readers.framing import Reading
@@ -14,6 +14,9 @@ from treewright.data.readers.tables import data_file, read_table
 from treewright.data.schema import Schema
 from treewright.errors import TreewrightError, notice, suggestion
 from treewright.files import STANDARD_INPUT, PathLike, path_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 EXAMPLES = ("iris",)
 
@@ -42,7 +45,7 @@ def read(
     missing: Collection[str] = (),
     kinds: Mapping[str, str] | None = None,
     all_rows: bool = False,
-) -> Any:
+) -> "pd.DataFrame":
     """Read a table into a pandas frame. A notice tells of each decision, and names the argument that overrides it.
 
     Parameters
@@ -124,7 +127,7 @@ def as_files(readings: Iterator[Reading], job: Job) -> Iterator[File]:
         yield File(frame, job.source, ", ".join(job.form), job.notes, keys)
 
 
-def example(name: str = "iris") -> Any:
+def example(name: str = "iris") -> "pd.DataFrame":
     """A bundled table as a pandas frame. ``"iris"`` is Anderson's and Fisher's 150 flowers of three species."""
     if name not in EXAMPLES:
         raise TreewrightError(f"There is no example called {name!r}. {suggestion(name, EXAMPLES)}")

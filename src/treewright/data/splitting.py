@@ -1,19 +1,22 @@
 """Holding rows out for testing."""
 
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from treewright.allowed import Seed, seed_of
 from treewright.data.folds import held_out, shuffled_rows
 from treewright.data.frames import as_frame
 from treewright.data.training import column_of
 from treewright.errors import TreewrightError, counted
 
+Rows = TypeVar("Rows")
+
 
 def split(
-    data: Any, test_size: float = 0.3, *, random_state: int | None = 0, stratify: str | None = None
-) -> tuple[Any, Any]:
+    data: Rows, test_size: float = 0.3, *, random_state: Seed = 0, stratify: str | None = None
+) -> tuple[Rows, Rows]:
     """Deal a table's rows at random into ``(train, test)``. Both keep the table's type and its order of rows.
 
     Parameters
@@ -21,15 +24,15 @@ def split(
     data : frame or array
     test_size : float, default=0.3
         The share of the rows to hold out.
-    random_state : int or None, default=0
+    random_state : int, RandomState or None, default=0
         The seed. ``None`` gives another split each time.
     stratify : str, optional
         A column whose values should have the same shares in both parts.
     """
-    frame = as_frame(data)
-    n_test = count_held_out(frame.n_rows, test_size, random_state)
+    frame, seed = as_frame(data), seed_of(random_state)
+    n_test = count_held_out(frame.n_rows, test_size, seed)
     strata = None if stratify is None else column_of(frame, stratify, "the strata").data
-    is_test = held_out(shuffled_rows(frame.n_rows, random_state, strata), n_test)
+    is_test = held_out(shuffled_rows(frame.n_rows, seed, strata), n_test)
     return _take(data, np.flatnonzero(~is_test)), _take(data, np.flatnonzero(is_test))
 
 

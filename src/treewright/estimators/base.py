@@ -1,16 +1,17 @@
 """What every estimator does, given its learner's name."""
 
+import functools
 import inspect
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import closing
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
-from treewright.allowed import whole_from
+from treewright.allowed import Seed, seed_of, whole_from
 from treewright.data.columns import UNKNOWN_CODE, Values
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame, as_frame
@@ -29,20 +30,42 @@ from treewright.runtime import Array
 from treewright.scale.resources import Resources
 from treewright.scale.streaming import counting_from, is_source, pieces
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 ESTIMATORS: dict[tuple[str, Task], type["Estimator"]] = {}
 
 
+def _refusing_unknown_settings(init: Callable[..., None]) -> Callable[..., None]:
+    """Wrap an estimator's ``__init__``, so that a setting that it lacks gets our message and not a ``TypeError``."""
+    names = inspect.signature(init).parameters.keys()
+
+    @functools.wraps(init)
+    def checked_init(self: Estimator, *arguments: Any, **settings: Any) -> None:
+        self._refuse_settings(settings.keys() - names)
+        init(self, *arguments, **settings)
+
+    return checked_init
+
+
 class Estimator(Showing, BaseEstimator):
-    """A subclass names its learner, and inherits that learner's settings, which gives it its ``__init__``."""
+    """A learner as a scikit-learn estimator.
+
+    A subclass names its learner, and inherits that learner's settings, which gives it its ``__init__``.
+    """
 
     _learner: ClassVar[str]
     _task: ClassVar[Task]
     n_jobs: int | None
+    classes_: Array
+    n_features_in_: int
+    feature_names_in_: Array
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         if "_learner" in vars(cls):
             ESTIMATORS[cls._learner, cls._task] = cls
+            cls.__init__ = _refusing_unknown_settings(cls.__init__)  # type: ignore[method-assign]
             parameters = "\n".join(
                 f"{field.name} : {field.metadata['allowed'].words}, default={field.default!r}\n"
                 + textwrap.indent(textwrap.fill(field.metadata["doc"], 100), "    ")
@@ -76,19 +99,30 @@ class Estimator(Showing, BaseEstimator):
         return answers if target.is_numeric else target.labels.take(answers)
 
     def permutation_importances(
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, n_repeats: int = 5, random_state: int | None = 0
-    ) -> Any:
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, n_repeats: int = 5, random_state: Seed = 0
+    ) -> "pd.Series":
         """The rise in the error when each column is shuffled, as a pandas series. Give rows held out of training."""
         import pandas as pd
 
         whole_from(1).require("n_repeats", n_repeats)
-        rises = permutation_importances(self._model, self._labelled(X, y, sample_weight), n_repeats, random_state)
+        rises = permutation_importances(
+            self._model, self._labelled(X, y, sample_weight), n_repeats, seed_of(random_state)
+        )
         return pd.Series(rises, [column.name for column in self._model.schema.columns], name="importance")
 
     @property
     def feature_importances_(self) -> Array:
         """Each column's share of the model's worth; all zero for a single leaf."""
         return self._model.importances()
+
+    def set_params(self, **params: Any) -> Self:
+        """Change settings for the next ``fit``, and return the estimator."""
+        self._refuse_settings(params.keys() - self.get_params(deep=False).keys())
+        return super().set_params(**params)
+
+    def _refuse_settings(self, unknown: Collection[str]) -> None:
+        if unknown:
+            learner_named(self._learner).settings(self._task, {min(unknown): None})
 
     def _figure(self, name: str, lacking: str) -> Any:
         if name not in self._model.figures:
@@ -101,7 +135,8 @@ class Estimator(Showing, BaseEstimator):
         """What to learn, and how. With neither ``y`` nor a formula, a ``fitted`` model tells its target and columns."""
         self._refuse_undoing_a_pruning()
         learner = learner_named(self._learner)
-        settings = learner.settings(self._task, self.get_params(deep=False))
+        values = self.get_params(deep=False)
+        settings = learner.settings(self._task, values | {"random_state": seed_of(values["random_state"])})
         target = None if y is None else target_values(y, "class" if self._task == "classification" else "y")
         weight_column = sample_weight if isinstance(sample_weight, str) else None
         if settings.formula is not None:
@@ -160,6 +195,8 @@ class Estimator(Showing, BaseEstimator):
 
 
 class Classifier(ClassifierMixin, Estimator):
+    """An estimator that predicts classes."""
+
     _task = "classification"
 
     def predict_proba(self, X: Any) -> Array:
@@ -179,6 +216,8 @@ class Classifier(ClassifierMixin, Estimator):
 
 
 class Regressor(RegressorMixin, Estimator):
+    """An estimator that predicts numbers."""
+
     _task = "regression"
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:

@@ -1,16 +1,16 @@
-"""``treewright.fit`` and ``treewright.load``."""
+"""Getting a fitted estimator: ``treewright.fit`` and ``treewright.load``."""
 
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any
+from typing import Any, Literal, cast
 
+from treewright.allowed import seed_of
 from treewright.data.columns import Values
 from treewright.data.readers.options import Options
 from treewright.data.schema import Task
 from treewright.data.training import column_of
 from treewright.errors import TreewrightError, listing, notice, suggestion
-from treewright.estimators.base import Estimator
-from treewright.estimators.learners import ESTIMATORS
+from treewright.estimators.learners import ESTIMATORS, AnyEstimator
 from treewright.evaluation.notices import remarks_on_fit
 from treewright.files import PathLike
 from treewright.learn.registry import (
@@ -26,13 +26,15 @@ from treewright.model.model import Model
 from treewright.scale.fitting import Intent, training_on
 from treewright.scale.resources import Resources
 
+LearnerName = Literal["id3", "c45", "c45-rules", "c50", "c50-rules", "cart", "ctree", "local-c45", "forest"]
+
 
 def fit(
     formula: str,
     data: Any,
-    learner: str | None = None,
+    learner: LearnerName | None = None,
     *,
-    task: str | None = None,
+    task: Task | None = None,
     sample_weight: Any = None,
     reading: Mapping[str, Any] | None = None,
     memory_limit: int | str | None = None,
@@ -40,13 +42,14 @@ def fit(
     scratch: PathLike | None = None,
     keep_columns: PathLike | None = None,
     **settings: Any,
-) -> Any:
+) -> AnyEstimator:
     """Fit a learner to a table, and return its estimator.
 
     Parameters
     ----------
     formula : str
-        The target and the columns, as in ``"Species ~ Sepal.Length + Petal.Width"`` or ``"y ~ . - id"``.
+        The target and the columns, as in ``"Species ~ Sepal.Length + Petal.Width"`` or ``"y ~ . - age"``.
+        Identifiers, such as people's names, are left out with a notice unless it names them.
     data : pandas, polars, Arrow or Dask frame, or a path
         A path is of anything that ``read`` takes, or of a folder from ``keep_columns``.
         Rows whose target is unknown are left out, with a notice.
@@ -72,6 +75,8 @@ def fit(
     """
     if not isinstance(formula, str):
         raise TreewrightError(f"fit takes a formula first, not {type(formula).__name__}. Call fit('class ~ .', data).")
+    if "random_state" in settings:
+        settings["random_state"] = seed_of(settings["random_state"])
     resources = Resources(memory_limit, client, scratch, keep_columns)
     with training_on(data, _options(reading or {}), resources, Intent(learner, task, settings)) as training:
         frame = training.frame
@@ -85,7 +90,7 @@ def fit(
             model = fit_table(chosen, checked, table, runner).model
         for remark in remarks_on_fit(model.body, table):
             notice(remark)
-    return ESTIMATORS[chosen.name, chosen_task](**settings)._adopt(model)
+    return cast(AnyEstimator, ESTIMATORS[chosen.name, chosen_task](**settings)._adopt(model))
 
 
 def _options(reading: Mapping[str, Any]) -> Options:
@@ -98,6 +103,7 @@ def _options(reading: Mapping[str, Any]) -> Options:
 
 
 def task_for(learner: str | None, task: str | None, target: Values) -> tuple[Learner, Task]:
+    """Choose the learner and the task that were not given, with a notice if numbers are taken as classes."""
     chosen, chosen_task = learner_and_task(learner, task, target)
     is_guess = task is None and target.column.kind == "number" and (learner is None or chosen.for_numbers)
     if is_guess and chosen_task == "classification":
@@ -107,10 +113,11 @@ def task_for(learner: str | None, task: str | None, target: Values) -> tuple[Lea
     return chosen, chosen_task
 
 
-def load(path: PathLike) -> Estimator:
+def load(path: PathLike) -> AnyEstimator:
     """Read a saved model, as its learner's estimator: fitted, and with its settings."""
     return estimator_of(load_checked(path))
 
 
-def estimator_of(model: Model) -> Estimator:
-    return ESTIMATORS[model.learner, model.schema.target.task](**model.settings)._adopt(model)
+def estimator_of(model: Model) -> AnyEstimator:
+    """Wrap a model in its learner's estimator."""
+    return cast(AnyEstimator, ESTIMATORS[model.learner, model.schema.target.task](**model.settings)._adopt(model))

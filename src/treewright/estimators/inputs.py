@@ -13,6 +13,7 @@ from treewright.errors import TreewrightError
 
 
 def one_row(row: Any) -> Frame:
+    """A frame of one row, from a frame, a series, a mapping or a list of values."""
     row = row.to_dict() if getattr(row, "ndim", 0) == 1 and hasattr(row, "to_dict") else row
     row = row[0] if isinstance(row, list) and len(row) == 1 and isinstance(row[0], Mapping) else row
     if isinstance(row, Mapping):
@@ -26,6 +27,7 @@ def one_row(row: Any) -> Frame:
 
 
 def target_values(y: Any, default_name: str) -> Values:
+    """The target's column, from a series, an array, a list or a table of one column."""
     if isinstance(y, str):
         raise TreewrightError(f"y is the text {y!r}, not a column. Use formula='{y} ~ .' and leave y out.")
     y = y if hasattr(y, "shape") or hasattr(y, "type") else as_array(y)

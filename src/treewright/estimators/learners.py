@@ -1,13 +1,11 @@
 """One estimator for each learner and task."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import numpy as np
 
 from treewright.estimators.base import ESTIMATORS as ESTIMATORS
 from treewright.estimators.base import Classifier, Estimator, Regressor
-from treewright.estimators.local import LocalClassifier
-from treewright.estimators.rule_sets import RuleSetClassifier
 from treewright.estimators.trees import TreeEstimator
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45_rules.settings import C45RulesSettings
@@ -16,8 +14,12 @@ from treewright.learn.cart.settings import CartClassSettings, CartSettings
 from treewright.learn.ctree.settings import CTreeClassSettings, CTreeSettings
 from treewright.learn.forest import ForestClassSettings, ForestSettings
 from treewright.learn.id3 import ID3Settings
+from treewright.learn.local.model import CANDIDATES, LocalModel
 from treewright.learn.local.settings import LocalSettings
 from treewright.runtime import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class ID3Classifier(ID3Settings, Classifier, TreeEstimator):
@@ -35,7 +37,13 @@ class C45Classifier(C45Settings, Classifier, TreeEstimator):
     _learner = "c45"
 
 
-class C45RulesClassifier(C45RulesSettings, RuleSetClassifier):
+class _RuleSet(Classifier):
+    def apply(self, X: Any) -> Array:
+        """The number of the rule that decides each row, as in ``to_text`` and ``rules``. The default's is 0."""
+        return self._answers(X, lambda outcome: outcome.numbers())
+
+
+class C45RulesClassifier(C45RulesSettings, _RuleSet):
     """Quinlan's C4.5rules: the paths of a tree, shortened and thinned out into an ordered list with a default."""
 
     _learner = "c45-rules"
@@ -50,7 +58,7 @@ class C50Classifier(C50Settings, Classifier, TreeEstimator):
     _learner = "c50"
 
 
-class C50RulesClassifier(C50RulesSettings, RuleSetClassifier):
+class C50RulesClassifier(C50RulesSettings, _RuleSet):
     """C5.0's rules: drawn from its tree and shortened. Every rule that a row meets votes with its confidence."""
 
     _learner = "c50-rules"
@@ -58,7 +66,7 @@ class C50RulesClassifier(C50RulesSettings, RuleSetClassifier):
 
 class _Cart(TreeEstimator):
     @property
-    def cp_table_(self) -> Any:
+    def cp_table_(self) -> "pd.DataFrame":
         """rpart's table of the smaller trees, in a pandas frame. ``xerror`` and ``xstd`` are NaN without ``cv``."""
         import pandas as pd
 
@@ -90,7 +98,38 @@ class CTreeRegressor(CTreeSettings, Regressor, TreeEstimator):
     _learner = "ctree"
 
 
-class LocalC45Classifier(LocalSettings, LocalClassifier):
+class _Local(Classifier):
+    @property
+    def n_neighbors_(self) -> int | str:
+        """What answers: a number of neighbours, ``"all"``, or ``"global"`` for one tree on all rows."""
+        return self._body.choice
+
+    @property
+    def candidate_errors_(self) -> dict[int | str, float]:
+        """The share of held-out rows that each of 16, 64 and ``"global"`` got wrong."""
+        if self._body.validation is None:
+            raise AttributeError("There are candidate_errors_ only with n_neighbors='auto' and five rows or more.")
+        return dict(zip(CANDIDATES, self._body.validation.errors, strict=True))
+
+    @property
+    def relevance_(self) -> Array:
+        """How much each column counts in the distance. The mean is 1."""
+        return self._body.relevance
+
+    def apply(self, X: Any) -> NoReturn:
+        """Refused, since rows do not share a tree."""
+        raise self._body.lacks("numbered leaves")
+
+    def prune(self, *arguments: Any, **options: Any) -> NoReturn:
+        """Refused: ``confidence`` sets how much each local tree is pruned."""
+        raise self._body.lacks("single tree to prune")
+
+    @property
+    def _body(self) -> LocalModel:
+        return cast(LocalModel, self._model.body)
+
+
+class LocalC45Classifier(LocalSettings, _Local):
     """Locally weighted C4.5, after Zhang (2016): each row is classified by a tree grown on its nearest training rows.
 
     The model holds the training rows, and so does a saved copy.
@@ -107,7 +146,7 @@ class _Forest(Estimator):
 
     @property
     def oob_score_(self) -> float:
-        """The same as accuracy, or as R squared."""
+        """The accuracy, or R squared, when only the trees that never saw a row answer it."""
         return self._figure("oob_score", "No row was left out of any tree, so there is no out-of-bag score.")
 
     @property
@@ -126,3 +165,10 @@ class ForestRegressor(ForestSettings, Regressor, _Forest):
     """A random forest for numbers: the mean of many unpruned CART trees."""
 
     _learner = "forest"
+
+
+class AnyEstimator(_Cart, _Forest, _Local, Classifier):  # type: ignore[misc]
+    """What ``fit`` and ``load`` return, as editors and type checkers see it. It has no instances of its own.
+
+    Which estimator they return depends on the table or the file, so this offers the members of them all.
+    """

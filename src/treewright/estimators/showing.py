@@ -1,7 +1,7 @@
 """An estimator's model as text, pictures, exports and a file."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from sklearn.exceptions import NotFittedError
 
@@ -19,6 +19,17 @@ from treewright.show.explanations import Explanation, explanation_of
 from treewright.show.models import model_text
 from treewright.show.rules import rule_table
 
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+    from treewright.show.pictures.picture import Picture
+    from treewright.show.report.document import Document
+
+ExportFormat = Literal["sql", "python", "pmml", "dot"]
+SqlDialect = Literal["sqlite", "duckdb", "postgres", "mysql", "tsql", "bigquery"]
+LeafStyle = Literal["colour", "bars"]
+
 
 class Showing:
     """The part of an estimator that needs only its fitted model."""
@@ -29,7 +40,7 @@ class Showing:
         """The model as text. A tree is folded below ``max_depth``, if that is given."""
         return model_text(self._model, max_depth)
 
-    def rules(self) -> Any:
+    def rules(self) -> "pd.DataFrame":
         """A pandas frame with a row for each leaf or rule: its ``number``, ``conditions``, answer and training figures.
 
         For classes they are ``answer``, ``rows``, ``support``, ``confidence``, ``lift`` and the model's own
@@ -49,9 +60,9 @@ class Showing:
 
     def export(
         self,
-        to: str,
+        to: ExportFormat,
         *,
-        dialect: str | None = None,
+        dialect: SqlDialect | None = None,
         table: str | Sequence[str] | None = None,
         keep: str | Sequence[str] = (),
         columns: Mapping[str, str] | None = None,
@@ -72,19 +83,49 @@ class Showing:
         """
         return export_text(self._model, to, dialect=dialect, table=table, keep=keep, columns=columns)
 
+    @overload
     def plot(
         self,
         path: PathLike | None = None,
         *,
-        ax: Any = None,
+        ax: None = None,
         max_depth: int | None = None,
         node: int = 1,
-        style: str = "colour",
+        style: LeafStyle = "colour",
         highlight: Any = None,
         tree: int = 1,
         max_rules: int | None = None,
         title: str | None = None,
-    ) -> Any:
+    ) -> "Picture": ...
+
+    @overload
+    def plot(
+        self,
+        path: PathLike | None = None,
+        *,
+        ax: "Axes",
+        max_depth: int | None = None,
+        node: int = 1,
+        style: LeafStyle = "colour",
+        highlight: Any = None,
+        tree: int = 1,
+        max_rules: int | None = None,
+        title: str | None = None,
+    ) -> "Axes": ...
+
+    def plot(
+        self,
+        path: PathLike | None = None,
+        *,
+        ax: "Axes | None" = None,
+        max_depth: int | None = None,
+        node: int = 1,
+        style: LeafStyle = "colour",
+        highlight: Any = None,
+        tree: int = 1,
+        max_rules: int | None = None,
+        title: str | None = None,
+    ) -> "Picture | Axes":
         """Draw the tree or the rules. Returns ``ax`` if it is given, or else a picture that a notebook shows.
 
         Parameters
@@ -113,7 +154,9 @@ class Showing:
         row = None if highlight is None else one_row(highlight)
         return plot_model(self._model, Choices(max_depth, node, style, row, tree, max_rules, title), path, ax)
 
-    def plot_importance(self, path: PathLike | None = None, *, ax: Any = None, max_columns: int = 20) -> Any:
+    def plot_importance(
+        self, path: PathLike | None = None, *, ax: "Axes | None" = None, max_columns: int = 20
+    ) -> "Picture | Any":
         """Draw the highest ``feature_importances_`` as bars. ``path``, ``ax`` and the result are as in ``plot``."""
         from treewright.show.pictures.importance import importance_picture
 
@@ -127,7 +170,7 @@ class Showing:
         *,
         sample_weight: Any = None,
         title: str | None = None,
-    ) -> Any:
+    ) -> "Document":
         """Write one HTML file that needs no network and holds no training rows. A notebook shows the result.
 
         Parameters

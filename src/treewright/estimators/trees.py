@@ -1,6 +1,6 @@
 """What an estimator of one tree does besides."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from treewright.allowed import FOLDS
 from treewright.errors import notice
@@ -13,8 +13,18 @@ from treewright.runtime import Array
 from treewright.show.conditions import branch_condition
 from treewright.show.models import change_text
 
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+    from treewright.show.pictures.picture import Picture
+
+PruningMethod = Literal["rep", "pep", "mep", "ccp", "error-based", "support", "depth", "leaves", "nodes", "merge"]
+
 
 class TreeEstimator(Estimator):
+    """An estimator whose model is one tree, which can be measured and pruned."""
+
     def apply(self, X: Any) -> Array:
         """The number of the node where each row ends, as in ``to_text``: that of its largest share, if it is shared."""
         return self._answers(X, lambda outcome: outcome.numbers())
@@ -27,7 +37,9 @@ class TreeEstimator(Estimator):
         """The most tests on any path from the root to a leaf."""
         return self._model.tree.depth
 
-    def prune(self, method: str, X: Any = None, y: Any = None, *, sample_weight: Any = None, **options: Any) -> Self:
+    def prune(
+        self, method: PruningMethod, X: Any = None, y: Any = None, *, sample_weight: Any = None, **options: Any
+    ) -> Self:
         """A new estimator with a smaller tree. A notice, and its ``pruning_``, say what changed.
 
         Parameters
@@ -59,7 +71,9 @@ class TreeEstimator(Estimator):
         """The leaves and the errors before and after the last ``prune``."""
         return dict(self._figure("pruning", "pruning_ belongs to an estimator that prune() returned.")[-1])
 
-    def pruning_path(self, X: Any = None, y: Any = None, *, sample_weight: Any = None, cv: Any = None) -> Any:
+    def pruning_path(
+        self, X: Any = None, y: Any = None, *, sample_weight: Any = None, cv: Any = None
+    ) -> "pd.DataFrame":
         """The trees of cost-complexity pruning, in a pandas frame: each one's alpha, leaves and training error.
 
         With validation rows, or the training rows and ``cv``, it also has each tree's error on unseen rows, the
@@ -78,15 +92,15 @@ class TreeEstimator(Estimator):
         *,
         sample_weight: Any = None,
         cv: Any = None,
-        ax: Any = None,
-    ) -> Any:
+        ax: "Axes | None" = None,
+    ) -> "Picture | Any":
         """Draw ``pruning_path`` as error against size. ``path``, ``ax`` and the result are as in ``plot``."""
         from treewright.show.pictures.sizes import path_picture
 
         rows = None if X is None else self._labelled(X, y, sample_weight)
         return path_picture(self._model, rows, cv).sent(path, ax)
 
-    def splits(self, X: Any, y: Any = None, *, node: int = 1, sample_weight: Any = None) -> Any:
+    def splits(self, X: Any, y: Any = None, *, node: int = 1, sample_weight: Any = None) -> "pd.DataFrame":
         """Why this split? Each column's best test on the rows that reach a node, in a pandas frame.
 
         ``entropy`` and ``gini`` are the branches' weighted means. ``gain`` is the plain fall in entropy, in bits,

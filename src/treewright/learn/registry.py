@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from treewright.allowed import nearest_setting
 from treewright.data.columns import Values
 from treewright.data.formula import Selection, select
 from treewright.data.frames import Frame
@@ -75,7 +76,9 @@ class Learner:
             owners = [other.name for other in LEARNERS.values() if hasattr(other.for_classes, name)]
             if owners and not name.startswith("_"):
                 what = f"{self.name} for numbers" if self.name in owners else self.name
-                raise TreewrightError(f"{what} has no setting {name!r}. For classes, these do: {listing(owners)}.")
+                nearest = nearest_setting(name, [field.name for field in fields_of(self.tasks[task])])
+                hint = f"For classes, these do: {listing(owners)}. {nearest}".rstrip()
+                raise TreewrightError(f"{what} has no setting {name!r}. {hint}")
         return checked(self.tasks[task], values)
 
 

@@ -18,6 +18,7 @@ from treewright.allowed import (
     THRESHOLDS,
     Allowed,
     is_sequence,
+    nearest_setting,
     one_of,
     whole_from,
 )
@@ -149,7 +150,8 @@ def checked(declared: type[Declared], values: Mapping[str, Any]) -> Declared:
     fields = {field.name: field for field in fields_of(declared)}
     for name, value in values.items():
         if name not in fields:
-            raise TreewrightError(f"This learner has no setting {name!r}. {suggestion(name, fields)}")
+            hint = nearest_setting(name, fields) or suggestion(name, fields)
+            raise TreewrightError(f"This learner has no setting {name!r}. {hint}")
         fields[name].metadata["allowed"].require(f"The setting {name}", value)
     settings = declared(**values)
     settings._check_together()

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from treewright.data.conform import level_finder
 from treewright.data.schema import Column, spell_level
-from treewright.errors import TreewrightError, listing
+from treewright.errors import MOST_CHOICES, TreewrightError, listing
 from treewright.evaluation.scores import Scores
 from treewright.files import PathLike
 from treewright.runtime import Array
@@ -17,18 +17,27 @@ from treewright.show.figures import figure_name, figure_text
 from treewright.show.reports import Block, records
 from treewright.show.tables import MOST_CLASSES_IN_MATRIX, Grid, confusion_grid
 
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+    from treewright.show.pictures.picture import Picture
+
 
 class ScoredRows(ABC):
+    """What an evaluation and a cross-validation both offer, from the answers that they hold."""
+
     @property
     @abstractmethod
-    def scores(self) -> Scores: ...
+    def scores(self) -> Scores:
+        """Each row's truth, answer and probabilities, as arrays."""
 
     @property
     @abstractmethod
     def _positions(self) -> Array: ...
 
     @property
-    def confusion(self) -> Any:
+    def confusion(self) -> "pd.DataFrame":
         """A pandas frame of true classes by predicted ones."""
         import pandas as pd
 
@@ -37,14 +46,14 @@ class ScoredRows(ABC):
         return pd.DataFrame(counts, pd.Index(names, name="true"), pd.Index(names, name="predicted"))
 
     @property
-    def by_class(self) -> Any:
+    def by_class(self) -> "pd.DataFrame":
         """A pandas frame of each class's rows, predictions, precision, recall, F1 and AUC against the rest."""
         import pandas as pd
 
         return pd.DataFrame(self._by_class()).set_index("class")
 
     @property
-    def predictions(self) -> Any:
+    def predictions(self) -> "pd.DataFrame":
         """A pandas frame, indexed by position in the table: ``true``, ``prediction``, and ``p_<class>`` for each."""
         import pandas as pd
 
@@ -56,7 +65,7 @@ class ScoredRows(ABC):
             columns |= {f"p_{spell_level(name)}": column for name, column in shares}
         return pd.DataFrame(columns | ({} if scores.weights is None else {"weight": scores.weights}), self._positions)
 
-    def curve(self, positive: Any = None) -> Any:
+    def curve(self, positive: Any = None) -> "pd.DataFrame":
         """The points of the ROC and gains curves of one class, by default the rarest, in a pandas frame.
 
         Of the rows whose probability of it is at least ``threshold``: their ``share`` of all rows, of the class's
@@ -75,21 +84,25 @@ class ScoredRows(ABC):
             }
         return pd.DataFrame({"threshold": thresholds, **shares})
 
-    def plot_confusion(self, path: PathLike | None = None, *, ax: Any = None) -> Any:
+    def plot_confusion(self, path: PathLike | None = None, *, ax: "Axes | None" = None) -> "Picture | Any":
         """Draw ``confusion``. ``path``, ``ax`` and the result are as in an estimator's ``plot``."""
         from treewright.show.pictures.confusion import confusion_picture
 
         return confusion_picture(self.scores, self._used_classes()[0]).sent(path, ax)
 
-    def plot_roc(self, path: PathLike | None = None, *, ax: Any = None, positive: Any = None) -> Any:
+    def plot_roc(
+        self, path: PathLike | None = None, *, ax: "Axes | None" = None, positive: Any = None
+    ) -> "Picture | Any":
         """Draw the ROC curve of one class against the rest: by default the rarer of two, or each of the commonest."""
         return self._curves(positive, as_gains=False).sent(path, ax)
 
-    def plot_gains(self, path: PathLike | None = None, *, ax: Any = None, positive: Any = None) -> Any:
+    def plot_gains(
+        self, path: PathLike | None = None, *, ax: "Axes | None" = None, positive: Any = None
+    ) -> "Picture | Any":
         """Draw how much of a class is found among the rows likeliest to be of it. Classes are as in ``plot_roc``."""
         return self._curves(positive, as_gains=True).sent(path, ax)
 
-    def _curves(self, positive: Any, *, as_gains: bool) -> Any:
+    def _curves(self, positive: Any, *, as_gains: bool) -> "Picture":
         from treewright.show.pictures.curves import curves_picture
 
         self._used_classes()
@@ -102,7 +115,7 @@ class ScoredRows(ABC):
         if name is None:
             return len(totals) - 1 - int(np.where(totals > 0, totals, np.inf)[::-1].argmin())
         if (label := level_finder(Column("", "category", classes))(name)) is None:
-            raise TreewrightError(f"There is no class {name!r}. Choose from {listing(classes)}.")
+            raise TreewrightError(f"There is no class {name!r}. Choose from {listing(classes, MOST_CHOICES)}.")
         return label
 
     def _used_classes(self) -> tuple[Array, list[Any]]:

@@ -1,19 +1,20 @@
-"""``treewright.evaluate``, ``cross_validate`` and ``compare``."""
+"""Measuring how well estimators do: ``treewright.evaluate``, ``cross_validate`` and ``compare``."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from treewright.allowed import COSTS
+from treewright.allowed import COSTS, Seed, seed_of
 from treewright.data.columns import Values
 from treewright.data.frames import Frame, as_frame
 from treewright.data.readers.options import Options
+from treewright.data.schema import Task
 from treewright.data.training import column_of
 from treewright.errors import TreewrightError
 from treewright.estimators.base import Estimator
-from treewright.estimators.functions import estimator_of, task_for
+from treewright.estimators.functions import LearnerName, estimator_of, task_for
 from treewright.evaluation.comparing import Terms, compared
 from treewright.evaluation.testing import on_pieces, on_rows
 from treewright.evaluation.validation import Design, cross_validated
@@ -27,7 +28,9 @@ from treewright.show.evaluations import Evaluation
 from treewright.show.validations import CrossValidation
 
 
-def evaluate(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = None, costs: Costs = None) -> Evaluation:
+def evaluate(
+    estimator: Estimator, X: Any, y: Any = None, *, sample_weight: Any = None, costs: Costs = None
+) -> Evaluation:
     """How well a fitted estimator does on labelled rows, which it should not have been fitted on.
 
     Parameters
@@ -58,13 +61,13 @@ def evaluate(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = None
 
 
 def cross_validate(
-    estimator: Any,
+    estimator: Estimator,
     X: Any,
     y: Any = None,
     *,
     cv: Any = 10,
     repeats: int = 1,
-    random_state: int | None = 0,
+    random_state: Seed = 0,
     sample_weight: Any = None,
     client: Any = None,
     scratch: PathLike | None = None,
@@ -75,14 +78,15 @@ def cross_validate(
     ----------
     estimator : a treewright estimator, fitted or not
     X, y : frame, and series or array
-        Leave ``y`` out to take the target from ``X``.
+        Leave ``y`` out to take the target from ``X``. If the estimator has a formula, identifiers are left out as by
+        ``fit``.
     cv : default=10
         A number of folds, stratified for classes; each row's fold; the name of a column that holds those; a
         scikit-learn splitter; or pairs of training and test positions.
     repeats : int, default=1
-        How many times to deal the rows.
-    random_state : int, default=0
-        The seed of the dealing.
+        How many times to cross-validate, with other folds each time.
+    random_state : int or RandomState, default=0
+        The seed that assigns rows to folds.
     sample_weight : array, or the name of a column, optional
         It weights both the learning and the figures.
     client : dask.distributed.Client or a scheduler's address, optional
@@ -99,7 +103,7 @@ def cross_validate(
     frame = as_frame(X)
     learner, settings, selection, target = estimator._job(frame, y, sample_weight, getattr(estimator, "model_", None))
     folds = _folds(cv, frame, target or column_of(frame, selection.target, "the target"))
-    design = Design(frame, selection, target, sample_weight, folds, repeats, random_state)
+    design = Design(frame, selection, target, sample_weight, folds, repeats, seed_of(random_state))
     with Resources(None, client, scratch).cluster_budget() as budget:
         return CrossValidation(cross_validated(learner, settings, design, budget))
 
@@ -109,14 +113,14 @@ def compare(
     data: Any,
     *,
     test: Any = None,
-    learners: Sequence[str] | None = None,
+    learners: Sequence[LearnerName] | None = None,
     max_size: int = 60,
-    measure: str | None = None,
+    measure: Literal["error", "auc", "cost", "rmse", "mae", "r2"] | None = None,
     costs: Costs = None,
-    task: str | None = None,
+    task: Task | None = None,
     cv: Any = 10,
     repeats: int = 1,
-    random_state: int | None = 0,
+    random_state: Seed = 0,
     sample_weight: Any = None,
     n_jobs: int | None = None,
     client: Any = None,
@@ -155,7 +159,7 @@ def compare(
     selection = selection_for(frame, formula, "", weight_column)
     target = column_of(frame, selection.target, "the target")
     test_rows = None if test is None else lambda _: as_frame(test)
-    design = Design(frame, selection, None, sample_weight, _folds(cv, frame, target), repeats, random_state)
+    design = Design(frame, selection, None, sample_weight, _folds(cv, frame, target), repeats, seed_of(random_state))
     costs = costs_of(frame, selection.target) if costs is None else costs
     terms = Terms(task_for(None, task, target)[1], learners, max_size, measure, costs, formula, n_jobs)
     with Resources(None, client, scratch).cluster_budget() as budget:
