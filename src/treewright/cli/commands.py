@@ -118,7 +118,7 @@ def predict(
     reader: Reader = Reader(),
     output: Output = None,
 ) -> None:
-    """Write CSV with one row for each input row: the prediction, then each class's probability.
+    """Write a table with one row for each input row: the prediction, then each class's probability.
 
     Parameters
     ----------
@@ -127,9 +127,9 @@ def predict(
     keep
         A column to copy to the output, such as an identifier. Repeat it for more.
     output
-        The file to write, instead of standard output.
+        The file to write, instead of standard output. It is CSV, unless its name ends in .parquet or .xlsx.
     """
-    from treewright.cli.using import run_predict
+    from treewright.cli.predicting import run_predict
 
     run_predict(model, data, memory.resources(), reader, keep, output)
 

@@ -9,16 +9,21 @@ from typing import Any
 from treewright.data.schema import spell_level
 
 # What a spreadsheet would run. A plain number, or a lone sign, is harmless.
-_FORMULA = re.compile(r"(?![+-]?[\d.]*$)\s*[=+\-@]|[\t\r]")
+_FORMULA = re.compile(r"(?![+-]?(\d[\d.,]*+([eE][+-]?\d+)?%?|[\d.]*+)$)\s*[=+\-@]|[\t\r]")
 # Its `writerow` returns the line.
 _WRITER = csv.writer(SimpleNamespace(write=str))
 
 
 def csv_line(cells: Iterable[Any]) -> bytes:
-    """Text that looks like a formula gets an apostrophe in front, and NaN is left empty."""
+    """One line of CSV. Text that looks like a formula gets an apostrophe in front, and NaN is left empty."""
     return (
         _WRITER.writerow([_cell(cell) for cell in cells]).removesuffix("\r\n").encode(errors="backslashreplace") + b"\n"
     )
+
+
+def is_formula(value: Any) -> bool:
+    """Whether a spreadsheet would try to run this cell of a CSV file, as it does ``+1-555-0100``."""
+    return isinstance(value, str) and _FORMULA.match(value) is not None
 
 
 def _cell(value: Any) -> str:
