@@ -28,7 +28,7 @@ from support import DATA, random_table
 
 import treewright as tw
 from treewright.classic import c45_command, c45_rules_command
-from treewright.classic.c45_loading import load_rules, load_tree
+from treewright.classic.c45_files import load_rules, load_tree
 from treewright.data.formula import select
 from treewright.data.readers.c45 import cases as c45_cases
 from treewright.data.readers.c45.names import parse_costs, parse_names

@@ -18,7 +18,10 @@ OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def keep_text_intact() -> None:
-    """Files and pipes hold UTF-8 whatever the locale. A terminal keeps its encoding, and gets escapes for the rest."""
+    """Set the standard streams so that no text is lost.
+
+    Files and pipes hold UTF-8 whatever the locale. A terminal keeps its encoding, and gets escapes for the rest.
+    """
     for stream, errors in ((sys.stdin, "strict"), (sys.stdout, "backslashreplace")):
         if isinstance(stream, io.TextIOWrapper) and not stream.closed:
             is_settled = stream.isatty() or os.environ.get("PYTHONIOENCODING")

@@ -24,18 +24,22 @@ class MissingFileError(TreewrightError, FileNotFoundError):
 
 
 def path_of(name: object) -> Path:
-    """A leading ``~`` is the home folder, which neither Python nor PowerShell sees to."""
+    """Check a file's name and make it a path.
+
+    A leading ``~`` is the home folder, which neither Python nor PowerShell sees to.
+    """
     if not isinstance(name, str | os.PathLike) or "\0" in str(name):
         raise TreewrightError(f"{name!r:.80} is not the name of a file. Give one, as text or as a Path.")
     return Path(os.path.expanduser(name))  # noqa: PTH111 - Path raises an error for a name such as Excel's ~$book.xlsx.
 
 
 def suffix_of(name: object) -> str:
-    """In lower case; empty for anything but the name of a file."""
+    """A file's suffix in lower case; empty for anything but the name of a file."""
     return Path(name).suffix.lower() if isinstance(name, str | os.PathLike) else ""
 
 
 def read_bytes(path: PathLike, most: int | None = None) -> bytes:
+    """A file's contents. One of more than ``most`` bytes is refused unread."""
     with opened(path) as stream:
         if most is not None and os.fstat(stream.fileno()).st_size > most:
             raise TreewrightError(f"{path} is larger than {most >> 20:,} MB, which is the limit. Check the name.")
@@ -44,6 +48,7 @@ def read_bytes(path: PathLike, most: int | None = None) -> bytes:
 
 @contextmanager
 def opened(path: PathLike) -> Iterator[BinaryIO]:
+    """Open a file to read its bytes."""
     try:
         with path_of(path).open("rb") as stream:
             yield stream
@@ -87,6 +92,7 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
 
 
 def refuse_overwriting(output: PathLike | None, *inputs: PathLike | None) -> None:
+    """Refuse an output that is also an input, under any name."""
     if output is None or not os.path.isfile(path_of(output)):  # noqa: PTH113 - Path raises an error for a long name.
         return
     for path in filter(None, inputs):

@@ -6,8 +6,7 @@ from typing import Any
 from treewright.classic import c45_report
 from treewright.classic.c45_files import tree_bytes
 from treewright.classic.c45_stem import DEFAULT_STEM, encoded_test, read_cases, read_names, table_of
-from treewright.classic.flags import Flag
-from treewright.classic.running import banner, echoed_options, run_command
+from treewright.classic.command import Flag, banner, echoed_options, run_command
 from treewright.data.readers.c45.names import Names
 from treewright.data.table import Table, cells_of
 from treewright.evaluation.confusion import Truth
@@ -36,6 +35,7 @@ FLAGS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run ``c4.5``: grow and prune a tree from a stem's files, save it, and print Release 8's report."""
     run_command("c4.5", FLAGS, _report, arguments)
 
 

@@ -1,26 +1,42 @@
-"""Writing Release 8's binary ``.tree``, ``.unpruned`` and ``.rules`` files, in little-endian byte order."""
+"""Writing and reading Release 8's binary ``.tree``, ``.unpruned`` and ``.rules`` files, in little-endian byte order.
 
+They have no signature, so every field that is read is checked against the ``.names`` file.
+"""
+
+import math
 import struct
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from treewright.classic.c45_stem import read_cases
 from treewright.data.readers.c45.names import Names
-from treewright.data.schema import Schema
+from treewright.data.schema import Column, Schema, Target
 from treewright.errors import TreewrightError
+from treewright.files import MissingFileError, read_bytes
 from treewright.learn.c45_rules.catalog import Catalog, Draft
-from treewright.model.nodes import GROUPS, LEAF, THRESHOLD, VALUES
+from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, NODE, THRESHOLD, VALUES
+from treewright.model.rules import ABOVE, AMONG, AT_MOST, Condition, Rule
 from treewright.model.tree import Tree
+from treewright.runtime import Array
 
-KIND_IN_FILE = {LEAF: 0, VALUES: 1, THRESHOLD: 2, GROUPS: 3}
+_KIND_IN_FILE = {LEAF: 0, VALUES: 1, THRESHOLD: 2, GROUPS: 3}
+_KINDS = {in_file: kind for kind, in_file in _KIND_IN_FILE.items()}
+_FIELDS = ("kind", "label", "weight", "estimate", "column", "threshold", "lower", "upper", "n_branches")
+_MOST_BRANCHES = 2**15 - 1
 
 
 def tree_bytes(tree: Tree, names: Names) -> bytes:
+    """A tree as it stands in a ``.tree`` or ``.unpruned`` file."""
     return _joined(chain([b"\n"], _nodes(tree, names)), tree.schema, names)
 
 
 def rules_bytes(rules: Sequence[Draft], default: int, catalog: Catalog, schema: Schema, names: Names) -> bytes:
+    """The contents of a ``.rules`` file."""
     return _joined(_rules(rules, default, catalog, _attribute_numbers(schema, names)), schema, names)
 
 
@@ -44,7 +60,7 @@ def _nodes(tree: Tree, names: Names) -> Iterator[bytes]:
     attributes = _attribute_numbers(tree.schema, names)
     for index in tree.preorder():
         node = tree.nodes[index]
-        yield struct.pack("<hhff", KIND_IN_FILE[node["kind"]], node["label"], node["weight"], node["estimate"])
+        yield struct.pack("<hhff", _KIND_IN_FILE[node["kind"]], node["label"], node["weight"], node["estimate"])
         yield tree.class_weights[index].astype("<f4").tobytes()
         if node["kind"] != LEAF:
             yield struct.pack("<hh", attributes[node["column"]], node["n_branches"])
@@ -60,7 +76,7 @@ def _rules(rules: Sequence[Draft], default: int, catalog: Catalog, attributes: l
         for tree, child in (catalog.origins[position] for position in rule.conditions):
             index = int(tree.parents[child])
             test = tree.nodes[index]
-            kind, attribute = KIND_IN_FILE[test["kind"]], attributes[test["column"]]
+            kind, attribute = _KIND_IN_FILE[test["kind"]], attributes[test["column"]]
             yield struct.pack("<hhhf", kind, attribute, test["n_branches"], test["threshold"])
             yield from _value_sets(tree, index)
             yield struct.pack("<h", child - test["first_child"] + 1)
@@ -83,3 +99,192 @@ def _value_names(schema: Schema, names: Names) -> Iterator[bytes]:
             for level in levels_of[attribute.name]:
                 text = str(level).encode(errors="surrogateescape") + b"\0"
                 yield struct.pack("<i", len(text)) + text
+
+
+class SavedRules(NamedTuple):
+    """What a ``.rules`` file holds. ``default`` is the position of the default class."""
+
+    schema: Schema
+    rules: list[Rule]
+    default: int
+
+
+def load_trees(stem: str, suffix: str, names: Names) -> list[Tree]:
+    """Read all the trees of a file, such as ``.unpruned``, which has one for each trial."""
+    file, trees = _File(stem, suffix, names, "c4.5"), []
+    while not file.is_finished:
+        trees.append(_tree(file))
+    return trees
+
+
+def load_tree(stem: str, names: Names) -> Tree:
+    """Read the pruned tree in a stem's ``.tree`` file."""
+    file = _File(stem, ".tree", names, "c4.5")
+    tree = _tree(file)
+    file.require(file.is_finished, "it goes on after the tree")
+    return tree
+
+
+def load_rules(stem: str, names: Names) -> SavedRules:
+    """Read a stem's ``.rules`` file."""
+    file, rules = _File(stem, ".rules", names, "c4.5rules"), []
+    n_rules, default = file.count("number of rules", 0, _MOST_BRANCHES), file.label()
+    for _ in range(n_rules):
+        conditions = tuple(_condition(file) for _ in range(file.count("number of conditions", 1, _MOST_BRANCHES)))
+        label, (error,) = file.label(), file.numbers(1)
+        file.require(0 <= error <= 1, f"a rule's error is {error:g}")
+        rules.append(Rule(conditions, label, 1 - error))
+    schema = file.schema()
+    file.require(file.is_finished, "it goes on after the rules")
+    return SavedRules(schema, rules, default)
+
+
+class _File:
+    """A binary file, read field by field. A field that is out of range is refused with its position."""
+
+    def __init__(self, stem: str, suffix: str, names: Names, writer: str) -> None:
+        self.names, self._stem, self._path, self._writer = names, stem, f"{stem}{suffix}", writer
+        if not Path(self._path).exists():
+            raise MissingFileError(f"Cannot open {self._path}: there is no such file. Run `{writer} -f {stem}` first.")
+        self._content, self._position = read_bytes(self._path), 0
+        self._column_of = {attribute.name: column for column, attribute in enumerate(names.usable)}
+        # The numbers of values that the tests so far took `discrete n` attributes to have.
+        self._assumed: set[tuple[int, int]] = set()
+
+    @property
+    def is_finished(self) -> bool:
+        return self._position == len(self._content)
+
+    def require(self, condition: Any, complaint: str) -> None:
+        if not condition:
+            raise TreewrightError(
+                f"Cannot read {self._path}: near byte {self._position:,}, {complaint}. It is damaged, or was not "
+                f"written for {self.names.source} as that is now. Run `{self._writer} -f {self._stem}` again."
+            )
+
+    def take(self, n_bytes: int) -> bytes:
+        self.require(0 <= n_bytes <= len(self._content) - self._position, "it ends too soon")
+        self._position += n_bytes
+        return self._content[self._position - n_bytes : self._position]
+
+    def count(self, what: str, least: int, most: int) -> int:
+        value = int.from_bytes(self.take(2), "little", signed=True)
+        if not least <= value <= most:
+            self.require(False, f"the {what} is {value}, where {least} to {most} would fit")
+        return value
+
+    def numbers(self, count: int) -> tuple[float, ...]:
+        numbers = struct.unpack(f"<{count}f", self.take(4 * count))
+        self.require(not any(map(math.isnan, numbers)), "a figure is not a number")
+        return numbers
+
+    def label(self) -> int:
+        return self.count("class", 0, len(self.names.classes) - 1)
+
+    def test(self, kind: int) -> tuple[int, int]:
+        """The column and the number of branches."""
+        attribute = self.names.attributes[self.count("attribute", 0, len(self.names.attributes) - 1)]
+        suits = attribute.form in (("continuous",) if kind == THRESHOLD else ("listed", "open"))
+        self.require(suits, f"a test does not suit the attribute {attribute.name!r}")
+        column = self._column_of[attribute.name]
+        most = 2 if kind == THRESHOLD else len(attribute.values) or min(attribute.most_values, _MOST_BRANCHES)
+        is_fixed = kind == THRESHOLD or (kind == VALUES and attribute.form == "listed")
+        n_branches = self.count("number of branches", most if is_fixed else 1, most)
+        if kind == VALUES:
+            self._assumed.add((column, n_branches))
+        return column, n_branches
+
+    def groups(self, column: int, n_branches: int) -> Array:
+        """The branch of each value, from a set of values for each branch."""
+        n_values = len(self.names.usable[column].values) or self._n_values_in_data[column]
+        self._assumed.add((column, n_values))
+        sets = np.frombuffer(self.take(n_branches * (n_values // 8 + 1)), np.uint8).reshape(n_branches, -1)
+        members = np.unpackbits(sets, axis=1, bitorder="little")[:, 1 : n_values + 1]
+        self.require(
+            members.any(axis=1).all() and members.sum(axis=0).max() == 1, "sets of values overlap or are empty"
+        )
+        return np.where(members.any(axis=0), members.argmax(axis=0), NO_BRANCH).astype(np.int32)
+
+    @cached_property
+    def _n_values_in_data(self) -> list[int]:
+        """The size of a set depends on a number that the file gives only at its end."""
+        try:
+            cases = read_cases(f"{self._stem}.data", self.names, is_training=True)
+        except MissingFileError:
+            raise TreewrightError(
+                f"{self._path} tests groups of the values of a 'discrete n' attribute, and cannot be read without "
+                f"{self._stem}.data, which is not there. Put it back."
+            ) from None
+        return [len(cases.values(column).column.levels) for column in range(len(self.names.usable))]
+
+    def schema(self) -> Schema:
+        """The columns, with the values of ``discrete n`` attributes, which come next in the file."""
+        columns = tuple(
+            Column(each.name, "number")
+            if each.form == "continuous"
+            else Column(each.name, "category", each.values or self._values(each.most_values))
+            for each in self.names.usable
+        )
+        fits = all(len(columns[column].levels) == n_values for column, n_values in self._assumed)
+        self.require(fits, "a test does not fit the values of its attribute")
+        target = Target(self.names.target.name, self.names.classes, (True,) * len(self.names.classes))
+        return Schema(columns, target, precision="single")
+
+    def _values(self, most: int) -> tuple[str, ...]:
+        n_values = self.count("number of values", 0, most)
+        self.take(2)
+        texts = [self.take(int.from_bytes(self.take(4), "little", signed=True)) for _ in range(n_values)]
+        self.require(all(text.endswith(b"\0") for text in texts), "a value's name does not end")
+        self.require(len(set(texts)) == len(texts), "a value is listed twice")
+        return tuple(text[:-1].decode(errors="surrogateescape") for text in texts)
+
+
+def _node(file: _File, tables: list[Array]) -> tuple[tuple[float, ...], bytes]:
+    """The figures of ``_FIELDS``, and the sizes of the classes."""
+    kind, label = _KINDS[file.count("kind of node", 0, 3)], file.label()
+    weight, estimate = file.numbers(2)
+    sizes = file.take(4 * len(file.names.classes))
+    file.require(0 <= weight < math.inf and math.isfinite(estimate), "a node's size is out of range")
+    column, n_branches = (0, 0) if kind == LEAF else file.test(kind)
+    threshold, lower, upper = file.numbers(3) if kind == THRESHOLD else (0.0, 0.0, 0.0)
+    if not -math.inf < lower <= threshold <= upper < math.inf:
+        # Release 8 leaves stray figures for the soft limits of a node whose cases are all unknown.
+        lower = upper = threshold
+    tables += [file.groups(column, n_branches)] if kind == GROUPS else []
+    return (kind, label, weight, estimate, column, threshold, lower, upper, n_branches), sizes
+
+
+def _tree(file: _File) -> Tree:
+    file.require(file.take(1) == b"\n", "no tree starts")
+    records, sizes, depths, tables = [], bytearray(), [], [np.zeros(0, np.int32)]
+    waiting = [(0, 1)]
+    while waiting:
+        depth, n_left = waiting.pop()
+        record, own_sizes = _node(file, tables)
+        records.append(record)
+        sizes += own_sizes
+        depths.append(depth)
+        waiting += [(at, count) for at, count in ((depth, n_left - 1), (depth + 1, int(record[-1]))) if count]
+
+    nodes, breadth_first = np.zeros(len(records), NODE), np.argsort(depths, kind="stable")
+    for name, values in zip(_FIELDS, np.array(records).T, strict=True):
+        nodes[name] = values
+    nodes["groups"][nodes["kind"] == GROUPS] = np.cumsum([len(table) for table in tables[:-1]])
+    nodes, class_sizes = nodes[breadth_first], np.frombuffer(sizes, "<f4").reshape(len(nodes), -1)[breadth_first]
+    nodes["first_child"], nodes["unknown"] = 1 + np.cumsum(nodes["n_branches"]) - nodes["n_branches"], NO_BRANCH
+    # In a leaf that no case reached, Release 8 leaves another node's class sizes behind.
+    with np.errstate(invalid="ignore"):
+        class_weights = np.where(nodes["weight"][:, None] > 0, class_sizes.astype(np.float64), 0.0)
+        adds_up = np.allclose(np.abs(class_weights).sum(axis=1), nodes["weight"], rtol=0.01, atol=0.01)
+    file.require(adds_up, "the sizes of a node's classes do not add up")
+    return Tree(file.schema(), nodes, class_weights.clip(min=0), np.concatenate(tables))
+
+
+def _condition(file: _File) -> Condition:
+    kind = _KINDS[file.count("kind of condition", 1, 3)]
+    (column, n_branches), (threshold,) = file.test(kind), file.numbers(1)
+    table = file.groups(column, n_branches) if kind == GROUPS else np.arange(n_branches)
+    branch = file.count("branch", 1, n_branches) - 1
+    if kind == THRESHOLD:
+        return Condition(column, ABOVE if branch else AT_MOST, threshold)
+    return Condition(column, AMONG, levels=tuple(np.flatnonzero(table == branch).tolist()))

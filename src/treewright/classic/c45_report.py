@@ -22,6 +22,7 @@ Cycle   Tree    -----Cases----    -----------------Errors-----------------
 
 
 def trees(run: C45Run, n_rows: int, soft: bool) -> Iterator[str]:
+    """Each trial's tree before and after pruning, with its windowing cycles and any soft thresholds."""
     uses_windows = bool(run.trials[0].cycles)
     for number, trial in enumerate(run.trials):
         if uses_windows:
@@ -51,6 +52,7 @@ def _cycles(trial: C45Trial, n_rows: int) -> Iterator[str]:
 
 
 def evaluation(run: C45Run, cells: Cells, truth: Truth, runner: Runner, with_matrix: bool) -> Iterator[str]:
+    """The table of each trial's size and errors on some cases, before and after pruning."""
     several = len(run.trials) > 1
     rows = np.arange(len(truth.labels))
     yield (
@@ -70,6 +72,7 @@ def evaluation(run: C45Run, cells: Cells, truth: Truth, runner: Runner, with_mat
 
 
 def matrix(truth: Truth, predicted: Array) -> Iterator[str]:
+    """The confusion matrix, or nothing if there are too many classes."""
     if len(truth.classes) > MOST_CLASSES_IN_MATRIX:
         return
     letters = ascii_lowercase[: len(truth.classes)]

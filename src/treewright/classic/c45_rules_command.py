@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 
 from treewright.classic import c45_rules_report
-from treewright.classic.c45_files import rules_bytes
-from treewright.classic.c45_loading import load_trees
+from treewright.classic.c45_files import load_trees, rules_bytes
 from treewright.classic.c45_stem import DEFAULT_STEM, encoded_test, read_cases, read_names, table_of
-from treewright.classic.flags import Flag, FlagError
-from treewright.classic.running import banner, echoed_options, run_command
+from treewright.classic.command import Flag, FlagError, banner, echoed_options, run_command
 from treewright.data.frames import Frame
 from treewright.data.schema import Schema
 from treewright.errors import TreewrightError
@@ -42,6 +40,7 @@ FLAGS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run ``c4.5rules``: make rules from a stem's unpruned trees, save them, and print Release 8's report."""
     run_command("c4.5rules", FLAGS, _report, arguments)
 
 

@@ -15,6 +15,7 @@ Rule  Size  Error  Used  Wrong\t          Advantage
 
 
 def condition_text(condition: Condition, schema: Schema) -> str:
+    """One condition of a rule, such as ``age > 30``."""
     column = schema.columns[condition.column]
     if condition.kind != AMONG:
         return f"{column.name} {'<=' if condition.kind == AT_MOST else '>'} {condition.threshold:g}"
@@ -23,6 +24,7 @@ def condition_text(condition: Condition, schema: Schema) -> str:
 
 
 def listing(numbered_rules: Iterable[tuple[int, Rule]], default: int, schema: Schema) -> Iterator[str]:
+    """The rules with their accuracies, and then the default class."""
     for number, rule in numbered_rules:
         yield f"\nRule {number}:\n"
         yield from (f"    \t{condition_text(condition, schema)}\n" for condition in rule.conditions)
@@ -31,7 +33,10 @@ def listing(numbered_rules: Iterable[tuple[int, Rule]], default: int, schema: Sc
 
 
 def evaluation(rounds_by_list: Sequence[Iterable[RuleScores]], truth: Truth, is_training: bool) -> Iterator[str]:
-    """A list has more than one round of scores if rules were dropped. The last list is the one saved."""
+    """How each list of rules does on some cases, rule by rule.
+
+    A list has more than one round of scores if rules were dropped. The last list is the one saved.
+    """
     n_lists, n_rows, results = len(rounds_by_list), len(truth.labels), []
     for number, rounds in enumerate(rounds_by_list):
         is_saved, has_dropped = number == n_lists - 1, False

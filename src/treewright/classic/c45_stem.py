@@ -17,14 +17,17 @@ DEFAULT_STEM = "DF"
 
 
 def read_names(stem: str) -> Names:
+    """Read a stem's ``.names`` file."""
     return parse_names(text_of(f"{stem}.names"), f"{stem}.names")
 
 
 def text_of(path: str) -> str:
+    """A file's text. Bytes that are not UTF-8 are kept, to be printed as they were."""
     return read_bytes(path).decode("utf-8-sig", errors="surrogateescape")
 
 
 def read_cases(path: str, names: Names, is_training: bool) -> Frame:
+    """Read a ``.data`` or ``.test`` file, in which every case must have a class."""
     cases = parse_cases(text_of(path), path, names, is_training=is_training)
     unknown = cases.values(len(cases.names) - 1).unknown
     if unknown.any():
@@ -33,10 +36,12 @@ def read_cases(path: str, names: Names, is_training: bool) -> Frame:
 
 
 def table_of(cases: Frame, runner: Runner) -> Table:
+    """Encode training cases with every attribute, and with numbers in 32 bits as the originals hold them."""
     selection = Selection(cases.names[-1], tuple(cases.names[:-1]))
     return training_table(cases, selection, runner).in_precision("single")
 
 
 def encoded_test(cases: Frame, schema: Schema, runner: Runner) -> tuple[Array, Truth]:
+    """Encode test cases as the training cases were: their values, and their true classes."""
     values = conform(cases, schema, range(len(schema.columns)), runner)
     return values, truth_of(cases.values(len(cases.names) - 1), schema.target)

@@ -14,10 +14,12 @@ MOST_SUBTREES = 99
 
 
 def classic_tree_text(tree: Tree, root: int = 0) -> str:
+    """The tree below ``root`` as Release 8 prints it, with wide subtrees put off until the end."""
     return "".join(_Printer(tree).pieces(root))
 
 
 def byte_length(text: str) -> int:
+    """The width of a text as a C program counts it."""
     return len(text.encode(errors="surrogateescape"))
 
 

@@ -10,10 +10,9 @@ import numpy as np
 
 from treewright.classic import c50_report
 from treewright.classic.c45_stem import encoded_test, table_of, text_of
+from treewright.classic.c50_text import Vocabulary
 from treewright.classic.c50_usage import usage_counts
-from treewright.classic.c50_wording import Vocabulary
-from treewright.classic.flags import Flag
-from treewright.classic.running import echoed_options, run_command
+from treewright.classic.command import Flag, echoed_options, run_command
 from treewright.data.by_class import cost_matrix
 from treewright.data.folds import shuffled_rows
 from treewright.data.readers.c45.cases import Cases, parse_cases
@@ -55,6 +54,7 @@ FLAGS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run ``c5.0``: learn a classifier from a stem's files, save it, and print C5.0's report."""
     run_command("c5.0", FLAGS, _report, arguments)
 
 

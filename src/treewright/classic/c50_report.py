@@ -7,9 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.classic.c50_rules_text import rules_text
-from treewright.classic.c50_tree_text import tree_text
-from treewright.classic.c50_wording import Vocabulary
+from treewright.classic.c50_text import Vocabulary, rules_text, tree_text
 from treewright.data.table import Table
 from treewright.errors import counted
 from treewright.evaluation.confusion import Truth
@@ -36,7 +34,7 @@ _HEADINGS = {
 
 
 class Score(NamedTuple):
-    """``size`` is ``None`` for a boosted model, and ``cost`` without costs."""
+    """How one classifier does on some cases. ``size`` is ``None`` for a boosted model, and ``cost`` without costs."""
 
     size: int | None
     confusion: Array
@@ -44,10 +42,12 @@ class Score(NamedTuple):
 
     @property
     def errors(self) -> int:
+        """The number of cases that are classified wrongly."""
         return int(self.confusion.sum() - self.confusion.trace())
 
     @property
     def percent(self) -> float:
+        """The errors, as a percentage of the cases."""
         return 100 * self.errors / int(self.confusion.sum())
 
     def __str__(self) -> str:
@@ -56,6 +56,7 @@ class Score(NamedTuple):
 
 
 def classifiers(run: C50Run, words: Vocabulary, n_cases: int, is_boosting: bool) -> Iterator[str]:
+    """What winnowing removed, and each trial's tree or rules."""
     if run.winnowed is not None:
         yield from _winnowing(run.winnowed, words)
     for number, trial in enumerate(run.trials.built):
@@ -83,7 +84,7 @@ def _winnowing(winnowed: Winnowed, words: Vocabulary) -> Iterator[str]:
 
 
 def scores_on(body: Trial | Boosted, table: Table, costs: Array | None, runner: Runner) -> list[Score]:
-    """That of each trial, and then that of their vote if there are several."""
+    """The score of each trial on a table, and then that of their vote if there are several."""
     truth, rows = Truth(table.schema.target.classes, table.labels), np.arange(table.n_rows)
 
     def score(size: int | None, answers: Array) -> Score:
@@ -106,6 +107,7 @@ def scores_on(body: Trial | Boosted, table: Table, costs: Array | None, runner: 
 
 
 def evaluation(what: str, body: Trial | Boosted, scores: list[Score]) -> Iterator[str]:
+    """The table of sizes and errors. ``what`` names the cases, such as ``training``."""
     yield f"\n\nEvaluation on {what} data ({scores[-1].confusion.sum()} cases):\n\n"
     yield _heading(body, scores[-1], "Trial" if len(scores) > 1 else "")
     yield from (f"{number:4d}\t{score}\n" for number, score in enumerate(scores[:-1]))
@@ -118,6 +120,7 @@ def _heading(body: Trial | Boosted, score: Score, first_column: str) -> str:
 
 
 def confusion_text(confusion: Array, classes: list[str]) -> Iterator[str]:
+    """The confusion matrix or, with many classes, each one's false positives and negatives."""
     yield "\n\n"
     if len(classes) > MOST_CLASSES_IN_MATRIX:
         width, right = max(5, *map(len, classes)), confusion.diagonal()
@@ -136,6 +139,7 @@ def confusion_text(confusion: Array, classes: list[str]) -> Iterator[str]:
 
 
 def usage_text(counts: Array, n_cases: int, words: Vocabulary) -> Iterator[str]:
+    """The percentage of cases for which each attribute is used, from 1% up."""
     shown = np.argsort(-counts, kind="stable")[: np.count_nonzero(100 * counts >= n_cases)].tolist()
     if shown:
         yield "\n\n\tAttribute usage:\n\n"
@@ -144,7 +148,7 @@ def usage_text(counts: Array, n_cases: int, words: Vocabulary) -> Iterator[str]:
 
 
 def utility_text(rule_set: RuleSet, n_bands: int, table: Table, costs: Array | None, runner: Runner) -> Iterator[str]:
-    """The errors of the first few rules alone."""
+    """The errors of the first few rules alone, for each band of rules."""
     n_rules = len(rule_set) - 1
     n_bands = min(n_bands, n_rules)
     if n_bands > 1:
@@ -158,7 +162,7 @@ def utility_text(rule_set: RuleSet, n_bands: int, table: Table, costs: Array | N
 
 
 def summary(body: Trial | Boosted, scores: list[Score]) -> Iterator[str]:
-    """Of a cross-validation: each fold's figures, their means, and the standard errors of those."""
+    """A cross-validation's summary: each fold's figures, their means, and the standard errors of those."""
     yield f"\n\n[ Summary ]\n\n{_heading(body, scores[0], 'Fold')}"
 
     def line(size: str, percent: float, cost: float) -> str:

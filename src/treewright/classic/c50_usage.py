@@ -16,6 +16,8 @@ ROWS_IN_TASK = 16_384
 
 
 def usage_counts(trials: Sequence[Trial], table: Table, runner: Runner) -> Array:
+    """For each column, the number of rows whose known value is used by any of the trials."""
+
     def count_part(first: int) -> Array:
         rows = np.arange(first, min(first + ROWS_IN_TASK, table.n_rows))
         is_used = np.zeros((len(rows), len(table.schema.columns)), bool)
@@ -31,6 +33,7 @@ def usage_counts(trials: Sequence[Trial], table: Table, runner: Runner) -> Array
 
 @kernel
 def mark_tests(routes: Routes, rows: Array, visits: Visits, is_used: Array) -> None:
+    """Set ``is_used[row, column]`` for each test of a tree that a row, or a share of it, reaches."""
     for position in range(len(rows)):
         for visit in range(share_out(routes, rows[position], 0, visits)):
             node = routes.nodes[visits.reached[visit]]
@@ -39,6 +42,7 @@ def mark_tests(routes: Routes, rows: Array, visits: Visits, is_used: Array) -> N
 
 @kernel
 def mark_conditions(firing: Firing, is_used: Array) -> None:
+    """Set ``is_used[row, column]`` for each condition of each rule that a row meets."""
     for start in range(0, len(firing.rows), len(firing.waiting)):
         n_waiting = start_batch(firing, start)
         for index in range(len(firing.rules) - 1):

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from treewright.classic.c45_loading import load_tree
+from treewright.classic.c45_files import load_tree
 from treewright.classic.c45_stem import read_names
 from treewright.classic.c45_tree_text import classic_tree_text
+from treewright.classic.command import banner, run_command
 from treewright.classic.dialogue import FLAGS, Dialogue, Span, options_of, share_below
-from treewright.classic.running import banner, run_command
 from treewright.model.nodes import GROUPS, NO_BRANCH, TOLERANCE
 from treewright.model.tree import Tree
 from treewright.runtime import Array
@@ -18,6 +18,7 @@ NEGLIGIBLE = 0.01
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run ``consult``, until the user quits."""
     run_command("consult", FLAGS, _session, arguments)
 
 

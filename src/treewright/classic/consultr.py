@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from treewright.classic.c45_loading import SavedRules, load_rules
+from treewright.classic.c45_files import SavedRules, load_rules
 from treewright.classic.c45_rules_report import condition_text, listing
 from treewright.classic.c45_stem import read_names
+from treewright.classic.command import banner, run_command
 from treewright.classic.dialogue import FLAGS, Answer, Dialogue, Span, options_of, share_below
-from treewright.classic.running import banner, run_command
 from treewright.model.rules import AT_MOST, Condition
 
 LEAST_STRENGTH, LEAST_CERTAINTY = 0.5, 0.3
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run ``consultr``, until the user quits."""
     run_command("consultr", FLAGS, _session, arguments)
 
 

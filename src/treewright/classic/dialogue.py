@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.classic.c45_stem import DEFAULT_STEM
-from treewright.classic.flags import Flag, read_flags
-from treewright.classic.running import pass_bytes_through
+from treewright.classic.command import Flag, pass_bytes_through, read_flags
 from treewright.data.readers.c45.tokens import cleaned
 from treewright.data.schema import Column, Schema
 from treewright.errors import TreewrightError
@@ -27,13 +26,15 @@ _RANGE = re.compile(rf"({_NUMBER})(?:\s*-\s*({_NUMBER}))?")
 
 
 class Options(NamedTuple):
+    """What the flags of ``consult`` and ``consultr`` ask for."""
+
     stem: str
     prints_model: bool
     traces: bool
 
 
 class Span(NamedTuple):
-    """A number if the ends are equal, and else a range over which it is uniform."""
+    """An answer for a numeric attribute: a number if the ends are equal, and else a range over which it is uniform."""
 
     low: float
     high: float
@@ -48,11 +49,14 @@ class _BadAnswerError(Exception):
 
 
 def options_of(arguments: Sequence[str]) -> Options:
+    """Read the flags of ``consult`` or ``consultr``."""
     given = {letter: value for letter, value, _ in read_flags(arguments, FLAGS)}
     return Options(given.get("f", DEFAULT_STEM), "t" in given, "v" in given)
 
 
 class Dialogue:
+    """Asks the user for values, and offers the earlier ones again when a case is retried."""
+
     def __init__(self, schema: Schema) -> None:
         self._columns = schema.columns
         self._earlier: dict[int, str] = {}

@@ -80,6 +80,7 @@ def is_identifier(values: Values, runner: Runner) -> bool:
 
 
 def _seldom_repeats(values: Values) -> bool:
+    """Whether the categories are all different, or are many and most rows are in rare ones."""
     n_levels, n_known = len(values.column.levels), len(values.data) - np.count_nonzero(values.unknown)
     # Beyond the upper bound, rare categories cannot hold most of the rows.
     if not LEAST_VALUES <= n_known < 2 * COMMON_ROWS * n_levels:

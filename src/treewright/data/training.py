@@ -27,6 +27,7 @@ LARGEST_TARGET = LARGEST_WEIGHT = 1e70
 
 
 def column_of(frame: Frame, name: str, purpose: str) -> Values:
+    """A column's values. ``purpose`` says what it is wanted for, in the error if the frame lacks it."""
     if name not in frame.position:
         raise TreewrightError(f"The table has no column {name!r} to take as {purpose}. {suggestion(name, frame.names)}")
     return frame.values(frame.position[name])
@@ -104,7 +105,7 @@ def labelled_table(
 
 
 def guessed_task(target: Values) -> Task:
-    """Numbers are classes only if they are whole, few, and repeat."""
+    """Guess whether a target holds classes or numbers. Numbers are classes only if they are whole, few, and repeat."""
     if target.column.kind != "number":
         return "classification"
     most = min(MOST_GUESSED_CLASSES, max((len(target.data) - int(target.unknown.sum())) // 2, 2))

@@ -24,7 +24,10 @@ class ClusterError(TreewrightError):
 
 @contextmanager
 def connected(client: Any) -> Iterator["DaskCluster"]:
-    """``client`` is a ``distributed.Client``, which is left open, or a scheduler's address."""
+    """Use a Dask cluster for the ``with``.
+
+    ``client`` is a ``distributed.Client``, which is left open, or a scheduler's address.
+    """
     try:
         import distributed
     except ImportError:
@@ -62,7 +65,10 @@ def _without_dasks_log() -> Iterator[None]:
 
 
 class DaskCluster:
-    """``n_workers`` counts threads. ``task_bytes`` is the least memory that any has, if the workers state a limit."""
+    """Runs tasks on the workers of a Dask client.
+
+    ``n_workers`` counts threads. ``task_bytes`` is the least memory that any has, if the workers state a limit.
+    """
 
     def __init__(self, client: Any) -> None:
         self._client = client
@@ -80,7 +86,7 @@ class DaskCluster:
         self.is_one_machine = False
 
     def check_workers(self, folder: Path) -> None:
-        """Each must have this version of treewright, and be able to write in the scratch folder."""
+        """Refuse a cluster if a worker lacks this version of treewright, or cannot write in the scratch folder."""
 
         # A nested function travels by value, so it runs even where treewright is missing.
         def look(place: str) -> tuple[str | None, bool, str]:
@@ -106,6 +112,7 @@ class DaskCluster:
     def run(
         self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], report: Callable[[float], None]
     ) -> list[Any]:
+        """``[function(*task) for task in tasks]`` on the workers, whose notices are given here."""
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         with _worded_failures():
             calls = [partial(function, *task) for task in tasks]

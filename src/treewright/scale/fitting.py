@@ -57,7 +57,10 @@ class Intent:
 
 @dataclass(frozen=True)
 class Training:
-    """``file`` tells of the reading, if there was any. A ``budget`` that is not ``on_disk`` is only for its cluster."""
+    """The rows of a fit, and where it works.
+
+    ``file`` tells of the reading, if there was any. A ``budget`` that is not ``on_disk`` is only for its cluster.
+    """
 
     frame: Frame
     file: File | None
@@ -65,17 +68,22 @@ class Training:
     on_disk: bool
 
     def runner(self, learner: Learner, settings: Settings, selection: Selection) -> Runner:
+        """The fit's runner. A learner or a setting that cannot work on disk is refused there."""
         if self.on_disk:
             check_on_disk(learner.name, settings)
         return Runner(self.frame.n_rows * len(selection.features), settings.n_jobs, self.budget)
 
     def for_the_table(self, runner: Runner) -> Runner:
+        """The runner for encoding the table, which has no budget unless the fit is on disk."""
         return runner if self.on_disk else runner.in_memory()
 
 
 @contextmanager
 def training_on(data: Any, options: Options, resources: Resources, intent: Intent) -> Iterator[Training]:
-    """``data`` is a frame, a Dask frame or a path. Scratch files last for the ``with``."""
+    """Read the rows of a fit into memory or onto disk, as its size and its resources decide.
+
+    ``data`` is a frame, a Dask frame or a path. Scratch files last for the ``with``.
+    """
     data = data if is_source(data) else as_frame(data)
     if not is_path(data) and options != Options():
         raise TreewrightError("Options for reading are for a file, and this is a frame. Leave them out.")

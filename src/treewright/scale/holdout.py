@@ -14,7 +14,7 @@ from treewright.scale.resources import CELLS_FOR_EACH_CLASS, spans_within_budget
 
 
 class SomeRows(Frame):
-    """With a ``runner``, a column is copied within its budget."""
+    """Some of the rows of another frame. With a ``runner``, a column is copied within its budget."""
 
     def __init__(self, whole: Frame, rows: Array, runner: Runner | None = None) -> None:
         super().__init__(whole.names if whole.named else range(len(whole.names)), len(rows))
@@ -22,16 +22,17 @@ class SomeRows(Frame):
         self._whole, self._rows, self._runner = whole, rows, runner
 
     def values(self, position: int) -> Values:
+        """A column's values in these rows."""
         return self._whole.values(position).take(self._rows, self._runner)
 
     def pieces(self, n_classes: int, runner: Runner) -> Iterator[Frame]:
-        """Each is small enough to be scored within the budget."""
+        """The rows in pieces, each small enough to be scored within the budget."""
         spans = spans_within_budget(self.n_rows, len(self.names) + CELLS_FOR_EACH_CLASS * n_classes, runner)
         return (SomeRows(self._whole, self._rows[span]) for span in spans)
 
 
 def held_apart(frame: Frame, share: float, seed: int, strata: Array, runner: Runner) -> tuple[SomeRows, SomeRows]:
-    """The rows to learn from, and the others."""
+    """Split a frame into the rows to learn from and those to test on, with each stratum in its share."""
     count = count_held_out(frame.n_rows, share, seed)
     if runner.budget is None:
         is_held = held_out(shuffled_rows(frame.n_rows, seed, strata), count)

@@ -31,7 +31,7 @@ _SIZE = re.compile(r"(\d+\.?\d*|\.\d+) *(?:([kmgt])(i?))?b?", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Resources:
-    """As the user gave them. ``client`` is a Dask client, or a scheduler's address."""
+    """The memory, the folders and the cluster that the user gave. ``client`` is a Dask client, or an address."""
 
     memory_limit: float | str | None = None
     client: Any = None
@@ -40,18 +40,24 @@ class Resources:
 
     @property
     def stays_in_memory(self) -> bool:
+        """Whether the user has asked to hold all rows in memory."""
         return isinstance(self.memory_limit, str) and self.memory_limit.lower() == NO_LIMIT
 
     @property
     def limit(self) -> int | None:
+        """The memory limit in bytes, if one was given."""
         return None if self.memory_limit is None or self.stays_in_memory else bytes_in(self.memory_limit)
 
     def limit_here(self) -> int:
+        """The memory limit in bytes, or else a share of what this machine has free."""
         return self.limit or max(int(SHARE_OF_AVAILABLE * available_memory()), LEAST_LIMIT)
 
     @contextmanager
     def budget(self) -> Iterator[Budget]:
-        """Without a stated limit, it is a share of the memory that this process and each worker have."""
+        """A memory budget with a new scratch folder and any cluster, for the ``with``.
+
+        Without a stated limit, it is a share of the memory that this process and each worker have.
+        """
         limit = self.limit_here()
         with ExitStack() as stack:
             cluster = None if self.client is None else stack.enter_context(connected(self.client))
@@ -67,7 +73,7 @@ class Resources:
 
     @contextmanager
     def cluster_budget(self) -> Iterator[Budget | None]:
-        """For a job that stays in memory, and needs a budget only to reach a cluster."""
+        """A budget only if there is a cluster to reach, for a job that stays in memory."""
         with ExitStack() as stack:
             yield None if self.client is None else stack.enter_context(self.budget())
 
@@ -80,11 +86,13 @@ def rows_within_budget(n_rows: int, n_columns: int, runner: Runner) -> int:
 
 
 def spans_within_budget(n_rows: int, n_columns: int, runner: Runner) -> Iterator[slice]:
+    """Slices that cover the rows, each as long as ``rows_within_budget`` allows."""
     step = rows_within_budget(n_rows, n_columns, runner)
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
 def bytes_in(size: Any) -> int:
+    """Read a memory limit, such as ``2GB``, ``1.5GiB`` or a number of bytes."""
     count: Any = size if isinstance(size, Real) else 0
     if isinstance(size, str) and (parts := _SIZE.fullmatch(size.strip())):
         power = "_kmgt".index((parts[2] or "_").lower())
@@ -95,6 +103,7 @@ def bytes_in(size: Any) -> int:
 
 
 def size_text(n_bytes: float) -> str:
+    """A number of bytes in MB or GB."""
     return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{n_bytes / 1e6:,.0f} MB"
 
 
@@ -108,6 +117,7 @@ def available_memory() -> int:
 
 
 def scratch_parent(given: PathLike | None) -> Path:
+    """Where scratch files go: in the given folder, or else in a temporary one that is on a disk."""
     usual = [Path(tempfile.gettempdir())]
     if os.access(LASTING_TEMPORARY_FOLDER, os.W_OK):
         usual.append(Path(LASTING_TEMPORARY_FOLDER))

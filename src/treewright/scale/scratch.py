@@ -20,7 +20,10 @@ MOST_CHUNK_BYTES = 1 << 22
 
 
 class Scratch(Workspace):
-    """Its files, in ``folder`` or the system's own, have no names, so they go even if the process is killed."""
+    """Keeps what a reader has read in scratch files.
+
+    Its files, in ``folder`` or the system's own, have no names, so they go even if the process is killed.
+    """
 
     def __init__(self, folder: Path | None, limit: int, runner: Runner) -> None:
         # Reading wants threads, but is no reason for the rest of a small job to compile its kernels.
@@ -38,21 +41,25 @@ class Scratch(Workspace):
             self._shelf.close()
 
     def joined(self, blocks: Iterable[bytes]) -> Content:
+        """Write the blocks to one file, and map it."""
         with self._new_file() as file:
             for block in blocks:
                 self._append(file, block)
             return mapped(file)
 
     def keep(self, item: Item) -> Callable[[], Item]:
+        """Put an item on disk, and return a function that fetches it."""
         pickled = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
         with self._lock:
             self._shelf = self._shelf or self._new_file()
             return partial(self._fetch, self._shelf, self._append(self._shelf, pickled), len(pickled))
 
     def runner(self, size: int) -> Runner:
+        """The job's own runner, whatever the size."""
         return self._runner
 
     def report(self, stage: str, share_done: float) -> None:
+        """Show progress through the job's runner."""
         self._runner.report(stage, share_done)
 
     def _fetch(self, shelf: IO[bytes], start: int, size: int) -> Any:
@@ -77,6 +84,7 @@ class Scratch(Workspace):
 
 
 def write_failure(folder: Path | None, error: OSError) -> TreewrightError:
+    """The error for a folder that is full or cannot be written to."""
     return TreewrightError(
         f"Cannot write in {folder or tempfile.gettempdir()} ({error.strerror}). Free some space there, or choose "
         "another folder."

@@ -1,25 +1,65 @@
-"""A tree as C5.0 prints it."""
+"""Trees and rules as C5.0 prints them, with its ways of writing figures and values."""
 
 import math
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 
-from treewright.classic.c50_wording import LINE_WIDTH, Vocabulary, weight_text
+from treewright.data.readers.c45.names import Names
+from treewright.data.schema import EPOCH, Schema
 from treewright.learn.c50.trees import has_not_applicable
 from treewright.model.nodes import NOT_APPLICABLE_BRANCH, THRESHOLD, VALUES
+from treewright.model.rules import ABOVE, AMONG, NOT_APPLICABLE, Condition, RuleSet
 from treewright.model.tree import Tree
 from treewright.prune.error_based.policy import EMPTY
 
+LINE_WIDTH = 80
 OPEN, CLOSED, FIRST = ":   ", "    ", ":..."
 LEAST_SHOWN_NOT_APPLICABLE = 0.01
 # The room that is allowed for a threshold of each form: hard, and soft.
 _THRESHOLD_WIDTHS = {"continuous": (4, 11), "date": (10, 23), "time": (8, 19), "timestamp": (19, 41)}
+TAB = 8
+
+
+def weight_text(weight: float) -> str:
+    """A weight to one decimal, rounded from 32 bits."""
+    return f"{round(float(np.float32(10) * np.float32(weight))) / 10:.1f}".removesuffix(".0")
+
+
+class Vocabulary:
+    """The names of a model's columns, levels and classes, and the way that each column's numbers are written."""
+
+    def __init__(self, schema: Schema, names: Names) -> None:
+        self.columns = schema.columns
+        self.classes = [str(label) for label in schema.target.classes]
+        self.forms = [attribute.form for attribute in names.usable]
+
+    def levels(self, column: int, codes: list[int] | tuple[int, ...]) -> list[str]:
+        """The names of some of a column's levels."""
+        return [str(self.columns[column].levels[code]) for code in codes]
+
+    def number(self, column: int, value: float) -> str:
+        """A threshold in its column's form: a number, a date, a time or a timestamp."""
+        form = self.forms[column]
+        if form == "continuous":
+            return f"{value:.7g}"
+        day, _, time = (EPOCH + timedelta(seconds=round(value))).isoformat().replace("-", "/").partition("T")
+        return {"date": day, "time": time}.get(form, f"{day} {time}")
+
+    def short_set(self, column: int, codes: list[int] | tuple[int, ...]) -> str | None:
+        """The words for one value, or for a run of ordered ones."""
+        described, values = self.columns[column], self.levels(column, codes)
+        if len(values) == 1:
+            return f"{described.name} = {values[0]}"
+        if described.ordered and values and codes[-1] - codes[0] < len(codes):
+            return f"{described.name} in [{values[0]}-{values[-1]}]"
+        return None
 
 
 def tree_text(tree: Tree, words: Vocabulary) -> Iterator[str]:
-    """A subtree that would run off the page is put off until the end."""
+    """A tree as C5.0 prints it. A subtree that would run off the page is put off until the end."""
     printer = _Printer(tree, words)
     yield "\nDecision tree:\n"
     if len(tree) == 1:
@@ -139,3 +179,40 @@ class _Printer:
 
 def _digits(figure: float) -> int:
     return 3 if figure < 10 else int(3 + math.log10(figure - 1))
+
+
+def rules_text(rule_set: RuleSet, words: Vocabulary, n_cases: int, trial: int | None) -> Iterator[str]:
+    """A set of rules as C5.0 prints it. Under boosting, each rule's number starts with the ``trial``."""
+    yield "\nRules:\n"
+    for index in range(len(rule_set) - 1):
+        conditions, label, vote = rule_set.rule(index)
+        weight, right = rule_set.class_weights[index].sum(), rule_set.class_weights[index, label]
+        errors = f"/{weight_text(weight - right)}" if weight - right > 0.1 else ""
+        lift = np.float32((right + 1) / (weight + 2)) / np.float32(max(rule_set.class_totals[label] / n_cases, 1e-30))
+        number = index + 1 if trial is None else f"{trial}/{index + 1}"
+        yield f"\nRule {number}: ({weight_text(weight)}{errors}, lift {lift:.1f})\n"
+        yield from (f"\t{_condition_text(condition, words)}\n" for condition in conditions)
+        yield f"\t->  class {words.classes[label]}  [{vote:.3f}]\n"
+    yield f"\nDefault class: {words.classes[rule_set.default_label]}\n"
+
+
+def _condition_text(condition: Condition, words: Vocabulary) -> str:
+    column = condition.column
+    name = words.columns[column].name
+    if condition.kind == NOT_APPLICABLE:
+        return f"{name} = N/A"
+    if condition.kind != AMONG:
+        return f"{name} {'>' if condition.kind == ABOVE else '<='} {words.number(column, condition.threshold)}"
+    if short := words.short_set(column, condition.levels):
+        return short
+    first, *others = words.levels(column, condition.levels)
+    text = f"{name} in {{{first}"
+    indent = TAB + len(text) - len(first)
+    length = indent + len(first)
+    for value in others:
+        length += 2 + len(value)
+        if length >= LINE_WIDTH:
+            text, length = f"{text},\n{' ' * indent}{value}", indent + len(value)
+        else:
+            text += f", {value}"
+    return text + "}"

@@ -1,14 +1,21 @@
-"""Flags as Release 8 reads and echoes them."""
+"""What the classic commands share: reading and echoing flags as Release 8 does, starting, and ending."""
 
+import io
 import math
-from collections.abc import Iterator, Mapping, Sequence
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from treewright.console import as_command
 from treewright.errors import TreewrightError
 
 
 class Flag(NamedTuple):
-    """``echo`` has a place for the value, if the flag takes one: text, or a number from ``least`` to ``most``."""
+    """One flag of a command.
+
+    ``echo`` has a place for the value, if the flag takes one: text, or a number from ``least`` to ``most``.
+    """
 
     echo: str
     help: str
@@ -18,7 +25,7 @@ class Flag(NamedTuple):
 
 
 class FlagError(TreewrightError):
-    """``classic`` is what Release 8 printed in its report."""
+    """A mistake that also shows in the report. ``classic`` is what Release 8 printed there."""
 
     def __init__(self, classic: str, message: str) -> None:
         super().__init__(message)
@@ -54,6 +61,47 @@ def read_flags(arguments: Sequence[str], flags: Mapping[str, Flag]) -> Iterator[
 
 
 def usage(command: str, flags: Mapping[str, Flag]) -> str:
+    """The help that ``-h`` prints."""
     placeholders: dict[type | None, str] = {None: "", str: "NAME", int: "N", float: "X"}
     lines = (f"  -{letter} {placeholders[flag.value_type]:<5} {flag.help}\n" for letter, flag in flags.items())
     return f"Usage: {command} [options]\n\n{''.join(lines)}"
+
+
+Report = Callable[[Sequence[str]], Iterable[str]]
+
+
+def run_command(name: str, flags: Mapping[str, Flag], report: Report, arguments: Sequence[str] | None) -> None:
+    """Print the report on the arguments as it comes, or the usage if that is what they ask for."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    pass_bytes_through(sys.stdout)
+    with as_command(name):
+        if list(arguments) in (["-h"], ["--help"]):
+            print(usage(name, flags), end="")
+            return
+        try:
+            sys.stdout.writelines(report(arguments))
+        except FlagError as error:
+            print(error.classic, end="", flush=True)
+            raise
+
+
+def pass_bytes_through(stream: object) -> None:
+    """Set a stream so that names stay the bytes that they were, whatever their encoding."""
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+
+
+def banner(program: str) -> str:
+    """The heading of a Release 8 report, with the time."""
+    title = f"C4.5 [release 8] {program}"
+    return f"\n{title}\t{time.ctime()}\n{'-' * len(title)}\n"
+
+
+def echoed_options(arguments: Sequence[str], flags: Mapping[str, Flag], given: dict[str, Any]) -> Iterator[str]:
+    """Release 8's list of options. They are also put in ``given``, in the order in which each was last given."""
+    if arguments:
+        yield "\n    Options:\n"
+    for letter, value, echo in read_flags(arguments, flags):
+        yield echo
+        given.pop(letter, None)
+        given[letter] = value
