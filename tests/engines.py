@@ -194,6 +194,19 @@ def python():
     yield run
 
 
+def in_seconds(frame):
+    """PMML takes dates, months, times and durations as seconds."""
+    columns, second = {}, pd.Timedelta(1, "s").as_unit("s")
+    for name, column in frame.items():
+        if isinstance(column.dtype, pd.PeriodDtype):
+            column = column.dt.to_timestamp()
+        elif pd.api.types.infer_dtype(column) == "time":
+            column = pd.to_timedelta(column.map(str, na_action="ignore"))
+        if column.dtype.kind in "mM":
+            columns[name] = (column - pd.Timestamp(0).as_unit("s") if column.dtype.kind == "M" else column) / second
+    return frame.assign(**columns)
+
+
 @contextlib.contextmanager
 def pmml():
     program("java")
@@ -201,20 +214,38 @@ def pmml():
 
     PMMLContext.getOrCreate(java_opts=["-XX:TieredStopAtLevel=1"])
 
-    def run_pmml(estimator, frame):
+    def run_pypmml(estimator, frame):
         model = Model.fromString(estimator.export("pmml"))
-        dates = frame.select_dtypes("datetime")
-        frame = frame.assign(
-            **{n: (dates[n] - pd.Timestamp(0).as_unit("s")) / pd.Timedelta(1, "s").as_unit("s") for n in dates}
-        )
         # As JSON text, since pandas would round the numbers on their way.
-        given = json.dumps({"columns": list(frame), "data": plain_rows(frame)})
+        given = json.dumps({"columns": list(frame), "data": plain_rows(in_seconds(frame))})
         return json.loads(model.predict(given.replace("Infinity", "1e999")))["data"]
 
     try:
-        yield run_pmml
+        yield run_pypmml
     finally:
         PMMLContext.shutdown()
+
+
+@contextlib.contextmanager
+def jpmml():
+    program("java")
+    from jpmml_evaluator import make_evaluator
+    from jpmml_evaluator.py4j import Py4JBackend
+
+    Py4JBackend.createGateway()
+
+    def run_jpmml(estimator, frame):
+        evaluator = make_evaluator(estimator.export("pmml").encode(), backend="py4j", lax=False).verify()
+        names = [field.getName() for field in evaluator.getOutputFields()]
+        rows = pd.DataFrame(plain_rows(in_seconds(frame)), columns=frame.columns, dtype=object)
+        results = evaluator.evaluateAll(rows, parallelism=1)
+        assert "errors" not in results, results["errors"].dropna().iloc[0]
+        return plain_rows(results[names])
+
+    try:
+        yield run_jpmml
+    finally:
+        Py4JBackend.destroyGateway()
 
 
 def assert_agrees(engine, estimator, frame, **options):
@@ -231,4 +262,4 @@ def assert_agrees(engine, estimator, frame, **options):
 
 
 DATABASES = {"sqlite": sqlite, "duckdb": duckdb, "postgres": postgres, "mysql": mysql}
-ENGINES = DATABASES | {"python": python, "pmml": pmml}
+ENGINES = DATABASES | {"python": python, "pmml": pmml, "jpmml": jpmml}

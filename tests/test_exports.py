@@ -17,6 +17,7 @@ from treewright.export import sql
 from treewright.export.dialects import DIALECTS
 from treewright.model.nodes import NO_BRANCH, THRESHOLD
 from treewright.model.rules import RuleSet
+from treewright.model.tree import C50_ROUTING, Routing
 
 MOST_SHARED_ROWS = 400
 SHARED_LEARNERS = ["c45", "c45-rules", "c50", "c50-rules", "cart"]
@@ -98,7 +99,9 @@ def made_hard(estimator, frame, seed=0, unknown=0.3):
         at = np.array(sorted(cuts.get(index, [])))
         if column.kind == "number" and len(at):
             single = at.clip(-1e38, 1e38).astype(np.float32)
-            at = np.concatenate([at, *((single.astype(float) + np.nextafter(single, to)) / 2 for to in (-1e30, 1e30))])
+            at = np.concatenate(
+                [at, single, *((single.astype(float) + np.nextafter(single, to)) / 2 for to in (-1e30, 1e30))]
+            )
             values, choices = values.astype(float), [*at, *np.nextafter(at, np.inf), *np.nextafter(at, -np.inf)]
             choices += [-math.inf, math.inf, -1e300, 1e300] * (1 + len(at) // 8)
         elif column.kind == "date":
@@ -148,7 +151,7 @@ def test_both_forms_of_shared_rows_agree(database, form, name):
 
 @pytest.mark.parametrize("name", ["c45, single", "c50, soft", "c50, not applicable"])
 def test_small_shares_are_dropped_as_c50_drops_them(engine, form, name):
-    tree, rows = replace(fitted(name).model_.tree.copy(), follows_c50=True), new_rows(fitted(name))
+    tree, rows = replace(fitted(name).model_.tree.copy(), routing=C50_ROUTING), new_rows(fitted(name))
     rows.loc[::4, ["dense", "tied", "few"]] = -math.inf
     rows.loc[::8, ["colour", "town", "flag", "day"]] = None
     # Shares this small arise by themselves only in a tree of thousands of rows.
@@ -156,7 +159,7 @@ def test_small_shares_are_dropped_as_c50_drops_them(engine, form, name):
         tree.nodes["weight"][: level.start] *= 20
     estimator, without_dropping = (
         with_body(fitted(name), tree),
-        with_body(fitted(name), replace(tree, follows_c50=False)),
+        with_body(fitted(name), replace(tree, routing=Routing())),
     )
     assert not np.allclose(estimator.predict_proba(rows), without_dropping.predict_proba(rows))
     assert_agrees(engine, estimator, rows)
@@ -232,7 +235,7 @@ def test_classes_keep_their_type(engine, classes, learner):
 def test_a_number_finds_the_category_that_spells_it(engine, levels, learner):
     estimator, _ = separated(pd.Categorical(levels), list("abc")[: len(levels)], learner)
     given = [[1, 2, 30, 0, 7], [1.0, 2.0, 0.5, 1e10, 1.5, None], ["1", "2", "30", "02", "2.0", "true", "TRUE", "x", ""]]
-    if getattr(engine, "__name__", "") == "run_pmml":
+    if getattr(engine, "__name__", "") in ("run_pypmml", "run_jpmml"):
         # A field of PMML has one type, to which its reader converts by its own rules.
         given = given[2:] if isinstance(levels[0], str) else given[:2]
     for values in given:

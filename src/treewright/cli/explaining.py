@@ -6,8 +6,9 @@ from pathlib import Path
 
 from treewright.cli.reading import Reader
 from treewright.cli.reporting import print_report
-from treewright.data.conform import conform, level_finder
+from treewright.data.conform import conform
 from treewright.data.frames import as_frame
+from treewright.data.matching import level_finder
 from treewright.data.schema import Column, Schema, spell_level
 from treewright.errors import TreewrightError, counted, listing, notice, suggestion
 from treewright.learn.registry import load_checked

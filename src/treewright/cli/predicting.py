@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from treewright.cli.reading import Reader, files_of
-from treewright.data.conform import unseen_categories
+from treewright.data.conform import UnseenCategories
 from treewright.data.frames import as_frame
-from treewright.data.schema import Level
-from treewright.errors import counted, listing, notice
+from treewright.errors import counted, notice
 from treewright.files import refuse_overwriting
 from treewright.learn.registry import load_checked
 from treewright.model.model import outcome_on
@@ -26,25 +25,18 @@ def run_predict(
     refuse_overwriting(output, model_path, *files_of(data))
     model = load_checked(model_path)
     target, tested = model.schema.target, model.body.tested_columns
-    n_rows, n_unseen = 0, 0
-    examples: dict[str, Level] = {}
+    n_rows, unseen = 0, UnseenCategories()
     with ExitStack() as stack:
         files = stack.enter_context(closing(pieces(data, reader.options(), resources, model.schema, set(tested), keep)))
         for number, file in enumerate(files):
             rows = as_frame(file.frame)
             with counting_from(n_rows):
-                outcome = outcome_on(model.body, rows)
-            count, found = unseen_categories(rows, model.schema, tested)
-            n_rows, n_unseen, examples = n_rows + rows.n_rows, n_unseen + count, found | examples
+                outcome = outcome_on(model.body, rows, unseen=unseen)
+            n_rows += rows.n_rows
             if number == 0:
                 write = stack.enter_context(prediction_writer(output, target, list(file.keys), resources))
             shares = np.empty((rows.n_rows, 0)) if target.is_numeric else outcome.probabilities(target.sorted_seen)
             write(Predictions(list(file.keys.values()), outcome.answers(), shares))
-    if n_unseen:
-        names = [column.name for column in model.schema.columns if column.name in examples]
-        notice(
-            f"{counted(n_unseen, 'row')} held a category that the model never saw, such as {examples[names[0]]!r}, "
-            f"in {listing(names, most=20)}. Each such value is taken as unknown."
-        )
+    unseen.report()
     if output is not None:
         notice(f"Wrote {counted(n_rows, 'prediction')} to {output}.")

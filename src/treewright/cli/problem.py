@@ -6,8 +6,8 @@ from typing import Any
 
 from treewright.cli.arguments import LearnerOptions, TargetOptions
 from treewright.data.columns import Values
-from treewright.data.conform import level_finder
 from treewright.data.frames import Frame
+from treewright.data.matching import level_finder
 from treewright.data.schema import Task
 from treewright.data.training import column_of
 from treewright.errors import TreewrightError, notice

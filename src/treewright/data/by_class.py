@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from treewright.data.conform import level_finder
+from treewright.data.matching import level_finder
 from treewright.data.schema import Target
 from treewright.errors import TreewrightError, listing
 from treewright.runtime import Array

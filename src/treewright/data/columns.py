@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from treewright.data.blocks import distinct_numbers, filled, taken, totals_by_code
-from treewright.data.schema import Column, Level, level_order
+from treewright.data.schema import Column, Form, Level, level_order
 from treewright.runtime import Array, Runner
 
 UNKNOWN_CODE = -1
@@ -69,13 +69,21 @@ def booleans(name: str, zero_one_or_nan: Array) -> Values:
 
 
 def dates(name: str, moments: Array) -> Values:
+    """A column of dates from NumPy's, or of months if that is their unit."""
+    form: Form = "month" if moments.dtype == "datetime64[M]" else "plain"
     # A count of nanoseconds is rounded on its way to a float, so one moment would differ by its unit.
     moments = moments.astype("datetime64[us]") if moments.dtype == "datetime64[ns]" else moments
-    return Values(Column(name, "date"), (moments - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    return Values(Column(name, "date", form=form), (moments - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 
 def durations(name: str, spans: Array) -> Values:
-    return Values(Column(name, "number"), spans / np.timedelta64(1, "s"))
+    """A column of durations, in seconds."""
+    return Values(Column(name, "number", form="duration"), spans / np.timedelta64(1, "s"))
+
+
+def times_of_day(name: str, since_midnight: Array) -> Values:
+    """A column of times of day, in seconds from midnight."""
+    return Values(Column(name, "number", form="time"), durations(name, since_midnight).data)
 
 
 def as_level(value: Any) -> Level | None:

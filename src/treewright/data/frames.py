@@ -9,7 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from treewright.data.columns import NOT_APPLICABLE, UNKNOWN_CODE, Values, booleans, categories, dates, durations
+from treewright.data.columns import (
+    NOT_APPLICABLE,
+    UNKNOWN_CODE,
+    Values,
+    booleans,
+    categories,
+    dates,
+    durations,
+    times_of_day,
+)
 from treewright.data.habits import Habits
 from treewright.data.schema import Column
 from treewright.errors import TreewrightError, listing
@@ -38,6 +47,9 @@ class Frame(ABC):
         self.weights_name: str | None = None
         self.costs: Mapping[str, Sequence[Any]] = {}
         self.habits = Habits()
+        # The sign that a column's numbers had, and the columns whose categories a .names or ARFF file lists.
+        self.units: Mapping[str, str] = {}
+        self.declared: frozenset[str] = frozenset()
         self.position = {name: index for index, name in enumerate(self.names)}
         if len(self.position) < len(self.names):
             repeated = [name for name, count in Counter(self.names).items() if count > 1]
@@ -116,10 +128,15 @@ def pandas_array(values: Values) -> Any:
         return pd.arrays.BooleanArray(data == 1, values.unknown)
     if column.kind == "category":
         return pd.Categorical.from_codes(data, list(column.levels), column.ordered)
-    if column.kind == "number":
+    if column.is_plain_number:
         return data
+    if column.kind == "number":
+        spans = np.round(data * 1e6).astype("timedelta64[us]")
+        return spans if column.form == "duration" else pd.DatetimeIndex(np.datetime64(0, "us") + spans).time
     is_absent = data == -np.inf
     moments = np.round(np.where(is_absent, np.nan, data) * 1e6).astype("datetime64[us]")
+    if column.form == "month":
+        return pd.DatetimeIndex(moments).to_period("M").array
     return (
         np.where(is_absent, np.array(_Date.NOT_APPLICABLE), pd.Index(moments).astype(object))
         if is_absent.any()
@@ -158,6 +175,7 @@ class _PandasFrame(Frame):
         said = frame.attrs.get("treewright", {})
         self.weights_name = said.get("weights") if said.get("weights") in self.position else None
         self.costs = said.get("costs", {})
+        self.units, self.declared = said.get("units", {}), frozenset(said.get("declared", ()))
         missing, *others = said.get("habits", Habits())
         self.habits = Habits(tuple(missing), *others)
         self._frame = frame
@@ -170,7 +188,12 @@ class _PandasFrame(Frame):
         if not all(isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in dtypes):
             return None
         whole = list(positions) == list(range(len(self.names)))
-        return (self._frame if whole else self._frame.iloc[:, positions]).to_numpy(dtype=np.float64)
+        # Training needs to know which numbers came in 32 bits.
+        is_single = np.array([dtype == np.float32 for dtype in dtypes])
+        if is_single.any() and not is_single.all():
+            return None
+        dtype = np.float32 if is_single.any() else np.float64
+        return (self._frame if whole else self._frame.iloc[:, positions]).to_numpy(dtype=dtype)
 
 
 class _NarwhalsFrame(Frame):
@@ -236,6 +259,9 @@ def _object_values(array: Array, name: str) -> Values:
             return Values(seconds.column, seconds.data.take(codes))
         case "timedelta" | "timedelta64":
             return durations(name, pd.to_timedelta([*distinct, None]).to_numpy().take(codes))
+        case "time":
+            texts = [value and value.strftime("%H:%M:%S.%f") for value in distinct]
+            return times_of_day(name, pd.to_timedelta([*texts, None]).to_numpy().take(codes))
     return categories(name, codes, distinct)
 
 
@@ -269,7 +295,8 @@ def _pandas_values(series: Any, name: str) -> Values:
     if isinstance(dtype, pd.DatetimeTZDtype):
         return dates(name, array.tz_convert(None).to_numpy())
     if isinstance(dtype, pd.PeriodDtype):
-        return dates(name, array.to_timestamp().to_numpy())
+        is_monthly = dtype == "period[M]"
+        return dates(name, array.asi8.view("datetime64[M]") if is_monthly else array.to_timestamp().to_numpy())
     if dtype.kind == "b":
         return booleans(name, array.to_numpy(np.float64, na_value=np.nan))
     if dtype.kind in "fiu":
@@ -287,6 +314,9 @@ def _narwhals_values(series: Any, name: str) -> Values:
         return _array_values(series.cast(nw.Float64).to_numpy(), name)
     if dtype.is_numeric() or dtype in (nw.Date, nw.Datetime, nw.Duration):
         return _array_values(series.to_numpy(), name)
+    if dtype == nw.Time and series.implementation.is_pyarrow():
+        microseconds = series.to_native().cast("time64[us]", safe=False).cast("int64").cast("duration[us]")
+        return times_of_day(name, microseconds.to_numpy())
     if dtype not in (nw.String, nw.Categorical, nw.Enum):
         return _object_values(np.fromiter(series.to_list(), object, len(series)), name)
     if series.implementation.is_pyarrow():

@@ -34,7 +34,7 @@ def without_identifiers(frame: Frame, selection: Selection, runner: Runner) -> t
     The frame that is returned has the same columns, and saves converting them a second time.
     """
     selection = selection.without(frame.weights_name)
-    screened = selection.screened - set(getattr(frame, "declared", ())) if len(selection.features) > 1 else frozenset()
+    screened = selection.screened - frame.declared if len(selection.features) > 1 else frozenset()
     names, converted = [name for name in selection.features if name in screened], {}
 
     def check(name: str) -> bool:

@@ -25,7 +25,7 @@ class Column:
 
     ``form`` says how a quantity is written. A duration is a number of seconds, a time of day a number of seconds
     from midnight, and a month the date of its first day. ``unit`` is the sign that the file's numbers had, such as
-    ``kg``, ``$`` or ``%``.
+    ``kg``, ``$`` or ``%``. ``unknown_codes`` are stored values that mean unknown here, such as -999.
     """
 
     name: str
@@ -34,6 +34,7 @@ class Column:
     ordered: bool = False
     form: Form = "plain"
     unit: str = ""
+    unknown_codes: tuple[float, ...] = ()
 
     @property
     def has_levels(self) -> bool:
@@ -43,11 +44,26 @@ class Column:
     def level_types(self) -> frozenset[type]:
         return frozenset(map(type, self.levels))
 
+    @property
+    def is_plain_number(self) -> bool:
+        return self.kind == "number" and self.form == "plain"
+
     def spell(self, value: float, precision: Precision = "double") -> str:
-        """A stored number or date, in the shortest text that reads back as the same value."""
+        """A stored quantity in its own form, such as ``70 kg``, ``09:30`` or ``5 days``, with every digit it needs."""
         if self.kind == "date":
-            return spell_date(value)
-        return str(np.float32(value) if precision == "single" else float(value)).removesuffix(".0")
+            return spell_date(value)[:7] if self.form == "month" and abs(value) < 2e11 else spell_date(value)
+        if self.form != "plain" and abs(value) < 1e13:
+            return _spell_time(value) if self.form == "time" and value >= 0 else _spell_duration(value)
+        text = str(np.float32(value) if precision == "single" else float(value)).removesuffix(".0")
+        if self.unit.endswith(("$", "£", "¥")):
+            return f"-{self.unit}{text[1:]}" if text.startswith("-") else self.unit + text
+        return text + self.unit if self.unit in ("", "%") else f"{text} {self.unit}"
+
+    def as_written(self, value: float) -> float:
+        """What ``spell`` says of a value: a time to the nearest microsecond, and a month by its first day."""
+        if self.form == "month":
+            return float(month_starts(np.array([value]))[0])
+        return value if self.is_plain_number else round(value, 6)
 
 
 @dataclass(frozen=True)
@@ -124,6 +140,27 @@ def spell_date(seconds: float) -> str:
         return (EPOCH + timedelta(seconds=float(seconds))).isoformat(sep=" ").removesuffix(" 00:00:00")
     except OverflowError:
         return f"{seconds:g} seconds from 1970"
+
+
+def _spell_time(seconds: float) -> str:
+    minutes, microseconds = divmod(round(seconds * 1e6), 60_000_000)
+    rest = f":{microseconds / 1e6:09.6f}".rstrip("0").removesuffix(".") if microseconds else ""
+    return f"{minutes // 60:02}:{minutes % 60:02}{rest}"
+
+
+def _spell_duration(seconds: float) -> str:
+    minutes, microseconds = divmod(round(abs(seconds) * 1e6), 60_000_000)
+    days, rest = minutes // 1440, f"{microseconds / 1e6:f}".rstrip("0").removesuffix(".")
+    parts = {"day" if days == 1 else "days": days, "h": minutes // 60 % 24, "min": minutes % 60, "s": rest}
+    text = " ".join(f"{count} {unit}" for unit, count in parts.items() if str(count) != "0")
+    return ("-" if seconds < 0 else "") + text if text else "0 s"
+
+
+def month_starts(seconds: Array) -> Array:
+    """Each stored date moved back to the start of its month."""
+    is_date = np.abs(seconds) < 1e15
+    months = np.floor(np.where(is_date, seconds, 0)).astype("datetime64[s]").astype("datetime64[M]")
+    return np.where(is_date, months.astype("datetime64[s]").astype(np.int64), seconds)
 
 
 def level_order(level: Level) -> tuple[bool, Level]:

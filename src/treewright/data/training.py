@@ -9,10 +9,11 @@ import numpy as np
 from treewright.data.blocks import blocks, filled, rows_where, taken, taken_rows, totals_by_code
 from treewright.data.by_class import factors_by_class
 from treewright.data.columns import UNKNOWN_CODE, Values, numbers_as_categories
-from treewright.data.conform import UNSEEN_CLASS, conform, conform_labels
+from treewright.data.conform import UNSEEN_CLASS, conform, conform_labels, unknown_codes
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame, as_array
 from treewright.data.identifiers import without_identifiers
+from treewright.data.precision import restore_decimals
 from treewright.data.schema import Column, Schema, Target, Task
 from treewright.data.table import TARGET, Table, weight_kind_of
 from treewright.errors import TreewrightError, counted, listing, notice, suggestion
@@ -65,6 +66,8 @@ def training_table(
     rows = _kept_rows(labels, row_weights, runner)
     frame, selection = without_identifiers(frame, selection, runner)
     columns, values, undeclared = _features(frame, [frame.position[name] for name in selection.features], rows, runner)
+    if frame.units or frame.habits.missing:
+        columns = tuple(_as_written(column, own, frame) for column, own in zip(columns, values.T, strict=True))
     schema = Schema(columns, described, frame.named, habits=frame.habits)
     table = _table(schema, values, labels, row_weights, numbers, rows, runner)
     undeclared = undeclared if target.declared else undeclared | {TARGET}
@@ -176,7 +179,10 @@ def _features(
 ) -> tuple[tuple[Column, ...], Array, frozenset[int]]:
     if runner.budget is None and (matrix := frame.matrix(positions)) is not None:
         columns = tuple(Column(frame.names[position], "number") for position in positions)
-        return columns, np.asarray(matrix if rows is None else matrix[rows], dtype=np.float64), frozenset()
+        numbers = np.asarray(matrix if rows is None else matrix[rows], dtype=np.float64)
+        for column in numbers.T if matrix.dtype == np.float32 else ():
+            restore_decimals(column)
+        return columns, numbers, frozenset()
     encoded = runner.empty((frame.n_rows if rows is None else len(rows), len(positions)), np.float64, "F")
     undeclared = set()
 
@@ -184,6 +190,8 @@ def _features(
         values = frame.values(positions[index])
         values = values if rows is None else values.take(rows, runner)
         encoded[:, index] = values.data
+        if values.data.dtype == np.float32:
+            restore_decimals(encoded[:, index])
         if values.column.has_levels:
             np.copyto(encoded[:, index], np.nan, where=values.unknown)
             if not values.declared:
@@ -191,6 +199,12 @@ def _features(
         return values.column
 
     return tuple(runner.map(encode, range(len(positions)), "Encoding columns")), encoded, frozenset(undeclared)
+
+
+def _as_written(column: Column, values: Array, frame: Frame) -> Column:
+    """Add the unit and the codes for unknown that the file had. A code that a row holds now is a value after all."""
+    codes = tuple(code for code in unknown_codes(column, frame.habits.missing) if code not in values)
+    return replace(column, unit=frame.units.get(column.name, "") if column.is_plain_number else "", unknown_codes=codes)
 
 
 def _checked_target(frame: Frame, selection: Selection, given: Values | None) -> Values:

@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from treewright.allowed import Seed, seed_of, whole_from
 from treewright.data.columns import UNKNOWN_CODE, Values
+from treewright.data.conform import UnseenCategories
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame, as_frame
 from treewright.data.readers.options import Options
@@ -166,16 +167,17 @@ class Estimator(Showing, BaseEstimator):
         return self
 
     def _answers(self, X: Any, wanted: Callable[[Answers], Array]) -> Array:
-        body = self._model.body
+        body, parts, n_rows, unseen = self._model.body, [], 0, UnseenCategories()
         if not is_source(X):
-            return wanted(outcome_on(body, X, self.n_jobs))
-        parts, n_rows = [], 0
-        with closing(pieces(X, Options(), Resources(), body.schema, set(body.tested_columns))) as files:
-            for file in files:
-                with counting_from(n_rows):
-                    parts.append(wanted(outcome_on(body, file.frame, self.n_jobs)))
-                n_rows += len(file.frame)
-        return np.concatenate(parts)
+            parts.append(wanted(outcome_on(body, X, self.n_jobs, unseen)))
+        else:
+            with closing(pieces(X, Options(), Resources(), body.schema, set(body.tested_columns))) as files:
+                for file in files:
+                    with counting_from(n_rows):
+                        parts.append(wanted(outcome_on(body, file.frame, self.n_jobs, unseen)))
+                    n_rows += len(file.frame)
+        unseen.report()
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def _refuse_undoing_a_pruning(self) -> None:
         if hasattr(self, "model_") and "pruning" in self.model_.figures:

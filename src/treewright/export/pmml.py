@@ -7,10 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from xml.sax.saxutils import quoteattr
 
+from treewright.data.matching import BLANKS, Tidying
 from treewright.data.schema import Column, Level, Schema, spell_level
 from treewright.errors import TreewrightError, listing
-from treewright.export.forks import Fork, outline, plain_constraints, shares_rows
-from treewright.export.votes import Term, named_votes, rule_votes, shared_votes, verdict_of
+from treewright.export.nesting import Choice, entries_of
+from treewright.export.votes import Term, is_voted, verdict_of, vote_formulas
+from treewright.model.lowering import Input, inputs_of, plain_constraints
 from treewright.model.nodes import NO_BRANCH
 from treewright.model.paths import Bound, Constraint
 from treewright.model.rules import RuleSet
@@ -20,18 +22,23 @@ from treewright.model.tree import Tree
 MOST_NESTED_NODES = 100
 MOST_SURROGATES = 60
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_WORD = re.compile(r"[\w.+-]+")
+_AWKWARD = re.compile(r"""[\s&<>"'\0-\x1f]""")
+# An empty constant is unknown to some readers, so what each pattern finds is replaced by its empty group.
+_LEFT_OUT: dict[Tidying, list[str]] = {
+    "exact": [],
+    "trimmed": [r"()(?:^\x20+|\x20+\z)"],
+    "loose": ["()[" + "".join(f"\\u{ord(blank):04x}" for blank in BLANKS) + "]", r"()\.+\z"],
+}
 _NUMBER = {"optype": "continuous", "dataType": "double"}
 _TEXT = {"optype": "categorical", "dataType": "string"}
-_SPELLINGS = {
-    truth: (str(truth).lower(), str(truth), str(truth).upper(), f"{truth:d}", f"{truth:.1f}") for truth in (False, True)
-}
+_UNITS = {"date": "seconds since 1970 (UTC)", "time": "seconds from midnight", "duration": "seconds"}
 _FUNCTIONS = {"<": "lessThan", "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual", "+": "sum"}
 
 
 def pmml_of(body: Tree | RuleSet, title: str) -> str:
-    schema, target = body.schema, body.schema.target
-    columns, fields = [schema.columns[index] for index in body.tested_columns], _Fields(schema)
+    """A document with one TreeModel."""
+    target, inputs = body.schema.target, inputs_of(body)
+    columns, fields = [one.column for one in inputs], _Fields(body.schema, inputs)
     labels = target.sorted_seen.tolist()
     for column in columns:
         if column.level_types <= {int, float} and len(set(map(float, column.levels))) < len(column.levels):
@@ -40,23 +47,27 @@ def pmml_of(body: Tree | RuleSet, title: str) -> str:
     names = [f"p_{spell_level(target.classes[label])}" for label in labels]
     if taken := {"prediction", *names}.intersection(column.name for column in (*columns, target.column)):
         raise TreewrightError(f"PMML gives an output the name {listing(taken)}. Rename that column, and fit again.")
-    if body.voting if isinstance(body, RuleSet) else shares_rows(body):
+    if is_voted(body):
         nodes, probabilities = _by_votes(body, fields)
         outputs += [
             _element("OutputField", probabilities[label], name=name, feature="transformedValue", **_NUMBER)
             for name, label in zip(names, labels, strict=True)
         ]
     else:
-        nodes = list(_tree_nodes(body) if isinstance(body, Tree) else _rule_nodes(body))
+        nodes = list(_tree_nodes(body, fields) if isinstance(body, Tree) else _rule_nodes(body, fields))
         outputs += [
             _start("OutputField", "/", name=name, feature="probability", value=target.classes[label], **_NUMBER)
             for name, label in zip(names, labels, strict=True)
         ]
-    mining = [_start("MiningField", "/", name=column.name, invalidValueTreatment="asMissing") for column in columns]
+    # To pypmml, a field that lists a code for unknown has no valid values, so numbers are taken as they are.
+    mining = [
+        _start("MiningField", "/", name=column.name, invalidValueTreatment="asMissing" if column.has_levels else "asIs")
+        for column in columns
+    ]
     mining.append(_start("MiningField", "/", name=target.name, usageType="target"))
     model = [*_block("MiningSchema", mining), *_block("Output", outputs)]
     model += [*(_block("LocalTransformations", fields.derived) if fields.derived else []), *nodes]
-    data = [*map(_input_field, columns), _data_field(target.name, target.classes, _type_of(target.column))]
+    data = [*map(_input_field, inputs), _data_field(target.name, target.classes, _type_of(target.column))]
     document = [
         _element("Header", _start("Application", "/", name="treewright"), description=title),
         *_block("DataDictionary", data, numberOfFields=len(data)),
@@ -76,36 +87,33 @@ def _type_of(column: Column) -> dict[str, str]:
     }
 
 
-def _input_field(column: Column) -> str:
+def _is_text(column: Column) -> bool:
     """pypmml takes an unknown boolean for false, and mistakes categories that are numbers, so neither type is used."""
-    values = _values_of(column, range(len(column.levels)))
-    is_text = any(isinstance(value, str) for value in values)
-    unit = {"displayName": f"{column.name}, in seconds since 1970 (UTC)"} if column.kind == "date" else {}
-    return _data_field(
-        column.name, values, unit | (_TEXT if is_text or (column.has_levels and not values) else _NUMBER)
-    )
+    return column.has_levels and not (column.levels and column.level_types <= {int, float})
 
 
-def _data_field(name: str, values: Iterable[Level], attributes: dict[str, str]) -> str:
-    return _element("DataField", "".join(_start("Value", "/", value=v) for v in values), name=name, **attributes)
+def _input_field(one: Input) -> str:
+    column = one.column
+    if column.has_levels:
+        numbers = [] if _is_text(column) else map(float, column.levels)
+        return _data_field(column.name, numbers, _TEXT if _is_text(column) else _NUMBER)
+    unit = _UNITS.get("date" if column.kind == "date" else column.form)
+    codes = [given for given, meant in one.replacements.items() if meant is None]
+    attributes = _NUMBER | ({"displayName": f"{column.name}, in {unit}"} if unit else {})
+    return _data_field(column.name, codes, attributes, property="missing")
 
 
-def _values_of(column: Column, codes: Iterable[int]) -> list[Level]:
-    """What stands for these categories in an input field."""
-    levels = [column.levels[code] for code in codes]
-    if column.level_types == {bool}:
-        return [spelling for level in levels for spelling in _SPELLINGS[bool(level)]]
-    return [float(level) if column.level_types <= {int, float} else spell_level(level) for level in levels]
+def _data_field(name: str, values: Iterable[Level], attributes: dict[str, str], **of_values: str) -> str:
+    listed = "".join(_start("Value", "/", value=value, **of_values) for value in values)
+    return _element("DataField", listed, name=name, **attributes)
 
 
-def _tree_nodes(tree: Tree) -> Iterator[str]:
-    if tree.nodes["n_surrogates"].max() > MOST_SURROGATES:
-        raise TreewrightError(f"PMML nests too deeply with over {MOST_SURROGATES} surrogates. Lower max_surrogates.")
+def _tree_nodes(tree: Tree, fields: "_Fields") -> Iterator[str]:
     yield _node(tree, 0, "<True/>", 1)
     depth = -1
-    for entry in outline(tree, flat=tree.depth > MOST_NESTED_NODES):
+    for entry in entries_of(tree, flat=tree.depth > MOST_NESTED_NODES):
         yield from (f"{'  ' * (level + 1)}</Node>" for level in range(depth, entry.depth - 1, -1))
-        predicate = _takes(entry.fork, entry.route, tree.schema) if entry.fork else "<True/>"
+        predicate = _takes(entry.choice, fields) if entry.choice else "<True/>"
         stays = entry.is_end and tree.children(entry.node)
         number = f"{tree.numbers[entry.node]}{' stays' if stays else ''}"
         yield "  " * (entry.depth + 1) + _node(tree, entry.node, predicate, number)
@@ -113,13 +121,13 @@ def _tree_nodes(tree: Tree) -> Iterator[str]:
     yield from (f"{'  ' * (level + 1)}</Node>" for level in range(depth, -2, -1))
 
 
-def _rule_nodes(rule_set: RuleSet) -> list[str]:
+def _rule_nodes(rule_set: RuleSet, fields: "_Fields") -> list[str]:
     """PMML's own RuleSetModel has no probabilities. A node's first child that is true wins, as the first rule does."""
     nodes = []
     for index, number in enumerate(rule_set.numbers.tolist()):
-        predicate = _compound("and", [_predicate(c, rule_set.schema) for c in plain_constraints(rule_set, index)])
+        predicate = _compound("and", [_predicate(c, fields) for c in plain_constraints(rule_set, index)])
         nodes.append(_node(rule_set, index, predicate, number) + "</Node>")
-    return _block("Node", ["<True/>", *nodes])
+    return _block("Node", ["<True/>", *nodes], id="all")
 
 
 def _node(body: Tree | RuleSet, index: int, predicate: str, number: Level) -> str:
@@ -140,8 +148,7 @@ def _by_votes(body: Tree | RuleSet, fields: "_Fields") -> tuple[list[str], list[
     classes = body.schema.target.classes
     if not classes:
         raise TreewrightError("A PMML tree cannot give a blend of its leaves' numbers. Export to SQL or Python.")
-    votes = named_votes(rule_votes(body, fields) if isinstance(body, RuleSet) else shared_votes(body, fields))
-    verdict = verdict_of(body, fields.define("votes", votes), fields)
+    verdict = verdict_of(body, fields.define("votes", vote_formulas(body, fields)), fields)
     fields.define(
         "choices", {f"wins_{label + 1}": fields.choose([(wins, 1.0)], 0.0) for wins, label in verdict.choices}
     )
@@ -153,36 +160,37 @@ def _by_votes(body: Tree | RuleSet, fields: "_Fields") -> tuple[list[str], list[
     return _block("Node", ["<True/>", *nodes, last]), verdict.probabilities
 
 
-def _takes(fork: Fork, route: int, schema: Schema) -> str:
-    if len(fork.tests) == 1:
-        return _predicate(fork.tests[0][route], schema)
+def _takes(choice: Choice, fields: "_Fields") -> str:
+    tests, fallback, route = choice
+    if len(tests) == 1:
+        return _predicate(tests[0][route], fields)
+    if len(tests) > 1 + MOST_SURROGATES:
+        raise TreewrightError(f"PMML nests too deeply with over {MOST_SURROGATES} surrogates. Lower max_surrogates.")
     # PMML's `surrogate` operator passes over an unknown, but not over a category that the test has no branch for.
-    later = "<True/>" if route == fork.fallback else ""
-    for places in reversed(fork.tests):
-        ways = [_predicate(places[route], schema)] if route in places else []
+    later = "<True/>" if route == fallback else ""
+    for places in reversed(tests):
+        ways = [_predicate(places[route], fields)] if route in places else []
         if later and NO_BRANCH in places:
-            unplaced = _predicate(places[NO_BRANCH], schema)
+            unplaced = _predicate(places[NO_BRANCH], fields)
             ways.append(unplaced if later == "<True/>" else _compound("and", [unplaced, later]))
         later = _compound("or", ways) if ways else ""
     return later or "<False/>"
 
 
-def _predicate(constraint: Constraint, schema: Schema) -> str:
-    column, ways = schema.columns[constraint.column], []
+def _predicate(constraint: Constraint, fields: "_Fields") -> str:
+    name, ways = fields.names[constraint.column], []
     if constraint.known and constraint.levels is not None:
-        ways = _among(column.name, _values_of(column, constraint.levels))
+        ways = _among(name, fields.levels(constraint.column, constraint.levels))
     elif constraint.known:
-        bounds = [_simple(column.name, *comparison) for comparison in _comparisons(constraint)]
-        ways = [_compound("and", bounds or [_simple(column.name, "isNotMissing")])]
-    return _compound("or", ways + [_simple(column.name, "isMissing")] * constraint.missing)
+        bounds = [_simple(name, *comparison) for comparison in _comparisons(constraint)]
+        ways = [_compound("and", bounds or [_simple(name, "isNotMissing")])]
+    return _compound("or", ways + [_simple(name, "isMissing")] * constraint.missing)
 
 
 def _among(name: str, levels: list[Level]) -> list[str]:
-    """An array has no way to write some text, and readers differ on the rest."""
-    words = [level for level in levels if isinstance(level, str) and _WORD.fullmatch(level)]
-    if len(levels) < 2 or len(words) < len(levels):
+    if len(levels) < 2 or not isinstance(levels[0], str):
         return [_simple(name, "equal", level) for level in levels]
-    array = _element("Array", " ".join(words), n=len(words), type="string")
+    array = _element("Array", " ".join(map(str, levels)), n=len(levels), type="string")
     return [_element("SimpleSetPredicate", array, field=name, booleanOperator="isIn")]
 
 
@@ -210,17 +218,72 @@ def _compound(operator: str, parts: Sequence[str]) -> str:
 
 
 class _Fields:
-    """Formulas as derived fields. Their conditions are never unknown, since that would make the whole formula so."""
+    """The derived fields: those that read the inputs, and then any formulas.
 
-    def __init__(self, schema: Schema) -> None:
-        self._columns = schema.columns
+    The conditions of a formula are never unknown, since that would make the whole formula so.
+    """
+
+    def __init__(self, schema: Schema, inputs: Sequence[Input]) -> None:
         self.derived: list[str] = []
         self.prefix = "_"
         while any(column.name.startswith(self.prefix) for column in (*schema.columns, schema.target.column)):
             self.prefix += "_"
+        self._levels = {one.position: _level_values(one.column) for one in inputs}
+        # The field that holds each column as the model reads it.
+        self.names = {one.position: self._read(one) for one in inputs}
+
+    def _read(self, one: Input) -> str:
+        given, name = _reference(one.column.name), f"read_{one.column.name}"
+        if _is_text(one.column):
+            tables = one.spellings.by_text
+            if one.column.level_types == {bool}:
+                tables = {"loose": tables["loose"] | {f"{n:.1f}": at for n, at in one.spellings.by_number.items()}}
+            *stricter, found = [self._looked_up(one, tidying, table) for tidying, table in tables.items()] or [given]
+            for result in reversed(stricter):
+                found = self.apply("if", _element("Apply", result, function="isMissing"), found, result)
+            return self._derive(name, found, _TEXT)
+        bins = [
+            _element(
+                "DiscretizeBin",
+                _start("Interval", "/", closure="closedClosed", leftMargin=rounded, rightMargin=rounded),
+                binValue=meant - rounded,
+            )
+            for rounded, meant in one.replacements.items()
+            if meant is not None
+        ]
+        if not bins:
+            return one.column.name
+        step = _element("Discretize", "".join(bins), field=one.column.name, defaultValue=0.0, dataType="double")
+        step = _reference(self._derive(f"step_{one.column.name}", step, _NUMBER))
+        return self._derive(name, _element("Apply", given + step, function="+"), _NUMBER)
+
+    def _looked_up(self, one: Input, tidying: Tidying, table: dict[str, int]) -> str:
+        text = _reference(one.column.name)
+        for pattern in _LEFT_OUT[tidying]:
+            text = self.apply("replace", text, _constant(pattern), _constant("$1"))
+        text = _element("Apply", text, function="lowercase") if tidying == "loose" else text
+        # Readers change the blanks and entities in an element's text, so those are spelt by number on both sides.
+        awkward = {ord(sign): f"\xa7{ord(sign)}\xa7" for sign in sorted(set().union(*table)) if _AWKWARD.match(sign)}
+        for code, spelling in awkward.items():
+            text = self.apply("replace", text, _constant(f"\\x{{{code:x}}}"), _constant(spelling))
+        key, values = self._derive(f"{tidying}_{one.column.name}", text, _TEXT), self._levels[one.position]
+        rows = "".join(
+            f"<row><key>{_quoted(text.translate(awkward))[1:-1]}</key><level>{values[at]}</level></row>"
+            for text, at in table.items()
+        )
+        content = _start("FieldColumnPair", "/", field=key, column="key") + _element("InlineTable", rows)
+        return _element("MapValues", content, outputColumn="level", dataType="string")
+
+    def _derive(self, name: str, formula: str, types: dict[str, str]) -> str:
+        self.derived.append(_element("DerivedField", formula, name=self.prefix + name, **types))
+        return self.prefix + name
+
+    def levels(self, column: int, codes: Iterable[int]) -> list[Level]:
+        """What stands for these categories in the column's field."""
+        return [self._levels[column][code] for code in codes]
 
     def value(self, column: int) -> str:
-        return _start("FieldRef", "/", field=self._columns[column].name)
+        return _reference(self.names[column])
 
     def meets(self, constraints: Sequence[Constraint]) -> str:
         return self.apply("and", *map(self._meets, constraints)) if constraints else _constant(True)
@@ -234,15 +297,8 @@ class _Fields:
             tests = [self.apply(function, value, bound) for function, bound in _comparisons(constraint)]
             known = self.apply("and", *tests) if tests else _constant(True)
         else:
-            known = self._among(constraint.column, _values_of(self._columns[constraint.column], constraint.levels))
+            known = self.apply("isIn", value, *map(_constant, self.levels(constraint.column, constraint.levels)))
         return self.choose([(is_missing, _constant(constraint.missing))], known)
-
-    def _among(self, column: int, levels: list[Level]) -> str:
-        if all(_WORD.fullmatch(spell_level(level)) for level in levels):
-            return self.apply("isIn", self.value(column), *map(_constant, levels))
-        # pypmml changes the spaces and entities in an element's text, but not in an attribute.
-        matches = (_start("NormDiscrete", "/", field=self._columns[column].name, value=level) for level in levels)
-        return self.apply(">", self.apply("+", *matches), 0.0)
 
     def apply(self, operator: str, *terms: Term) -> str:
         texts = "".join(map(_formula, terms))
@@ -257,9 +313,19 @@ class _Fields:
         return _formula(term)
 
     def define(self, stage: str, formulas: dict[str, Term]) -> list[str]:
-        for name, term in formulas.items():
-            self.derived.append(_element("DerivedField", _formula(term), name=self.prefix + name, **_NUMBER))
-        return [_start("FieldRef", "/", field=self.prefix + name) for name in formulas]
+        return [_reference(self._derive(name, _formula(term), _NUMBER)) for name, term in formulas.items()]
+
+
+def _level_values(column: Column) -> list[Level]:
+    """A number for each category, or one word, since an array has no way to write some text."""
+    if not _is_text(column):
+        return list(map(float, column.levels))
+    words = [re.sub(r"[^\w.+-]", "_", spell_level(level)) for level in column.levels]
+    return list(words if len(set(words)) == len(words) else (f"{word}_{n}" for n, word in enumerate(words, 1)))
+
+
+def _reference(name: str) -> str:
+    return _start("FieldRef", "/", field=name)
 
 
 def _formula(term: Term) -> str:

@@ -3,18 +3,13 @@
 import json
 from typing import Any
 
-from treewright.data.conform import meaning_of
-from treewright.data.schema import Column
-from treewright.export.forks import routes_of_levels, span_of, with_na_as_bound
-from treewright.export.votes import least_weight
+from treewright.data.matching import BLANKS
 from treewright.model.boosted import Boosted
 from treewright.model.forest import Forest
-from treewright.model.model import members_of
-from treewright.model.nodes import NO_BRANCH, NOT_APPLICABLE_BRANCH, PRESENCE, STAYS, THRESHOLD, TOLERANCE
-from treewright.model.paths import merged
+from treewright.model.lowering import Input, inputs_of, shares_without_votes, tables_of
+from treewright.model.model import Body, members_of
+from treewright.model.nodes import TOLERANCE
 from treewright.model.rules import RuleSet
-from treewright.model.tree import C50_LEAST_SHARE, Tree
-from treewright.runtime import Array
 
 # Python needs kilobytes to compile each node of a literal, so past this the nodes are written as JSON.
 MOST_LITERAL_NODES = 20_000
@@ -26,7 +21,7 @@ def predict(row):
     None, NaN, blank text and a category that the model never saw are unknown. The result is {result}.
     """
 
-    def read(name, kind, levels, numbers):
+    def read(name, kind, *tables):
         value = row[name]
         if type(value).__name__ in ("datetime64", "timedelta64"):
             value = value.astype(type(value).__name__ + "[us]")
@@ -34,50 +29,68 @@ def predict(row):
             value = value.item()
         if value is None or type(value).__name__ == "NAType" or value != value:
             return None
-        if isinstance(value, str) and not value.strip():
-            return None
+        return read_category(value, *tables) if kind == "category" else read_quantity(name, kind, value, *tables)
 '''
-_LEVELS = """\
-        if kind == "category" and value in levels:
-            return levels[value]
+_CATEGORIES = f"""
+    def read_category(value, levels, by_text, by_number):
+        if value in levels:
+            return levels.index(value)
+        number = None if isinstance(value, str) or not hasattr(value, "__float__") else value
+        if number is None or isinstance(value, bool):
+            text = str(value).lower() if isinstance(value, bool) else str(value)
+            loose = "".join(sign for sign in text if sign not in {BLANKS!a}).rstrip(".").lower()
+            for tidying, table in by_text.items():
+                key = {{"exact": text, "trimmed": text.strip(" "), "loose": loose}}[tidying]
+                if key in table:
+                    return table[key]
+            try:
+                number = value if number is not None else int(text) if text.isdigit() else float(text)
+            except ValueError:
+                return None
+        position = by_number.get(number if isinstance(number, int) else float(number))
+        # A number answers to its spelling, but one spelling is not another.
+        return None if position is None or (isinstance(value, str) and isinstance(levels[position], str)) else position
+"""
+_QUANTITIES = """
+    def read_quantity(name, kind, value, replacements):
+        text = str(getattr(value, "start_time", value)).strip()
+        if text.lower() in _WORDS_FOR_UNKNOWN:
+            return None
+        try:
+            if hasattr(value, "total_seconds"):
+                number = value.total_seconds()
+{forms}\
+            else:
+                number = float({{"true": 1, "false": 0}}.get(text.lower(), value))
+        except (TypeError, ValueError):
+            raise ValueError(f"Column {{name!r}} holds {{value!r}}. Give a {{kind}}, or None if unknown.") from None
+        number = replacements.get(number, number)
 """
 _DATES = """\
-        if kind == "date":
-            from datetime import datetime, timezone
+            elif kind in ("date", "month"):
+                from datetime import datetime, timezone
 
-            moment = datetime.fromisoformat(str(value).strip().replace("Z", "+00:00"))
-            return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp()
+                moment = datetime.fromisoformat((text + "-01" if len(text) == 7 else text).replace("Z", "+00:00"))
+                moment = moment.replace(tzinfo=moment.tzinfo or timezone.utc).astimezone(timezone.utc)
+                if kind == "month":
+                    moment = datetime(moment.year, moment.month, 1, tzinfo=timezone.utc)
+                number = moment.timestamp()
 """
-_NUMBERS = """\
-        number = value.total_seconds() if hasattr(value, "total_seconds") else value
-        if isinstance(value, str):
-            try:
-                number = int(value) if value.isdigit() else float(value)
-            except ValueError:
-                number = {"true": 1, "false": 0}.get(value.lower(), value)
-"""
-_SPELLINGS = """\
-        if kind == "category":
-            # A number answers to its spelling, but one spelling is not another.
-            level = numbers.get(number)
-            if isinstance(value, str) and isinstance(level, str):
-                return None
-            return levels.get(str(value) if level is None else level)
-"""
-_REFUSAL = """\
-        if isinstance(number, str) or number != number:
-            raise ValueError(f"Column {name!r} holds {value!r}. Give a number, or None if it is unknown.")
+_CLOCKS = """\
+            elif kind in ("time", "duration") and ":" in text:
+                parts = zip(text.lstrip("-").split(":"), (3600, 60, 1))
+                number = sum(float(part) * unit for part, unit in parts) * (-1 if text[0] == "-" else 1)
 """
 _DOUBLE = """\
-        return float(number)
+        return number
 """
 _SINGLE = """\
         from array import array
 
-        return array("f", [float(number)])[0]
+        return number if number is None or kind in ("date", "month") else array("f", [number])[0]
 """
 _VALUES = f"""
-    values = [read(*column) for column in _COLUMNS]
+    values = {{column: read(*reading) for column, reading in _COLUMNS.items()}}
 
     def first_best(scores, favourite=0):
         best = max(scores) * (1 - {TOLERANCE})
@@ -86,66 +99,59 @@ _VALUES = f"""
 _TREE = '''
     def route(tests, otherwise):
         """A branch; or -1 to share the row out, or -2 to leave it at the node."""
-        for column, threshold, routes, if_unknown in tests:
+        for column, cuts, routes, if_unknown in tests:
             value = values[column]
             if value is None:
                 branch = if_unknown
-            elif threshold is None:
-                branch = routes[value]
             else:
-                branch = routes[2 if value == -_INF else int(value > threshold)]
+                branch = routes[value if cuts is None else sum(value > cut for cut in cuts)]
             if branch != -1:
                 return branch
         return otherwise
 
-    def votes_of(nodes):
+    def votes_of(member):
+        nodes, least_weight, *_ = member
         votes, visits = [0.0] * {width}, [(0, 1.0)]
         for index, share in visits:
             weight, outputs, *fork = nodes[index]
             branch = -2
             if fork:
-                first, n_branches, otherwise, tests{bounds} = fork
+                first, n_branches, otherwise, tests, least_share, soft = fork
                 branch = route(tests, otherwise)
-{c50}\
+{small_shares}\
             if branch >= 0:
                 visits.append((first + branch, share))
             elif branch == -1:
                 for child in range(first, first + n_branches):
-                    if nodes[child][0] > {least_weight}:
+                    if nodes[child][0] > least_weight:
                         visits.append((child, share * nodes[child][0] / weight))
             else:
                 for label, output in outputs:
                     votes[label] += share * output
         return votes
 '''
-_SMALL_SHARES = f"""\
+_SMALL_SHARES = """\
                 value = values[tests[0][0]]
-                if bounds and value is not None and value > -_INF:
-                    lower, threshold, upper = bounds
-                    if lower < value < upper:
-                        if value <= threshold:
-                            low = 1 - (value - lower) / (threshold - lower) / 2
+                if least_share and value is not None and value > -_INF:
+                    if soft and soft[0] < value < soft[2]:
+                        lower, cut, upper = soft
+                        if value <= cut:
+                            low = 1 - (value - lower) / (cut - lower) / 2
                         else:
-                            low = (upper - value) / (upper - threshold) / 2
+                            low = (upper - value) / (upper - cut) / 2
                         sides = [(first, share * low), (first + 1, share * (1 - low))]
-                        visits += [side for side in sides if side[1] >= {C50_LEAST_SHARE}]
+                        visits += [side for side in sides if side[1] >= least_share]
                         continue
-                    if share < {C50_LEAST_SHARE}:
+                    if share < least_share:
                         continue
 """
-_PLAIN_ANSWER = '''
+_TREE_ANSWER = f'''
     def answer(member):
         """The class, its confidence and the votes."""
-        votes = votes_of(member)
-        return first_best(votes), max(votes), votes
-'''
-_COSTED_ANSWER = f'''
-    def answer(member):
-        """The class of least expected cost, its confidence and the votes. A tree's costs follow its nodes."""
-        votes = votes_of(member)
-        if member[-1] is None:
+        votes, costs = votes_of(member), member[2]
+        if costs is None:
             return first_best(votes), max(votes), votes
-        costs = [sum(cost * vote for cost, vote in zip(column, votes)) for column in member[-1]]
+        costs = [sum(cost * vote for cost, vote in zip(own, votes)) for own in costs]
         label = next(label for label, cost in enumerate(costs) if cost <= min(costs) * (1 + {TOLERANCE}))
         return label, 1 - min(costs) / (sum(costs) or 1.0), votes
 '''
@@ -160,23 +166,27 @@ _RULES = """
 
 """
 _FIRST_RULE = """\
-    def answer(rules):
-        return next(result for conditions, *result in rules if all(meets(*condition) for condition in conditions))
+    def answer(member):
+        return next(result for conditions, *result in member[0] if all(meets(*one) for one in conditions))
 """
 _VOTING_RULES = '''\
-    def answer(rules):
+    surest = [0.0] * {width}
+
+    def answer(member):
         """The class, the confidence of the narrowest rule that voted for it, and the votes."""
-        *rules, (_, default, sureness) = rules
-        votes, confidences = [0.0] * {width}, {{default: sureness}}
-        for conditions, label, confidence in rules:
-            if all(meets(*condition) for condition in conditions):
+        rules, *_, voters = member
+        _, default, confidence, _ = rules[-1]
+        votes, confidences = [0.0] * {width}, {{default: confidence}}
+        for conditions, label, confidence, _ in (rules[index] for index in voters):
+            if all(meets(*one) for one in conditions):
                 votes[label] += confidence
                 confidences[label] = confidence
+                surest[label] = max(surest[label], confidence)
         label = first_best(votes, default)
         return label, confidences[label], votes
 '''
 _ONE_NUMBER = """
-    return {"prediction": sum(votes_of(nodes)[0] for nodes in _MEMBERS) / len(_MEMBERS)}
+    return {"prediction": sum(votes_of(member)[0] for member in _MEMBERS) / len(_MEMBERS)}
 """
 _ONE_MEMBER = """
     label, _, votes = answer(_MEMBERS[0])
@@ -186,131 +196,94 @@ _FOREST = """
     label = first_best(votes)
 """
 _BOOSTED = """
-    votes = [0.0] * {width}
-    for label, confidence, _ in map(answer, _MEMBERS):
+    votes, trials = [0.0] * {width}, list(map(answer, _MEMBERS))
+    for label, confidence, _ in trials:
         votes[label] += confidence
     label = first_best(votes, {favourite})
 """
+_SUREST_TRIAL = """\
+    surest[label] = max([confidence for own, confidence, _ in trials if own == label], default=0.0)
+"""
+_SHARES = """\
+    total = sum(votes[position] for position in _REPORTED)
+    shares = [vote / total for vote in votes] if total else _IF_NO_VOTES
+"""
+_TEMPERED = """\
+    if total and len(_REPORTED) > 1:
+        even = 1 / len(_REPORTED)
+        shares = [even + (share - even) * (surest[label] - even) / (1 - even) for share in shares]
+"""
 _CLOSING = """\
-    votes = [votes[position] for position in _REPORTED]
-    if not any(votes):
-        votes = _IF_NO_VOTES
-    total = sum(votes)
-    shares = {_CLASSES[position]: vote / total for position, vote in zip(_REPORTED, votes)}
-    return {"prediction": _CLASSES[label], "probabilities": shares}
+    return {"prediction": _CLASSES[label], "probabilities": {_CLASSES[at]: shares[at] for at in _REPORTED}}
 """
 _TREE_LEGEND = """\
-# A node is its weight and its outputs; then, unless it is a leaf, its first child, how many it has, the route of a row
-# that no test places, and its tests. A test is a column, a threshold, its routes and the route of an unknown."""
+# A member is its nodes, the least weight of a branch that gets a share of a row, and its costs. A node is its weight
+# and its outputs; then, unless it is a leaf, its first child, how many it has, the route of a row that no test places,
+# its tests, the least share that goes on, and its soft bounds. A test is a column, its cuts, its routes and the route
+# of an unknown."""
 _RULE_LEGEND = """\
-# A rule is its conditions, its class and its confidence. A condition is a column, whether an unknown meets it, and a
-# range or some categories."""
-
-Exportable = Tree | RuleSet | Forest | Boosted
+# A member starts with its rules, and ends with the order in which they vote. A rule is its conditions, its class, its
+# confidence and its probabilities. A condition is a column, whether an unknown meets it, and a range or categories."""
 
 
-def python_of(body: Exportable, title: str) -> str:
-    members = members_of(body)
-    schema, first = body.schema, members[0]
-    place = {column: position for position, column in enumerate(body.tested_columns)}
-    columns = [_column(schema.columns[column], column, schema.named) for column in place]
-    has_costs = any(isinstance(member, Tree) and member.stakes.costs is not None for member in members)
-    tables = [_nodes(m, place, has_costs) if isinstance(m, Tree) else _rules(m, place) for m in members]
+def python_of(body: Body, title: str) -> str:
+    """The source of a module whose ``predict(row)`` answers as the model does."""
+    schema, members, inputs = body.schema, members_of(body), inputs_of(body)
     # In a comment, a target called "coding" would be read as the name of the file's encoding.
-    lines = [repr(title), "", "", _function(body, first, has_costs), "", '_INF = float("inf")']
-    lines += ["_COLUMNS = (", *(f"    {_literal(column)}," for column in columns), ")"]
+    lines = [repr(title), "", "", _function(body, inputs), "", '_INF = float("inf")', "_COLUMNS = {"]
+    lines += [*(f"    {one.position}: {_literal(_reading(one, schema.named))}," for one in inputs), "}"]
+    lines += [f"_WORDS_FOR_UNKNOWN = {one.words!r}" for one in inputs[:1]]
     if not schema.target.is_numeric:
-        reported = schema.target.sorted_seen
-        totals = _if_no_votes(body)
-        lines += [f"_CLASSES = {_literal(schema.target.classes)}", f"_REPORTED = {_literal(reported.tolist())}"]
-        lines.append(f"_IF_NO_VOTES = {_literal(totals[reported].tolist())}")
-    lines.append(_TREE_LEGEND if isinstance(first, Tree) else _RULE_LEGEND)
-    if sum(map(len, tables)) > MOST_LITERAL_NODES:
+        lines.append(f"_CLASSES = {_literal(schema.target.classes)}")
+        lines.append(f"_REPORTED = {_literal(schema.target.sorted_seen.tolist())}")
+        lines.append(f"_IF_NO_VOTES = {_literal(shares_without_votes(body))}")
+    lines.append(_RULE_LEGEND if isinstance(members[0], RuleSet) else _TREE_LEGEND)
+    tables = list(map(tables_of, members))
+    if sum(map(len, members)) > MOST_LITERAL_NODES:
         texts = ",\n".join(json.dumps(table, separators=(",", ":")) for table in tables)
         return "\n".join([lines[0], "", "import json", *lines[1:], f'_MEMBERS = json.loads("""[\n{texts}\n]""")', ""])
-    texts = "".join("    (\n" + "".join(f"        {row!r},\n" for row in table) + "    ),\n" for table in tables)
-    # The rows hold no text, so this can only be a number.
+    texts = "".join(
+        "    ((\n" + "".join(f"        {row!r},\n" for row in rows) + f"    ), {', '.join(map(repr, rest))}),\n"
+        for rows, *rest in tables
+    )
+    # The tables hold no text, so this can only be a number.
     return "\n".join([*lines, f"_MEMBERS = (\n{texts.replace('inf', '_INF')})", ""])
 
 
-def _if_no_votes(body: Exportable) -> Array:
-    if isinstance(body, RuleSet | Boosted):
-        return body.class_totals
-    return members_of(body)[0].probabilities[0]
-
-
-def _function(body: Exportable, first: Tree | RuleSet, has_costs: bool) -> str:
+def _function(body: Body, inputs: list[Input]) -> str:
     """Only the parts that this model has a use for."""
-    schema, target = body.schema, body.schema.target
-    columns = [schema.columns[column] for column in body.tested_columns]
-    has_levels, has_dates = any(c.has_levels for c in columns), any(c.kind == "date" for c in columns)
+    schema, target, first = body.schema, body.schema.target, members_of(body)[0]
+    kinds, width = {_kind(one) for one in inputs}, target.n_classes
     result = 'a dict of\n    the "prediction"' + ("" if target.is_numeric else ' and the "probabilities" by class')
-    parts = [_OPENING.format(result=result), _LEVELS * has_levels, _DATES * has_dates, _NUMBERS]
-    parts += [_SPELLINGS * has_levels, _REFUSAL, _SINGLE if schema.precision == "single" else _DOUBLE, _VALUES]
-    width = target.n_classes
+    parts = [_OPENING.format(result=result), _CATEGORIES * ("category" in kinds)]
+    if kinds - {"category"}:
+        forms = _DATES * bool(kinds & {"date", "month"}) + _CLOCKS * bool(kinds & {"time", "duration"})
+        parts += [_QUANTITIES.format(forms=forms), _SINGLE if schema.precision == "single" else _DOUBLE]
+    parts.append(_VALUES)
+    is_voting = isinstance(first, RuleSet) and first.voting
     if isinstance(first, RuleSet):
-        parts += [_RULES, _VOTING_RULES.format(width=width) if first.voting else _FIRST_RULE]
+        parts += [_RULES, _VOTING_RULES.format(width=width) if is_voting else _FIRST_RULE]
     else:
-        c50 = {"bounds": ", bounds" * first.follows_c50, "c50": _SMALL_SHARES * first.follows_c50}
-        parts.append(_TREE.format(width=width, least_weight=least_weight(first), **c50))
-        if not target.is_numeric and not isinstance(body, Forest):
-            parts.append(_COSTED_ANSWER if has_costs else _PLAIN_ANSWER)
+        parts.append(_TREE.format(width=width, small_shares=_SMALL_SHARES if first.routing.least_share else ""))
+        parts.append("" if target.is_numeric or isinstance(body, Forest) else _TREE_ANSWER)
     if target.is_numeric:
         return "".join([*parts, _ONE_NUMBER])
     if isinstance(body, Boosted):
-        return "".join([*parts, _BOOSTED.format(width=width, favourite=body.favourite), _CLOSING])
-    return "".join([*parts, _FOREST if isinstance(body, Forest) else _ONE_MEMBER, _CLOSING])
+        parts += [_BOOSTED.format(width=width, favourite=body.favourite), _SUREST_TRIAL * is_voting]
+    else:
+        parts.append(_FOREST if isinstance(body, Forest) else _ONE_MEMBER)
+    return "".join([*parts, _SHARES, _TEMPERED * is_voting, _CLOSING])
 
 
-def _column(column: Column, position: int, is_named: bool) -> tuple[Any, ...]:
-    levels = {level: code for code, level in enumerate(column.levels)}
-    meanings = ((meaning_of(level), level) for level in reversed(column.levels))
-    numbers = {meaning: level for meaning, level in meanings if not isinstance(meaning, str) and meaning == meaning}
-    return column.name if is_named else position, "category" if column.has_levels else column.kind, levels, numbers
+def _kind(one: Input) -> str:
+    return "category" if one.column.has_levels else one.column.kind if one.column.form == "plain" else one.column.form
 
 
-def _nodes(tree: Tree, place: dict[int, int], has_costs: bool) -> list[Any]:
-    rows: list[Any] = []
-    forks = tree.nodes[["first_child", "n_branches", "unknown"]].tolist()
-    for index, (weight, figures) in enumerate(zip(tree.nodes["weight"].tolist(), tree.outputs.tolist(), strict=True)):
-        outputs, (_, n_branches, unknown) = tuple(pair for pair in enumerate(figures) if pair[1]), forks[index]
-        if not n_branches:
-            rows.append((weight, outputs))
-            continue
-        node = tree.nodes[index]
-        tests = tuple(_test(tree, test, place) for test in (node, *tree.surrogates_of(index)))
-        can_stay = unknown == STAYS or any(STAYS in test[2] for test in tests)
-        row: tuple[Any, ...] = (weight, outputs if can_stay else (), *forks[index], tests)
-        if tree.follows_c50:
-            row += (node[["lower", "threshold", "upper"]].item() if node["kind"] == THRESHOLD else (),)
-        rows.append(row)
-    costs = None if tree.stakes.costs is None else tuple(map(tuple, tree.stakes.costs.T.tolist()))
-    return [*rows, costs] if has_costs else rows
-
-
-def _test(tree: Tree, test: Any, place: dict[int, int]) -> tuple[int, float | None, tuple[int, ...], int]:
-    column, low = int(test["column"]), int(test["mirrored"])
-    if_unknown = 1 - low if test["kind"] == PRESENCE else NO_BRANCH
-    if tree.schema.columns[column].has_levels:
-        return place[column], None, tuple(routes_of_levels(tree, test)), if_unknown
-    if test["kind"] == PRESENCE:
-        return place[column], 0.0, (low,) * 3, if_unknown
-    routes = (low, 1 - low, NOT_APPLICABLE_BRANCH if test["has_not_applicable"] else low)
-    return place[column], float(test["threshold"]), routes, if_unknown
-
-
-def _rules(rule_set: RuleSet, place: dict[int, int]) -> list[Any]:
-    order = [*rule_set.narrowest_last.tolist(), len(rule_set) - 1] if rule_set.voting else range(len(rule_set))
-    rows = []
-    for index in order:
-        rule = rule_set.rule(index)
-        conditions = [
-            (place[own.column], own.missing, *span_of(own), own.levels if own.known else ())
-            for own in map(with_na_as_bound, merged(rule.conditions))
-        ]
-        shares = [] if rule_set.voting else [tuple(rule_set.probabilities[index].tolist())]
-        rows.append((tuple(conditions), rule.label, rule.confidence, *shares))
-    return rows
+def _reading(one: Input, is_named: bool) -> tuple[Any, ...]:
+    """The arguments of the module's ``read``."""
+    column, spellings = one.column, one.spellings
+    tables = (column.levels, spellings.by_text, spellings.by_number) if column.has_levels else (one.replacements,)
+    return column.name if is_named else one.position, _kind(one), *tables
 
 
 def _literal(value: Any) -> str:

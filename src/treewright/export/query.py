@@ -4,18 +4,18 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 
-from treewright.data.conform import meaning_of
-from treewright.data.schema import Column, Schema, spell_date, spell_level
+from treewright.data.schema import Schema, spell_date, spell_level
 from treewright.errors import TreewrightError, listing
-from treewright.export.dialects import Dialect, call, chain
-from treewright.export.forks import Fork, Places
+from treewright.export.dialects import LINE_WIDTH, Dialect, call, chain, filled, indented
+from treewright.export.nesting import Choice
 from treewright.export.votes import Term
+from treewright.model.lowering import Input, Places
 from treewright.model.nodes import NO_BRANCH
 from treewright.model.paths import Constraint
 
-LINE_WIDTH = 100
 _OWN_NAMES = re.compile(
-    r"(node|stays|vote|cost|column)_\d+|leaf|label|confidence|rest|total|best|row_id|node|share|tested|true|false"
+    r"(node|stays|vote|surest|cost|column)_\d+|leaf|label|confidence|rest|total|best|pull|row_id|node|share|tested"
+    "|true|false"
 )
 
 
@@ -25,7 +25,7 @@ class Query:
     def __init__(
         self,
         schema: Schema,
-        tested: Sequence[int],
+        inputs: Sequence[Input],
         dialect: Dialect,
         table: Sequence[str],
         keep: Sequence[str],
@@ -37,22 +37,23 @@ class Query:
         self._stages: list[str] = []
         self._width = 0
         self._taken: set[str] = set()
-        names = {index: renamed.get(schema.columns[index].name, schema.columns[index].name) for index in tested}
+        self._inputs = {one.position: one for one in inputs}
+        names = {one.position: renamed.get(one.column.name, one.column.name) for one in inputs}
         _require_distinct({*names.values(), *keep}, dialect)
         # SQLite takes an unqualified name that it does not know for a text.
         self._sources = {index: f"source.{dialect.name(name)}" for index, name in names.items()}
         self.names = {index: self._alias(name) for index, name in names.items()}
         self.keys = {self._alias(name): name for name in keep}
-        self._levels = {index: self._level_texts(schema.columns[index]) for index in tested}
+        self._levels = {
+            one.position: [dialect.text(spell_level(level) + dialect.text_end) for level in one.column.levels]
+            for one in inputs
+        }
 
     def _alias(self, name: str) -> str:
         is_free = name.lower() not in self._taken and not _OWN_NAMES.fullmatch(name.lower())
         alias = name if is_free and name.isascii() and self.dialect.can_name(name) else f"column_{len(self._taken) + 1}"
         self._taken.add(alias.lower())
         return self.dialect.name(alias)
-
-    def _level_texts(self, column: Column) -> list[str]:
-        return [self.dialect.text(spell_level(level) + self.dialect.text_end) for level in column.levels]
 
     def read_inputs(self, *, coded: bool = False) -> None:
         """The first stage. Unknowns become NULL; if ``coded``, categories become positions and rows get a number."""
@@ -63,40 +64,41 @@ class Query:
             self.select("inputs", [], formulas)
 
     def _reading(self, index: int, coded: bool) -> str:
-        column, source, dialect = self.schema.columns[index], self._sources[index], self.dialect
-        if not column.has_levels:
-            return (dialect.as_date if column.kind == "date" else dialect.as_number).format(source)
-        levels = self._levels[index]
-        results = [str(code) for code in range(len(levels))] if coded else levels
-        by_number = {}
-        for code, level in reversed(list(enumerate(column.levels))):
-            if not isinstance(meaning := meaning_of(level), str) and abs(meaning) < 2**53:
-                by_number[float(meaning)] = code
-        numbered = {code for code in by_number.values() if not isinstance(column.levels[code], str)}
-        spelt = [code for code in range(len(levels)) if code not in numbered]
-        text, readings = dialect.as_text.format(source), []
-        if spelt and coded:
-            readings.append(f"CASE {text} {filled([f'WHEN {levels[code]} THEN {code}' for code in spelt], ' ')} END")
-        elif spelt:
-            readings.append(f"CASE WHEN {self._among(text, [levels[code] for code in spelt])} THEN {text} END")
+        one, source, dialect = self._inputs[index], self._sources[index], self.dialect
+        if not one.column.has_levels:
+            return self._quantity(one, source)
+        levels = one.column.levels
+        results = [str(code) if coded else dialect.text(spell_level(level)) for code, level in enumerate(levels)]
+        by_number = {float(number): code for number, code in one.spellings.by_number.items() if abs(number) < 2**53}
         # A number in the table is the category that spells it, but one spelling of it is not another.
-        of_text = {number: code for number, code in by_number.items() if code not in numbered}
-        if numbered:
-            readings.append(self._by_number(source, {n: results[c] for n, c in by_number.items() if c in numbered}))
+        of_text = {number: results[code] for number, code in by_number.items() if isinstance(levels[code], str)}
+        of_numbers = {number: results[code] for number, code in by_number.items() if number not in of_text}
+        readings = []
         if of_text:
-            found = self._by_number(source, {number: results[code] for number, code in of_text.items()})
-            readings.append(f"CASE WHEN NOT ({dialect.is_text.format(source)})\n  THEN {found} END")
-        if len(readings) < 2:
-            return readings[0] if readings else "NULL"
-        return "COALESCE(\n" + indented(",\n".join(readings)) + "\n)"
+            readings.append(
+                f"CASE WHEN NOT ({dialect.is_text.format(source)})\n  THEN {self._by_number(source, of_text)} END"
+            )
+        for tidying, table in one.spellings.by_text.items():
+            readings.append(dialect.looked_up(source, tidying, {key: results[code] for key, code in table.items()}))
+        if of_numbers:
+            readings.append(self._by_number(source, of_numbers))
+        if not readings:
+            return "NULL"
+        found = readings[0] if len(readings) == 1 else "COALESCE(\n" + indented(",\n".join(readings)) + "\n)"
+        return found if coded else dialect.as_text.format(found)
+
+    def _quantity(self, one: Input, source: str) -> str:
+        dialect = self.dialect
+        formula = dialect.quantity(one.column, source, f"({', '.join(map(dialect.text, one.words))})")
+        cases = [
+            f"WHEN {dialect.threshold(given)} THEN {'NULL' if meant is None else dialect.threshold(meant)}"
+            for given, meant in one.replacements.items()
+        ]
+        return f"CASE ({formula})\n  {filled(cases, ' ')}\n  ELSE {formula} END" if cases else formula
 
     def _by_number(self, source: str, results: dict[float, str]) -> str:
-        number = self.dialect.spelt_number.format(source)
-        if results.keys() & {0, 1}:
-            spelling = self.dialect.as_spelling.format(source)
-            number = f"CASE LOWER({spelling}) WHEN 'true' THEN 1 WHEN 'false' THEN 0\n  ELSE {number} END"
         cases = [f"WHEN {self.dialect.threshold(value)} THEN {results[value]}" for value in sorted(results)]
-        return f"CASE ({number})\n  {filled(cases, ' ')} END"
+        return f"CASE ({self.dialect.spelt_number.format(source)})\n  {filled(cases, ' ')} END"
 
     def select(self, stage: str, carried: Sequence[str], formulas: Mapping[str, str], rest: str = "") -> None:
         """Add a stage that reads the last. ``carried`` are its columns that go on, or ``*``."""
@@ -169,8 +171,9 @@ class Query:
         parts = []
         for bound, sign in ((constraint.low, ">"), (constraint.high, "<")):
             if bound:
-                is_date = self.schema.columns[constraint.column].kind == "date" and math.isfinite(bound.value)
-                remark = f" /* {spell_date(bound.value)} */" if is_date else ""
+                column = self.schema.columns[constraint.column]
+                spell = spell_date if column.kind == "date" else column.spell
+                remark = "" if column.is_plain_number or math.isinf(bound.value) else f" /* {spell(bound.value)} */"
                 parts.append(f"{name} {sign}{'=' * bound.closed} {self.dialect.threshold(bound.value)}{remark}")
         return " AND ".join(parts) or f"{name} IS NOT NULL"
 
@@ -180,12 +183,13 @@ class Query:
         opening, closing = self.dialect.list_brackets
         return f"{value} {'NOT IN' if turned else 'IN'} {opening}{filled(texts, ', ')}{closing}"
 
-    def takes(self, fork: Fork, route: int) -> str:
-        """Whether a row takes this route. Of a test and its surrogates, the first that is not NULL decides."""
-        if len(fork.tests) == 1:
-            return self.meets([fork.tests[0][route]])
-        terms = [self._says(places, route) for places in fork.tests]
-        decision = call("COALESCE", [*terms, self.dialect.truth(route == fork.fallback)])
+    def takes(self, choice: Choice) -> str:
+        """Whether a row takes a route. Of a test and its surrogates, the first that is not NULL decides."""
+        tests, fallback, route = choice
+        if len(tests) == 1:
+            return self.meets([tests[0][route]])
+        terms = [self._says(places, route) for places in tests]
+        decision = call("COALESCE", [*terms, self.dialect.truth(route == fallback)])
         return decision if self.dialect.has_booleans else f"{decision} = 1"
 
     def _says(self, places: Places, route: int) -> str:
@@ -207,20 +211,3 @@ def _require_distinct(names: set[str], dialect: Dialect) -> None:
             raise TreewrightError(
                 f"{dialect.title} cannot tell the columns {listing([other, name])} apart. Name one anew, by columns=."
             )
-
-
-def indented(text: str) -> str:
-    return "  " + text.replace("\n", "\n  ")
-
-
-def filled(items: Sequence[str], separator: str) -> str:
-    """The items on as few lines as they need."""
-    lines: list[list[str]] = [[]]
-    width = 0
-    for item in items:
-        if lines[-1] and width + len(item) > LINE_WIDTH:
-            lines.append([])
-            width = 0
-        lines[-1].append(item)
-        width += len(item) + len(separator)
-    return f"{separator.rstrip()}\n  ".join(separator.join(line) for line in lines)

@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 from treewright.data.schema import Target, spell_level
 from treewright.errors import TreewrightError, listing, notice, suggestion
-from treewright.export.dialects import DIALECTS, Dialect
-from treewright.export.forks import outline, plain_constraints, shares_rows
-from treewright.export.query import Query, filled
-from treewright.export.votes import named_votes, rule_votes, shared_votes, verdict_of
+from treewright.export.dialects import DIALECTS, Dialect, filled
+from treewright.export.nesting import entries_of
+from treewright.export.query import Query
+from treewright.export.votes import is_voted, verdict_of, vote_formulas
 from treewright.export.walk import walk_down
+from treewright.model.lowering import inputs_of, plain_constraints
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 
@@ -24,25 +25,26 @@ Results = tuple[str, list[str]]
 def sql_of(
     body: Tree | RuleSet, dialect_name: str, table: Sequence[str], keep: Sequence[str], columns: Mapping[str, str]
 ) -> str:
+    """A query that answers each row of a table."""
     if dialect_name not in DIALECTS:
         raise TreewrightError(f"There is no SQL dialect {dialect_name!r}. {suggestion(dialect_name, DIALECTS)}")
     dialect, target, known = DIALECTS[dialect_name], body.schema.target, [c.name for c in body.schema.columns]
     for name in columns.keys() - known:
         raise TreewrightError(f"The model has no column {name!r} to rename. {suggestion(name, known)}")
     names = _result_names(target, dialect, keep)
-    query = Query(body.schema, body.tested_columns, dialect, table, keep, columns)
-    is_voted = body.voting if isinstance(body, RuleSet) else shares_rows(body)
-    is_walked = is_voted and isinstance(body, Tree) and (len(body) > MOST_NODES_AS_COLUMNS or body.depth > MOST_STAGES)
+    query = Query(body.schema, inputs_of(body), dialect, table, keep, columns)
+    by_votes = is_voted(body)
+    is_walked = by_votes and isinstance(body, Tree) and (len(body) > MOST_NODES_AS_COLUMNS or body.depth > MOST_STAGES)
     if isinstance(body, Tree) and is_walked:
         prediction, probabilities = _by_votes(body, walk_down(body, query), query)
     else:
         query.read_inputs()
-        prediction, probabilities = _by_votes(body, _votes(body, query), query) if is_voted else _by_leaf(body, query)
+        prediction, probabilities = _by_votes(body, _votes(body, query), query) if by_votes else _by_leaf(body, query)
     keys = {dialect.name(name): alias for alias, name in query.keys.items()}
     results = [prediction, *(probabilities[label] for label in target.sorted_seen)]
     select = query.statement([], keys | dict(zip(map(dialect.name, names), results, strict=True)))
     if isinstance(body, Tree) and is_walked:
-        select = dialect.with_steps(f"{select}\nORDER BY {query.source}.row_id", body.depth)
+        select = dialect.with_steps(select + dialect.in_order.format(f"{query.source}.row_id"), body.depth)
     text = f"{query.stages(dialect.recursive if is_walked else 'WITH')}{select}\n"
     if len(text) > dialect.most_characters:
         raise TreewrightError(
@@ -74,7 +76,7 @@ def _class_texts(target: Target, dialect: Dialect) -> list[str]:
 
 
 def _votes(body: Tree | RuleSet, query: Query) -> list[str]:
-    votes = named_votes(rule_votes(body, query) if isinstance(body, RuleSet) else shared_votes(body, query))
+    votes = vote_formulas(body, query)
     query.select("votes", list(query.keys), {name: query.as_float(vote) for name, vote in votes.items()})
     return list(votes)
 
@@ -144,15 +146,15 @@ def _tree_case(tree: Tree, query: Query, result_of: Callable[[int], str]) -> str
     if len(tree) == 1:
         return result_of(0)
     lines = ["CASE"]
-    for entry in outline(tree, flat=True):
+    for entry in entries_of(tree, flat=True):
         if entry.depth >= query.dialect.most_nesting:
             raise TreewrightError(
                 f"The tree has too many leaves for {query.dialect.title}, which limits how deeply CASE nests. "
                 "Export to Python, or prune the tree."
             )
         margin, result = "  " * entry.depth, result_of(entry.node) if entry.is_end else "CASE"
-        if entry.fork:
-            lines.append(f"{margin}  WHEN {query.takes(entry.fork, entry.route)} THEN {result}")
+        if entry.choice:
+            lines.append(f"{margin}  WHEN {query.takes(entry.choice)} THEN {result}")
         elif lines[-1].endswith("CASE"):
             lines[-1] = lines[-1].removesuffix("CASE") + result
         else:

@@ -3,18 +3,17 @@
 Shares are worked out in the same order as in ``model.predict``, so that they fall on the same side of C5.0's least.
 """
 
-import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from treewright.errors import TreewrightError
-from treewright.export.forks import fork_at, plain, plain_constraints
-from treewright.model.nodes import NO_BRANCH, STAYS, THRESHOLD, TOLERANCE
+from treewright.model.lowering import fork_at, plain, plain_constraints, shares_without_votes
+from treewright.model.nodes import NO_BRANCH, STAYS, TOLERANCE
 from treewright.model.paths import Bound, Constraint
 from treewright.model.rules import RuleSet
-from treewright.model.tree import C50_LEAST_SHARE, C50_LEAST_WEIGHT, Tree
+from treewright.model.tree import Tree
 
 # A formula in the format's own text, or a number.
 Term = str | float
@@ -46,12 +45,15 @@ class Verdict(NamedTuple):
     probabilities: list[str]
 
 
-def least_weight(tree: Tree) -> float:
-    """A branch must weigh more than this to get a share of a row."""
-    return C50_LEAST_WEIGHT if tree.follows_c50 else 0.0
+def is_voted(body: Tree | RuleSet) -> bool:
+    """Whether a row's answer adds up several rules or leaves."""
+    if isinstance(body, Tree) and body.shares_rows and len(body.surrogates):
+        raise TreewrightError("This tree both follows surrogates and shares rows out. Only Python can hold that.")
+    return body.voting if isinstance(body, RuleSet) else body.shares_rows
 
 
 def require_exact_bounds(tree: Tree) -> None:
+    """Refuse soft thresholds that would need the format to round each value."""
     if tree.is_soft and tree.schema.precision == "single":
         raise TreewrightError(
             "Soft thresholds with precision='single' need each value rounded to 32 bits, which this format cannot be "
@@ -92,26 +94,25 @@ def _smallest_shares(tree: Tree) -> list[float]:
     """For each node, a figure that no row's share there is below."""
     if tree.is_soft:
         return [1.0] + [0.0] * (len(tree) - 1)
-    weights = tree.nodes["weight"]
-    return (weights / weights[0] * (1 - TOLERANCE)).tolist()
+    return (tree.weights / tree.weights[0] * (1 - TOLERANCE)).tolist()
 
 
 def _shares_below(tree: Tree, index: int, share: Term, smallest: float, formulas: Formulas) -> dict[int, Term]:
-    node, (places,) = tree.nodes[index], fork_at(tree, index).tests
-    column, first = int(node["column"]), int(node["first_child"])
+    fork, first = fork_at(tree, index), tree.children(index).start
+    (places,), column = fork.places, fork.tests[0].column
     dropped: list[tuple[str, Term]] = []
-    if tree.follows_c50 and node["kind"] == THRESHOLD and smallest < C50_LEAST_SHARE:
+    if smallest < fork.least_share:
         is_number = formulas.meets([plain(Constraint(column, applicable=True), tree.schema)])
-        dropped = [(formulas.apply("and", is_number, formulas.apply("<", share, C50_LEAST_SHARE)), 0.0)]
+        dropped = [(formulas.apply("and", is_number, formulas.apply("<", share, fork.least_share)), 0.0)]
     below: dict[int, Term] = {}
-    for route in [*range(node["n_branches"]), STAYS]:
+    for route in [*range(fork.n_branches), STAYS]:
         end, cases = index if route == STAYS else first + route, []
-        if tree.is_soft and node["lower"] < node["upper"] and route in (0, 1):
-            cases.append(_between(node, route, share, formulas))
+        if fork.soft and route in (0, 1):
+            cases.append(_between(column, fork.soft, route, share, fork.least_share, formulas))
         if route in places:
             cases.append((formulas.meets([places[route]]), share))
-        if NO_BRANCH in places and route != STAYS and (part := float(tree.nodes["weight"][end])) > least_weight(tree):
-            whole = float(node["weight"])
+        part, whole = float(tree.weights[end]), float(tree.weights[index])
+        if NO_BRANCH in places and route != STAYS and part > tree.routing.least_weight:
             shared = part / whole if share == 1 else formulas.apply("/", formulas.apply("*", share, part), whole)
             cases.append((formulas.meets([places[NO_BRANCH]]), shared))
         if cases:
@@ -119,13 +120,15 @@ def _shares_below(tree: Tree, index: int, share: Term, smallest: float, formulas
     return below
 
 
-def _between(node: Any, side: int, share: Term, formulas: Formulas) -> tuple[str, Term]:
-    column, lower, cut, upper = int(node["column"]), *(float(node[name]) for name in ("lower", "threshold", "upper"))
+def _between(
+    column: int, bounds: tuple[float, float, float], side: int, share: Term, least_share: float, formulas: Formulas
+) -> tuple[str, Term]:
+    lower, cut, upper = bounds
     # A side that has no width is never reached, but a database may work out its constant part.
-    low = low_share(formulas, formulas.value(column), (lower, cut, upper), (cut - lower or 1.0, upper - cut or 1.0))
+    low = low_share(formulas, formulas.value(column), bounds, (cut - lower or 1.0, upper - cut or 1.0))
     part = formulas.apply("*", share, formulas.apply("-", 1.0, low) if side else low)
     is_between = formulas.meets([Constraint(column, Bound(lower, False), Bound(upper, False))])
-    return is_between, formulas.choose([(formulas.apply(">=", part, C50_LEAST_SHARE), part)], 0.0)
+    return is_between, formulas.choose([(formulas.apply(">=", part, least_share), part)], 0.0)
 
 
 def low_share(formulas: Formulas, value: str, bounds: Sequence[Term], widths: Sequence[Term]) -> str:
@@ -141,39 +144,46 @@ def low_share(formulas: Formulas, value: str, bounds: Sequence[Term], widths: Se
     return formulas.choose([(apply("<=", value, cut), apply("-", 1.0, below))], above)
 
 
-def rule_votes(rule_set: RuleSet, formulas: Formulas) -> list[Term]:
-    terms: list[list[Term]] = [[] for _ in rule_set.class_totals]
-    for index, rule in enumerate(rule_set.rules[:-1]):
-        is_met = formulas.meets(plain_constraints(rule_set, index))
-        terms[rule["label"]].append(formulas.choose([(is_met, float(rule["confidence"]))], 0.0))
-    return [formulas.apply("+", *own) if own else 0.0 for own in terms]
+def vote_formulas(body: Tree | RuleSet, formulas: Formulas) -> dict[str, Term]:
+    """Each class's vote by name. For rules, the confidence of each class's surest rule follows."""
+    if isinstance(body, Tree):
+        return _numbered("vote", shared_votes(body, formulas))
+    terms: list[list[Term]] = [[] for _ in body.class_totals]
+    for index in range(len(body) - 1):
+        is_met = formulas.meets(plain_constraints(body, index))
+        terms[body.answers[index]].append(formulas.choose([(is_met, float(body.confidences[index]))], 0.0))
+    votes, surest = ([formulas.apply(way, *own) if own else 0.0 for own in terms] for way in ("+", "max"))
+    return _numbered("vote", votes) | _numbered("surest", surest)
 
 
-def named_votes(votes: Sequence[Term]) -> dict[str, Term]:
-    return {f"vote_{number}": vote for number, vote in enumerate(votes, 1)}
+def _numbered(name: str, terms: Sequence[Term]) -> dict[str, Term]:
+    return {f"{name}_{number}": term for number, term in enumerate(terms, 1)}
 
 
-def verdict_of(body: Tree | RuleSet, votes: Sequence[str], formulas: Formulas) -> Verdict:
-    order = list(range(len(votes)))
-    if isinstance(body, RuleSet):
-        order.sort(key=lambda label: label != body.default_label)
-        costs, if_no_votes = None, body.class_totals / math.fsum(body.class_totals)
-    else:
-        costs, if_no_votes = body.stakes.costs, body.probabilities[0]
-    scores, apply = votes, formulas.apply
+def verdict_of(body: Tree | RuleSet, figures: Sequence[str], formulas: Formulas) -> Verdict:
+    """The class and the probabilities, from what stands for each of the ``vote_formulas``."""
+    target, apply = body.schema.target, formulas.apply
+    votes, surest = figures[: target.n_classes], figures[target.n_classes :]
+    favourite, costs = (body.default_label, None) if isinstance(body, RuleSet) else (0, body.stakes.costs)
     if costs is None:
-        best, comparison = apply("*", apply("max", *votes), 1 - TOLERANCE), ">="
+        scores, best, comparison = votes, apply("*", apply("max", *votes), 1 - TOLERANCE), ">="
     else:
-        expected: dict[str, Term] = {
-            f"cost_{number}": apply("+", *(apply("*", cost, vote) for cost, vote in zip(own, votes, strict=True)))
-            for number, own in enumerate(costs.T.tolist(), 1)
-        }
-        scores = formulas.define("costs", expected)
+        expected = [
+            apply("+", *(apply("*", cost, vote) for cost, vote in zip(own, votes, strict=True)))
+            for own in costs.T.tolist()
+        ]
+        scores = formulas.define("costs", _numbered("cost", expected))
         best, comparison = apply("*", apply("min", *scores), 1 + TOLERANCE), "<="
     total, best = formulas.define("totals", {"total": apply("+", *votes), "best": best})
+    *order, last = sorted(range(len(votes)), key=lambda label: label != favourite)
+    choices = [(apply(comparison, scores[label], best), label) for label in order]
     probabilities = [apply("/", vote, total) for vote in votes]
-    if isinstance(body, RuleSet) or body.follows_c50:
-        pairs = zip(if_no_votes.tolist(), probabilities, strict=True)
+    if surest and (even := 1 / len(target.sorted_seen)) < 1:
+        # The formula of ``model.stakes.tempered``.
+        confidence = formulas.choose([(wins, surest[label]) for wins, label in choices], surest[last])
+        (pull,) = formulas.define("pulls", {"pull": apply("/", apply("-", confidence, even), 1 - even)})
+        probabilities = [apply("+", even, apply("*", apply("-", share, even), pull)) for share in probabilities]
+    if surest or (isinstance(body, Tree) and body.routing.least_share):
+        pairs = zip(shares_without_votes(body), probabilities, strict=True)
         probabilities = [formulas.choose([(apply("<=", total, 0.0), share)], own) for share, own in pairs]
-    choices = [(apply(comparison, scores[label], best), label) for label in order[:-1]]
-    return Verdict(choices, order[-1], probabilities)
+    return Verdict(choices, last, probabilities)

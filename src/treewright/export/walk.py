@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from treewright.errors import TreewrightError
-from treewright.export.forks import Span, fork_at, lowest_number, span_of
-from treewright.export.query import Query, filled, indented
-from treewright.export.votes import least_weight, low_share, require_exact_bounds
-from treewright.model.nodes import NO_BRANCH, STAYS, THRESHOLD
+from treewright.export.dialects import filled, indented
+from treewright.export.query import Query
+from treewright.export.votes import low_share, require_exact_bounds
+from treewright.model.lowering import Span, fork_at, lowest_number, span_of
+from treewright.model.nodes import NO_BRANCH, STAYS
 from treewright.model.paths import Constraint
-from treewright.model.tree import C50_LEAST_SHARE, Tree
+from treewright.model.tree import Tree
 
 # What a line of the table takes: values in its range whole; those, and a share of an unknown; or a share of the former.
 RANGE, RANGE_AND_UNKNOWN, SHARE_OF_RANGE = range(3)
@@ -33,7 +34,9 @@ def walk_down(tree: Tree, query: Query) -> list[str]:
         )
     query.read_inputs(coded=True)
     lines = [line for index in np.flatnonzero(~tree.is_leaf).tolist() for line in _lines(tree, index)]
-    fields = _FIELDS + ["least_share"] * tree.follows_c50 + ["soft_low", "cut", "soft_high"] * tree.is_soft
+    fields = (
+        _FIELDS + ["least_share"] * bool(tree.routing.least_share) + ["soft_low", "cut", "soft_high"] * tree.is_soft
+    )
     _add_table(query, "branches", fields, lines, _LEGEND)
     ends = {int(line[1] or 0) for line in lines if not line[2]}
     outputs = [
@@ -70,12 +73,13 @@ def _add_table(
 
 def _lines(tree: Tree, index: int) -> Iterator[list[float | None]]:
     """A row that stays at a test goes to the negative of its number."""
-    node, (places,) = tree.nodes[index], fork_at(tree, index).tests
-    whole, shared = float(node["weight"]), places.get(NO_BRANCH)
-    for route in [*range(node["n_branches"]), STAYS]:
-        end = index if route == STAYS else int(node["first_child"]) + route
-        own, part = places.get(route), float(tree.nodes["weight"][end])
-        gets_share = shared is not None and route != STAYS and part > least_weight(tree)
+    fork, first_child = fork_at(tree, index), tree.children(index).start
+    (places,) = fork.places
+    whole, shared = float(tree.weights[index]), places.get(NO_BRANCH)
+    for route in [*range(fork.n_branches), STAYS]:
+        end = index if route == STAYS else first_child + route
+        own, part = places.get(route), float(tree.weights[end])
+        gets_share = shared is not None and route != STAYS and part > tree.routing.least_weight
         first, *others = _ranges(own) or _NOTHING
         ways: list[tuple[Span, int, float, float]] = [(span, RANGE, 1, 1) for span in others]
         if gets_share:
@@ -83,12 +87,11 @@ def _lines(tree: Tree, index: int) -> Iterator[list[float | None]]:
             ways += [(span, SHARE_OF_RANGE, part, whole) for span in _ranges(shared)]
         elif own:
             ways += [(first, RANGE_AND_UNKNOWN if own.missing else RANGE, 1, 1)]
-        is_side = node["kind"] == THRESHOLD and route in (0, 1)
-        bounds = [float(node[name]) if is_side else 0.0 for name in ("lower", "threshold", "upper")]
-        next_test = 0 if route == STAYS or not tree.children(end) else tree.nodes["column"][end] + 1
+        least_share, bounds = (fork.least_share, fork.soft) if route in (0, 1) else (0.0, None)
+        next_test = 0 if route == STAYS else tree.split_columns[end] + 1
         number = -tree.numbers[end] if route == STAYS else tree.numbers[end]
         for span, *share in ways:
-            yield [tree.numbers[index], number, next_test, *span, *share, C50_LEAST_SHARE * is_side, *bounds]
+            yield [tree.numbers[index], number, next_test, *span, *share, least_share, *(bounds or (0.0,) * 3)]
 
 
 def _ranges(constraint: Constraint | None) -> list[Span]:
@@ -114,10 +117,10 @@ def _recursion(tree: Tree, query: Query) -> str:
         cases += [(f"{is_between} AND b.up_to = b.cut", f"w.share * {low}"), (is_between, f"w.share * (1 - {low})")]
         is_taken = f"({is_taken} OR {is_between})"
     share = query.choose(cases, "w.share")
-    if tree.follows_c50:
+    if tree.routing.least_share:
         is_taken += f"\n  AND ({share} >= b.least_share OR w.tested <= {query.term(lowest_number(tree.schema))})"
     tested = filled([f"WHEN {column + 1} THEN w.{name}" for column, name in query.names.items()], " ")
-    first = {"node": "1", "share": query.as_float(1.0), "tested": query.as_float(query.value(tree.nodes["column"][0]))}
+    first = {"node": "1", "share": query.as_float(1.0), "tested": query.as_float(query.value(tree.split_columns[0]))}
     query.source = f"{prefix}inputs"
     start = query.statement(carried, first)
     rest = [filled([f"w.{name}" for name in carried], ", "), "b.node", query.as_float(share)]

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from treewright.data.columns import Values
-from treewright.data.conform import conform, level_finder, positions_in
+from treewright.data.conform import conform, positions_in
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame
+from treewright.data.matching import level_finder
 from treewright.data.table import Table
 from treewright.data.training import labelled_table
 from treewright.errors import TreewrightError, listing

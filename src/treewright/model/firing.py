@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from treewright.data.precision import is_above
 from treewright.data.table import Cells, Table
 from treewright.model.rules import ABOVE, AMONG, AT_MOST, IS_KNOWN, IS_MISSING, NOT_APPLICABLE, RuleSet
-from treewright.model.stakes import first_best, looked_up, shares_of
+from treewright.model.stakes import first_best, looked_up, tempered
 from treewright.runtime import Array, Runner, kernel, unsigned
 
 # Each rule is tried on a batch of rows that fits in the cache, with no branch that depends on a value.
@@ -31,10 +32,6 @@ class Firing(NamedTuple):
 @kernel
 def meets(condition: Any, members: Array, value: float) -> bool:
     kind, excused = condition["kind"], condition["or_missing"] & (value != value)
-    if kind == AT_MOST:
-        return (value <= condition["threshold"]) | excused
-    if kind == ABOVE:
-        return (value > condition["threshold"]) | excused
     if kind == AMONG:
         return members[unsigned(condition["members"] + int(value))] if value == value else excused
     if kind == IS_MISSING:
@@ -43,7 +40,10 @@ def meets(condition: Any, members: Array, value: float) -> bool:
         return value == value
     if kind == NOT_APPLICABLE:
         return (value == -math.inf) | excused
-    return ((value <= condition["threshold"]) & (value > -math.inf)) | excused
+    is_high = is_above(float(value), float(condition["threshold"]), bool(condition["strict"]))
+    if kind == ABOVE:
+        return is_high | excused
+    return ((not is_high) & (value == value if kind == AT_MOST else value > -math.inf)) | excused
 
 
 @kernel
@@ -89,15 +89,17 @@ def find_first_rules(firing: Firing, deciders: Array) -> None:
 
 
 @kernel
-def cast_votes(firing: Firing, order: Array, votes: Array, speakers: Array) -> None:
-    """Add up each class's votes, and note the last rule in ``order`` that gave it one."""
+def cast_votes(firing: Firing, order: Array, votes: Array, surest: Array, speakers: Array) -> None:
+    """Add up each class's votes, and note the surest of them and the last rule in ``order`` that gave it one."""
     for start in range(0, len(firing.rows), len(firing.waiting)):
         n_waiting = start_batch(firing, start)
         for index in order:
             rule = firing.rules[index]
             for slot in range(sift(firing, index, n_waiting)):
-                votes[firing.met[slot], rule["label"]] += rule["confidence"]
-                speakers[firing.met[slot], rule["label"]] = index
+                position, label = firing.met[slot], rule["label"]
+                votes[position, label] += rule["confidence"]
+                surest[position, label] = max(surest[position, label], rule["confidence"])
+                speakers[position, label] = index
 
 
 @kernel
@@ -115,12 +117,14 @@ def tally_covered(firing: Firing, labels: Array, weights: Array, tallies: Array,
 class Verdicts:
     """``deciders`` has the index of the rule that decided each row. ``votes`` is ``None`` for an ordered list.
 
-    In a vote, that rule is the winning class's one that covers least, and of those the surest.
+    In a vote, that rule is the winning class's one that covers least, and of those the surest. ``surest`` is the
+    highest confidence among all the rules that voted for that class.
     """
 
     rule_set: RuleSet
     deciders: Array
     votes: Array | None
+    surest: Array
 
     def answers(self) -> Array:
         return self.rule_set.answers.take(self.deciders)
@@ -135,14 +139,15 @@ class Verdicts:
         """A column for each of the given classes. A row with no votes gets the training shares."""
         if self.votes is None:
             return looked_up(self.rule_set.probabilities, self.deciders, classes)
-        return shares_of(self.votes, self.rule_set.class_totals)[:, classes]
+        is_seen = np.array(self.rule_set.schema.target.seen)
+        return tempered(self.votes, self.surest, is_seen, self.rule_set.class_totals)[:, classes]
 
 
 def fire(rule_set: RuleSet, cells: Cells, rows: Array, runner: Runner) -> Verdicts:
     default, n_classes = len(rule_set) - 1, len(rule_set.class_totals)
     deciders = np.full(len(rows), default, np.intp)
     votes = np.zeros((len(rows), n_classes)) if rule_set.voting else None
-    narrowest_last = rule_set.narrowest_last
+    narrowest_last, surest = rule_set.narrowest_last, np.zeros(len(rows))
 
     def fire_part(first: int) -> None:
         part = slice(first, first + ROWS_IN_TASK)
@@ -150,13 +155,13 @@ def fire(rule_set: RuleSet, cells: Cells, rows: Array, runner: Runner) -> Verdic
         if votes is None:
             runner.call(find_first_rules, firing, deciders[part])
             return
-        speakers = np.full(votes[part].shape, default, np.int32)
-        runner.call(cast_votes, firing, narrowest_last, votes[part], speakers)
-        winners = first_best(votes[part], rule_set.default_label)
-        deciders[part] = speakers[np.arange(len(winners)), winners]
+        speakers, by_class = np.full(votes[part].shape, default, np.int32), np.zeros(votes[part].shape)
+        runner.call(cast_votes, firing, narrowest_last, votes[part], by_class, speakers)
+        won = np.arange(len(speakers)), first_best(votes[part], rule_set.default_label)
+        deciders[part], surest[part] = speakers[won], by_class[won]
 
     runner.map(fire_part, range(0, len(rows), ROWS_IN_TASK), "Predicting")
-    return Verdicts(rule_set, deciders, votes)
+    return Verdicts(rule_set, deciders, votes, surest)
 
 
 def tallied(rule_set: RuleSet, table: Table, runner: Runner) -> RuleSet:

@@ -5,7 +5,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from treewright.data.conform import conform
+from treewright.data.conform import UnseenCategories, conform
 from treewright.data.frames import as_frame
 from treewright.data.schema import Schema
 from treewright.data.table import Cells, Table, cells_of
@@ -100,9 +100,9 @@ def answers_for(body: Body, table: Table, runner: Runner) -> Array:
     return outcome_of(body, table.cells, np.arange(table.n_rows), runner).answers()
 
 
-def outcome_on(body: Body, data: Any, n_jobs: int | None = None) -> Answers:
-    """Answer the rows of any frame or array."""
+def outcome_on(body: Body, data: Any, n_jobs: int | None = None, unseen: UnseenCategories | None = None) -> Answers:
+    """Answer the rows of any frame or array. Categories that the model never saw are counted in ``unseen``."""
     frame = as_frame(data)
     with Runner(prediction_cells(body, frame.n_rows), n_jobs) as runner:
-        values = conform(frame, body.schema, body.tested_columns, runner)
+        values = conform(frame, body.schema, body.tested_columns, runner, unseen)
         return outcome_of(body, cells_of(values), np.arange(frame.n_rows), runner)

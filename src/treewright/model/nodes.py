@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from treewright.data.precision import is_above
 from treewright.runtime import Array, kernel, signed, unsigned
 
 # Kinds of node.
@@ -15,7 +16,7 @@ GROUPS = 3  # Level v takes branch `groups[node["groups"] + v]`.
 PRESENCE = 4  # Branch 0 is any known value, and branch 1 an unknown.
 
 # Where a branch is expected, these may stand instead.
-NO_BRANCH = -1  # The test cannot place the value. As a node's `unknown`: the row is shared among all branches.
+NO_BRANCH = -1  # No one branch takes the row. If the surrogates and the node's `unknown` say so too, all share it.
 STAYS = -2  # The row ends at the test, and gets its answer.
 BETWEEN = -3  # The value lies within the bounds of a soft threshold, and the row is shared between its two sides.
 
@@ -73,7 +74,7 @@ def branch_of(test: Any, groups: Array, value: float) -> int:
     if test["kind"] == THRESHOLD:
         if value == -math.inf and test["has_not_applicable"]:
             return NOT_APPLICABLE_BRANCH
-        return int(value > test["threshold"]) ^ signed(test["mirrored"])
+        return int(is_above(float(value), float(test["threshold"]), bool(test["strict"]))) ^ signed(test["mirrored"])
     if test["kind"] == VALUES:
         return int(value)
     if test["kind"] == GROUPS:

@@ -10,7 +10,7 @@ import numpy as np
 from treewright.data.table import Cells, Table
 from treewright.model.nodes import BETWEEN, LEAF, NO_BRANCH, STAYS, THRESHOLD, branch_of, exceeds, low_share
 from treewright.model.stakes import looked_up, shares_of
-from treewright.model.tree import C50_LEAST_SHARE, C50_LEAST_WEIGHT, Tree
+from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner, kernel, prefetch, signed, unsigned
 
 # Scratch for `descend`, which moves a third as many rows at once.
@@ -27,8 +27,9 @@ class Routes(NamedTuple):
     groups: Array
     surrogates: Array
     cells: Cells
-    follows_c50: bool
-    is_soft: bool
+    least_weight: float = 0.0
+    least_share: float = 0.0
+    is_soft: bool = False
 
     @kernel
     def route(self, node: Any, row: int) -> int:
@@ -48,7 +49,7 @@ class Routes(NamedTuple):
 
 
 def routes_of(tree: Tree, cells: Cells) -> Routes:
-    return Routes(tree.nodes, tree.groups, tree.surrogates, cells, tree.follows_c50, tree.is_soft)
+    return Routes(tree.nodes, tree.groups, tree.surrogates, cells, *tree.routing[:2], tree.is_soft)
 
 
 @kernel
@@ -101,7 +102,6 @@ def visits_room(tree: Tree) -> Visits:
 def share_out(routes: Routes, row: int, start: int, visits: Visits) -> int:
     """List a row's visits from ``start``; return how many. It is shared in proportion to the training weights."""
     nodes, reached, shares = routes.nodes, visits.reached, visits.shares
-    least_weight = C50_LEAST_WEIGHT if routes.follows_c50 else 0.0
     reached[0] = start
     shares[0] = 1.0
     count = 1
@@ -113,16 +113,16 @@ def share_out(routes: Routes, row: int, start: int, visits: Visits) -> int:
         if branch >= 0:
             reached[count] = node["first_child"] + branch
             shares[count] = shares[visit]
-            count += int(shares[visit] >= C50_LEAST_SHARE or not _drops_small_shares(routes, node, row))
+            count += int(shares[visit] >= routes.least_share or not _has_number_to_cut(routes, node, row))
         elif branch == BETWEEN:
             low = low_share(node, routes.cells.at(row, signed(node["column"])))
             for side in range(2):
                 reached[count] = node["first_child"] + side
                 shares[count] = shares[visit] * (1 - low if side else low)
-                count += int(shares[count] >= C50_LEAST_SHARE)
+                count += int(shares[count] >= routes.least_share)
         elif branch == NO_BRANCH:
             for child in range(node["first_child"], node["first_child"] + node["n_branches"]):
-                if nodes[child]["weight"] > least_weight:
+                if nodes[child]["weight"] > routes.least_weight:
                     reached[count] = child
                     shares[count] = shares[visit] * nodes[child]["weight"] / node["weight"]
                     count += 1
@@ -131,8 +131,8 @@ def share_out(routes: Routes, row: int, start: int, visits: Visits) -> int:
 
 
 @kernel
-def _drops_small_shares(routes: Routes, node: Any, row: int) -> bool:
-    return routes.follows_c50 and node["kind"] == THRESHOLD and routes.cells.at(row, signed(node["column"])) > -math.inf
+def _has_number_to_cut(routes: Routes, node: Any, row: int) -> bool:
+    return node["kind"] == THRESHOLD and routes.cells.at(row, signed(node["column"])) > -math.inf
 
 
 @kernel
@@ -219,15 +219,17 @@ def unweighted_counts(tree: Tree, table: Table, runner: Runner, n_classes: int |
 
 
 @kernel
-def find_branches(routes: Routes, index: int, rows: Array, branches: Array) -> None:
+def find_branches(routes: Routes, nodes: Array, rows: Array, branches: Array) -> None:
+    """Find each row's route at the node that it has reached. At a leaf it stays."""
     for position in range(len(rows)):
-        branches[position] = routes.route(routes.nodes[index], rows[position])
+        node = routes.nodes[nodes[position]]
+        branches[position] = STAYS if node["kind"] == LEAF else routes.route(node, rows[position])
 
 
 def branches_at(tree: Tree, index: int, cells: Cells, rows: Array, runner: Runner) -> Array:
     """Each row's route at one test."""
     branches = np.empty(len(rows), np.intp)
-    runner.call(find_branches, routes_of(tree, cells), index, rows, branches)
+    runner.call(find_branches, routes_of(tree, cells), np.full(len(rows), index), rows, branches)
     return branches
 
 

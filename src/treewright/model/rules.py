@@ -104,6 +104,10 @@ class RuleSet:
         return self.rules["label"].astype(np.intp)
 
     @property
+    def confidences(self) -> Array:
+        return self.rules["confidence"]
+
+    @property
     def row_totals(self) -> Array:
         return self.class_totals if self.unweighted_totals is None else self.unweighted_totals
 
@@ -125,6 +129,17 @@ class RuleSet:
         """The rules but the default, in the order in which they vote. The last to vote for a class speaks for it."""
         covered = self.class_weights[:-1].sum(axis=1)
         return np.lexsort((-np.arange(len(covered)), self.rules["confidence"][:-1], -covered))
+
+    @property
+    def threshold_records(self) -> Array:
+        """The records of its conditions that have a threshold."""
+        return self.conditions[np.isin(self.conditions["kind"], (AT_MOST, ABOVE, APPLICABLE_AT_MOST))]
+
+    @property
+    def columns_with_not_applicable(self) -> set[int]:
+        """Those in which it tells C5.0's N/A from other numbers."""
+        tells_apart = np.isin(self.conditions["kind"], (NOT_APPLICABLE, APPLICABLE_AT_MOST))
+        return set(self.conditions["column"][tells_apart].tolist())
 
     @cached_property
     def tested_columns(self) -> list[int]:

@@ -55,6 +55,18 @@ def shares_of(votes: Array, if_none: Array) -> Array:
     return votes / votes.sum(axis=1, keepdims=True)
 
 
+def tempered(votes: Array, confidences: Array, is_seen: Array, if_none: Array) -> Array:
+    """Shares of a vote among rules, drawn toward even so that a class with all the votes gets just its confidence.
+
+    Of two classes, one with all the votes and a confidence of 0.8 gets 0.8, and one with three quarters gets 0.65.
+    """
+    shares, even = shares_of(votes, if_none), 1 / np.count_nonzero(is_seen)
+    if even == 1:
+        return shares
+    drawn = (even + (shares - even) * (confidences[:, None] - even) / (1 - even)) * is_seen
+    return np.where(votes.any(axis=1, keepdims=True), drawn, shares)
+
+
 def looked_up(probabilities: Array, ends: Array, classes: Array) -> Array:
     """Those of some classes at each row's node or rule. The smaller table is made first, so one row costs little."""
     if len(ends) < len(probabilities):

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from treewright.data.conform import unknown_codes
 from treewright.data.habits import habits_from
 from treewright.data.schema import Column, Form, Kind, Level, Precision, Schema, Target
 from treewright.errors import TreewrightError, counted, notice
@@ -22,10 +23,10 @@ from treewright.model.tree import Tree
 from treewright.model.tree_storage import tree_document, tree_from
 
 FORMAT = "treewright-model"
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 4 << 30
 
-_COLUMN_KEYS = ("name", "kind", "levels", "ordered", "form", "unit")
+_COLUMN_KEYS = ("name", "kind", "levels", "ordered", "form", "unit", "unknown_codes")
 _CLASS_TYPES = ("object", "bool", *(np.dtype(code).name for code in "bhiqBHIQefd"))
 
 
@@ -114,7 +115,9 @@ def load_model(path: PathLike, readers: Mapping[str, BodyReader] | None = None) 
             f"{path} has format version {version}, and this treewright reads up to {VERSION}. Upgrade treewright."
         )
     try:
-        require(type(version) is int and version == VERSION, "its format version is not valid")
+        require(type(version) is int and version >= 1, "its format version is not valid")
+        if version == 1:
+            _upgrade_from_version_1(document)
         settings = {
             name: {tuple(k) if isinstance(k, list) else k: v for k, v in value["pairs"]}
             if isinstance(value, dict)
@@ -131,6 +134,15 @@ def load_model(path: PathLike, readers: Mapping[str, BodyReader] | None = None) 
         raise damaged(path, f"{error} is missing or not valid") from None
     except (ValueError, TypeError, OverflowError) as error:
         raise damaged(path, str(error)) from None
+
+
+def _upgrade_from_version_1(document: dict[str, Any]) -> None:
+    """Its columns had no form or unit, and the training file's codes for unknown held for all of them."""
+    schema = typed(document, "schema", dict)
+    words = habits_from(typed(schema, "habits", dict)).missing
+    for entry in typed(schema, "columns", list):
+        codes = unknown_codes(Column(entry["name"], entry["kind"]), words)
+        entry |= {"form": "plain", "unit": "", "unknown_codes": list(codes)}
 
 
 def _figures(figures: dict[str, Any], schema: Schema) -> dict[str, Any]:
@@ -156,10 +168,11 @@ def _levels(document: Any, key: str) -> tuple[Level, ...]:
 
 
 def _column(entry: Any) -> Column:
-    entry = {"form": "plain", "unit": ""} | entry
     require(entry["form"] in get_args(Form), "a column is of no known form")
     name, ordered, unit = typed(entry, "name", str), typed(entry, "ordered", bool), typed(entry, "unit", str)
-    return Column(name, entry["kind"], _levels(entry, "levels"), ordered, entry["form"], unit)
+    codes = numbers(entry, "unknown_codes", (len(entry["unknown_codes"]),))
+    require(np.isfinite(codes).all(), "'unknown_codes' is not valid")
+    return Column(name, entry["kind"], _levels(entry, "levels"), ordered, entry["form"], unit, tuple(codes.tolist()))
 
 
 def _schema(document: Any) -> Schema:

@@ -3,18 +3,32 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from treewright.data.schema import Schema
-from treewright.model.nodes import LEAF, NODE, Tests, copy_reachable
+from treewright.model.nodes import LEAF, NO_BRANCH, NODE, PRESENCE, THRESHOLD, Tests, copy_reachable
+from treewright.model.splits import Split, split_from
 from treewright.model.stakes import Stakes
 from treewright.runtime import Array, Runner, transient
 
-# In a tree that `follows_c50`: the weight of a node that counts as unreached, and the least share at a threshold.
-C50_LEAST_WEIGHT = 1e-4
-C50_LEAST_SHARE = 0.01
+
+class Routing(NamedTuple):
+    """How a tree shares a row among branches. By default every share counts, and thresholds are hard.
+
+    A node of less than ``least_weight`` counts as unreached: it gets no share, and has its parent's probabilities.
+    Children may then weigh a little less than their parent. At a threshold, a share below ``least_share`` of a row
+    with a number there goes no further; a row of which nothing is left has the root's probabilities. If it ``softens``,
+    a value strictly between a threshold's bounds goes both ways, by ``low_share``.
+    """
+
+    least_weight: float = 0.0
+    least_share: float = 0.0
+    softens: bool = False
+
+
+C50_ROUTING = Routing(1e-4, 0.01, True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,14 +38,6 @@ class Tree:
     ``class_weights`` is nodes by classes. ``unweighted`` is the same without row and class weights, or ``None``
     if there were none. Both hold fractions where rows with unknown values were shared out.
     ``score_name`` says what the tests' scores are: CART's "improvement", ctree's "statistic", or nothing.
-
-    A tree that ``follows_c50`` answers in C5.0's way:
-
-    - A node that no training row reached has its parent's probabilities.
-    - Its thresholds' bounds are soft: a row strictly between them goes both ways, by ``low_share``.
-    - At a threshold, a share below ``C50_LEAST_SHARE`` of a row with a number there goes no further and adds nothing.
-      If nothing is left of a row, all classes tie, and its probabilities are the root's.
-    - Branches that got next to no weight hold none, so children may weigh a little less than their parent.
     """
 
     schema: Schema
@@ -42,7 +48,7 @@ class Tree:
     unweighted: Array | None = None
     stakes: Stakes = field(default_factory=Stakes)
     score_name: str = ""
-    follows_c50: bool = False
+    routing: Routing = Routing()  # noqa: RUF009 - A tuple is safe to share.
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -56,6 +62,16 @@ class Tree:
         return self.nodes["kind"] == LEAF
 
     @property
+    def weights(self) -> Array:
+        """The training weight at each node."""
+        return self.nodes["weight"]
+
+    @cached_property
+    def split_columns(self) -> Array:
+        """The column that each node tests, or -1 at a leaf."""
+        return np.where(self.is_leaf, -1, self.nodes["column"])
+
+    @property
     def n_leaves(self) -> int:
         return int(np.count_nonzero(self.is_leaf))
 
@@ -66,7 +82,23 @@ class Tree:
     @cached_property
     def is_soft(self) -> bool:
         """Whether the bounds of some threshold change predictions. C4.5's are only shown."""
-        return self.follows_c50 and bool((self.nodes["lower"] != self.nodes["upper"]).any())
+        return self.routing.softens and bool((self.nodes["lower"] != self.nodes["upper"]).any())
+
+    @property
+    def shares_rows(self) -> bool:
+        """Whether some row could go down several branches."""
+        may_share = (self.nodes["unknown"] == NO_BRANCH) & ~np.isin(self.nodes["kind"], (LEAF, PRESENCE))
+        return self.is_soft or bool(may_share.any())
+
+    @property
+    def threshold_records(self) -> Array:
+        """The records of its splits and surrogates that have a threshold."""
+        return np.concatenate([tests[tests["kind"] == THRESHOLD] for tests in (self.nodes, self.surrogates)])
+
+    @property
+    def columns_with_not_applicable(self) -> set[int]:
+        """Those in which it tells C5.0's N/A from other numbers."""
+        return set(self.nodes["column"][self.nodes["has_not_applicable"]].tolist())
 
     @cached_property
     def tested_columns(self) -> list[int]:
@@ -124,9 +156,8 @@ class Tree:
         shares = adjusted / np.where(totals > 0, totals, 1.0)
         empty = np.flatnonzero(totals == 0)
         shares[empty, self.nodes["label"][empty]] = 1.0
-        if self.follows_c50:
-            unreached = np.flatnonzero(totals < C50_LEAST_WEIGHT)
-            shares[unreached] = shares[self.parents[unreached]]
+        unreached = np.flatnonzero(totals < self.routing.least_weight)
+        shares[unreached] = shares[self.parents[unreached]]
         return shares
 
     @cached_property
@@ -167,6 +198,13 @@ class Tree:
 
     def with_schema(self, schema: Schema) -> Self:
         return replace(self, schema=schema)
+
+    def node(self, index: int) -> "Node":
+        return Node(self, index)
+
+    def split(self, index: int) -> Split:
+        """The split at a node that is not a leaf."""
+        return split_from(self.nodes[index], self.groups, self.surrogates, self.schema.n_levels)
 
     def children(self, index: int) -> range:
         first = int(self.nodes["first_child"][index])
@@ -237,6 +275,64 @@ class Tree:
         nodes["kind"][cut], nodes["n_branches"][cut] = LEAF, 0
         nodes["estimate"][cut] = nodes["weight"][cut] - self.class_weights[cut, nodes["label"][cut]]
         return replace(self, nodes=nodes).compacted(runner)
+
+
+@dataclass(frozen=True)
+class Node:
+    """A read-only view of one node of a tree. ``index`` is its place in the tree's arrays."""
+
+    tree: Tree
+    index: int
+
+    @property
+    def number(self) -> int:
+        """As users see it."""
+        return int(self.tree.numbers[self.index])
+
+    @property
+    def is_leaf(self) -> bool:
+        return not self.tree.children(self.index)
+
+    @property
+    def split(self) -> Split:
+        """Its split, if it is not a leaf."""
+        return self.tree.split(self.index)
+
+    @property
+    def children(self) -> list["Node"]:
+        return [Node(self.tree, child) for child in self.tree.children(self.index)]
+
+    @property
+    def parent(self) -> "Node":
+        """The root is its own parent."""
+        return Node(self.tree, int(self.tree.parents[self.index]))
+
+    @property
+    def branch(self) -> int:
+        """Which of its parent's branches leads to it."""
+        return self.index - self.tree.children(self.parent.index).start
+
+    @property
+    def path(self) -> list["Node"]:
+        """The nodes on the way to it, from a child of the root down to itself."""
+        path = [self]
+        while path[-1].index:
+            path.append(path[-1].parent)
+        return path[-2::-1]
+
+    @property
+    def weight(self) -> float:
+        return float(self.tree.weights[self.index])
+
+    @property
+    def label(self) -> int:
+        """The class that its learner gave it. ``Tree.answers`` has what it predicts, given priors and costs."""
+        return int(self.tree.nodes["label"][self.index])
+
+    @property
+    def estimated_errors(self) -> float:
+        """The errors expected of its subtree: those in training, unless pruning put its own estimate there."""
+        return float(self.tree.nodes["estimate"][self.index])
 
 
 def copied(records: Array) -> Array:

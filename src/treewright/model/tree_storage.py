@@ -8,7 +8,7 @@ from treewright.data.schema import Schema
 from treewright.model.documents import indices, listed, numbers, require, typed, weights
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, NODE, PRESENCE, STAYS, THRESHOLD, VALUES
 from treewright.model.stakes import Stakes
-from treewright.model.tree import Tree, shown_thresholds, stored_thresholds
+from treewright.model.tree import C50_ROUTING, Routing, Tree, shown_thresholds, stored_thresholds
 from treewright.runtime import Array
 
 _KINDS = {"leaf": LEAF, "values": VALUES, "threshold": THRESHOLD, "groups": GROUPS, "presence": PRESENCE}
@@ -28,8 +28,9 @@ def tree_document(tree: Tree) -> dict[str, Any]:
         "class_counts": None if tree.unweighted is None else listed(tree.unweighted),
         "surrogates": _tests_document(tree.surrogates, tree),
         "score_name": tree.score_name,
-        "follows_c50": tree.follows_c50,
-        **{name: None if array is None else listed(array) for name, array in vars(tree.stakes).items()},
+        "follows_c50": tree.routing == C50_ROUTING,
+        "class_factors": None if tree.stakes.class_factors is None else listed(tree.stakes.class_factors),
+        "costs": None if tree.stakes.costs is None else listed(tree.stakes.costs),
     }
 
 
@@ -78,7 +79,7 @@ def tree_from(document: Any, schema: Schema) -> Tree:
         counts,
         Stakes(factors, costs),
         document["score_name"],
-        typed(document, "follows_c50", bool),
+        C50_ROUTING if typed(document, "follows_c50", bool) else Routing(),
     )
     if tree.is_soft:
         soft = nodes[nodes["lower"] != nodes["upper"]]
@@ -140,7 +141,7 @@ def _read_figures(document: Any, tree: Tree) -> None:
         nodes["label"] = indices(document, "label", len(tree), 0, target.n_classes)
         nodes["estimate"] = numbers(document, "estimate", shape)
     below = tree.summed_over_children(nodes["weight"])
-    shares = ~tree.is_leaf & (nodes["unknown"] == NO_BRANCH) & (not tree.follows_c50)
+    shares = ~tree.is_leaf & (nodes["unknown"] == NO_BRANCH) & (not tree.routing.least_weight)
     require(
         (nodes["weight"][~tree.is_leaf] > 0).all()
         and np.allclose(below[shares], nodes["weight"][shares], rtol=1e-6, atol=0)

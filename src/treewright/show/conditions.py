@@ -107,8 +107,8 @@ def spelt_bounds(constraint: Constraint, schema: Schema) -> tuple[SpeltBound | N
 
     def spelt(bound: Bound, is_low: bool) -> SpeltBound:
         value, closed = bound
-        # A moment is written to the microsecond, and a cut may lie between two of those.
-        if column.kind == "date" and (written := round(value, 6)) != value:
+        # A cut may lie between two microseconds, or within a month.
+        if (written := column.as_written(value)) != value:
             value, closed = written, (written > value) == is_low
         return SpeltBound(column.spell(value, schema.precision), closed)
 

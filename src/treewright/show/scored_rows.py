@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from treewright.data.conform import level_finder
+from treewright.data.matching import level_finder
 from treewright.data.schema import Column, spell_level
 from treewright.errors import MOST_CHOICES, TreewrightError, listing
 from treewright.evaluation.scores import Scores

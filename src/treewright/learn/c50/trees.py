@@ -28,7 +28,7 @@ from treewright.learn.c50.subsets import new_blocks, partition_charges
 from treewright.model.nodes import TOLERANCE
 from treewright.model.predict import send_down
 from treewright.model.stakes import Stakes
-from treewright.model.tree import Tree
+from treewright.model.tree import C50_ROUTING, Tree
 from treewright.prune.best_first import keep_best_first
 from treewright.prune.error_based.policy import EMPTY, c50_policy
 from treewright.prune.error_based.pruner import Pruner, Regrowth, pruning_cases, reordered
@@ -115,7 +115,7 @@ class TrialBuilder:
         del ranked
         if inputs.is_last:
             self.ranked = replace(self.ranked, lists=np.empty((allocator.n_lists, 0), np.int64))
-        tree = self._reverted(replace(tree, follows_c50=True))
+        tree = self._reverted(replace(tree, routing=C50_ROUTING))
         if settings.max_leaf_nodes is not None:
             tree = self._reverted(keep_best_first(tree, settings.max_leaf_nodes, runner))
         if settings.pruning is None:

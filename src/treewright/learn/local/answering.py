@@ -182,7 +182,7 @@ class LocalTrees:
         n_nodes, blank_note = len(buffer.nodes), np.zeros(1, raising.NOTE)
         blank_note["n_cases"] = -1
         pruning = raising.PruningState(
-            Routes(buffer.nodes, buffer.groups, buffer.surrogates, self.table.cells, False, False),
+            Routes(buffer.nodes, buffer.groups, buffer.surrogates, self.table.cells, 0.0, 0.0, False),
             buffer.class_weights,
             np.empty(n_nodes, raising.NOTE),
             np.empty_like(buffer.class_weights),

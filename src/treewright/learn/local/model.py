@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from treewright.data.precision import as_in_training
 from treewright.data.schema import Schema
 from treewright.data.table import Cells, Table
 from treewright.errors import TreewrightError, counted
@@ -79,7 +80,7 @@ class LocalModel(CustomBody):
         return vars(self)["_local_trees"]
 
     def neighbourhood(self, query: Array, n_neighbours: int, runner: Runner) -> Neighbourhood:
-        return self.local_trees(runner).neighbourhood(query, n_neighbours, runner)
+        return self.local_trees(runner).neighbourhood(as_in_training(query[None], self.values)[0], n_neighbours, runner)
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -100,7 +101,9 @@ class LocalModel(CustomBody):
             outcome = send_down(self.global_tree, cells, rows, runner)
             return LocalVotes(self, outcome.probabilities(np.arange(self.schema.target.n_classes)))
         values = cells.flat[rows[:, None] * cells.row_step + np.arange(len(self.schema.columns)) * cells.column_step]
-        return LocalVotes(self, self.local_trees(runner).votes(values, self.n_neighbours, runner))
+        return LocalVotes(
+            self, self.local_trees(runner).votes(as_in_training(values, self.values), self.n_neighbours, runner)
+        )
 
     def lacks(self, what: str) -> TreewrightError:
         if self.global_tree:

@@ -73,7 +73,7 @@ def answer_queries(own: QueryScratch, training: TrainingRows, positions: Array, 
     splitter, search = own.splitter, own.search
     ranks, samples, tree, scratch, limits, work_sharing, first_growing_job, is_single = own.grower
     pruning, stack, first_pruning_job, blank_note, prunes = own.pruner
-    routes = Routes(tree.nodes, tree.groups, tree.surrogates, cells, False, False)
+    routes = Routes(tree.nodes, tree.groups, tree.surrogates, cells, 0.0, 0.0, False)
     for query in range(len(positions)):
         count = own.n_kept[0] = find_neighbours(training.points, search, positions[query])
         _plant(tree, scratch.blank, search, training, count)

@@ -114,7 +114,7 @@ class Pruner:
         first_notes = notes[: self.n_grown]
         first_notes.view(np.uint8)[:] = 0
         first_notes["n_cases"], first_notes["is_partitioned"] = -1, sample.is_partitioned
-        routes = Routes(tree.nodes, tree.groups, tree.surrogates, sample.cells, tree.follows_c50, False)
+        routes = Routes(tree.nodes, tree.groups, tree.surrogates, sample.cells, *tree.routing[:2])
         self.pruning = PruningState(routes, tree.class_weights, notes, np.empty_like(tree.class_weights), policy)
 
     def run(self) -> Pruned:

@@ -2,14 +2,15 @@
 
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 const DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?::([0-5]\d(?:\.\d+)?))?)?$/;
+const CLOCK = /^(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$/;
+const SPAN = /([\d.]+) ?(days?|d|hours?|h|min|s) */g;
+const SECONDS = { d: 86400, h: 3600, m: 60, s: 1 };
 const MOST_CLASSES_LISTED = 8;
 
 // Each reader gives undefined for text that it cannot be sure of, such as 1,200.
 function readNumber(text, column) {
-  if (column.takesNotApplicable && text.toUpperCase() === "N/A") return -Infinity;
-  const plain = text.normalize("NFKC").replace("−", "-");
-  if (!NUMBER.test(plain)) return undefined;
-  return REPORT.model.isSingle ? Math.fround(Number(plain)) : Number(plain);
+  const plain = text.replace(column.unit, "").normalize("NFKC").replace("−", "-").trim();
+  return NUMBER.test(plain) ? Number(plain) : undefined;
 }
 
 function readDate(text) {
@@ -17,6 +18,34 @@ function readDate(text) {
   const moment = new Date(`${day}T${time}Z`);
   if (Number.isNaN(moment.getTime()) || !moment.toISOString().startsWith(day)) return undefined;
   return moment.getTime() / 1000 + Number(seconds);
+}
+
+function readTime(text) {
+  const [, hours, minutes, seconds = 0] = CLOCK.exec(text) ?? [];
+  return hours && hours * 3600 + minutes * 60 + Number(seconds);
+}
+
+function readDuration(text) {
+  const size = text.replace(/^-/, ""), parts = [...size.matchAll(SPAN)];
+  const seconds = size.replace(SPAN, "") ? readTime(size) : sum(parts.map(([, count, unit]) => count * SECONDS[unit[0]]));
+  return size && seconds >= 0 ? (size === text ? seconds : -seconds) : undefined;
+}
+
+// For each form of quantity: its reader, the field's placeholder, and an example for a complaint.
+const FORMS = {
+  number: [readNumber, "unknown", "a number such as 1200.5"],
+  date: [readDate, "YYYY-MM-DD", "a date such as 2024-01-31 or 2024-01-31 09:30"],
+  month: [(text) => readDate(`${text.slice(0, 7)}-01`), "YYYY-MM", "a month such as 2024-01"],
+  time: [readTime, "HH:MM", "a time such as 09:30"],
+  duration: [readDuration, "2 days 3 h", "a duration such as 5 days or 1 h 30 min"],
+};
+
+function readField(text, column) {
+  if (column.levels) return text ? Number(text) : NaN;
+  if (column.takesNotApplicable && text.toUpperCase() === "N/A") return -Infinity;
+  if (column.wordsForUnknown.includes(text.toLowerCase())) return NaN;
+  const given = FORMS[column.form][0](text, column), value = new Map(column.replacements).get(given) ?? given;
+  return REPORT.model.isSingle && value && !["date", "month"].includes(column.form) ? Math.fround(value) : value;
 }
 
 class CaseForm {
@@ -40,7 +69,7 @@ class CaseForm {
 
   control(column) {
     const id = `column-${column.index}`;
-    if (!column.levels) return make("input", { id, placeholder: column.isDate ? "YYYY-MM-DD" : "unknown" });
+    if (!column.levels) return make("input", { id, placeholder: FORMS[column.form][1] });
     const select = make("select", { id });
     const options = column.levels.map((level, position) => make("option", { value: position }, level));
     fill(select, [make("option", { value: "" }, "(unknown)"), ...options]);
@@ -50,11 +79,10 @@ class CaseForm {
   answer() {
     const values = new Map(), complaints = [];
     for (const { column, control } of this.fields) {
-      const text = control.value.trim(), read = column.levels ? Number : column.isDate ? readDate : readNumber;
-      const value = text ? read(text, column) : NaN;
+      const text = control.value.trim(), value = readField(text, column);
       values.set(column.index, value);
       if (value !== undefined) continue;
-      const example = column.isDate ? "a date such as 2024-01-31 or 2024-01-31 09:30" : "a number such as 1200.5";
+      const example = FORMS[column.form][2];
       complaints.push(make("p", {}, `${column.name} holds “${text}”. Write ${example}, or leave it empty.`));
     }
     const outcome = complaints.length ? null : predict(REPORT.model, values);
