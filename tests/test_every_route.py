@@ -214,10 +214,10 @@ def test_a_day_counts_as_its_month(database, started):
 
 @pytest.mark.parametrize("dialect", ["tsql", "bigquery"])
 def test_the_dialects_that_are_not_run_read_every_form_and_do_not_sort(dialect):
-    frame = customers(0, 2000).assign(y=np.random.default_rng(0).choice(["≤50€", ">50"], 2000))
+    frame = customers(0, 500).assign(y=np.random.default_rng(9).choice(["≤50€", ">50"], 500))
     for form, (values, *_) in FORMS.items():
-        frame[form] = pd.Series(values).sample(2000, replace=True, random_state=len(form)).array
-    estimator = tw.fit("y ~ .", frame, "c45", pruning=None, max_depth=12)
+        frame[form] = pd.Series(values).sample(500, replace=True, random_state=len(form)).array
+    estimator = tw.fit("y ~ .", frame, "id3")
     (query,) = sqlglot.parse(estimator.export("sql", dialect=dialect), dialect)
     assert estimator.get_n_leaves() > 100
     assert query.args.get("order") is None

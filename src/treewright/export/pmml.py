@@ -255,7 +255,9 @@ class _Fields:
             return one.column.name
         step = _element("Discretize", "".join(bins), field=one.column.name, defaultValue=0.0, dataType="double")
         step = _reference(self._derive(f"step_{one.column.name}", step, _NUMBER))
-        return self._derive(name, _element("Apply", given + step, function="+"), _NUMBER)
+        # pypmml's sum passes over an unknown.
+        is_known = _element("Apply", given, function="isNotMissing")
+        return self._derive(name, self.apply("if", is_known, self.apply("+", given, step)), _NUMBER)
 
     def _looked_up(self, one: Input, tidying: Tidying, table: dict[str, int]) -> str:
         text = _reference(one.column.name)
