@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.stats import hypergeom
 
+from treewright.model.firing import ABOVE, AMONG, AT_MOST, IS_MISSING
 from treewright.model.nodes import GROUPS, THRESHOLD
 from treewright.model.paths import branch_conditions
-from treewright.model.rules import ABOVE, AMONG, AT_MOST, IS_MISSING
 from treewright.prune.error_based.policy import pessimism
 
 TIE = 1e-9

@@ -12,7 +12,7 @@ from support import SHARED, assert_same_tree, needs_shared, random_table, table_
 import treewright as tw
 from treewright.learn.c50 import regrowing, subsets
 from treewright.learn.c50.trees import tree_size
-from treewright.model.boosted import Boosted
+from treewright.model.ensembles import Boosted
 
 
 def awkward_table(seed, n_rows, n_classes=3, unknown=0.0):

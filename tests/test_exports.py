@@ -16,8 +16,8 @@ import treewright as tw
 from treewright.export import sql
 from treewright.export.dialects import DIALECTS
 from treewright.model.nodes import NO_BRANCH, THRESHOLD
+from treewright.model.routing import C50_ROUTING, Routing
 from treewright.model.rules import RuleSet
-from treewright.model.tree import C50_ROUTING, Routing
 
 MOST_SHARED_ROWS = 400
 SHARED_LEARNERS = ["c45", "c45-rules", "c50", "c50-rules", "cart"]

@@ -6,8 +6,7 @@ import pytest
 from treewright.data.schema import Column, Schema, Target
 from treewright.data.table import Table
 from treewright.model import rules as kinds
-from treewright.model.firing import fire, tallied
-from treewright.model.rules import Condition, Rule, RuleSet
+from treewright.model.rules import Condition, Rule, RuleSet, tallied
 from treewright.runtime import Runner
 
 COLUMNS = (Column("x", "number"), Column("y", "number"), Column("c", "category", tuple("abcd")))
@@ -54,7 +53,7 @@ def covers(rule, values):
 def fired(rules, table, voting):
     with Runner(1) as runner:
         rule_set = tallied(RuleSet.of(SCHEMA, rules, table.class_weights, voting=voting), table, runner)
-        return rule_set, fire(rule_set, table.cells, np.arange(table.n_rows), runner)
+        return rule_set, rule_set.outcome(table.cells, np.arange(table.n_rows), runner)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -19,8 +19,9 @@ from treewright.data.schema import Column, Schema, Target
 from treewright.errors import TreewrightError
 from treewright.files import MissingFileError, read_bytes
 from treewright.learn.c45_rules.catalog import Catalog, Draft
+from treewright.model.firing import ABOVE, AMONG, AT_MOST
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, NODE, THRESHOLD, VALUES
-from treewright.model.rules import ABOVE, AMONG, AT_MOST, Condition, Rule
+from treewright.model.rules import Condition, Rule
 from treewright.model.tree import Tree
 from treewright.runtime import Array
 

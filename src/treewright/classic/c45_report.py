@@ -9,7 +9,6 @@ from treewright.classic.c45_tree_text import classic_tree_text
 from treewright.data.table import Cells
 from treewright.evaluation.confusion import Truth
 from treewright.learn.c45.fit import C45Run, C45Trial
-from treewright.model.predict import send_down
 from treewright.runtime import Array, Runner
 
 MOST_CLASSES_IN_MATRIX = 21
@@ -63,12 +62,12 @@ def evaluation(run: C45Run, cells: Cells, truth: Truth, runner: Runner, with_mat
     for number, trial in enumerate(run.trials):
         yield f"{number:4d}\t" if several else "\t"
         for tree in (trial.grown, trial.pruned):
-            errors = truth.errors(send_down(tree, cells, rows, runner).answers())
+            errors = truth.errors(tree.outcome(cells, rows, runner).answers())
             yield f"{len(tree):4d}  {errors:3d}({100 * errors / truth.n_known:4.1f}%)   "
         root = trial.pruned.nodes[0]
         yield f" ({100 * root['estimate'] / root['weight']:4.1f}%){'   <<' if number == run.best else ''}\n"
     if with_matrix:
-        yield from matrix(truth, send_down(run.final, cells, rows, runner).answers())
+        yield from matrix(truth, run.final.outcome(cells, rows, runner).answers())
 
 
 def matrix(truth: Truth, predicted: Array) -> Iterator[str]:

@@ -6,7 +6,8 @@ from treewright.classic.c45_report import matrix
 from treewright.data.schema import Schema
 from treewright.evaluation.confusion import Truth
 from treewright.learn.c45_rules.ordering import RuleScores
-from treewright.model.rules import AMONG, AT_MOST, Condition, Rule
+from treewright.model.firing import AMONG, AT_MOST
+from treewright.model.rules import Condition, Rule
 
 _SCORES_HEADING = """
 Rule  Size  Error  Used  Wrong\t          Advantage

@@ -23,8 +23,8 @@ from treewright.errors import TreewrightError
 from treewright.learn.c50.fit import C50Run, run_c50
 from treewright.learn.c50.settings import LEAST_BOOSTED_TRIALS, MOST_TRIALS, C50Common, C50RulesSettings, C50Settings
 from treewright.learn.settings import as_dict
-from treewright.model.boosted import Boosted, Trial
-from treewright.model.model import Model, members_of
+from treewright.model.ensembles import Boosted, Member, members_of
+from treewright.model.model import Model
 from treewright.model.rules import RuleSet
 from treewright.model.storage import save_model
 from treewright.runtime import Array, Runner
@@ -181,7 +181,7 @@ class _Job:
     def _classifiers(self, run: C50Run, table: Table) -> Iterator[str]:
         return c50_report.classifiers(run, self.words, table.n_rows, self.settings.trials > 1)
 
-    def _evaluation(self, what: str, body: Trial | Boosted, table: Table) -> Iterator[str]:
+    def _evaluation(self, what: str, body: Member | Boosted, table: Table) -> Iterator[str]:
         scores = c50_report.scores_on(body, table, self.costs, self.runner)
         yield from c50_report.evaluation(what, body, scores)
         yield from c50_report.confusion_text(scores[-1].confusion, self.words.classes)

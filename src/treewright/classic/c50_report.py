@@ -14,14 +14,10 @@ from treewright.evaluation.confusion import Truth
 from treewright.learn.c50.fit import C50Run
 from treewright.learn.c50.trees import tree_size
 from treewright.learn.c50.winnowing import Winnowed
-from treewright.model.boosted import Boosted, Trial
-from treewright.model.ensemble import outcome_of_member
-from treewright.model.firing import Verdicts
-from treewright.model.model import members_of
+from treewright.model.ensembles import Boosted, Member, members_of
 from treewright.model.nodes import TOLERANCE
-from treewright.model.predict import Outcome
-from treewright.model.rules import RuleSet
-from treewright.model.tree import Tree
+from treewright.model.rules import RuleSet, Verdicts
+from treewright.model.tree import Outcome, Tree
 from treewright.runtime import Array, Runner
 
 MOST_CLASSES_IN_MATRIX = 20
@@ -83,7 +79,7 @@ def _winnowing(winnowed: Winnowed, words: Vocabulary) -> Iterator[str]:
             yield f"{percent or '<1':>7}%  {words.columns[column].name}\n"
 
 
-def scores_on(body: Trial | Boosted, table: Table, costs: Array | None, runner: Runner) -> list[Score]:
+def scores_on(body: Member | Boosted, table: Table, costs: Array | None, runner: Runner) -> list[Score]:
     """The score of each trial on a table, and then that of their vote if there are several."""
     truth, rows = Truth(table.schema.target.classes, table.labels), np.arange(table.n_rows)
 
@@ -95,7 +91,7 @@ def scores_on(body: Trial | Boosted, table: Table, costs: Array | None, runner: 
 
     def outcomes() -> Iterator[Outcome | Verdicts]:
         for trial in members_of(body):
-            outcome = outcome_of_member(trial, table.cells, rows, runner)
+            outcome = trial.outcome(table.cells, rows, runner)
             scores.append(score(tree_size(trial) if isinstance(trial, Tree) else len(trial) - 1, outcome.answers()))
             yield outcome
 
@@ -106,7 +102,7 @@ def scores_on(body: Trial | Boosted, table: Table, costs: Array | None, runner: 
     return scores
 
 
-def evaluation(what: str, body: Trial | Boosted, scores: list[Score]) -> Iterator[str]:
+def evaluation(what: str, body: Member | Boosted, scores: list[Score]) -> Iterator[str]:
     """The table of sizes and errors. ``what`` names the cases, such as ``training``."""
     yield f"\n\nEvaluation on {what} data ({scores[-1].confusion.sum()} cases):\n\n"
     yield _heading(body, scores[-1], "Trial" if len(scores) > 1 else "")
@@ -114,7 +110,7 @@ def evaluation(what: str, body: Trial | Boosted, scores: list[Score]) -> Iterato
     yield f"{'boost' if len(scores) > 1 else ''}\t{scores[-1]}   <<\n"
 
 
-def _heading(body: Trial | Boosted, score: Score, first_column: str) -> str:
+def _heading(body: Member | Boosted, score: Score, first_column: str) -> str:
     title, rule, columns = _HEADINGS[type(members_of(body)[0]), score.cost is not None]
     return f"{first_column}\t{title}\n{'-' * len(first_column)}\t{rule}\n\t{columns}\n\n"
 
@@ -161,7 +157,7 @@ def utility_text(rule_set: RuleSet, n_bands: int, table: Table, costs: Array | N
         yield f"\t1-{len(kept) - 1}\t{str(score._replace(size=None))[6:]}\n"
 
 
-def summary(body: Trial | Boosted, scores: list[Score]) -> Iterator[str]:
+def summary(body: Member | Boosted, scores: list[Score]) -> Iterator[str]:
     """A cross-validation's summary: each fold's figures, their means, and the standard errors of those."""
     yield f"\n\n[ Summary ]\n\n{_heading(body, scores[0], 'Fold')}"
 

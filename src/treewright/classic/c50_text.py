@@ -10,8 +10,9 @@ import numpy as np
 from treewright.data.readers.c45.names import Names
 from treewright.data.schema import EPOCH, Schema
 from treewright.learn.c50.trees import has_not_applicable
+from treewright.model.firing import ABOVE, AMONG, NOT_APPLICABLE
 from treewright.model.nodes import NOT_APPLICABLE_BRANCH, THRESHOLD, VALUES
-from treewright.model.rules import ABOVE, AMONG, NOT_APPLICABLE, Condition, RuleSet
+from treewright.model.rules import Condition, RuleSet
 from treewright.model.tree import Tree
 from treewright.prune.error_based.policy import EMPTY
 

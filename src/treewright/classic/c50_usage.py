@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.model.boosted import Trial
-from treewright.model.firing import Firing, firing_of, sift, start_batch
+from treewright.model.ensembles import Member
+from treewright.model.firing import Firing, sift, start_batch
 from treewright.model.nodes import LEAF
-from treewright.model.predict import Routes, Visits, routes_of, share_out, visits_room
+from treewright.model.routing import Routes, Visits, new_visits, share_out
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner, kernel
 
 ROWS_IN_TASK = 16_384
 
 
-def usage_counts(trials: Sequence[Trial], table: Table, runner: Runner) -> Array:
+def usage_counts(trials: Sequence[Member], table: Table, runner: Runner) -> Array:
     """For each column, the number of rows whose known value is used by any of the trials."""
 
     def count_part(first: int) -> Array:
@@ -23,9 +23,9 @@ def usage_counts(trials: Sequence[Trial], table: Table, runner: Runner) -> Array
         is_used = np.zeros((len(rows), len(table.schema.columns)), bool)
         for trial in trials:
             if isinstance(trial, Tree):
-                runner.call(mark_tests, routes_of(trial, table.cells), rows, visits_room(trial), is_used)
+                runner.call(mark_tests, trial.routes(table.cells), rows, new_visits(len(trial)), is_used)
             else:
-                runner.call(mark_conditions, firing_of(trial, table.cells, rows), is_used)
+                runner.call(mark_conditions, trial.firing(table.cells, rows), is_used)
         return (is_used & ~np.isnan(table.values[first : first + len(rows)])).sum(axis=0)
 
     return np.sum(runner.map(count_part, range(0, table.n_rows, ROWS_IN_TASK)), axis=0)

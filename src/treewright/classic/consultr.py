@@ -7,7 +7,8 @@ from treewright.classic.c45_rules_report import condition_text, listing
 from treewright.classic.c45_stem import read_names
 from treewright.classic.command import banner, run_command
 from treewright.classic.dialogue import FLAGS, Answer, Dialogue, Span, options_of, share_below
-from treewright.model.rules import AT_MOST, Condition
+from treewright.model.firing import AT_MOST
+from treewright.model.rules import Condition
 
 LEAST_STRENGTH, LEAST_CERTAINTY = 0.5, 0.3
 

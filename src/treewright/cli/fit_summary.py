@@ -13,15 +13,14 @@ from treewright.evaluation.notices import remark_on_gap, remarks_on_fit
 from treewright.evaluation.testing import Tester, training_loss
 from treewright.learn.registry import Fit
 from treewright.learn.reviewing import Labelled
-from treewright.model.custom import CustomBody
-from treewright.model.model import Body
+from treewright.model.predictor import Predictor
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.runtime import Runner
 from treewright.show.conditions import printable
 from treewright.show.evaluations import Evaluation
 from treewright.show.figures import rounded
-from treewright.show.models import brief_text, size_of
+from treewright.show.models import brief_text
 from treewright.show.reports import blocks_text
 from treewright.show.tables import aligned, confusion_grid, records_text
 
@@ -38,17 +37,19 @@ def measured(fit: Fit, test: Iterable[Frame] | None, runner: Runner) -> tuple[di
         "columns": {column.name: column.kind for column in schema.columns},
         "training_rows": table.n_rows,
     }
-    bodies: dict[str, Body] = {"grown": fit.grown, "final": fit.model.body} if fit.grown else {"final": fit.model.body}
+    bodies: dict[str, Predictor] = (
+        {"grown": fit.grown, "final": fit.model.body} if fit.grown else {"final": fit.model.body}
+    )
     tested = {} if test is None else _tested(fit, bodies, test)
     for name, body in bodies.items():
         losses = {}
         # A model that holds its rows would look each one up: that says nothing, and takes the square of their number.
-        if not (isinstance(body, CustomBody) and body.n_rows_held):
+        if not body.n_rows_held:
             losses["training"] = training_loss(body, table, runner, fit.model.settings["n_jobs"]), table.n_rows
         if tested:
             scores = tested[name].scores
             losses["test"] = scores.error if scores.classes else scores.mean_misses[0], scores.n_rows
-        figures[name] = size_of(body)
+        figures[name] = body.size()
         for part, (loss, n_rows) in losses.items():
             is_numeric = schema.target.is_numeric
             figures[name] |= {f"{part}_rmse": loss**0.5} if is_numeric else {f"{part}_errors": round(loss * n_rows)}
@@ -62,7 +63,7 @@ def measured(fit: Fit, test: Iterable[Frame] | None, runner: Runner) -> tuple[di
     return figures | fit.model.figures, evaluation
 
 
-def _tested(fit: Fit, bodies: dict[str, Body], test: Iterable[Frame]) -> dict[str, Evaluation]:
+def _tested(fit: Fit, bodies: dict[str, Predictor], test: Iterable[Frame]) -> dict[str, Evaluation]:
     testers = {name: Tester(replace(fit.model, body=body), keeps_rows=False) for name, body in bodies.items()}
     with notices_once():
         for frame in test:

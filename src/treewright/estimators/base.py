@@ -26,7 +26,8 @@ from treewright.evaluation.confusion import truth_of
 from treewright.learn.registry import Learner, fit_frame, learner_named, selection_for
 from treewright.learn.reviewing import permutation_importances, runner_for
 from treewright.learn.settings import Settings, fields_of
-from treewright.model.model import Answers, Model, answers_for, outcome_on
+from treewright.model.model import Model, answers_for, outcome_on
+from treewright.model.predictor import Answers
 from treewright.runtime import Array
 from treewright.scale.resources import Resources
 from treewright.scale.streaming import counting_from, is_source, pieces

@@ -21,8 +21,9 @@ from treewright.evaluation.validation import Design, Estimate, Study, Validated,
 from treewright.learn.registry import LEARNERS, Learner, learner_named
 from treewright.learn.reviewing import Labelled
 from treewright.learn.settings import Costs, Fitted, Settings, as_dict, changed
-from treewright.model.model import Body, Model
+from treewright.model.model import Model
 from treewright.model.nodes import TOLERANCE
+from treewright.model.predictor import Predictor
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.runtime import Budget, Runner
@@ -231,7 +232,7 @@ def _try_family(runner: Runner, shared: Shared[Study], family: Family, number: i
         fits = (fitted for fitted, _ in family.fit(study.table, runner))
         return [_Final(*reading_size(fit.body), fit if isinstance(fit.body, Tree | RuleSet) else None) for fit in fits]
 
-    def fitting(table: Table, part: Runner) -> Iterator[tuple[Body, float]]:
+    def fitting(table: Table, part: Runner) -> Iterator[tuple[Predictor, float]]:
         return ((fitted.body, seconds) for fitted, seconds in family.fit(table, part))
 
     return [trial.figures for trial, _ in study.trials(study.turns[number], fitting, family.base, runner)]

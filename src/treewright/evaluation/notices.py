@@ -8,7 +8,7 @@ import numpy as np
 from treewright.data.formula import quoted
 from treewright.data.table import Table
 from treewright.errors import listing
-from treewright.model.model import Body
+from treewright.model.predictor import Predictor
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.runtime import Runner
@@ -22,7 +22,7 @@ LEAST_ERROR_GAP = 0.05
 LEAST_RMSE_RATIO = 1.5
 
 
-def remarks_on_fit(body: Body, table: Table) -> Iterator[str]:
+def remarks_on_fit(body: Predictor, table: Table) -> Iterator[str]:
     """The signs that a fit went wrong, in one line each with its cure."""
     if isinstance(body, Tree | RuleSet):
         yield from _remarks_on_answers(body, table)

@@ -12,9 +12,9 @@ from treewright.learn.registry import settings_of
 from treewright.learn.reviewing import Labelled, runner_for
 from treewright.learn.settings import SplitForm, TreeSettings
 from treewright.learn.stumps import best_stump
+from treewright.model.building import branches_at
 from treewright.model.model import Model
 from treewright.model.nodes import NO_BRANCH, branch_of
-from treewright.model.predict import branches_at
 from treewright.model.tree import Tree, total_bits
 from treewright.runtime import Array, Runner
 

@@ -16,10 +16,10 @@ from treewright.evaluation.merging import joined, merged
 from treewright.evaluation.scores import Scores
 from treewright.learn.reviewing import Labelled
 from treewright.learn.settings import Costs
-from treewright.model.firing import tallied
-from treewright.model.model import Body, Model, outcome_of, prediction_cells
-from treewright.model.predict import unweighted_counts
-from treewright.model.rules import RuleSet
+from treewright.model.building import unweighted_counts
+from treewright.model.model import Model
+from treewright.model.predictor import Predictor
+from treewright.model.rules import RuleSet, tallied
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
 from treewright.scale.resources import spans_within_budget
@@ -52,7 +52,7 @@ class Tester:
     def add(self, rows: Labelled) -> None:
         body, n_before = self._model.body, self._n_rows
         self._n_rows += rows.frame.n_rows
-        runner = Runner(prediction_cells(body, self._n_rows), self._model.settings.get("n_jobs"))
+        runner = Runner(body.prediction_cells(self._n_rows), self._model.settings.get("n_jobs"))
         with runner, counting_from(n_before):
             if (table := self._table(rows, runner)) is None:
                 return
@@ -112,12 +112,12 @@ def on_pieces(model: Model, pieces: Iterable[Labelled], costs: Costs = None, *, 
     return tester.result()
 
 
-def training_loss(body: Body, table: Table, runner: Runner, n_jobs: int | None) -> float:
+def training_loss(body: Predictor, table: Table, runner: Runner, n_jobs: int | None) -> float:
     """The share of wrong classes, or the mean squared error, of a table that may be on disk. Weights do not count."""
     total = 0.0
     for span in spans_within_budget(table.n_rows, table.n_classes + 2, runner):
-        with Runner(prediction_cells(body, table.n_rows), n_jobs) as own:
-            answers = outcome_of(body, table.cells, np.arange(span.start, span.stop), own).answers()
+        with Runner(body.prediction_cells(table.n_rows), n_jobs) as own:
+            answers = body.outcome(table.cells, np.arange(span.start, span.stop), own).answers()
         total += (
             answers != table.labels[span] if table.targets is None else (answers - table.targets[span]) ** 2
         ).sum()
@@ -126,11 +126,11 @@ def training_loss(body: Body, table: Table, runner: Runner, n_jobs: int | None) 
 
 
 def scores_on(
-    body: Body, table: Table, runner: Runner, costs: Array | None = None, places: Array | None = None
+    body: Predictor, table: Table, runner: Runner, costs: Array | None = None, places: Array | None = None
 ) -> Scores:
     """``places`` has the position of each of the model's classes among the table's, if they do not come first."""
-    runner.expect(prediction_cells(body, table.n_rows))
-    outcome = outcome_of(body, table.cells, np.arange(table.n_rows), runner)
+    runner.expect(body.prediction_cells(table.n_rows))
+    outcome = body.outcome(table.cells, np.arange(table.n_rows), runner)
     if table.targets is not None:
         return Scores((), table.targets, outcome.answers(), None, table.weights)
     own = np.arange(body.schema.target.n_classes)
@@ -143,7 +143,7 @@ def scores_on(
 def _sums_by_part(body: Tree | RuleSet, table: Table, n_classes: int, runner: Runner) -> Array:
     """Rows are counted as the training rows were: unweighted, in fractions if shared, under each rule that votes."""
     if table.targets is not None:
-        numbers = outcome_of(body, table.cells, np.arange(table.n_rows), runner).numbers()
+        numbers = body.outcome(table.cells, np.arange(table.n_rows), runner).numbers()
         indices = np.argsort(body.numbers)[numbers - 1]
         amounts = (None, table.targets, (table.targets - body.answers[indices]) ** 2)
         return np.array([np.bincount(indices, amount, len(body)) for amount in amounts])

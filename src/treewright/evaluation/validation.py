@@ -25,7 +25,7 @@ from treewright.evaluation.scores import Scores, mean_of_known
 from treewright.evaluation.testing import scores_on
 from treewright.learn.registry import Learner
 from treewright.learn.settings import ClassSettings, Costs, Settings, changed
-from treewright.model.model import Body, outcome_of
+from treewright.model.predictor import Predictor
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Budget, Runner
@@ -35,7 +35,7 @@ from treewright.runtime.sharing import Shared
 MOST_TRAINING_ROWS_FOR_ENSEMBLES = 2000
 
 # The bodies that one fit gives, each with the seconds that it would have taken alone.
-Fitting = Callable[[Table, Runner], Iterable[tuple[Body, float]]]
+Fitting = Callable[[Table, Runner], Iterable[tuple[Predictor, float]]]
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ class Study:
         weights, targets = (None if array is None else array[rows] for array in (table.weights, table.targets))
         return Table(table.schema, values, table.labels[rows], weights, targets)
 
-    def _on_training(self, body: Body, fold: Fold, runner: Runner) -> dict[str, float]:
+    def _on_training(self, body: Predictor, fold: Fold, runner: Runner) -> dict[str, float]:
         n_rows = len(fold.rows)
         if isinstance(body, Tree) and not body.is_soft and self._leaves_know_their_errors:
             counts, answers = body.class_counts[body.is_leaf], body.answers[body.is_leaf]
@@ -148,7 +148,7 @@ class Study:
                 return {"error": 1 - counts[np.arange(len(counts)), answers].sum() / n_rows}
         count = n_rows if isinstance(body, Tree | RuleSet) else min(n_rows, MOST_TRAINING_ROWS_FOR_ENSEMBLES)
         sample = np.arange(count) * n_rows // count
-        answers = outcome_of(body, fold.training.cells, sample, runner).answers()
+        answers = body.outcome(fold.training.cells, sample, runner).answers()
         part = self._part(fold.rows[sample], np.empty((count, 0)))
         if part.targets is not None:
             return {"rmse": part.mean_loss(answers, part.weights) ** 0.5}
@@ -163,7 +163,7 @@ class Study:
         return is_plain and bool(np.isfinite(table.values).all())
 
 
-def reading_size(body: Body) -> tuple[int, str]:
+def reading_size(body: Predictor) -> tuple[int, str]:
     """How much there is to read, and of what. A rule set's default counts as a rule."""
     if isinstance(body, Tree):
         return body.n_leaves, "leaves"
@@ -201,7 +201,7 @@ def _try_turn(
 ) -> tuple[Trial | dict[str, float], str]:
     """Only the first repeat keeps its answers."""
 
-    def fitting(table: Table, runner: Runner) -> list[tuple[Body, float]]:
+    def fitting(table: Table, runner: Runner) -> list[tuple[Predictor, float]]:
         started = time.perf_counter()
         return [(learner.fit(table, settings, runner).body, time.perf_counter() - started)]
 

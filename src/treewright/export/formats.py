@@ -9,8 +9,9 @@ from treewright.export.dot import dot_of
 from treewright.export.pmml import pmml_of
 from treewright.export.python import python_of
 from treewright.export.sql import sql_of
-from treewright.model.custom import CustomBody
+from treewright.model.ensembles import members_of
 from treewright.model.model import Model
+from treewright.model.predictor import CustomPredictor
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.models import headline
@@ -36,14 +37,14 @@ def export_text(
     for_sql = {"dialect": dialect, "table": table, "keep": keep, "columns": columns}
     if to != "sql" and (given := [name for name, value in for_sql.items() if value]):
         raise TreewrightError(f"Only SQL has a use for {listing(given)}. Leave that out when you export to {to}.")
-    if isinstance(body, CustomBody):
+    if isinstance(body, CustomPredictor):
         raise body.lacks("tree to export")
     if to == "python":
         return python_of(body, headline(model))
     if not isinstance(body, Tree | RuleSet):
         raise TreewrightError(
-            f"This model has {len(body.trees):,} members that vote, and the {to} export holds only one. Export to "
-            "Python, or fit a single tree."
+            f"This model has {len(members_of(body)):,} members that vote, and the {to} export holds only one. "
+            "Export to Python, or fit a single tree."
         )
     if to != "dot":
         _require_distinct_spellings(body)

@@ -4,11 +4,10 @@ import json
 from typing import Any
 
 from treewright.data.matching import BLANKS
-from treewright.model.boosted import Boosted
-from treewright.model.forest import Forest
+from treewright.model.ensembles import Boosted, Forest, members_of
 from treewright.model.lowering import Input, inputs_of, shares_without_votes, tables_of
-from treewright.model.model import Body, members_of
 from treewright.model.nodes import TOLERANCE
+from treewright.model.predictor import Predictor
 from treewright.model.rules import RuleSet
 
 # Python needs kilobytes to compile each node of a literal, so past this the nodes are written as JSON.
@@ -226,7 +225,7 @@ _RULE_LEGEND = """\
 # confidence and its probabilities. A condition is a column, whether an unknown meets it, and a range or categories."""
 
 
-def python_of(body: Body, title: str) -> str:
+def python_of(body: Predictor, title: str) -> str:
     """The source of a module whose ``predict(row)`` answers as the model does."""
     schema, members, inputs = body.schema, members_of(body), inputs_of(body)
     # In a comment, a target called "coding" would be read as the name of the file's encoding.
@@ -250,7 +249,7 @@ def python_of(body: Body, title: str) -> str:
     return "\n".join([*lines, f"_MEMBERS = (\n{texts.replace('inf', '_INF')})", ""])
 
 
-def _function(body: Body, inputs: list[Input]) -> str:
+def _function(body: Predictor, inputs: list[Input]) -> str:
     """Only the parts that this model has a use for."""
     schema, target, first = body.schema, body.schema.target, members_of(body)[0]
     kinds, width = {_kind(one) for one in inputs}, target.n_classes

@@ -1,6 +1,6 @@
 """The arithmetic of shared rows and of votes, for any format that can write a formula.
 
-Shares are worked out in the same order as in ``model.predict``, so that they fall on the same side of C5.0's least.
+Shares are worked out in the same order as in ``model.routing``, so that they fall on the same side of C5.0's least.
 """
 
 from collections.abc import Sequence

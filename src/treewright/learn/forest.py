@@ -18,7 +18,7 @@ from treewright.learn.cart.settings import (
     split_setting,
 )
 from treewright.learn.settings import ClassSettings, Fitted, depth_setting, setting, settings_class
-from treewright.model.forest import Forest
+from treewright.model.ensembles import Forest
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
 from treewright.runtime import Array, Runner

@@ -41,8 +41,8 @@ from treewright.learn.settings import (
 )
 from treewright.learn.single import SingleTree
 from treewright.learn.weights import in_cases
-from treewright.model.custom import BodyReader
 from treewright.model.model import Model
+from treewright.model.predictor import PredictorReader
 from treewright.model.storage import damaged, load_model
 from treewright.model.tree import Tree
 from treewright.runtime import Runner
@@ -56,7 +56,7 @@ class Learner:
     learn: Callable[[Table, Any, Runner], Fitted]
     for_classes: type[Settings]
     for_numbers: type[Settings] | None = None
-    read_body: BodyReader | None = None
+    read_body: PredictorReader | None = None
 
     @property
     def tasks(self) -> dict[Task, type[Settings]]:

@@ -17,7 +17,7 @@ from treewright.learn.registry import learner_named, settings_of, table_for
 from treewright.learn.settings import TreeSettings
 from treewright.learn.single import SingleTree
 from treewright.learn.weights import in_cases, weight_of_case
-from treewright.model.model import Model, answers_for, prediction_cells
+from treewright.model.model import Model, answers_for
 from treewright.model.tree import Tree
 from treewright.prune.cost_complexity import path_of
 from treewright.prune.losses import total_loss, training_losses, validation_losses
@@ -107,7 +107,7 @@ def permutation_importances(model: Model, rows: Labelled, n_repeats: int, seed: 
     """For each column, the mean rise in the error when its values are shuffled among the rows."""
     n_columns, rng = len(model.schema.columns), np.random.default_rng(seed)
     with Runner(
-        prediction_cells(model.body, rows.frame.n_rows * n_columns * n_repeats), model.settings["n_jobs"]
+        model.body.prediction_cells(rows.frame.n_rows * n_columns * n_repeats), model.settings["n_jobs"]
     ) as runner:
         table = labelled_table(rows.frame, model.schema, runner, target=rows.target, weights=rows.weights)
 

@@ -25,7 +25,7 @@ from treewright.allowed import (
 from treewright.data.columns import as_level
 from treewright.data.training import ClassWeight
 from treewright.errors import TreewrightError, suggestion
-from treewright.model.model import Body
+from treewright.model.predictor import Predictor
 from treewright.model.tree import Tree
 from treewright.prune.methods import METHODS_AS_SETTINGS, check_method
 
@@ -180,6 +180,6 @@ def _plain(value: Any) -> Any:
 class Fitted:
     """What a learner returns. ``grown`` is the tree before pruning, and ``figures`` go into the model."""
 
-    body: Body
+    body: Predictor
     grown: Tree | None = None
     figures: dict[str, Any] = dataclasses.field(default_factory=dict)

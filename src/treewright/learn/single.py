@@ -14,7 +14,7 @@ from treewright.learn.presence import with_presence_columns, with_presence_tests
 from treewright.learn.settings import CountingSettings, Fitted, TreeSettings, changed
 from treewright.learn.stumps import forced_test
 from treewright.learn.weights import in_cases, weight_of_case
-from treewright.model.predict import unweighted_counts
+from treewright.model.building import unweighted_counts
 from treewright.model.tree import Tree
 from treewright.prune.methods import DEFAULT_FOLDS, PruningInputs, prune
 from treewright.runtime import Runner

@@ -8,18 +8,30 @@ A tree of three leaves, with the nodes in preorder and ``None`` for a leaf::
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from treewright.data.blocks import blocks
-from treewright.data.table import Table
+from treewright.data.table import Cells, Table
 from treewright.model.nodes import GROUPS, NO_BRANCH
-from treewright.model.predict import DESCENT_ROOM, ROWS_IN_TASK, Routes, descend, find_branches
+from treewright.model.routing import (
+    DESCENT_ROOM,
+    ROWS_IN_TASK,
+    Routes,
+    count_visits,
+    descend,
+    find_branches,
+    new_visits,
+)
 from treewright.model.splits import Split, records_of
 from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree, copied
 from treewright.runtime import Array, Runner
+
+# Not the number of threads, which would change the rounding of sums.
+PARTS_TO_COUNT_IN = 8
 
 # Splits in preorder, with None for each leaf.
 Outline = Sequence[Split | None]
@@ -74,6 +86,30 @@ def with_subtree(tree: Tree, index: int, subtree: Tree, runner: Runner) -> Tree:
         groups=np.concatenate([tree.groups, subtree.groups]),
         surrogates=np.concatenate([tree.surrogates, surrogates], dtype=surrogates.dtype),
     ).compacted(runner)
+
+
+def unweighted_counts(tree: Tree, table: Table, runner: Runner, n_classes: int | None = None) -> Array:
+    """How many of the table's rows of each class reach each node."""
+    routes, step = tree.routes(table.cells), max(-(-table.n_rows // PARTS_TO_COUNT_IN), ROWS_IN_TASK)
+
+    def count_part(first: int) -> Array:
+        counts = np.zeros((len(tree), n_classes or tree.class_weights.shape[1]))
+        runner.call(count_visits, routes, table.labels[first : first + step], first, counts, new_visits(len(tree)))
+        return counts
+
+    return reduce(np.add, runner.map(count_part, range(0, max(table.n_rows, 1), step), "Counting rows"))
+
+
+def branches_at(tree: Tree, index: int, cells: Cells, rows: Array, runner: Runner) -> Array:
+    """Each row's route at one test."""
+    return _branches(tree.routes(cells), np.full(len(rows), index), rows, runner)
+
+
+def rows_by_branch(tree: Tree, index: int, cells: Cells, rows: Array, runner: Runner) -> list[Array]:
+    """The rows that each branch of one test gets. Those that take no one branch are left out."""
+    branches = branches_at(tree, index, cells, rows, runner).clip(min=NO_BRANCH)
+    ends = np.cumsum(np.bincount(branches + 1, minlength=len(tree.children(index)) + 1))
+    return np.split(rows[np.argsort(branches, kind="stable")], ends[:-1])[1:]
 
 
 def rows_at(tree: Tree, index: int, table: Table, runner: Runner) -> tuple[Array, Array]:

@@ -10,8 +10,8 @@ from treewright.data.frames import Frame
 from treewright.data.schema import Level, Schema
 from treewright.data.table import cells_of
 from treewright.model.firing import meets
-from treewright.model.model import Answers, Body, outcome_of
-from treewright.model.predict import routes_of, share_out, visits_room
+from treewright.model.predictor import Answers, Predictor
+from treewright.model.routing import new_visits, share_out
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.runtime import Runner
@@ -49,8 +49,8 @@ class Case:
 
     def visits(self, tree: Tree) -> list[Visit]:
         cells: Any = self
-        room = visits_room(tree)
-        count = share_out(routes_of(tree, cells), 0, 0, room)
+        room = new_visits(len(tree))
+        count = share_out(tree.routes(cells), 0, 0, room)
         return list(map(Visit, *(array[:count].tolist() for array in room)))
 
     def fired(self, rule_set: RuleSet) -> list[int]:
@@ -66,14 +66,14 @@ class Case:
                     break
         return fired or [len(rule_set) - 1]
 
-    def outcome(self, body: Body) -> Answers:
+    def outcome(self, body: Predictor) -> Answers:
         """What ``predict`` gives. Whatever the model needs must have been fetched."""
         values = np.full((1, len(self.schema.columns)), np.nan)
         values[0, list(self.fetched)] = list(self.fetched.values())
-        return outcome_of(body, cells_of(values), np.arange(1), Runner(0))
+        return body.outcome(cells_of(values), np.arange(1), Runner(0))
 
 
-def case_from(body: Body, frame: Frame) -> Case:
+def case_from(body: Predictor, frame: Frame) -> Case:
     """The first row of a frame."""
     schema = body.schema
     values, strangers = conform(frame, schema, body.tested_columns, Runner(0))[0], {}

@@ -1,16 +1,29 @@
-"""Applying a set of rules to rows."""
+"""The records of rules and conditions, and the kernels that try them on rows."""
 
 import math
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from treewright.data.precision import is_above
-from treewright.data.table import Cells, Table
-from treewright.model.rules import ABOVE, AMONG, AT_MOST, IS_KNOWN, IS_MISSING, NOT_APPLICABLE, RuleSet
-from treewright.model.stakes import first_best, looked_up, tempered
-from treewright.runtime import Array, Runner, kernel, unsigned
+from treewright.data.table import Cells
+from treewright.runtime import Array, kernel, unsigned
+
+# Kinds of condition. An unknown value meets none but IS_MISSING, unless the condition says `or_missing`.
+AT_MOST = 0
+ABOVE = 1
+AMONG = 2  # Level v meets it if `members[condition["members"] + v]`.
+IS_MISSING = 3
+IS_KNOWN = 4
+# C5.0's "not applicable" is minus infinity in a column of numbers. Among categories it is a level like any other.
+NOT_APPLICABLE = 5
+APPLICABLE_AT_MOST = 6
+
+CONDITION = np.dtype(
+    [("column", "i4"), ("kind", "i4"), ("threshold", "f8"), ("members", "i8"), ("or_missing", "?"), ("strict", "?")],
+    align=True,
+)
+RULE = np.dtype([("confidence", "f8"), ("first", "i4"), ("n_conditions", "i4"), ("label", "i4")], align=True)
 
 # Each rule is tried on a batch of rows that fits in the cache, with no branch that depends on a value.
 ROWS_IN_BATCH = 512
@@ -111,79 +124,3 @@ def tally_covered(firing: Firing, labels: Array, weights: Array, tallies: Array,
                 row = firing.rows[firing.met[slot]]
                 tallies[index, labels[row]] += weights[row]
                 is_covered[row] = True
-
-
-@dataclass(frozen=True)
-class Verdicts:
-    """``deciders`` has the index of the rule that decided each row. ``votes`` is ``None`` for an ordered list.
-
-    In a vote, that rule is the winning class's one that covers least, and of those the surest. ``surest`` is the
-    highest confidence among all the rules that voted for that class.
-    """
-
-    rule_set: RuleSet
-    deciders: Array
-    votes: Array | None
-    surest: Array
-
-    def answers(self) -> Array:
-        return self.rule_set.answers.take(self.deciders)
-
-    def numbers(self) -> Array:
-        return self.rule_set.numbers.take(self.deciders)
-
-    def confidences(self) -> Array:
-        return self.rule_set.rules["confidence"][self.deciders]
-
-    def probabilities(self, classes: Array) -> Array:
-        """A column for each of the given classes. A row with no votes gets the training shares."""
-        if self.votes is None:
-            return looked_up(self.rule_set.probabilities, self.deciders, classes)
-        is_seen = np.array(self.rule_set.schema.target.seen)
-        return tempered(self.votes, self.surest, is_seen, self.rule_set.class_totals)[:, classes]
-
-
-def fire(rule_set: RuleSet, cells: Cells, rows: Array, runner: Runner) -> Verdicts:
-    default, n_classes = len(rule_set) - 1, len(rule_set.class_totals)
-    deciders = np.full(len(rows), default, np.intp)
-    votes = np.zeros((len(rows), n_classes)) if rule_set.voting else None
-    narrowest_last, surest = rule_set.narrowest_last, np.zeros(len(rows))
-
-    def fire_part(first: int) -> None:
-        part = slice(first, first + ROWS_IN_TASK)
-        firing = firing_of(rule_set, cells, rows[part])
-        if votes is None:
-            runner.call(find_first_rules, firing, deciders[part])
-            return
-        speakers, by_class = np.full(votes[part].shape, default, np.int32), np.zeros(votes[part].shape)
-        runner.call(cast_votes, firing, narrowest_last, votes[part], by_class, speakers)
-        won = np.arange(len(speakers)), first_best(votes[part], rule_set.default_label)
-        deciders[part], surest[part] = speakers[won], by_class[won]
-
-    runner.map(fire_part, range(0, len(rows), ROWS_IN_TASK), "Predicting")
-    return Verdicts(rule_set, deciders, votes, surest)
-
-
-def tallied(rule_set: RuleSet, table: Table, runner: Runner) -> RuleSet:
-    """The same rules, with the weights and counts of the table's rows."""
-    rows, shape = np.arange(table.n_rows), rule_set.class_weights.shape
-    deciders = None if rule_set.voting else fire(rule_set, table.cells, rows, runner).deciders
-
-    def tally(weights: Array) -> Array:
-        if deciders is not None:
-            return np.bincount(deciders * shape[1] + table.labels, weights, shape[0] * shape[1]).reshape(shape)
-        tallies, is_covered = np.zeros(shape), np.zeros(table.n_rows, bool)
-        runner.call(tally_covered, firing_of(rule_set, table.cells, rows), table.labels, weights, tallies, is_covered)
-        tallies[-1] = np.bincount(table.labels[~is_covered], weights[~is_covered], shape[1])
-        return tallies
-
-    rule_set = replace(rule_set, class_weights=tally(table.weights_of(rows)))
-    if table.weights is None:
-        return rule_set
-    totals = np.bincount(table.labels, minlength=shape[1]).astype(np.float64)
-    return replace(rule_set, unweighted=tally(np.ones(table.n_rows)), unweighted_totals=totals)
-
-
-def firing_of(rule_set: RuleSet, cells: Cells, rows: Array) -> Firing:
-    waiting, met = np.empty((2, ROWS_IN_BATCH), np.intp)
-    return Firing(rule_set.rules, rule_set.conditions, rule_set.members, cells, rows, waiting, met)

@@ -14,11 +14,10 @@ from treewright.data.conform import codes_in_any_precision
 from treewright.data.matching import WORDS_FOR_UNKNOWN, Spellings
 from treewright.data.precision import is_above
 from treewright.data.schema import Column, Schema
-from treewright.model.boosted import Boosted
-from treewright.model.ensemble import Member
-from treewright.model.model import Body, members_of
+from treewright.model.ensembles import Boosted, Member, members_of
 from treewright.model.nodes import NO_BRANCH, NOT_APPLICABLE_BRANCH, STAYS
 from treewright.model.paths import Bound, Constraint, rule_constraints
+from treewright.model.predictor import Predictor
 from treewright.model.rules import RuleSet
 from treewright.model.splits import Split
 from treewright.model.tree import Tree, shown_thresholds
@@ -99,7 +98,7 @@ class Fork(NamedTuple):
         return sorted(routes, key=lambda route: (route < 0, route))
 
 
-def inputs_of(body: Body) -> list[Input]:
+def inputs_of(body: Predictor) -> list[Input]:
     """How to read each column that the model tests."""
     schema = body.schema
     words = tuple(dict.fromkeys([*WORDS_FOR_UNKNOWN, *map(str.lower, schema.habits.missing)]))
@@ -114,7 +113,7 @@ def inputs_of(body: Body) -> list[Input]:
     return inputs
 
 
-def _rounded_thresholds(body: Body) -> Iterator[tuple[int, float, float]]:
+def _rounded_thresholds(body: Predictor) -> Iterator[tuple[int, float, float]]:
     """Each column, 32-bit number and threshold where the number stands for the threshold but lies beyond it."""
     for member in members_of(body):
         tests = member.threshold_records
@@ -242,7 +241,7 @@ def _rule_row(rule_set: RuleSet, index: int) -> tuple[Any, ...]:
     return conditions, int(rule_set.answers[index]), float(rule_set.confidences[index]), shares
 
 
-def shares_without_votes(body: Body) -> list[float]:
+def shares_without_votes(body: Predictor) -> list[float]:
     """The probabilities of a row for which nothing votes."""
     totals = body.class_totals if isinstance(body, RuleSet | Boosted) else members_of(body)[0].probabilities[0]
     return (totals / math.fsum(totals)).tolist()

@@ -7,18 +7,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from treewright.model.firing import ABOVE, AMONG, APPLICABLE_AT_MOST, AT_MOST, IS_KNOWN, IS_MISSING, NOT_APPLICABLE
 from treewright.model.nodes import GROUPS, NOT_APPLICABLE_BRANCH, PRESENCE, THRESHOLD, VALUES
-from treewright.model.rules import (
-    ABOVE,
-    AMONG,
-    APPLICABLE_AT_MOST,
-    AT_MOST,
-    IS_KNOWN,
-    IS_MISSING,
-    NOT_APPLICABLE,
-    Condition,
-    RuleSet,
-)
+from treewright.model.rules import Condition, RuleSet
 from treewright.model.tree import Tree
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from treewright.data.schema import Schema
 from treewright.model.documents import indices, listed, numbers, require, typed, weights
-from treewright.model.rules import (
+from treewright.model.firing import (
     ABOVE,
     AMONG,
     APPLICABLE_AT_MOST,
@@ -16,8 +16,8 @@ from treewright.model.rules import (
     IS_MISSING,
     NOT_APPLICABLE,
     RULE,
-    RuleSet,
 )
+from treewright.model.rules import RuleSet
 from treewright.model.tree import shown_thresholds, stored_thresholds
 from treewright.runtime import Array
 

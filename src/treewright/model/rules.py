@@ -3,28 +3,33 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from treewright.data.schema import Schema
-from treewright.runtime import Array
-
-# Kinds of condition. An unknown value meets none but IS_MISSING, unless the condition says `or_missing`.
-AT_MOST = 0
-ABOVE = 1
-AMONG = 2  # Level v meets it if `members[condition["members"] + v]`.
-IS_MISSING = 3
-IS_KNOWN = 4
-# C5.0's "not applicable" is minus infinity in a column of numbers. Among categories it is a level like any other.
-NOT_APPLICABLE = 5
-APPLICABLE_AT_MOST = 6
-
-CONDITION = np.dtype(
-    [("column", "i4"), ("kind", "i4"), ("threshold", "f8"), ("members", "i8"), ("or_missing", "?"), ("strict", "?")],
-    align=True,
+from treewright.data.table import Cells, Table
+from treewright.errors import counted
+from treewright.model.firing import (
+    ABOVE,
+    AMONG,
+    APPLICABLE_AT_MOST,
+    AT_MOST,
+    CONDITION,
+    NOT_APPLICABLE,
+    ROWS_IN_BATCH,
+    ROWS_IN_TASK,
+    RULE,
+    Firing,
+    cast_votes,
+    find_first_rules,
+    tally_covered,
 )
-RULE = np.dtype([("confidence", "f8"), ("first", "i4"), ("n_conditions", "i4"), ("label", "i4")], align=True)
+from treewright.model.predictor import CELLS_FOR_EACH_PREDICTION, Predictor
+from treewright.model.stakes import first_best, looked_up, tempered
+from treewright.runtime import Array, Runner
+
+RULES_AS_COSTLY_AS_A_TREE = 8
 
 
 class Condition(NamedTuple):
@@ -48,7 +53,7 @@ class Rule(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class RuleSet:
+class RuleSet(Predictor):
     """Rules, of which the last is the default: it has no conditions, and decides the rows that meet no other.
 
     Without ``voting``, the first rule that a row meets decides it, as in C4.5. With it, every rule that the row meets
@@ -58,6 +63,9 @@ class RuleSet:
     ``class_totals`` is the training weight of each class. ``unweighted`` and ``unweighted_totals`` are the same two in
     rows, or ``None`` if there were no weights.
     """
+
+    is_single: ClassVar[bool] = True
+    noun: ClassVar[str] = "rule set"
 
     schema: Schema
     rules: Array
@@ -95,6 +103,42 @@ class RuleSet:
             levels = tuple(np.flatnonzero(self.members[start : start + width]).tolist())
             conditions.append(Condition(column, kind, threshold, levels, *flags))
         return Rule(tuple(conditions), label, confidence)
+
+    def outcome(self, cells: Cells, rows: Array, runner: Runner) -> "Verdicts":
+        """Try the rules on some rows."""
+        default, n_classes = len(self) - 1, len(self.class_totals)
+        deciders = np.full(len(rows), default, np.intp)
+        votes = np.zeros((len(rows), n_classes)) if self.voting else None
+        narrowest_last, surest = self.narrowest_last, np.zeros(len(rows))
+
+        def fire_part(first: int) -> None:
+            part = slice(first, first + ROWS_IN_TASK)
+            firing = self.firing(cells, rows[part])
+            if votes is None:
+                runner.call(find_first_rules, firing, deciders[part])
+                return
+            speakers, by_class = np.full(votes[part].shape, default, np.int32), np.zeros(votes[part].shape)
+            runner.call(cast_votes, firing, narrowest_last, votes[part], by_class, speakers)
+            won = np.arange(len(speakers)), first_best(votes[part], self.default_label)
+            deciders[part], surest[part] = speakers[won], by_class[won]
+
+        runner.map(fire_part, range(0, len(rows), ROWS_IN_TASK), "Predicting")
+        return Verdicts(self, deciders, votes, surest)
+
+    def firing(self, cells: Cells, rows: Array) -> Firing:
+        """The rules and the rows as kernels take them."""
+        waiting, met = np.empty((2, ROWS_IN_BATCH), np.intp)
+        return Firing(self.rules, self.conditions, self.members, cells, rows, waiting, met)
+
+    def prediction_cells(self, n_rows: int) -> int:
+        return n_rows * CELLS_FOR_EACH_PREDICTION * (1 + len(self) // RULES_AS_COSTLY_AS_A_TREE)
+
+    def size(self) -> dict[str, int]:
+        return {"rules": len(self) - 1, "conditions": len(self.conditions)}
+
+    def headline(self, title: str, target: str) -> str:
+        way = "that vote" if self.voting else "in order"
+        return f"{title} rules for {target}: {counted(len(self) - 1, 'rule')} {way}, and a default"
 
     def with_schema(self, schema: Schema) -> Self:
         return replace(self, schema=schema)
@@ -172,3 +216,53 @@ def packed(conditions: Sequence[Condition], schema: Schema) -> tuple[Array, Arra
     members[[start + level for c, start in placed for level in c.levels]] = True
     records = [(c.column, c.kind, c.threshold, start, c.or_missing, c.strict) for c, start in placed]
     return np.array(records, CONDITION), members
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """``deciders`` has the index of the rule that decided each row. ``votes`` is ``None`` for an ordered list.
+
+    In a vote, that rule is the winning class's one that covers least, and of those the surest. ``surest`` is the
+    highest confidence among all the rules that voted for that class.
+    """
+
+    rule_set: RuleSet
+    deciders: Array
+    votes: Array | None
+    surest: Array
+
+    def answers(self) -> Array:
+        return self.rule_set.answers.take(self.deciders)
+
+    def numbers(self) -> Array:
+        return self.rule_set.numbers.take(self.deciders)
+
+    def confidences(self) -> Array:
+        return self.rule_set.rules["confidence"][self.deciders]
+
+    def probabilities(self, classes: Array) -> Array:
+        """A column for each of the given classes. A row with no votes gets the training shares."""
+        if self.votes is None:
+            return looked_up(self.rule_set.probabilities, self.deciders, classes)
+        is_seen = np.array(self.rule_set.schema.target.seen)
+        return tempered(self.votes, self.surest, is_seen, self.rule_set.class_totals)[:, classes]
+
+
+def tallied(rule_set: RuleSet, table: Table, runner: Runner) -> RuleSet:
+    """The same rules, with the weights and counts of the table's rows."""
+    rows, shape = np.arange(table.n_rows), rule_set.class_weights.shape
+    deciders = None if rule_set.voting else rule_set.outcome(table.cells, rows, runner).deciders
+
+    def tally(weights: Array) -> Array:
+        if deciders is not None:
+            return np.bincount(deciders * shape[1] + table.labels, weights, shape[0] * shape[1]).reshape(shape)
+        tallies, is_covered = np.zeros(shape), np.zeros(table.n_rows, bool)
+        runner.call(tally_covered, rule_set.firing(table.cells, rows), table.labels, weights, tallies, is_covered)
+        tallies[-1] = np.bincount(table.labels[~is_covered], weights[~is_covered], shape[1])
+        return tallies
+
+    rule_set = replace(rule_set, class_weights=tally(table.weights_of(rows)))
+    if table.weights is None:
+        return rule_set
+    totals = np.bincount(table.labels, minlength=shape[1]).astype(np.float64)
+    return replace(rule_set, unweighted=tally(np.ones(table.n_rows)), unweighted_totals=totals)

@@ -11,12 +11,11 @@ from treewright.data.habits import habits_from
 from treewright.data.schema import Column, Form, Kind, Level, Precision, Schema, Target
 from treewright.errors import TreewrightError, counted, notice
 from treewright.files import PathLike, read_bytes, replacing
-from treewright.model.boosted import Boosted
-from treewright.model.custom import BodyReader, CustomBody
 from treewright.model.documents import numbers, require, typed
-from treewright.model.forest import Forest
-from treewright.model.model import Body, Model
+from treewright.model.ensembles import Boosted, Forest, members_of
+from treewright.model.model import Model
 from treewright.model.nodes import NO_BRANCH
+from treewright.model.predictor import CustomPredictor, Predictor, PredictorReader
 from treewright.model.rule_storage import rules_document, rules_from
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
@@ -54,19 +53,20 @@ def save_model(model: Model, path: PathLike) -> None:
     text = json.dumps(document, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     with replacing(path) as stream:
         stream.write(text.encode(errors="backslashreplace") + b"\n")
-    if isinstance(model.body, CustomBody) and model.body.n_rows_held:
+    if model.body.n_rows_held:
         held = counted(model.body.n_rows_held, "training row")
         notice(f"{path} holds the {held}, with every value. Share it only with those who may see that data.")
 
 
-def _body_document(body: Body) -> dict[str, Any]:
-    if isinstance(body, CustomBody):
+def _body_document(body: Predictor) -> dict[str, Any]:
+    if isinstance(body, CustomPredictor):
         return {"body": body.document()}
     if isinstance(body, Boosted):
         return {"boosted": [_body_document(trial) for trial in body.trees]}
     if isinstance(body, Forest):
         return {"forest": [tree_document(tree) for tree in body.trees]}
-    return {"rules": rules_document(body)} if isinstance(body, RuleSet) else {"tree": tree_document(body)}
+    (member,) = members_of(body)
+    return {"rules": rules_document(member)} if isinstance(member, RuleSet) else {"tree": tree_document(member)}
 
 
 def _tree_or_rules(document: Any, schema: Schema) -> Tree | RuleSet:
@@ -75,7 +75,7 @@ def _tree_or_rules(document: Any, schema: Schema) -> Tree | RuleSet:
     return tree_from(typed(document, "tree", dict), schema)
 
 
-def _body(document: Any, schema: Schema) -> Body:
+def _body(document: Any, schema: Schema) -> Predictor:
     if "boosted" in document:
         trials = tuple(_tree_or_rules(entry, schema) for entry in typed(document, "boosted", list))
         require(len(set(map(type, trials))) == 1 and not schema.target.is_numeric, "its trials do not go together")
@@ -96,7 +96,7 @@ def damaged(path: PathLike, detail: str) -> TreewrightError:
     )
 
 
-def load_model(path: PathLike, readers: Mapping[str, BodyReader] | None = None) -> Model:
+def load_model(path: PathLike, readers: Mapping[str, PredictorReader] | None = None) -> Model:
     """``readers`` are for the learners, by name, that have a body of their own."""
     content = read_bytes(path, MOST_BYTES)
     try:

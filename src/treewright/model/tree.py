@@ -1,44 +1,36 @@
-"""A tree as flat arrays."""
+"""A tree as flat arrays, a view of one of its nodes, and what it says of some rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from treewright.data.schema import Schema
+from treewright.data.table import Cells
+from treewright.errors import counted
 from treewright.model.nodes import LEAF, NO_BRANCH, NODE, PRESENCE, THRESHOLD, Tests, copy_reachable
+from treewright.model.predictor import CELLS_FOR_EACH_PREDICTION, Predictor
+from treewright.model.routing import DESCENT_ROOM, ROWS_IN_TASK, Routes, Routing, blend, descend, new_visits
 from treewright.model.splits import Split, split_from
-from treewright.model.stakes import Stakes
+from treewright.model.stakes import Stakes, looked_up, shares_of
 from treewright.runtime import Array, Runner, transient
 
 
-class Routing(NamedTuple):
-    """How a tree shares a row among branches. By default every share counts, and thresholds are hard.
-
-    A node of less than ``least_weight`` counts as unreached: it gets no share, and has its parent's probabilities.
-    Children may then weigh a little less than their parent. At a threshold, a share below ``least_share`` of a row
-    with a number there goes no further; a row of which nothing is left has the root's probabilities. If it ``softens``,
-    a value strictly between a threshold's bounds goes both ways, by ``low_share``.
-    """
-
-    least_weight: float = 0.0
-    least_share: float = 0.0
-    softens: bool = False
-
-
-C50_ROUTING = Routing(1e-4, 0.01, True)
-
-
 @dataclass(frozen=True, eq=False)
-class Tree:
-    """Nodes are stored breadth first, from the root at index 0. Users see ``numbers`` instead.
+class Tree(Predictor):
+    """A tree of any learner.
+
+    Nodes are stored breadth first, from the root at index 0. Users see ``numbers`` instead.
 
     ``class_weights`` is nodes by classes. ``unweighted`` is the same without row and class weights, or ``None``
     if there were none. Both hold fractions where rows with unknown values were shared out.
     ``score_name`` says what the tests' scores are: CART's "improvement", ctree's "statistic", or nothing.
     """
+
+    is_single: ClassVar[bool] = True
+    noun: ClassVar[str] = "tree"
 
     schema: Schema
     nodes: Array
@@ -56,6 +48,16 @@ class Tree:
     @property
     def class_counts(self) -> Array:
         return self.class_weights if self.unweighted is None else self.unweighted
+
+    @property
+    def class_totals(self) -> Array:
+        """The training weight of each class."""
+        return self.class_weights[0]
+
+    @property
+    def default_label(self) -> int:
+        """The class of the root."""
+        return self.node(0).label
 
     @property
     def is_leaf(self) -> Array:
@@ -199,6 +201,40 @@ class Tree:
     def with_schema(self, schema: Schema) -> Self:
         return replace(self, schema=schema)
 
+    def outcome(self, cells: Cells, rows: Array, runner: Runner, start: int = 0) -> "Outcome":
+        """Send rows down from the root, or from the node at ``start``."""
+        routes = self.routes(cells)
+        leaves = np.full(len(rows), start, np.intp)
+
+        def send_part(first: int) -> tuple[Array, Array]:
+            part, ends = rows[first : first + ROWS_IN_TASK], leaves[first : first + ROWS_IN_TASK]
+            runner.call(descend, routes, part, ends, np.empty(DESCENT_ROOM, np.intp))
+            stopped = np.flatnonzero(self.nodes["kind"][ends] != LEAF)
+            votes = np.zeros((len(stopped), self.class_weights.shape[1]))
+            if len(stopped):
+                main_leaves = ends[stopped]
+                runner.call(blend, routes, self.outputs, part[stopped], main_leaves, votes, new_visits(len(self)))
+                ends[stopped] = main_leaves
+            return first + stopped, votes
+
+        blended, votes = zip(
+            *runner.map(send_part, range(0, max(len(rows), 1), ROWS_IN_TASK), "Predicting"), strict=True
+        )
+        return Outcome(self, leaves, np.concatenate(blended), np.concatenate(votes))
+
+    def routes(self, cells: Cells) -> Routes:
+        """The tree and the rows as kernels take them."""
+        return Routes(self.nodes, self.groups, self.surrogates, cells, *self.routing[:2], self.is_soft)
+
+    def prediction_cells(self, n_rows: int) -> int:
+        return n_rows * CELLS_FOR_EACH_PREDICTION
+
+    def size(self) -> dict[str, int]:
+        return {"nodes": len(self), "leaves": self.n_leaves}
+
+    def headline(self, title: str, target: str) -> str:
+        return f"{title} tree for {target}: {counted(self.n_leaves, 'leaf', 'leaves')}, depth {self.depth}"
+
     def node(self, index: int) -> "Node":
         return Node(self, index)
 
@@ -333,6 +369,36 @@ class Node:
     def estimated_errors(self) -> float:
         """The errors expected of its subtree: those in training, unless pruning put its own estimate there."""
         return float(self.tree.nodes["estimate"][self.index])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Where rows ended. Those at the positions ``blended`` reached no one leaf, and have their own ``votes``."""
+
+    tree: Tree
+    leaves: Array
+    blended: Array
+    votes: Array
+
+    def answers(self) -> Array:
+        answers = self.tree.answers.take(self.leaves)
+        is_numeric = self.tree.schema.target.is_numeric
+        answers[self.blended] = self.votes[:, 0] if is_numeric else self.tree.stakes.answers(self.votes)
+        return answers
+
+    def probabilities(self, classes: Array) -> Array:
+        probabilities = looked_up(self.tree.probabilities, self.leaves, classes)
+        probabilities[self.blended] = shares_of(self.votes, self.tree.probabilities[0])[:, classes]
+        return probabilities
+
+    def confidences(self) -> Array:
+        """What each answer counts for in C5.0's boosting."""
+        confidences = self.tree.confidences.take(self.leaves)
+        confidences[self.blended] = self.tree.stakes.confidences(self.votes)
+        return confidences
+
+    def numbers(self) -> Array:
+        return self.tree.numbers.take(self.leaves)
 
 
 def copied(records: Array) -> Array:

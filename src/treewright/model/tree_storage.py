@@ -7,8 +7,9 @@ import numpy as np
 from treewright.data.schema import Schema
 from treewright.model.documents import indices, listed, numbers, require, typed, weights
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, NODE, PRESENCE, STAYS, THRESHOLD, VALUES
+from treewright.model.routing import C50_ROUTING, Routing
 from treewright.model.stakes import Stakes
-from treewright.model.tree import C50_ROUTING, Routing, Tree, shown_thresholds, stored_thresholds
+from treewright.model.tree import Tree, shown_thresholds, stored_thresholds
 from treewright.runtime import Array
 
 _KINDS = {"leaf": LEAF, "values": VALUES, "threshold": THRESHOLD, "groups": GROUPS, "presence": PRESENCE}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.model.predict import Routes, Visits, routes_of, share_out, visits_room
+from treewright.model.routing import Routes, Visits, new_visits, share_out
 from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner, kernel
@@ -55,7 +55,7 @@ def losses_on(tree: Tree, table: Table, rows: Array, runner: Runner, stakes: Sta
     )
     losses = NodeLosses(np.zeros((len(tree), 2)), np.zeros((len(tree), 2)))
     runner.call(
-        add_losses, routes_of(tree, table.cells), scoring, rows, table.weights_of(rows), losses, visits_room(tree)
+        add_losses, tree.routes(table.cells), scoring, rows, table.weights_of(rows), losses, new_visits(len(tree))
     )
     return losses
 

@@ -15,11 +15,10 @@ import numpy as np
 from treewright.data.schema import Target, spell_level
 from treewright.errors import counted
 from treewright.learn.local.model import LocalModel
-from treewright.model.boosted import Boosted
 from treewright.model.cases import Case, Visit
-from treewright.model.forest import Forest
-from treewright.model.model import Body
+from treewright.model.ensembles import Boosted, Forest
 from treewright.model.paths import rule_constraints
+from treewright.model.predictor import Predictor
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
@@ -96,7 +95,7 @@ class Explanation(Report):
         )
 
 
-def explanation_of(body: Body, case: Case) -> Explanation:
+def explanation_of(body: Predictor, case: Case) -> Explanation:
     account = account_of(body, case)
     target, outcome = body.schema.target, case.outcome(body)
     answer = _answer(target, outcome.answers()[0])

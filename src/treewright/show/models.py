@@ -7,10 +7,9 @@ import numpy as np
 
 from treewright.errors import TreewrightError, counted
 from treewright.learn.registry import learner_named
-from treewright.model.boosted import Boosted
-from treewright.model.custom import CustomBody, Paragraph
-from treewright.model.forest import Forest
-from treewright.model.model import Body, Model, members_of
+from treewright.model.ensembles import Boosted, Forest
+from treewright.model.model import Model
+from treewright.model.predictor import CustomPredictor, Paragraph
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import printable
@@ -23,22 +22,6 @@ MOST_BRIEF_LINES = 40
 MOST_IMPORTANCES = 20
 
 
-def member_noun(body: Body) -> str:
-    return "tree" if isinstance(members_of(body)[0], Tree) else "rule set"
-
-
-def size_of(body: Body) -> dict[str, Any]:
-    if isinstance(body, Tree):
-        return {"nodes": len(body), "leaves": body.n_leaves}
-    if isinstance(body, RuleSet):
-        return {"rules": len(body) - 1, "conditions": len(body.conditions)}
-    if isinstance(body, CustomBody):
-        return body.size()
-    sizes = [size_of(member) for member in body.trees]
-    members, parts = ("trees", "leaves") if "leaves" in sizes[0] else ("rule_sets", "rules")
-    return {members: len(sizes), parts: sum(size[parts] for size in sizes)}
-
-
 def ranked_importances(model: Model) -> list[tuple[str, float]]:
     """The name and share of each column that has any, from the highest."""
     shares = model.importances()
@@ -47,22 +30,12 @@ def ranked_importances(model: Model) -> list[tuple[str, float]]:
 
 
 def headline(model: Model) -> str:
-    body, target = model.body, printable(model.schema.target.name)
-    title = learner_named(model.learner).title
-    if isinstance(body, Tree):
-        return f"{title} tree for {target}: {counted(body.n_leaves, 'leaf', 'leaves')}, depth {body.depth}"
-    if isinstance(body, RuleSet):
-        way = "that vote" if body.voting else "in order"
-        return f"{title} rules for {target}: {counted(len(body) - 1, 'rule')} {way}, and a default"
-    if isinstance(body, CustomBody):
-        return f"{title} for {target}: {body.summary()}"
-    if isinstance(body, Boosted):
-        return f"Boosted {title} for {target}: {counted(len(body.trees), member_noun(body))} that vote"
-    return f"{title} forest for {target}"
+    """One line that says what the model is."""
+    return model.body.headline(learner_named(model.learner).title, printable(model.schema.target.name))
 
 
 def model_text(model: Model, max_depth: int | None = None) -> str:
-    if isinstance(model.body, CustomBody):
+    if isinstance(model.body, CustomPredictor):
         if max_depth is not None:
             raise model.body.lacks("single tree to fold")
         return "\n\n".join(map(paragraph_text, model.body.paragraphs()))
@@ -73,7 +46,7 @@ def model_text(model: Model, max_depth: int | None = None) -> str:
         if max_depth is not None:
             raise TreewrightError("Rules have no depth to fold them at. Leave the depth out.")
         return "\n".join(rule_set_lines(model.body))
-    return _forest_text(model, model.body) if isinstance(model.body, Forest) else tree_text(model.body, max_depth)
+    return _forest_text(model, model.body) if isinstance(model.body, Forest) else tree_text(model.tree, max_depth)
 
 
 def paragraph_text(paragraph: Paragraph) -> str:
@@ -109,7 +82,7 @@ def change_text(change: dict[str, Any], is_numeric: bool) -> str:
 
 
 def _forest_text(model: Model, forest: Forest) -> str:
-    size, is_numeric = size_of(forest), model.schema.target.is_numeric
+    size, is_numeric = forest.size(), model.schema.target.is_numeric
     lines = [f"{counted(size['trees'], 'tree')}, with {size['leaves'] / size['trees']:,.0f} leaves on average."]
     if "oob_error" in model.figures:
         error = error_text(model.figures["oob_error"], is_numeric)

@@ -5,7 +5,6 @@ import math
 from treewright.model.cases import Case
 from treewright.model.nodes import BETWEEN, NO_BRANCH, branch_of
 from treewright.model.paths import Constraint, condition_of_branch, constraint_of
-from treewright.model.predict import routes_of
 from treewright.model.tree import Tree
 from treewright.show.conditions import branch_condition, printable, spelt_bounds, spelt_value
 
@@ -48,7 +47,7 @@ def taking(case: Case, tree: Tree, child: int, share: float) -> str:
     index = int(tree.parents[child])
     test, branch = tree.nodes[index], child - tree.children(index).start
     column, where = int(test["column"]), branch_condition(tree, test, branch)
-    route = routes_of(tree, case).route(test, 0)  # type: ignore[arg-type]
+    route = tree.routes(case).route(test, 0)  # type: ignore[arg-type]
     if route == BETWEEN:
         return (
             f"{fact(case, column)}, which is near the threshold, so {share_text(share)} of the row goes where {where}"

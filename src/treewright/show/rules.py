@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from treewright.model.custom import CustomBody
-from treewright.model.model import Body
+from treewright.model.ensembles import members_of
 from treewright.model.paths import leaf_constraints, rule_constraints
+from treewright.model.predictor import CustomPredictor, Predictor
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.runtime import Array
@@ -19,14 +19,14 @@ from treewright.show.text import answer_texts
 OTHERWISE = "otherwise"
 
 
-def rule_table(body: Body) -> dict[str, Array]:
+def rule_table(body: Predictor) -> dict[str, Array]:
     """Columns by name, with a row for each leaf or rule. Those of an ensemble follow one another, by ``tree``."""
-    if isinstance(body, CustomBody):
+    if isinstance(body, CustomPredictor):
         raise body.lacks("rules")
     wording = Wording(body.schema)
     if isinstance(body, Tree | RuleSet):
         return _table_of_one(body, wording)
-    parts = [_table_of_one(member, wording) for member in body.trees]
+    parts = [_table_of_one(member, wording) for member in members_of(body)]
     owners = np.repeat(np.arange(1, len(parts) + 1), [len(part["number"]) for part in parts])
     shared = [name for name in parts[0] if all(name in part for part in parts)]
     return {"tree": owners, **{name: np.concatenate([part[name] for part in parts]) for name in shared}}

@@ -12,8 +12,8 @@ from treewright.engine.ranking.ranks import RankedTable, rank
 from treewright.engine.splitting.thresholds import snapped
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45.splitter import splitter_maker
+from treewright.model.building import rows_by_branch
 from treewright.model.nodes import THRESHOLD
-from treewright.model.predict import rows_by_branch
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
 

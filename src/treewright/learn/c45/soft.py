@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from treewright.data.table import Table
+from treewright.model.building import rows_by_branch
 from treewright.model.nodes import THRESHOLD
-from treewright.model.predict import rows_by_branch, send_down
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
 
@@ -41,7 +41,7 @@ def _bounds(tree: Tree, table: Table, index: int, rows: Array, runner: Runner) -
     node = tree.nodes[index]
     threshold, weights = float(node["threshold"]), table.weights_of(rows)
     if_low, if_high = (
-        weights * (send_down(tree, table.cells, rows, runner, start=child).answers() != table.labels[rows])
+        weights * (tree.outcome(table.cells, rows, runner, start=child).answers() != table.labels[rows])
         for child in tree.children(index)[:2]
     )
     values, ranks = np.unique(table.values[rows, node["column"]], return_inverse=True)

@@ -8,7 +8,6 @@ import numpy as np
 
 from treewright.data.table import Table
 from treewright.learn.c45.settings import C45Settings
-from treewright.model.predict import send_down
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner, kernel
 
@@ -51,7 +50,7 @@ class Windows:
         best, fewest_errors = None, math.inf
         while True:
             tree, others = grow_on(order[:size]), order[size:]
-            wrong = send_down(tree, table.cells, others, runner).answers() != table.labels[others]
+            wrong = tree.outcome(table.cells, others, runner).answers() != table.labels[others]
             n_wrong = runner.call(bring_forward, others, wrong, len(others))
             window_errors = int(tree.nodes["estimate"][0] + 0.5)
             cycles.append(Cycle(len(tree), size, window_errors, n_wrong))

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treewright.model.firing import IS_MISSING
 from treewright.model.nodes import GROUPS, THRESHOLD, TOLERANCE
 from treewright.model.paths import branch_conditions
-from treewright.model.rules import IS_MISSING, Condition, Rule
+from treewright.model.rules import Condition, Rule
 from treewright.model.tree import Tree
 from treewright.runtime import Array
 

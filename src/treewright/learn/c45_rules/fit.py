@@ -20,8 +20,7 @@ from treewright.learn.c45_rules.search import chosen_rules
 from treewright.learn.c45_rules.settings import C45RulesSettings
 from treewright.learn.settings import Fitted, changed
 from treewright.learn.single import SingleTree
-from treewright.model.firing import tallied
-from treewright.model.rules import Rule, RuleSet
+from treewright.model.rules import Rule, RuleSet, tallied
 from treewright.model.tree import Tree
 from treewright.runtime import Runner
 

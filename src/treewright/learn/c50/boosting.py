@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from treewright.learn.c50.trees import TrialBuilder, TrialInputs, tree_size
-from treewright.model.boosted import Trial
-from treewright.model.ensemble import outcome_of_member
+from treewright.model.ensembles import Member
 from treewright.model.nodes import GROUPS
 from treewright.model.tree import Tree
 from treewright.prune.error_based.policy import EMPTY
@@ -26,15 +25,15 @@ MOST_UNTRIMMED_CASES, TRIMMED_WEIGHT = 4001, 0.2
 class Trials(NamedTuple):
     """All that were built. If boosting stopped early, the last one was very "accurate" or very "inaccurate"."""
 
-    built: list[Trial]
+    built: list[Member]
     stopped: Literal["accurate", "inaccurate"] | None = None
 
     @property
-    def kept(self) -> list[Trial]:
+    def kept(self) -> list[Member]:
         return self.built[:-1] if self.stopped == "inaccurate" and len(self.built) > 1 else self.built
 
 
-def boost(builder: TrialBuilder, inputs: TrialInputs, build: Callable[[TrialInputs], tuple[Tree, Trial]]) -> Trials:
+def boost(builder: TrialBuilder, inputs: TrialInputs, build: Callable[[TrialInputs], tuple[Tree, Member]]) -> Trials:
     """``build`` gives a pruned tree, and the tree or rules made of it."""
     table, runner, n_trials = builder.table, builder.runner, builder.settings.trials
     if n_trials == 1:
@@ -42,7 +41,7 @@ def boost(builder: TrialBuilder, inputs: TrialInputs, build: Callable[[TrialInpu
     rows, weights = inputs.rows, table.weights_of(inputs.rows)
     labels, totals = table.labels, np.zeros((table.n_rows, table.n_classes))
     always_right = float(builder.factors.min(initial=1.0))
-    built: list[Trial] = []
+    built: list[Member] = []
     while True:
         tree, trial = build(replace(inputs, is_last=len(built) == n_trials - 1))
         built.append(trial)
@@ -52,7 +51,7 @@ def boost(builder: TrialBuilder, inputs: TrialInputs, build: Callable[[TrialInpu
         if len(built) == 1:
             inputs = replace(inputs, is_later_trial=True, leaves_for_weight=_leaves_for_weight(builder, tree))
 
-        outcome = outcome_of_member(trial, table.cells, rows, runner)
+        outcome = trial.outcome(table.cells, rows, runner)
         answers = outcome.answers()
         totals[rows, answers] += outcome.confidences()
         if len(built) > n_trials / 2:

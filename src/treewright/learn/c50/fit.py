@@ -14,9 +14,8 @@ from treewright.learn.c50.soft import softened
 from treewright.learn.c50.trees import TrialBuilder, TrialInputs
 from treewright.learn.c50.winnowing import Winnowed, winnow
 from treewright.learn.settings import Fitted
-from treewright.model.boosted import Boosted, Trial
-from treewright.model.firing import tallied
-from treewright.model.rules import RuleSet
+from treewright.model.ensembles import Boosted, Member
+from treewright.model.rules import RuleSet, tallied
 from treewright.model.tree import Tree
 from treewright.runtime import Runner
 
@@ -30,7 +29,7 @@ class C50Run:
     grown: Tree
 
     @property
-    def body(self) -> Trial | Boosted:
+    def body(self) -> Member | Boosted:
         kept = self.trials.kept
         return Boosted(self.grown.schema, tuple(kept)) if len(kept) >= LEAST_BOOSTED_TRIALS else kept[0]
 
@@ -56,7 +55,7 @@ def run_c50(table: Table, settings: C50Common, params: GrowerParams, runner: Run
     maker = RuleMaker(builder, settings.utility_order) if isinstance(settings, C50RulesSettings) else None
     first_grown: list[Tree] = []
 
-    def build(inputs: TrialInputs) -> tuple[Tree, Trial]:
+    def build(inputs: TrialInputs) -> tuple[Tree, Member]:
         grown, tree = builder.build(inputs)
         if not first_grown:
             first_grown.append(grown)

@@ -21,10 +21,10 @@ from treewright.learn.c50.rule_selection import (
     order_by_utility,
 )
 from treewright.learn.c50.trees import TrialBuilder, TrialInputs
+from treewright.model.firing import AMONG
 from treewright.model.nodes import TOLERANCE
 from treewright.model.paths import branch_conditions
-from treewright.model.predict import send_down
-from treewright.model.rules import AMONG, Condition, Rule, RuleSet, packed
+from treewright.model.rules import Condition, Rule, RuleSet, packed
 from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
 from treewright.runtime import Array
@@ -83,7 +83,7 @@ class RuleMaker:
     def _cases(self, tree: Tree, inputs: TrialInputs) -> RuleCases:
         """In the order of the tree's leaves, so that a rule's cases lie in few words."""
         table = self.builder.table
-        order = np.argsort(send_down(tree, table.cells, np.arange(table.n_rows), self.runner).numbers(), kind="stable")
+        order = np.argsort(tree.outcome(table.cells, np.arange(table.n_rows), self.runner).numbers(), kind="stable")
         weights = np.zeros(table.n_rows)
         weights[inputs.rows] = 1.0 if inputs.weights is None else inputs.weights
         values = np.empty((len(tree.tested_columns), table.n_rows))

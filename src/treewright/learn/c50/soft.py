@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from treewright.data.table import Table
+from treewright.model.building import branches_at
 from treewright.model.nodes import NO_BRANCH, THRESHOLD
-from treewright.model.predict import branches_at, send_down
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
 
@@ -31,9 +31,7 @@ def softened(tree: Tree, table: Table, rows: Array, weights: Array, runner: Runn
         known, own, shares = shares[routes >= 0].sum(), own[is_number], shares[is_number]
         values, ranks = np.unique(table.values[own, node["column"]], return_inverse=True)
         if_low, if_high = (
-            np.bincount(
-                ranks, shares * (send_down(tree, table.cells, own, runner, child).answers() != table.labels[own])
-            )
+            np.bincount(ranks, shares * (tree.outcome(table.cells, own, runner, child).answers() != table.labels[own]))
             for child in tree.children(index)[:2]
         )
         deviation = math.sqrt(max(errors[index] * (known - errors[index]), 0.0) / (known + 0.001))

@@ -26,9 +26,9 @@ from treewright.learn.c50.settings import C50Common
 from treewright.learn.c50.splitter import COLUMN, C50Splitter, GainLimits
 from treewright.learn.c50.subsets import new_blocks, partition_charges
 from treewright.model.nodes import TOLERANCE
-from treewright.model.predict import send_down
+from treewright.model.routing import C50_ROUTING
 from treewright.model.stakes import Stakes
-from treewright.model.tree import C50_ROUTING, Tree
+from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
 from treewright.prune.error_based.policy import EMPTY, c50_policy
 from treewright.prune.error_based.pruner import Pruner, Regrowth, pruning_cases, reordered
@@ -180,7 +180,7 @@ class TrialBuilder:
         errors = 0.0
         for block in blocks(len(inputs.rows)):
             rows = inputs.rows[block]
-            is_wrong = send_down(tree, table.cells, rows, self.runner).answers() != table.labels[rows]
+            is_wrong = tree.outcome(table.cells, rows, self.runner).answers() != table.labels[rows]
             errors += is_wrong.sum() if inputs.weights is None else inputs.weights[block][is_wrong].sum()
         return float(errors)
 

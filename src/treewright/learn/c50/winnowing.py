@@ -8,7 +8,6 @@ import numpy as np
 from treewright.data.table import cells_of
 from treewright.learn.c50.trees import TrialBuilder
 from treewright.model.nodes import exceeds
-from treewright.model.predict import send_down
 from treewright.model.tree import Tree
 from treewright.runtime import Array
 
@@ -40,7 +39,7 @@ def winnow(builder: TrialBuilder) -> Winnowed:
 
     def loss_of(tree: Tree) -> float:
         # Thresholds are snapped to values of both halves, so these cases go as they would by the midpoints.
-        answers = send_down(tree, cells_of(check.values), np.arange(check.n_rows), builder.runner).answers()
+        answers = tree.outcome(cells_of(check.values), np.arange(check.n_rows), builder.runner).answers()
         return float(costs[check.labels, answers] @ check_weights)
 
     grown, pruned = builder.build(inputs)

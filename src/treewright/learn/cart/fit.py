@@ -17,8 +17,8 @@ from treewright.learn.cart.complexity import complexities
 from treewright.learn.cart.growing import CartGrower
 from treewright.learn.cart.settings import CartClassSettings, CartSettings
 from treewright.learn.settings import Fitted
+from treewright.model.building import unweighted_counts
 from treewright.model.nodes import STAYS, TOLERANCE
-from treewright.model.predict import unweighted_counts
 from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first

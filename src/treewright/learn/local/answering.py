@@ -20,7 +20,7 @@ from treewright.learn.local.settings import LocalSettings
 from treewright.learn.local.space import space_of
 from treewright.learn.local.trees import LocalGrower, LocalPruner, QueryScratch, TrainingRows, answer_queries
 from treewright.model.nodes import NODE
-from treewright.model.predict import Routes, Visits
+from treewright.model.routing import Routes, Visits
 from treewright.model.tree import Tree
 from treewright.prune.error_based import raising
 from treewright.prune.error_based.policy import c45_policy

@@ -12,10 +12,8 @@ from treewright.errors import TreewrightError, counted
 from treewright.learn.local.answering import LocalTrees, Neighbourhood, cells_for_a_query
 from treewright.learn.local.settings import LocalSettings
 from treewright.learn.settings import checked
-from treewright.model.custom import CustomBody, Paragraph
 from treewright.model.documents import indices, listed, require, typed, weights
-from treewright.model.model import Answers, prediction_cells
-from treewright.model.predict import send_down
+from treewright.model.predictor import Answers, CustomPredictor, Paragraph
 from treewright.model.stakes import first_best
 from treewright.model.tree import Tree
 from treewright.model.tree_storage import tree_document, tree_from
@@ -38,7 +36,7 @@ class CandidateErrors(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class LocalModel(CustomBody):
+class LocalModel(CustomPredictor):
     """``validation`` is there if the number of neighbours was chosen by it, and ``global_tree`` if that won."""
 
     schema: Schema
@@ -93,12 +91,12 @@ class LocalModel(CustomBody):
 
     def prediction_cells(self, n_rows: int) -> int:
         if self.global_tree:
-            return prediction_cells(self.global_tree, n_rows)
+            return self.global_tree.prediction_cells(n_rows)
         return n_rows * cells_for_a_query(self.table, self.n_neighbours)
 
     def outcome(self, cells: Cells, rows: Array, runner: Runner) -> Answers:
         if self.global_tree:
-            outcome = send_down(self.global_tree, cells, rows, runner)
+            outcome = self.global_tree.outcome(cells, rows, runner)
             return LocalVotes(self, outcome.probabilities(np.arange(self.schema.target.n_classes)))
         values = cells.flat[rows[:, None] * cells.row_step + np.arange(len(self.schema.columns)) * cells.column_step]
         return LocalVotes(
@@ -119,6 +117,9 @@ class LocalModel(CustomBody):
         if self.global_tree:
             return {"rows_held": self.n_rows_held, "leaves": self.global_tree.n_leaves}
         return {"rows_held": self.n_rows_held, "neighbours": min(self.n_neighbours, self.n_rows_held)}
+
+    def headline(self, title: str, target: str) -> str:
+        return f"{title} for {target}: {self.summary()}"
 
     def summary(self) -> str:
         held = counted(self.n_rows_held, "training row")

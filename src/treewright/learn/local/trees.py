@@ -15,7 +15,7 @@ from treewright.learn.c45.splitter import C45Splitter
 from treewright.learn.local.neighbours import NeighbourSearch, find_neighbours
 from treewright.learn.local.space import Points
 from treewright.model.nodes import LEAF
-from treewright.model.predict import Routes, Visits, share_out
+from treewright.model.routing import Routes, Visits, share_out
 from treewright.prune.error_based import raising
 from treewright.runtime import Array, kernel, signed, unsigned
 

@@ -11,7 +11,7 @@ from treewright.data.blocks import blocks, row_numbers, taken
 from treewright.data.table import Cells, Table, cells_of
 from treewright.engine.partition import FINISHED, NEEDS_ROOM, Branches, cases_of, enlarged, new_branches, size_of
 from treewright.model.nodes import LEAF
-from treewright.model.predict import Routes, send_down
+from treewright.model.routing import Routes
 from treewright.model.tree import Tree
 from treewright.prune.error_based.policy import PruningPolicy, c45_policy
 from treewright.prune.error_based.raising import (
@@ -266,7 +266,7 @@ def _in_leaf_order(tree: Tree, table: Table, runner: Runner) -> PruningCases:
     """A copy of the table in which a subtree's rows lie together, so that pruning it reads few pages of the disk."""
     ends, sizes, is_partitioned = runner.empty(table.n_rows, np.int32), np.zeros(len(tree) + 1, np.int64), True
     for block in blocks(table.n_rows):
-        outcome = send_down(tree, table.cells, np.arange(block.start, block.stop), runner)
+        outcome = tree.outcome(table.cells, np.arange(block.start, block.stop), runner)
         ends[block], is_partitioned = outcome.numbers(), is_partitioned and not len(outcome.blended)
         runner.report("Sorting rows", block.stop / table.n_rows)
     origins = runner.empty(table.n_rows, np.intp)

@@ -26,7 +26,7 @@ from treewright.engine.partition import (
     weigh_branches,
 )
 from treewright.model.nodes import LEAF, TOLERANCE, exceeds, make_leaf, total
-from treewright.model.predict import DESCENT_ROOM, Routes, descend
+from treewright.model.routing import DESCENT_ROOM, Routes, descend
 from treewright.prune.error_based.policy import PruningPolicy
 from treewright.runtime import Array, kernel, signed, unsigned
 

@@ -9,8 +9,8 @@ from treewright.allowed import TEXT, one_of, whole_from
 from treewright.data.frames import Frame
 from treewright.errors import TreewrightError
 from treewright.model.cases import Case, case_from
-from treewright.model.forest import Forest
-from treewright.model.model import Model, members_of
+from treewright.model.ensembles import Forest, members_of
+from treewright.model.model import Model
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import printable

@@ -15,11 +15,12 @@ import numpy as np
 from treewright.allowed import TEXT
 from treewright.errors import TreewrightError, notice
 from treewright.files import PathLike, replacing, suffix_of
-from treewright.model.model import Model, members_of
+from treewright.model.ensembles import members_of
+from treewright.model.model import Model
 from treewright.show.conditions import printable
 from treewright.show.evaluations import Evaluation
 from treewright.show.figures import percent
-from treewright.show.models import headline, member_noun, ranked_importances
+from treewright.show.models import headline, ranked_importances
 from treewright.show.report.logic import CODES, form_columns, logic_of
 from treewright.show.report.overview import overview
 from treewright.show.report.views import Phrases, view_of
@@ -95,7 +96,7 @@ def _contents(model: Model) -> dict[str, Any]:
     if not (can_run := sizes[-1] <= MOST_PARTS):
         notice(f"The report has no form: the model has {sizes[-1]:,} nodes, and a page can run {MOST_PARTS:,}.")
     shown = members[: min(max(int(sizes.searchsorted(MOST_PARTS_OF_MEMBERS)), 1), MOST_MEMBERS)]
-    noun = member_noun(model.body)
+    noun = members_of(model.body)[0].noun
     views = [view_of(one, f"{noun} {number} of {len(members):,}", phrases) for number, one in enumerate(shown, 1)]
     return {
         "target": printable(target.name),

@@ -3,18 +3,17 @@
 import math
 from typing import Any
 
-from treewright.model.boosted import Boosted
-from treewright.model.forest import Forest
+from treewright.model.ensembles import Boosted, Forest, members_of
 from treewright.model.lowering import inputs_of, shares_without_votes, tables_of
-from treewright.model.model import Body, members_of
 from treewright.model.nodes import NO_BRANCH, STAYS, TOLERANCE
+from treewright.model.predictor import Predictor
 from treewright.model.rules import RuleSet
 from treewright.show.conditions import printable
 
 CODES = {"NO_BRANCH": NO_BRANCH, "STAYS": STAYS, "TOLERANCE": TOLERANCE}
 
 
-def logic_of(body: Body) -> dict[str, Any]:
+def logic_of(body: Predictor) -> dict[str, Any]:
     """The lowered model, and how its members' answers are combined."""
     target, members = body.schema.target, members_of(body)
     logic = {
@@ -30,7 +29,7 @@ def logic_of(body: Body) -> dict[str, Any]:
     return logic | ({"voting": "mean"} if isinstance(body, Forest) else {})
 
 
-def form_columns(body: Body) -> list[dict[str, Any]]:
+def form_columns(body: Predictor) -> list[dict[str, Any]]:
     """The fields of the form: one for each column that the model tests."""
     with_not_applicable = set().union(*(member.columns_with_not_applicable for member in members_of(body)))
     return [

@@ -6,13 +6,14 @@ import numpy as np
 
 from treewright.errors import counted
 from treewright.evaluation.scores import Scores
-from treewright.model.model import Model, members_of
+from treewright.model.ensembles import members_of
+from treewright.model.model import Model
 from treewright.model.paths import node_constraints, rule_constraints
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import Wording, printable
 from treewright.show.figures import amount, percent, rounded
-from treewright.show.models import member_noun, ranked_importances
+from treewright.show.models import ranked_importances
 from treewright.show.summaries import Summaries
 
 
@@ -34,7 +35,7 @@ def _method(model: Model) -> Iterator[str]:
     elif isinstance(body, RuleSet):
         yield f"This model predicts {name} from {counted(len(body) - 1, 'rule')}."
     else:
-        yield f"This model predicts {name} by combining {counted(len(members_of(body)), member_noun(body))}."
+        yield f"This model predicts {name} by combining {counted(len(members_of(body)), members_of(body)[0].noun)}."
     is_single = isinstance(body, Tree | RuleSet)
     source = f"was learned from {amount(Summaries(members_of(body)[0]).n_rows, ',')} rows, and " if is_single else ""
     n_asked = (

@@ -1,23 +1,39 @@
-"""Sending rows down a tree."""
+"""The kernels that send rows down a tree.
+
+``Routes.route`` is the one step down. Most rows take one branch at every split, and ``descend`` moves those in batches.
+A row that stops, because a split shares it out, is finished by ``blend``. With 60 and 40 training rows on the two sides
+of ``age <= 45``, a row of unknown age gets 0.6 of the one leaf's probabilities and 0.4 of the other's.
+"""
 
 import math
-from dataclasses import dataclass
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.data.table import Cells, Table
+from treewright.data.table import Cells
 from treewright.model.nodes import BETWEEN, LEAF, NO_BRANCH, STAYS, THRESHOLD, branch_of, exceeds, low_share
-from treewright.model.stakes import looked_up, shares_of
-from treewright.model.tree import Tree
-from treewright.runtime import Array, Runner, kernel, prefetch, signed, unsigned
+from treewright.runtime import Array, kernel, prefetch, signed, unsigned
 
 # Scratch for `descend`, which moves a third as many rows at once.
 DESCENT_ROOM = 384
 ROWS_IN_TASK = 32_768
-# Not the number of threads, which would change the rounding of sums.
-PARTS_TO_COUNT_IN = 8
+
+
+class Routing(NamedTuple):
+    """How a tree shares a row among branches. By default every share counts, and thresholds are hard.
+
+    A node of less than ``least_weight`` counts as unreached: it gets no share, and has its parent's probabilities.
+    Children may then weigh a little less than their parent. At a threshold, a share below ``least_share`` of a row
+    with a number there goes no further; a row of which nothing is left has the root's probabilities. If it ``softens``,
+    a value strictly between a threshold's bounds goes both ways, by ``low_share``.
+    """
+
+    least_weight: float = 0.0
+    least_share: float = 0.0
+    softens: bool = False
+
+
+C50_ROUTING = Routing(1e-4, 0.01, True)
 
 
 class Routes(NamedTuple):
@@ -46,10 +62,6 @@ class Routes(NamedTuple):
             if branch != NO_BRANCH:
                 return branch
         return signed(node["unknown"])
-
-
-def routes_of(tree: Tree, cells: Cells) -> Routes:
-    return Routes(tree.nodes, tree.groups, tree.surrogates, cells, *tree.routing[:2], tree.is_soft)
 
 
 @kernel
@@ -94,8 +106,9 @@ class Visits(NamedTuple):
     is_end: Array
 
 
-def visits_room(tree: Tree) -> Visits:
-    return Visits(np.empty(len(tree), np.intp), np.empty(len(tree)), np.empty(len(tree), bool))
+def new_visits(n_nodes: int) -> Visits:
+    """Scratch for ``share_out`` in a tree of so many nodes."""
+    return Visits(np.empty(n_nodes, np.intp), np.empty(n_nodes), np.empty(n_nodes, bool))
 
 
 @kernel
@@ -152,70 +165,10 @@ def blend(routes: Routes, outputs: Array, rows: Array, ends: Array, votes: Array
 
 @kernel
 def count_visits(routes: Routes, labels: Array, first_row: int, counts: Array, visits: Visits) -> None:
+    """Add each row's share in each node that it reaches to the count of its class there."""
     for row in range(len(labels)):
         for visit in range(share_out(routes, first_row + row, 0, visits)):
             counts[visits.reached[visit], labels[row]] += visits.shares[visit]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """Where rows ended. Those at the positions ``blended`` reached no one leaf, and have their own ``votes``."""
-
-    tree: Tree
-    leaves: Array
-    blended: Array
-    votes: Array
-
-    def answers(self) -> Array:
-        answers = self.tree.answers.take(self.leaves)
-        is_numeric = self.tree.schema.target.is_numeric
-        answers[self.blended] = self.votes[:, 0] if is_numeric else self.tree.stakes.answers(self.votes)
-        return answers
-
-    def probabilities(self, classes: Array) -> Array:
-        probabilities = looked_up(self.tree.probabilities, self.leaves, classes)
-        probabilities[self.blended] = shares_of(self.votes, self.tree.probabilities[0])[:, classes]
-        return probabilities
-
-    def confidences(self) -> Array:
-        """What each answer counts for in C5.0's boosting."""
-        confidences = self.tree.confidences.take(self.leaves)
-        confidences[self.blended] = self.tree.stakes.confidences(self.votes)
-        return confidences
-
-    def numbers(self) -> Array:
-        return self.tree.numbers.take(self.leaves)
-
-
-def send_down(tree: Tree, cells: Cells, rows: Array, runner: Runner, start: int = 0) -> Outcome:
-    routes = routes_of(tree, cells)
-    leaves = np.full(len(rows), start, np.intp)
-
-    def send_part(first: int) -> tuple[Array, Array]:
-        part, ends = rows[first : first + ROWS_IN_TASK], leaves[first : first + ROWS_IN_TASK]
-        runner.call(descend, routes, part, ends, np.empty(DESCENT_ROOM, np.intp))
-        stopped = np.flatnonzero(tree.nodes["kind"][ends] != LEAF)
-        votes = np.zeros((len(stopped), tree.class_weights.shape[1]))
-        if len(stopped):
-            main_leaves = ends[stopped]
-            runner.call(blend, routes, tree.outputs, part[stopped], main_leaves, votes, visits_room(tree))
-            ends[stopped] = main_leaves
-        return first + stopped, votes
-
-    blended, votes = zip(*runner.map(send_part, range(0, max(len(rows), 1), ROWS_IN_TASK), "Predicting"), strict=True)
-    return Outcome(tree, leaves, np.concatenate(blended), np.concatenate(votes))
-
-
-def unweighted_counts(tree: Tree, table: Table, runner: Runner, n_classes: int | None = None) -> Array:
-    """How many of the table's rows of each class reach each node."""
-    routes, step = routes_of(tree, table.cells), max(-(-table.n_rows // PARTS_TO_COUNT_IN), ROWS_IN_TASK)
-
-    def count_part(first: int) -> Array:
-        counts = np.zeros((len(tree), n_classes or tree.class_weights.shape[1]))
-        runner.call(count_visits, routes, table.labels[first : first + step], first, counts, visits_room(tree))
-        return counts
-
-    return reduce(np.add, runner.map(count_part, range(0, max(table.n_rows, 1), step), "Counting rows"))
 
 
 @kernel
@@ -224,17 +177,3 @@ def find_branches(routes: Routes, nodes: Array, rows: Array, branches: Array) ->
     for position in range(len(rows)):
         node = routes.nodes[nodes[position]]
         branches[position] = STAYS if node["kind"] == LEAF else routes.route(node, rows[position])
-
-
-def branches_at(tree: Tree, index: int, cells: Cells, rows: Array, runner: Runner) -> Array:
-    """Each row's route at one test."""
-    branches = np.empty(len(rows), np.intp)
-    runner.call(find_branches, routes_of(tree, cells), np.full(len(rows), index), rows, branches)
-    return branches
-
-
-def rows_by_branch(tree: Tree, index: int, cells: Cells, rows: Array, runner: Runner) -> list[Array]:
-    """The rows that each branch of one test gets. Those that take no one branch are left out."""
-    branches = branches_at(tree, index, cells, rows, runner).clip(min=NO_BRANCH)
-    ends = np.cumsum(np.bincount(branches + 1, minlength=len(tree.children(index)) + 1))
-    return np.split(rows[np.argsort(branches, kind="stable")], ends[:-1])[1:]

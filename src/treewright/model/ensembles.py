@@ -1,0 +1,186 @@
+"""Members that answer together: a forest's trees by their mean, and boosted trees or rule sets by a vote."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Generic, NamedTuple, Self, TypeVar, cast
+
+import numpy as np
+
+from treewright.data.schema import Schema
+from treewright.data.table import Cells
+from treewright.errors import TreewrightError, counted
+from treewright.model.predictor import CustomPredictor, Predictor
+from treewright.model.routing import DESCENT_ROOM, ROWS_IN_TASK, Routes, descend
+from treewright.model.rules import RuleSet, Verdicts
+from treewright.model.stakes import first_best, shares_of, tempered
+from treewright.model.tree import Outcome, Tree
+from treewright.runtime import Array, Runner, kernel, unsigned
+
+Member = Tree | RuleSet
+MemberKind = TypeVar("MemberKind", bound=Member)
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble(Predictor, Generic[MemberKind]):
+    """The members are called ``trees``, though they may be all rule sets instead."""
+
+    schema: Schema
+    trees: tuple[MemberKind, ...]
+
+    @cached_property
+    def tested_columns(self) -> list[int]:
+        tested: set[int] = set()
+        for member in self.trees:
+            if len(tested) < len(self.schema.columns):
+                tested.update(member.tested_columns)
+        return sorted(tested)
+
+    def with_schema(self, schema: Schema) -> Self:
+        members = tuple(cast(MemberKind, member.with_schema(schema)) for member in self.trees)
+        return replace(self, schema=schema, trees=members)
+
+    def worth_of_columns(self) -> Array:
+        return np.sum([member.worth_of_columns() for member in self.trees], axis=0)
+
+    def prediction_cells(self, n_rows: int) -> int:
+        return sum(member.prediction_cells(n_rows) for member in self.trees)
+
+    def size(self) -> dict[str, int]:
+        members, parts = ("trees", "leaves") if isinstance(self.trees[0], Tree) else ("rule_sets", "rules")
+        return {members: len(self.trees), parts: sum(member.size()[parts] for member in self.trees)}
+
+
+class Forest(Ensemble[Tree]):
+    """Trees that answer by the mean of their probabilities or numbers.
+
+    They never share a row among branches, and have no empty leaves.
+    """
+
+    def headline(self, title: str, target: str) -> str:
+        return f"{title} forest for {target}"
+
+    def outcome(self, cells: Cells, rows: Array, runner: Runner, voters: Array | None = None) -> "Votes":
+        """``voters`` has a bit for each tree and row, if not all trees are to vote on all rows."""
+        votes = np.zeros((len(rows), self.trees[0].class_weights.shape[1]))
+        counts = np.zeros(len(rows))
+        size = min(-(-len(rows) // (8 * runner.threads)) * 8, ROWS_IN_TASK) or 8
+        everyone, is_numeric = np.full(size // 8, 0xFF, np.uint8), self.schema.target.is_numeric
+
+        def vote_on_part(first: int) -> None:
+            part = slice(first, first + size)
+            ballot = Ballot(rows[part], votes[part], counts[part], np.empty((4, max(size, DESCENT_ROOM)), np.intp))
+            for number, tree in enumerate(self.trees):
+                bits = everyone if voters is None else voters[number, first // 8 :]
+                runner.call(add_votes, tree.routes(cells), tree.class_weights, is_numeric, bits, ballot)
+
+        runner.map(vote_on_part, range(0, len(rows), size), "Predicting")
+        return Votes(self.schema, votes / counts.clip(min=1)[:, None], counts)
+
+
+@dataclass(frozen=True)
+class Votes:
+    """Each row's mean vote, and how many trees cast one."""
+
+    schema: Schema
+    means: Array
+    counts: Array
+
+    def answers(self) -> Array:
+        return self.means[:, 0] if self.schema.target.is_numeric else first_best(self.means)
+
+    def probabilities(self, classes: Array) -> Array:
+        return self.means[:, classes]
+
+    def numbers(self) -> Array:
+        raise TreewrightError("A forest has no one leaf for a row. Fit a single tree, such as 'cart', to get leaves.")
+
+
+class Ballot(NamedTuple):
+    """Some rows, the votes and the number of voters that each has so far, and scratch."""
+
+    rows: Array
+    votes: Array
+    counts: Array
+    scratch: Array
+
+
+@kernel
+def add_votes(routes: Routes, class_weights: Array, is_numeric: bool, voters: Array, ballot: Ballot) -> None:
+    """Add one tree's votes for the rows whose bit in ``voters`` is set."""
+    places, rows, ends = ballot.scratch[0], ballot.scratch[1], ballot.scratch[2]
+    count = 0
+    for place in range(len(ballot.rows)):
+        places[count], rows[count], ends[count] = place, ballot.rows[place], 0
+        count += int(voters[place >> 3] >> (place & 7)) & 1
+    descend(routes, rows[:count], ends[:count], ballot.scratch[3][:DESCENT_ROOM])
+    for turn in range(count):
+        place, index = unsigned(places[turn]), unsigned(ends[turn])
+        node = routes.nodes[index]
+        ballot.counts[place] += 1
+        if is_numeric:
+            ballot.votes[place, 0] += node["mean"]
+        elif node["estimate"] == 0:
+            ballot.votes[place, node["label"]] += 1
+        else:
+            for label in range(class_weights.shape[1]):
+                ballot.votes[place, label] += class_weights[index, label] / node["weight"]
+
+
+class Boosted(Ensemble[Member]):
+    """Each trial adds its ``confidences()`` to the class that it predicts, and the highest total wins.
+
+    A tie goes to the ``favourite`` if that is among the tied, or else to the first class. Costs play no part here.
+    """
+
+    @property
+    def favourite(self) -> int:
+        return self.trees[0].default_label
+
+    @property
+    def class_totals(self) -> Array:
+        return self.trees[0].class_totals
+
+    def headline(self, title: str, target: str) -> str:
+        return f"Boosted {title} for {target}: {counted(len(self.trees), self.trees[0].noun)} that vote"
+
+    def outcome(self, cells: Cells, rows: Array, runner: Runner) -> "Poll":
+        return self.poll((trial.outcome(cells, rows, runner) for trial in self.trees), len(rows))
+
+    def poll(self, outcomes: Iterable[Outcome | Verdicts], n_rows: int) -> "Poll":
+        votes, surest = np.zeros((2, n_rows, self.schema.target.n_classes))
+        for outcome in outcomes:
+            chosen, confidences = (np.arange(n_rows), outcome.answers()), outcome.confidences()
+            votes[chosen] += confidences
+            surest[chosen] = np.maximum(surest[chosen], confidences)
+        return Poll(self, votes, surest)
+
+
+@dataclass(frozen=True)
+class Poll:
+    """Each row's total vote for each class, and the highest that one trial gave it."""
+
+    boosted: Boosted
+    votes: Array
+    surest: Array
+
+    def answers(self) -> Array:
+        return first_best(self.votes, self.boosted.favourite)
+
+    def probabilities(self, classes: Array) -> Array:
+        """The shares of the vote, tempered if rules cast it. A row with no votes gets the training shares."""
+        is_seen, totals = np.array(self.boosted.schema.target.seen), self.boosted.class_totals
+        if isinstance(self.boosted.trees[0], Tree):
+            return shares_of(self.votes * is_seen, totals)[:, classes]
+        confidences = self.surest[np.arange(len(self.votes)), self.answers()]
+        return tempered(self.votes * is_seen, confidences, is_seen, totals)[:, classes]
+
+    def numbers(self) -> Array:
+        raise TreewrightError("A boosted model has no one leaf or rule for a row. Fit with trials=1 to get those.")
+
+
+def members_of(predictor: Predictor) -> tuple[Member, ...]:
+    """The trees or rule sets that a predictor is made of."""
+    if isinstance(predictor, CustomPredictor):
+        raise predictor.lacks("tree or rules to show")
+    return predictor.trees if isinstance(predictor, Ensemble) else (cast(Member, predictor),)
