@@ -21,7 +21,7 @@ import psutil
 import treewright as tw
 from benchmarks.cases import CASES, dense
 from benchmarks.measuring import at_least, at_most, command, highest, print_heading, print_row, seconds
-from treewright.learn.on_disk import LEARNERS_ON_DISK
+from treewright.learn.on_disk import learners_on_disk
 
 CAP = 1_500_000_000
 LIMIT = "1GB"
@@ -70,7 +70,7 @@ def on_clusters(cases: list[str], n_rows: int = 4_000_000) -> None:
     with _cluster(2) as client:
         for case in (case for case in cases if case in ("adult", "flights")):
             X, y = CASES[case]()
-            for learner in LEARNERS_ON_DISK:
+            for learner in learners_on_disk():
                 fit = partial(tw.fit, "y ~ .", X.assign(y=y), learner)
                 others = (fit(memory_limit=40 * len(X), client=each) for each in (None, client))
                 print_row([case, learner, *("equal" if _digest(e) == _digest(fit()) else "DIFFERENT" for e in others)])

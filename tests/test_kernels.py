@@ -99,7 +99,10 @@ def test_a_histogram_drains_into_the_sums_of_each_value_and_class(runner, seed, 
 @given(seeds, st.integers(1, 40))
 def test_levels_are_tabulated_and_ordered_stably(runner, seed, n_levels):
     some, ranks, labels, weights = random_column(seed, 100, 3, n_levels, False)
-    table, known = columns.level_table(n_levels, 3), columns.KnownValues(some, 0.0, np.zeros(3), np.arange(3), 0.0, 0.0)
+    table, known = (
+        columns.level_table(n_levels, 3),
+        columns.KnownValues(some, 0.0, np.zeros(3), np.arange(3), 0.0, 0.0, 0.0),
+    )
     count = runner.call(columns.tabulate, table, known)
     expected = np.bincount(ranks * 3 + labels, weights, 3 * n_levels).reshape(-1, 3)[np.unique(ranks)]
     np.testing.assert_allclose(table.totals[:count], expected)
@@ -121,7 +124,7 @@ def test_the_best_cut_is_the_least_of_all_cuts(runner, seed, n, n_classes, n_val
     assert runner.call(scan.count_cuts, some, first, last) == len(costs)
     if costs:
         known = columns.KnownValues(
-            some, weights.sum(), below[-1].copy(), np.arange(n_classes, dtype=np.uint32), 0.0, 0.0
+            some, weights.sum(), below[-1].copy(), np.arange(n_classes, dtype=np.uint32), 0.0, 0.0, 0.0
         )
         scratch = scan.new_scan_scratch(n, n_classes)
         at, cost, weight = runner.call(scan.best_cut, entropy(n), known, first, last, np.inf, 1e-9, scratch)

@@ -16,7 +16,7 @@ from treewright.data.formula import select
 from treewright.data.frames import as_frame
 from treewright.engine.out_of_core import schedule
 from treewright.errors import TreewrightError
-from treewright.learn.on_disk import LEARNERS_ON_DISK, check_on_disk
+from treewright.learn.on_disk import check_on_disk, learners_on_disk
 from treewright.learn.registry import LEARNERS, table_for
 from treewright.runtime import Budget, Runner
 from treewright.scale.resources import Resources
@@ -81,7 +81,7 @@ def test_a_small_budget_gives_the_same_tree(learner, settings, unknown, is_weigh
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("learner", LEARNERS_ON_DISK)
+@pytest.mark.parametrize("learner", learners_on_disk())
 def test_small_tables_go_the_same_way_in_the_interpreter(learner, splits, monkeypatch):
     monkeypatch.setenv("TREEWRIGHT_KERNELS", "interpreted")
     frame = random_table(3, 200, 2, 0.05)
@@ -90,7 +90,7 @@ def test_small_tables_go_the_same_way_in_the_interpreter(learner, splits, monkey
     assert splits
 
 
-@pytest.mark.parametrize("learner", LEARNERS_ON_DISK)
+@pytest.mark.parametrize("learner", learners_on_disk())
 def test_odd_columns_give_the_same_tree(learner, compiled):
     rng, frame = np.random.default_rng(0), random_table(1, 5000, 3, 0.02)
     is_first = (frame["y"] == "c0").to_numpy()
@@ -108,7 +108,7 @@ def test_odd_columns_give_the_same_tree(learner, compiled):
         assert_equal_trees(tree_of(frame, learner, budget), tree_of(frame, learner))
 
 
-@pytest.mark.parametrize("learner", LEARNERS_ON_DISK)
+@pytest.mark.parametrize("learner", learners_on_disk())
 @pytest.mark.parametrize("classes", ["a", "ab"])
 def test_a_table_with_nothing_to_test_is_a_leaf(learner, classes):
     frame = pd.DataFrame({"x": np.ones(200), "y": np.resize(list(classes), 200)})
@@ -117,7 +117,7 @@ def test_a_table_with_nothing_to_test_is_a_leaf(learner, classes):
 
 
 @needs_shared
-@pytest.mark.parametrize("learner", LEARNERS_ON_DISK)
+@pytest.mark.parametrize("learner", learners_on_disk())
 def test_adult_gives_the_same_tree(learner, splits):
     frame = tw.read(SHARED / "data/adult/adult.data")
     with Budget(40 * len(frame)) as budget:
@@ -125,7 +125,7 @@ def test_adult_gives_the_same_tree(learner, splits):
     assert splits
 
 
-@pytest.mark.parametrize("learner", LEARNERS_ON_DISK)
+@pytest.mark.parametrize("learner", learners_on_disk())
 @pytest.mark.parametrize("table", ["random", pytest.param("adult", marks=needs_shared)])
 def test_a_cluster_gives_the_same_tree(learner, table, client, splits):
     frame = random_table(5, 20_000, 3, 0.1) if table == "random" else tw.read(SHARED / "data/adult/adult.data")
@@ -166,7 +166,7 @@ def test_a_worker_that_is_killed_in_the_midst_of_a_fit_changes_nothing(client, m
     assert_equal_trees(tree, tree_of(frame, "c45"))
 
 
-@pytest.mark.parametrize("learner", LEARNERS_ON_DISK)
+@pytest.mark.parametrize("learner", learners_on_disk())
 def test_every_task_can_be_run_again(learner, compiled, monkeypatch):
     def twice(runner, work, tasks, stage=""):
         spread(runner, work, tasks)
@@ -179,7 +179,7 @@ def test_every_task_can_be_run_again(learner, compiled, monkeypatch):
         assert_equal_trees(tree_of(frame, learner, budget), expected)
 
 
-@pytest.mark.parametrize("learner", LEARNERS_ON_DISK)
+@pytest.mark.parametrize("learner", learners_on_disk())
 def test_the_work_stays_within_the_budget(learner, monkeypatch):
     # Otherwise large arrays would not be traced.
     monkeypatch.setattr("treewright.runtime.mapping.LEAST_TRANSIENT_BYTES", math.inf)

@@ -72,3 +72,24 @@ def scaled_by_code(weights: Array | None, codes: Array, factors: Array, runner: 
 
 def row_numbers(n_rows: int, runner: Runner) -> Array:
     return filled(n_rows, np.intp, runner, lambda block: np.arange(block.start, block.stop))
+
+
+def moments_of(targets: Array, weights: Array | None) -> tuple[float, float]:
+    """The mean, and the weighted sum of squares about it. Measured from one of the values, a constant is exact."""
+    parts = [(targets[block], None if weights is None else weights[block]) for block in blocks(len(targets))]
+
+    def total(term: Callable[[Array], Array]) -> float:
+        return float(sum((term(some) if shares is None else term(some) * shares).sum() for some, shares in parts))
+
+    mean = targets[0] + total(lambda some: some - targets[0]) / (len(targets) if weights is None else weights.sum())
+    return float(mean), total(lambda some: (some - mean) ** 2)
+
+
+def stable_order(keys: Array, runner: Runner) -> Array:
+    """Do a stable ``argsort`` within the budget. The positions come as floats."""
+    # Complex numbers sort by one part and then the other, in place.
+    pairs = runner.spare(len(keys), np.complex128)
+    for block in blocks(len(keys)):
+        pairs[block].real, pairs[block].imag = keys[block], np.arange(block.start, block.stop)
+    pairs.sort()
+    return pairs.imag

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from treewright.data.blocks import blocks, taken, taken_rows, totals_by_code
+from treewright.data.blocks import blocks, moments_of, taken, taken_rows, totals_by_code
 from treewright.data.schema import Column, Precision, Schema
 from treewright.runtime import Array, Runner, kernel, prefetch, unsigned
 from treewright.runtime.budget import Budget
@@ -111,6 +111,11 @@ class Table:
     @cached_property
     def class_weights(self) -> Array:
         return totals_by_code(self.labels, self.n_classes, self.weights)
+
+    @cached_property
+    def moments(self) -> tuple[float, float]:
+        """A numeric target's mean, and its weighted sum of squares about that."""
+        return (0.0, 0.0) if self.targets is None else moments_of(self.targets, self.weights)
 
     def weights_of(self, rows: Array) -> Array:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]

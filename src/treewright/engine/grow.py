@@ -5,17 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.data.blocks import blocks
+from treewright.data.blocks import moments_of
 from treewright.data.schema import Schema
 from treewright.engine.grower.buffers import Allocator, GrowerParams, SubtreeTask, blank_node
-from treewright.engine.grower.depth_first import Splitter, weigh_leaf
+from treewright.engine.grower.depth_first import Splitter, force_split, start_root, weigh_leaf
 from treewright.engine.grower.threads import grow_in_memory
 from treewright.engine.out_of_core.schedule import grow_on_disk
 from treewright.engine.partition import SampleBuffer, cases_of
 from treewright.engine.ranking.ranks import RankedTable
-from treewright.engine.splitting.context import N_GROUPS, N_JOBS, TreeBuffer
+from treewright.engine.splitting.context import N_JOBS, TreeBuffer
 from treewright.engine.splitting.thresholds import place_thresholds
-from treewright.model.nodes import THRESHOLD
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
 
@@ -62,37 +61,13 @@ def _root_task(ranked: RankedTable, splitter: Splitter, params: GrowerParams, ru
     buffer.nodes[:1], root = blank_node(), buffer.nodes[0]
     is_whole = len(rows) == table.n_rows and weights is table.weights
     class_weights = table.class_weights if is_whole else np.bincount(table.labels[rows], weights, table.n_classes)
-    buffer.class_weights[0], root["n_cases"] = class_weights, len(rows)
+    buffer.class_weights[0] = class_weights
     weigh_leaf(root, buffer.class_weights[0], 0)
     if table.targets is not None:
-        root["mean"], root["squares"] = moments_of(table.targets if is_whole else table.targets[rows], weights)
-    job = buffer.jobs[0]
-    job["stop"] = job["top"] = len(rows)
-    job["unit"], job["seed"] = weights is None, params.seed
+        root["mean"], root["squares"] = table.moments if is_whole else moments_of(table.targets[rows], weights)
+    start_root(buffer, len(rows), 0, weights is None, params.seed)
     if params.first_split is not None and allocator.limits.max_depth:
-        _force(buffer, params.first_split, ranked)
+        force_split(buffer, ranked.ranks, params.first_split.nodes[0], params.first_split.groups)
     goes_on = root["is_forced"] or not splitter.stops(root, buffer.class_weights[0])
     buffer.counts[N_JOBS] = goes_on and allocator.limits.max_depth > 0
     return SubtreeTask(allocator, SampleBuffer(cases, ranked.lists), buffer)
-
-
-def moments_of(targets: Array, weights: Array | None) -> tuple[float, float]:
-    """The mean, and the weighted sum of squares about it. Measured from one of the values, a constant is exact."""
-    parts = [(targets[block], None if weights is None else weights[block]) for block in blocks(len(targets))]
-
-    def total(term: Callable[[Array], Array]) -> float:
-        return float(sum((term(some) if shares is None else term(some) * shares).sum() for some, shares in parts))
-
-    mean = targets[0] + total(lambda some: some - targets[0]) / (len(targets) if weights is None else weights.sum())
-    return float(mean), total(lambda some: (some - mean) ** 2)
-
-
-def _force(buffer: TreeBuffer, stump: Tree, ranked: RankedTable) -> None:
-    root, test = buffer.nodes[0], stump.nodes[0]
-    for name in ("kind", "column", "n_branches", "score"):
-        root[name] = test[name]
-    if test["kind"] == THRESHOLD:
-        below = ranked.distinct(test["column"]).searchsorted(test["threshold"], "right") - 1
-        root["threshold"] = root["upper"] = below
-    root["is_forced"], buffer.counts[N_GROUPS] = True, len(stump.groups)
-    buffer.groups[: len(stump.groups)] = stump.groups

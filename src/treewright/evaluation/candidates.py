@@ -10,16 +10,13 @@ import numpy as np
 from treewright.data.table import Table
 from treewright.learn.registry import Learner
 from treewright.learn.settings import Fitted, Settings, TreeSettings, changed
-from treewright.learn.single import SingleTree
 from treewright.learn.weights import in_cases
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
-from treewright.prune.cost_complexity import path_of
+from treewright.prune.cost_complexity import between, path_of
 from treewright.prune.methods import PruningInputs, prune
 from treewright.runtime import Runner
 
-# On more rows than this, a learner takes longer than all the others together, and runs only if it is named.
-SLOW_FROM_ROWS = {"local-c45": 5_000, "c45-rules": 10_000, "c50-rules": 100_000, "forest": 500_000}
 BOOSTING_TRIALS = 10
 GROWTH_BETWEEN_SIZES = 1.3
 # A rule set shrinks as its tree's branches must hold these shares of the rows.
@@ -57,18 +54,18 @@ class Family:
 def other_families(own: Family, body: object, table: Table, most: int, by_risk: bool, runner: Runner) -> list[Family]:
     """The other sizes of a learner whose own settings gave ``body`` on the table."""
     learner, base, table = own.learner, own.base, in_cases(table, own.base, runner)
-    if isinstance(body, RuleSet) and hasattr(base, "min_cases"):
+    if isinstance(body, RuleSet) and learner.takes("min_cases"):
         sizes = {round(share * float(table.class_weights.sum())) for share in BRANCH_SHARES}
-        return [Family(learner, base, {"min_cases": size}) for size in sorted(sizes) if size > base.min_cases]
-    if not (isinstance(body, Tree) and isinstance(learner.learn, SingleTree) and isinstance(base, TreeSettings)):
+        return [Family(learner, base, {"min_cases": size}) for size in sorted(sizes) if size > vars(base)["min_cases"]]
+    if not (isinstance(body, Tree) and learner.single_tree and isinstance(base, TreeSettings)):
         return []
-    grown = learner.learn.tree(table, changed(base, pruning=None), runner)
+    grown = learner.single_tree.tree(table, changed(base, pruning=None), runner)
     sizes_to_try = _sizes_up_to(min(most, grown.n_leaves))
     if by_risk:
         prunings: list[Any] = [("leaves", {"max_leaf_nodes": size}) for size in sizes_to_try]
     else:
         prunings = [("ccp", {"cp": price}) for price in _prices(grown, sizes_to_try, runner)]
-    boosted = [Family(learner, base, {"trials": BOOSTING_TRIALS})] if hasattr(base, "trials") else []
+    boosted = [Family(learner, base, {"trials": BOOSTING_TRIALS})] if learner.takes("trials") else []
     return [Family(learner, base, {"pruning": None}, tuple(prunings)), *boosted]
 
 
@@ -84,7 +81,7 @@ def _prices(tree: Tree, sizes: list[int], runner: Runner) -> list[float]:
     """
     path = path_of(tree, runner)
     cps = path.alphas * tree.nodes["weight"][0] / (tree.losses[0] or 1.0)
-    probes = np.append(np.sqrt(cps[:-1] * cps[1:]), 1.0)
+    probes = np.append(between(cps), 1.0)
     n_leaves = path.sizes_and_errors()[0]
     return list(dict.fromkeys(float(f"{probes[np.argmax(n_leaves <= size)]:.3g}") for size in sizes))
 

@@ -14,7 +14,7 @@ from treewright.data.schema import Schema, Task
 from treewright.data.table import Table
 from treewright.data.training import column_of
 from treewright.errors import TreewrightError, listing, notice, notices_once
-from treewright.evaluation.candidates import SLOW_FROM_ROWS, Family, other_families
+from treewright.evaluation.candidates import Family, other_families
 from treewright.evaluation.notices import remarks_on_columns
 from treewright.evaluation.testing import Tested, on_rows
 from treewright.evaluation.validation import Design, Estimate, Study, Validated, reading_size, validated_from
@@ -261,7 +261,7 @@ def _learners(terms: Terms, n_rows: int) -> tuple[list[Learner], list[str]]:
     """Those to try, and the names of those that would be too slow."""
     if terms.learners is None:
         able = [learner for learner in LEARNERS.values() if terms.task in learner.tasks]
-        slow = [learner.name for learner in able if n_rows > SLOW_FROM_ROWS.get(learner.name, math.inf)]
+        slow = [learner.name for learner in able if n_rows > learner.slow_from_rows]
         return [learner for learner in able if learner.name not in slow], slow
     names = [terms.learners] if isinstance(terms.learners, str) else list(dict.fromkeys(terms.learners))
     if not names:
@@ -274,7 +274,7 @@ def _learners(terms: Terms, n_rows: int) -> tuple[list[Learner], list[str]]:
 def _settings(learner: Learner, terms: Terms, seed: int | None) -> Settings:
     """A learner that takes no costs is still judged by them."""
     values = {"formula": terms.formula, "n_jobs": terms.n_jobs, "random_state": seed or None}
-    takes_costs = hasattr(learner.tasks[terms.task], "costs")
+    takes_costs = learner.takes("costs", terms.task)
     return learner.settings(terms.task, values | ({"costs": terms.costs} if takes_costs else {}))
 
 

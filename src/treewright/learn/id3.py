@@ -16,9 +16,9 @@ from treewright.engine.grower.buffers import GrowerParams
 from treewright.engine.ranking.ranks import rank
 from treewright.engine.splitting.column import KnownValues
 from treewright.engine.splitting.context import NodeContext
-from treewright.engine.splitting.scan import ScanScratch, best_cut, cut_range, next_value
+from treewright.engine.splitting.scan import ScanScratch, best_cut, cut_range, split_by_level
 from treewright.learn.settings import ClassSettings, CountingSettings, Fitted, TreeSettings, setting, settings_class
-from treewright.model.nodes import THRESHOLD, TOLERANCE, VALUES, exceeds
+from treewright.model.nodes import THRESHOLD, TOLERANCE, VALUES
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
 from treewright.runtime import Array, Runner, kernel
@@ -64,22 +64,18 @@ class ID3Splitter(NamedTuple):
         if known.is_constant() or self.n_levels[column] > self.most_branches:
             return
         sorted_column, best, tolerance = known.sorted_column, self.best[0], self.best[0]["tolerance"]
-        unsplit = impurity_of(self.criterion, known.totals, known.present)
         if self.n_levels[column]:
-            cost, n_large, position = 0.0, 0, 0
-            while position < len(sorted_column.entries):
-                position, size, impurity = next_value(self.criterion, sorted_column, position, scratch)
-                cost += impurity
-                n_large += int(not exceeds(self.least_branch, size))
-            if n_large >= 2 and unsplit - cost > best["gain"] + tolerance:
-                best["gain"], best["column"] = unsplit - cost, column
+            gain, _, n_filled = split_by_level(self.criterion, known, self.least_branch, scratch)
+            if n_filled >= 0 and gain > best["gain"] + tolerance:
+                best["gain"], best["column"] = gain, column
             return
+        unsplit = impurity_of(self.criterion, known.totals, known.present)
         first, last = cut_range(sorted_column, self.least_branch, 0.0)
         if first <= last:
             position, cost, _ = best_cut(self.criterion, known, first, last, unsplit - best["gain"], tolerance, scratch)
             if position:
                 best["gain"], best["column"] = unsplit - cost, column
-                best["below"], best["above"] = sorted_column.rank_at(position - 1), sorted_column.rank_at(position)
+                best["below"], best["above"] = sorted_column.ranks_beside(position)
 
     def findings(self, column: int) -> list[Array]:
         return [self.best]

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.errors import TreewrightError, listing
+from treewright.learn.registry import LEARNERS
 from treewright.learn.settings import Settings
-
-LEARNERS_ON_DISK = ("id3", "c45", "c50", "cart", "ctree")
 
 
 class _Limit(NamedTuple):
@@ -30,10 +29,16 @@ _LIMITS = {
 }
 
 
+def learners_on_disk() -> list[str]:
+    """The names of the learners that can work within a memory budget."""
+    return [name for name, learner in LEARNERS.items() if learner.works_on_disk]
+
+
 def check_on_disk(learner: str, settings: Settings) -> None:
-    if learner not in LEARNERS_ON_DISK:
+    """Refuse a learner or a setting that needs the table in memory."""
+    if not LEARNERS[learner].works_on_disk:
         raise TreewrightError(
-            f"{learner} needs its table in memory. Use one of {listing(LEARNERS_ON_DISK)}, or a sample of the rows."
+            f"{learner} needs its table in memory. Use one of {listing(learners_on_disk())}, or a sample of the rows."
         )
     for name, (allowed, instead) in _LIMITS.items():
         value = getattr(settings, name, allowed[0])

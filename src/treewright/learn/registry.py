@@ -1,5 +1,6 @@
 """The learners by name, and the one path from a frame to a fitted model."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -50,6 +51,13 @@ from treewright.runtime import Runner
 
 @dataclass(frozen=True)
 class Learner:
+    """One algorithm, and what it can do.
+
+    ``for_classes`` and ``for_numbers`` are its settings for each task. If it ``works_on_disk``, it keeps within a
+    memory budget. Above ``slow_from_rows`` it takes longer than all the others together, so ``compare`` runs it only
+    if it is named.
+    """
+
     name: str
     title: str
     summary: str
@@ -57,6 +65,17 @@ class Learner:
     for_classes: type[Settings]
     for_numbers: type[Settings] | None = None
     read_body: PredictorReader | None = None
+    works_on_disk: bool = False
+    slow_from_rows: float = math.inf
+
+    @property
+    def single_tree(self) -> SingleTree | None:
+        """The means of growing one tree, if the learner's models can be pruned and grown again."""
+        return self.learn if isinstance(self.learn, SingleTree) else None
+
+    def takes(self, setting: str, task: Task = "classification") -> bool:
+        """Whether it has a setting of this name for a task."""
+        return any(field.name == setting for field in fields_of(self.tasks[task]))
 
     @property
     def tasks(self) -> dict[Task, type[Settings]]:
@@ -64,7 +83,7 @@ class Learner:
 
     def fit(self, table: Table, settings: Any, runner: Runner, keeps_grown: bool = False) -> Fitted:
         """Learn from a table. With ``keeps_grown``, a single tree comes with the tree as it was before pruning."""
-        learn = replace(self.learn, keeps_grown=keeps_grown) if isinstance(self.learn, SingleTree) else self.learn
+        learn = replace(self.single_tree, keeps_grown=keeps_grown) if self.single_tree else self.learn
         table = in_cases(table, settings, runner) if isinstance(settings, CountingSettings) else table
         return learn(table, settings, runner)
 
@@ -73,8 +92,8 @@ class Learner:
             able = listing(name for name, learner in LEARNERS.items() if task in learner.tasks)
             raise TreewrightError(f"{self.name} predicts classes, not numbers. Use one of {able}.")
         for name in values.keys() - {field.name for field in fields_of(self.tasks[task])}:
-            owners = [other.name for other in LEARNERS.values() if hasattr(other.for_classes, name)]
-            if owners and not name.startswith("_"):
+            owners = [other.name for other in LEARNERS.values() if other.takes(name)]
+            if owners:
                 what = f"{self.name} for numbers" if self.name in owners else self.name
                 nearest = nearest_setting(name, [field.name for field in fields_of(self.tasks[task])])
                 hint = f"For classes, these do: {listing(owners)}. {nearest}".rstrip()
@@ -92,13 +111,41 @@ class Fit:
 LEARNERS = {
     learner.name: learner
     for learner in [
-        Learner("id3", "ID3", "Quinlan's first learner: the most gain, unpruned.", SingleTree(fit_id3), ID3Settings),
-        Learner("c45", "C4.5", "Gain ratio, and error-based pruning.", SingleTree(fit_c45), C45Settings),
-        Learner("c45-rules", "C4.5", "An ordered list of rules, from a C4.5 tree.", fit_c45_rules, C45RulesSettings),
         Learner(
-            "c50", "C5.0", "C4.5's successor: smaller trees, costs and boosting.", SingleTree(fit_c50), C50Settings
+            "id3",
+            "ID3",
+            "Quinlan's first learner: the most gain, unpruned.",
+            SingleTree(fit_id3),
+            ID3Settings,
+            works_on_disk=True,
         ),
-        Learner("c50-rules", "C5.0", "Rules that vote, from a C5.0 tree.", SingleTree(fit_c50), C50RulesSettings),
+        Learner(
+            "c45", "C4.5", "Gain ratio, and error-based pruning.", SingleTree(fit_c45), C45Settings, works_on_disk=True
+        ),
+        Learner(
+            "c45-rules",
+            "C4.5",
+            "An ordered list of rules, from a C4.5 tree.",
+            fit_c45_rules,
+            C45RulesSettings,
+            slow_from_rows=10_000,
+        ),
+        Learner(
+            "c50",
+            "C5.0",
+            "C4.5's successor: smaller trees, costs and boosting.",
+            SingleTree(fit_c50),
+            C50Settings,
+            works_on_disk=True,
+        ),
+        Learner(
+            "c50-rules",
+            "C5.0",
+            "Rules that vote, from a C5.0 tree.",
+            SingleTree(fit_c50),
+            C50RulesSettings,
+            slow_from_rows=100_000,
+        ),
         Learner(
             "cart",
             "CART",
@@ -106,6 +153,7 @@ LEARNERS = {
             SingleTree(fit_cart),
             CartClassSettings,
             CartSettings,
+            works_on_disk=True,
         ),
         Learner(
             "ctree",
@@ -114,6 +162,7 @@ LEARNERS = {
             SingleTree(fit_ctree),
             CTreeClassSettings,
             CTreeSettings,
+            works_on_disk=True,
         ),
         Learner(
             "local-c45",
@@ -122,6 +171,7 @@ LEARNERS = {
             fit_local,
             LocalSettings,
             read_body=local_model_from,
+            slow_from_rows=5_000,
         ),
         Learner(
             "forest",
@@ -130,6 +180,7 @@ LEARNERS = {
             fit_forest,
             ForestClassSettings,
             ForestSettings,
+            slow_from_rows=500_000,
         ),
     ]
 }
@@ -176,7 +227,7 @@ def with_costs_of(frame: Frame, target_name: str, learner: Learner, values: dict
     """Settings, with the costs that came with the table's file unless they give their own."""
     if not frame.costs.get(target_name) or "costs" in values:
         return values
-    if not hasattr(learner.for_classes, "costs"):
+    if not learner.takes("costs"):
         notice(f"The table has a .costs file, but {learner.name} takes no costs. They are not used.")
         return values
     return values | {"costs": costs_of(frame, target_name, "The setting costs=None leaves them out.")}

@@ -15,7 +15,6 @@ from treewright.data.training import labelled_table
 from treewright.errors import TreewrightError, listing
 from treewright.learn.registry import learner_named, settings_of, table_for
 from treewright.learn.settings import TreeSettings
-from treewright.learn.single import SingleTree
 from treewright.learn.weights import in_cases, weight_of_case
 from treewright.model.model import Model, answers_for
 from treewright.model.tree import Tree
@@ -91,8 +90,8 @@ def pruning_path(model: Model, rows: Labelled | None, cv: Any) -> dict[str, Arra
 
 
 def _pruning_inputs(model: Model, rows: Labelled | None, cv: Any, runner: Runner) -> PruningInputs:
-    fit, settings = learner_named(model.learner).learn, settings_of(model)
-    if not (isinstance(fit, SingleTree) and isinstance(settings, TreeSettings) and isinstance(model.body, Tree)):
+    fit, settings = learner_named(model.learner).single_tree, settings_of(model)
+    if not (fit and isinstance(settings, TreeSettings) and isinstance(model.body, Tree)):
         raise TreewrightError(
             f"Only a single tree can be pruned, and this {model.learner!r} model is not one. Use 'cart'."
         )

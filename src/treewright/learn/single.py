@@ -16,7 +16,7 @@ from treewright.learn.stumps import forced_test
 from treewright.learn.weights import in_cases, weight_of_case
 from treewright.model.building import unweighted_counts
 from treewright.model.tree import Tree
-from treewright.prune.methods import DEFAULT_FOLDS, PruningInputs, prune
+from treewright.prune.methods import DEFAULT_CONFIDENCE, DEFAULT_FOLDS, PruningInputs, prune
 from treewright.runtime import Runner
 
 DEFAULT_HOLDOUT = 1 / 3
@@ -41,8 +41,8 @@ class SingleTree:
             table, rows = _hold_out(table, options.pop("holdout", DEFAULT_HOLDOUT), settings.random_state or 0)
         elif method == "ccp" and not {"alpha", "cp"} & set(options):
             options.setdefault("cv", DEFAULT_FOLDS)
-        if method == "error-based" and hasattr(settings, "confidence"):
-            options.setdefault("confidence", settings.confidence)
+        if method == "error-based":
+            options.setdefault("confidence", getattr(settings, "confidence", DEFAULT_CONFIDENCE))
         grown = self.tree(table, unpruned, runner)
         rows = rows if isinstance(settings, CountingSettings) else in_cases(rows, settings, runner)
         inputs = PruningInputs(

@@ -1,13 +1,13 @@
 """Pruning by business sense: by support, depth or node number, and merging leaves that say the same."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from treewright.errors import TreewrightError, listing
-from treewright.model.nodes import GROUPS, NO_BRANCH, PRESENCE, THRESHOLD, TOLERANCE, VALUES, make_leaf
+from treewright.model.nodes import NO_BRANCH, TOLERANCE
 from treewright.model.tree import Tree
+from treewright.prune.branches import join_branches
 from treewright.runtime import Array, Runner
 
 
@@ -70,53 +70,3 @@ def merge_alike(tree: Tree, runner: Runner) -> Tree:
         if len(firsts) < len(leaves) and leaders.any():
             leaders_by_test[index] = leaders
     return join_branches(tree, leaders_by_test, runner)
-
-
-def join_branches(tree: Tree, leaders_by_test: dict[int, Array], runner: Runner) -> Tree:
-    """Each branch of the given tests joins its leader. An empty one may have ``NO_BRANCH``, and is then dropped."""
-    result = tree.copy()
-    tables, n_groups = [result.groups], len(result.groups)
-    # Children first, since joining moves them.
-    for index in sorted(leaders_by_test, reverse=True):
-        node, leaders = result.nodes[index], leaders_by_test[index]
-        kept = np.unique(leaders[leaders >= 0])
-        if len(kept) < 2:
-            make_leaf(node)
-            node["estimate"] = node["weight"] - result.class_weights[index, node["label"]]
-            continue
-        if node["has_not_applicable"]:
-            continue  # No test joins just two of its sides.
-        for branch, leader in enumerate(kept):
-            _pool(result, node["first_child"] + np.flatnonzero(leaders == leader), node["first_child"] + branch)
-        # Joined branches take the place of the first of them.
-        new_branch = np.where(leaders >= 0, kept.searchsorted(leaders), NO_BRANCH).astype(np.int32)
-        node["n_branches"] = len(kept)
-        if node["unknown"] >= 0:
-            node["unknown"] = new_branch[node["unknown"]]
-        if node["kind"] in (VALUES, GROUPS):
-            n_levels = tree.schema.n_levels[node["column"]]
-            table = np.arange(n_levels, dtype=np.int32) if node["kind"] == VALUES else tree.branch_of_level(index)
-            tables.append(np.where(table >= 0, new_branch[table.clip(min=0)], table))
-            node["kind"], node["groups"] = GROUPS, n_groups
-            n_groups += n_levels
-        elif node["kind"] == THRESHOLD and new_branch[0] == new_branch[1]:
-            node["kind"], node["mirrored"] = PRESENCE, 0
-    return replace(result, groups=np.concatenate(tables)).compacted(runner)
-
-
-def _pool(tree: Tree, members: Array, place: int) -> None:
-    parts = tree.nodes[members]
-    tree.nodes[place] = parts[0]
-    for weights in (tree.class_weights, tree.unweighted):
-        if weights is not None:
-            weights[place] = weights[members].sum(axis=0)
-    if len(members) == 1:
-        return
-    leaf, class_weights = tree.nodes[place], tree.class_weights[place]
-    make_leaf(leaf)
-    leaf["weight"], leaf["n_cases"] = parts["weight"].sum(), parts["n_cases"].sum()
-    if leaf["weight"] > 0:
-        leaf["mean"] = parts["mean"][0] + np.average(parts["mean"] - parts["mean"][0], weights=parts["weight"])
-        leaf["squares"] = (parts["squares"] + parts["weight"] * (parts["mean"] - leaf["mean"]) ** 2).sum()
-        leaf["label"] = tree.stakes.answers(tree.stakes.adjusted(class_weights)[None])[0]
-    leaf["estimate"] = leaf["weight"] - class_weights[leaf["label"]]

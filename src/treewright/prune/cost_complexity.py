@@ -4,7 +4,7 @@ A test's *strength* is the least price for a leaf at which it is pruned. The str
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from treewright.data.table import Table
 from treewright.model.nodes import TOLERANCE
+from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
 from treewright.prune.losses import NodeLosses, losses_on, training_losses
 from treewright.runtime import Array, Runner, kernel
@@ -19,6 +20,10 @@ from treewright.runtime import Array, Runner, kernel
 LINK = np.dtype(
     [("saving", "f8"), ("n_leaves", "f8"), ("own", "f8"), ("weakest", "f8"), ("effective_alpha", "f8")], align=True
 )
+
+
+# Grows a tree on some rows, and gives it with its effective alphas and the rising alphas at which to try it.
+FoldGrower = Callable[[Array, Runner], tuple[Tree, Array, Array]]
 
 
 class PathErrors(NamedTuple):
@@ -67,17 +72,35 @@ class PruningPath:
         self, table: Table, folds: Array, regrow: Callable[[Table, Runner], Tree], runner: Runner
     ) -> PathErrors:
         """Each tree is stood for by the geometric mean of the prices between which it is best."""
-        probes = np.append(np.sqrt(self.alphas[:-1] * self.alphas[1:]), np.finfo(float).max / 2)
+        probes = np.append(between(self.alphas), np.finfo(float).max / 2)
         runner.expect(table.values.size * (folds.max() + 1))
 
-        def score_fold(fold: int) -> Array:
-            part = runner.part()
-            tree = regrow(table.take(np.flatnonzero(folds != fold)), part)
-            losses = losses_on(tree, table, np.flatnonzero(folds == fold), part)
-            return along_path(tree, path_of(tree, part).effective_alphas, probes, losses)
+        def grow_on(rows: Array, part: Runner) -> tuple[Tree, Array, Array]:
+            tree = regrow(table.take(rows), part)
+            return tree, path_of(tree, part).effective_alphas, probes
 
-        sums = np.sum(runner.map(score_fold, range(folds.max() + 1), "Cross-validating"), axis=0)
-        return estimates_of(sums[::-1], table.class_weights.sum())
+        return estimates_of(cross_validated_sums(table, folds, grow_on, [None], runner)[0], table.class_weights.sum())
+
+
+def between(alphas: Array) -> Array:
+    """The geometric mean of each two neighbouring alphas, which stands for the tree that is best between them."""
+    return np.sqrt(alphas[:-1] * alphas[1:])
+
+
+def cross_validated_sums(
+    table: Table, folds: Array, grow_on: FoldGrower, variants: Sequence[Stakes | None], runner: Runner
+) -> Array:
+    """Add up the held-out losses and their squares along each fold's path, from the smallest tree to the largest.
+
+    The result has those sums for each of the variants of the priors and costs, where ``None`` is the tree's own.
+    """
+
+    def score_fold(fold: int) -> list[Array]:
+        part, held = runner.part(), np.flatnonzero(folds == fold)
+        tree, effective_alphas, probes = grow_on(np.flatnonzero(folds != fold), part)
+        return [along_path(tree, effective_alphas, probes, losses_on(tree, table, held, part, one)) for one in variants]
+
+    return np.sum(runner.map(score_fold, range(folds.max() + 1), "Cross-validating"), axis=0)[:, ::-1]
 
 
 def path_of(tree: Tree, runner: Runner) -> PruningPath:

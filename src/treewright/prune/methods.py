@@ -24,6 +24,7 @@ from treewright.prune.one_pass import cheapest_subtree, minimum_error, pessimist
 from treewright.runtime import Runner
 
 DEFAULT_FOLDS = 10
+DEFAULT_CONFIDENCE = 0.25
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def estimates_along(path: PruningPath, inputs: PruningInputs, cv: Any, runner: R
     return path.cross_validated(inputs.rows, folds, inputs.regrow, runner)
 
 
-def _error_based(tree: Tree, inputs: PruningInputs, runner: Runner, confidence: float = 0.25) -> Tree:
+def _error_based(tree: Tree, inputs: PruningInputs, runner: Runner, confidence: float = DEFAULT_CONFIDENCE) -> Tree:
     if inputs.rows is None:
         notice("Without the training rows, 'error-based' can make leaves, but cannot raise subtrees.")
         estimator, cases = c45_policy(confidence), tree.class_weights / inputs.weight_of_case

@@ -109,5 +109,6 @@ def _source_and_imports(file: Path) -> tuple[bytes, list[Path]]:
     source, candidates = file.read_bytes(), []
     for module, names in _IMPORT.findall(source.decode(errors="replace")):
         path = _PACKAGE.joinpath(*module.split("."))
-        candidates += [path.with_suffix(".py"), *(path / f"{name}.py" for name in re.findall(r"\w+", names))]
+        inside = (path / f"{name}.py" for name in ["__init__", *re.findall(r"\w+", names)])
+        candidates += [path.with_suffix(".py"), *inside]
     return source, [path for path in candidates if path.is_file()]

@@ -101,6 +101,13 @@ class Runner:
         """Scratch for this thread alone, which goes to disk only if the budget has no room for it."""
         return self._mapped_beyond(max(self.task_bytes * MOST_SPARE_SHARE, LEAST_MAPPED_BYTES), shape, dtype, "C")
 
+    def draft_of(self, shared: Array) -> Array:
+        """Where a task works out the contents of a shared array, to copy them there at the end.
+
+        A task under a budget may run twice at once, so it must write only what is final. Any other works in place.
+        """
+        return shared if self.budget is None else self.spare(len(shared), shared.dtype)
+
     def for_tasks(self, n_rows: int, length: int, dtype: Any) -> Array:
         """A matrix of which each task fills a row. On disk the rows are longer, so that no two share a page."""
         if self.budget is None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from treewright.data.blocks import blocks, filled, row_numbers, rows_where
+from treewright.data.blocks import blocks, filled, row_numbers, rows_where, stable_order, taken
 from treewright.data.columns import Values
 from treewright.data.folds import held_out, shuffled_rows
 from treewright.data.frames import Frame
@@ -47,13 +47,9 @@ def _held_out_on_disk(strata: Array, count: int, seed: int, runner: Runner) -> A
     n_rows = len(strata)
     order = row_numbers(n_rows, runner)
     np.random.default_rng(seed).shuffle(order)
-    # Complex numbers sort by one part and then the other, in place. A stable sort of the strata would need memory.
-    keys = runner.empty(n_rows, np.complex128)
-    for rows in blocks(n_rows):
-        keys[rows].real, keys[rows].imag = strata[order[rows]], np.arange(rows.start, rows.stop)
-    keys.sort()
+    by_stratum = stable_order(taken(strata, order, runner), runner)
     is_held = filled(n_rows, bool, runner, lambda _: False)
     for picks in blocks(count):
         places = ((np.arange(picks.start, picks.stop) + 0.5) * n_rows / count).astype(np.intp)
-        is_held[order[keys[places].imag.astype(np.intp)]] = True
+        is_held[order[by_stratum[places].astype(np.intp)]] = True
     return is_held

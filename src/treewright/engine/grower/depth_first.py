@@ -32,7 +32,7 @@ from treewright.engine.splitting.context import (
     TreeBuffer,
     random_bits,
 )
-from treewright.model.nodes import NO_BRANCH, heaviest, total
+from treewright.model.nodes import GROUPS, NO_BRANCH, THRESHOLD, heaviest, total
 from treewright.runtime import Array, kernel, signed
 
 JOB = np.dtype(
@@ -81,6 +81,31 @@ class WorkSharing(NamedTuple):
     idle: Array
     least_size: int
     most_size: int
+
+
+@kernel
+def start_root(tree: TreeBuffer, n_cases: int, depth: int, unit: bool, seed: Any) -> None:
+    """Empty a buffer but for its root, and stack the job of splitting that. Its cases come first among the samples."""
+    job, counts = tree.jobs[0], tree.counts
+    counts[N_JOBS], counts[N_NODES], counts[N_GROUPS], counts[N_SURROGATES] = 1, 1, 0, 0
+    job["node"] = job["start"] = job["shared_start"] = job["shared_stop"] = 0
+    job["stop"] = job["top"] = tree.nodes[0]["n_cases"] = n_cases
+    job["depth"], job["home"], job["unpartitioned"], job["unit"], job["seed"] = depth, -1, -1, unit, seed
+
+
+@kernel
+def force_split(tree: TreeBuffer, ranks: Ranks, test: Any, groups: Array) -> None:
+    """Give a started root the split of a finished tree's node, whose tables are ``groups``. Unknowns route anew."""
+    root, column = tree.nodes[0], signed(test["column"])
+    root["kind"], root["column"], root["score"], root["is_forced"] = test["kind"], column, test["score"], True
+    root["n_branches"] = test["n_branches"] - int(test["names_unknown"])
+    root["unknown"], root["names_unknown"], root["groups"] = NO_BRANCH, False, 0
+    if test["kind"] == THRESHOLD:
+        values = ranks.values[ranks.value_starts[column] :][: ranks.n_values[column]]
+        root["threshold"] = root["upper"] = np.searchsorted(values, test["threshold"], side="right") - 1
+    elif test["kind"] == GROUPS:
+        tree.counts[N_GROUPS] = ranks.n_values[column]
+        copy_entries(groups[test["groups"] :][: ranks.n_values[column]], tree.groups)
 
 
 @kernel

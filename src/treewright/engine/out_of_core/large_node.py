@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 
 from treewright.engine.grower.buffers import Allocator, SubtreeTask, detach_job, trimmed
-from treewright.engine.grower.depth_first import Splitter, split_node
+from treewright.engine.grower.depth_first import Splitter, split_node, start_root
 from treewright.engine.partition import CASE, Branches, SampleBuffer, size_of
 from treewright.engine.ranking.presorted import Packing
 from treewright.engine.splitting.context import N_JOBS, ColumnScorer, NodeContext, TreeBuffer
@@ -133,19 +133,13 @@ def split_on_disk(task: SubtreeTask, splitter: Splitter, runner: Runner) -> tupl
 
     children = {}
     for position, (start, size) in enumerate(zip(layout.starts[branches].tolist(), sizes.tolist(), strict=True)):
-        own, child = slice(start, start + size), _alone(allocator, tree, position, size)
+        own, child = slice(start, start + size), detach_job(tree, position, allocator.new_tree())
+        job = jobs[position]
+        start_root(child, size, job["depth"], job["unit"], job["seed"])
         part = allocator.for_rows(size, targets=targets[own])
         children[int(jobs["node"][position])] = SubtreeTask(part, SampleBuffer(cases[own], lists[:, own]), child)
     tree.counts[N_JOBS] = 0
     return tree, children
-
-
-def _alone(allocator: Allocator, tree: TreeBuffer, position: int, n_cases: int) -> TreeBuffer:
-    child = detach_job(tree, position, allocator.new_tree())
-    job = child.jobs[0]
-    job["start"] = job["shared_start"] = job["shared_stop"] = 0
-    job["stop"] = job["top"] = n_cases
-    return child
 
 
 def _partition_list(

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from treewright.data.blocks import row_numbers
+from treewright.data.blocks import blocks, row_numbers
 from treewright.data.table import FoldOrigin, Table
 from treewright.engine.ranking.presorted import Packing, keep_entries
 from treewright.engine.ranking.sorting import sort_column
@@ -90,8 +90,7 @@ def rank(table: Table, runner: Runner, least_labels: int = 1) -> RankedTable:
     for column, numbering in found.items():
         values[value_starts[column] :][: n_values[column]] = numbering.distinct
     has_unknowns = any(numbering.has_unknowns for numbering in found.values()) or (
-        bool(presorted)
-        and any(runner.map(lambda block: np.isnan(table.values[block].min()), _parts_of(n_rows, runner)))
+        bool(presorted) and any(runner.map(lambda block: np.isnan(table.values[block].min()), list(blocks(n_rows))))
     )
     lists = runner.for_tasks(len(presorted), _room(n_rows, has_unknowns and runner.budget is None), np.int64)
     n_levels = np.where(has_levels, table.schema.n_levels, -1).tolist()
@@ -107,11 +106,6 @@ def rank(table: Table, runner: Runner, least_labels: int = 1) -> RankedTable:
     return RankedTable(table, ranks, lists, row_numbers(n_rows, runner), table.weights, has_unknowns)
 
 
-def _parts_of(n_rows: int, runner: Runner) -> list[slice]:
-    step = -(-n_rows // runner.threads)
-    return [slice(start, start + step) for start in range(0, n_rows, step)]
-
-
 def _room_for_values(most_values: Array, runner: Runner) -> tuple[Array, Array]:
     """An array for all columns' distinct values, and where each one's start."""
     if runner.budget is None:
@@ -123,10 +117,7 @@ def _room_for_values(most_values: Array, runner: Runner) -> tuple[Array, Array]:
 def _list_column(
     runner: Runner, column: Array, labels: Array, n_levels: int, packing: Packing, entries: Array, distinct: Array
 ) -> int:
-    if runner.budget is None:
-        return sort_column(_read_only(column), labels, n_levels, packing, entries, distinct, runner)
-    # A task on a cluster may run twice at once, so it writes to a shared file only what is final.
-    own, own_distinct = runner.spare(len(column), np.int64), runner.spare(max(len(column), n_levels))
+    own, own_distinct = runner.draft_of(entries), runner.draft_of(distinct[: max(len(column), n_levels)])
     count = sort_column(_read_only(column), labels, n_levels, packing, own, own_distinct, runner)
     entries[:], distinct[:count] = own, own_distinct[:count]
     return count

@@ -62,8 +62,6 @@ def digit_counts() -> Array:
 
 
 def make_list_as_task(runner: Runner, ranks: Array, cases: Array, packing: Packing, entries: Array) -> None:
-    spare = runner.spare(len(cases), np.int64)
-    # A task on a cluster may run twice at once, so it writes to a shared file only what is final.
-    own = runner.spare(len(cases), np.int64) if runner.budget else entries
+    own, spare = runner.draft_of(entries[: len(cases)]), runner.spare(len(cases), np.int64)
     runner.call(make_list, ranks, cases, packing, own, spare, digit_counts())
-    entries[: len(cases)] = own[: len(cases)]
+    entries[: len(cases)] = own

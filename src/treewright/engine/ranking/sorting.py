@@ -6,7 +6,7 @@ value's place. An insertion sort then mends the few values that shared an estima
 
 import numpy as np
 
-from treewright.data.blocks import blocks, row_numbers
+from treewright.data.blocks import blocks, stable_order
 from treewright.engine.ranking.presorted import Packing, copy_entries
 from treewright.runtime import Array, Runner, kernel, signed, unsigned
 
@@ -34,7 +34,7 @@ def sort_column(
         runner.call(sort_by_digits, entries, ordered.view(np.int64), digits, packing)
         is_sorted = runner.call(settle_order, values, entries, ordered, packing)
     if not is_sorted:
-        order = _order_of(values, runner)
+        order = stable_order(values, runner) if runner.budget else np.argsort(values)
         for block in blocks(len(values)):
             rows = order[block].astype(np.int64)
             entries[block], ordered[block] = labels[rows].astype(np.int64) << packing.slot_bits | rows, values[rows]
@@ -43,16 +43,6 @@ def sort_column(
         return count
     distinct[:n_levels] = np.arange(n_levels)
     return n_levels
-
-
-def _order_of(values: Array, runner: Runner) -> Array:
-    if runner.budget is None:
-        return np.argsort(values)
-    # Complex numbers sort by their real parts, in place, and carry the rows along.
-    pairs = runner.spare(len(values), np.complex128)
-    pairs.real, pairs.imag = values, row_numbers(len(values), runner)
-    pairs.sort()
-    return pairs.imag
 
 
 @kernel

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.engine.ranking.presorted import Packing
+from treewright.model.nodes import TOLERANCE
 from treewright.runtime import Array, kernel, signed, unsigned
 
 
@@ -67,6 +68,16 @@ class SortedColumn(NamedTuple):
     @kernel
     def weight_at(self, position: int) -> float:
         return 1.0 if self.unit else self.weights[self.slot_at(position)]
+
+    @kernel
+    def has_cut_after(self, position: int) -> bool:
+        """Whether the next entry has another value, so that a threshold can lie between the two."""
+        return self.rank_at(position) != self.rank_at(position + 1)
+
+    @kernel
+    def ranks_beside(self, cut: int) -> tuple[int, int]:
+        """The ranks just below and just above the cut at a position."""
+        return self.rank_at(cut - 1), self.rank_at(cut)
 
     @kernel
     def end_of_value(self, position: int) -> int:
@@ -146,6 +157,7 @@ class KnownValues(NamedTuple):
     present: Array
     squares: float  # About the node's mean.
     unknown_weight: float
+    node_mean: float
 
     @kernel
     def is_constant(self) -> bool:
@@ -155,8 +167,16 @@ class KnownValues(NamedTuple):
         return self.sorted_column.rank_at(0) == self.sorted_column.rank_at(len(self.sorted_column.entries) - 1)
 
     @kernel
-    def with_runs(self, sorted_column: SortedColumn) -> "KnownValues":
-        return KnownValues(sorted_column, self.weight, self.totals, self.present, self.squares, self.unknown_weight)
+    def with_column(self, sorted_column: SortedColumn) -> "KnownValues":
+        return KnownValues(
+            sorted_column, self.weight, self.totals, self.present, self.squares, self.unknown_weight, self.node_mean
+        )
+
+    @kernel
+    def target_total(self, weight: float, amount: float) -> float:
+        """Turn some cases' weighted deviation into the weighted sum of their targets. What rounding left of 0 is 0."""
+        total = self.node_mean * weight + amount
+        return total if abs(total) > TOLERANCE * abs(self.node_mean) * self.weight else 0.0
 
 
 class LevelTable(NamedTuple):

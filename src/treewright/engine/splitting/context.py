@@ -83,7 +83,7 @@ class NodeContext(NamedTuple):
     @kernel
     def score_columns(self, scorer: ColumnScorer, columns: Array) -> None:
         """Show a scorer each of the columns in turn."""
-        ranks, scratch, class_weights = self.ranks, self.scratch, self.class_weights
+        ranks, scratch, class_weights, node = self.ranks, self.scratch, self.class_weights, self.tree.nodes[self.node]
         numeric = len(ranks.targets) > 0 and not self.by_branch
         n_present = 0
         for label in range(1 if numeric else len(class_weights)):
@@ -91,20 +91,16 @@ class NodeContext(NamedTuple):
             n_present += int(numeric or class_weights[label] > 0)
             scratch.totals[label] = 0.0 if numeric else class_weights[label]
         present = scratch.present[:n_present]
-        weight = total(class_weights) if self.by_branch else self.tree.nodes[self.node]["weight"]
+        weight = total(class_weights) if self.by_branch else node["weight"]
         is_marked = _gather(self, columns)
         for column in columns:
             sorted_column = _sorted_column_of(self, column, is_marked, numeric)
             sorted_column, unknown, squares = without_unknowns(
                 sorted_column, ranks.n_values[column], present, scratch.totals
             )
+            squares = node["squares"] - squares
             known = KnownValues(
-                sorted_column,
-                weight - unknown,
-                scratch.totals,
-                present,
-                self.tree.nodes[self.node]["squares"] - squares,
-                unknown,
+                sorted_column, weight - unknown, scratch.totals, present, squares, unknown, node["mean"]
             )
             scorer.score(column, known, scratch.scan)
             if unknown > 0:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.engine.criterion import Criterion
+from treewright.engine.criterion import Criterion, impurity_of
 from treewright.engine.splitting.column import KnownValues, SortedColumn, add_up
 from treewright.model.nodes import exceeds
+from treewright.model.objectives import Objective
 from treewright.runtime import Array, kernel
 
 # Shorter runs are simply walked. Longer ones are cut into blocks, most of which a bound rules out.
@@ -108,7 +109,7 @@ def best_cut(
             low_terms += low - sides[label, 1]
             high_terms += high - sides[label, 2]
             sides[label, 0], sides[label, 1], sides[label, 2] = weight, low, high
-            if sorted_column.rank_at(position) != sorted_column.rank_at(position + 1) and position + 1 >= first:
+            if sorted_column.has_cut_after(position) and position + 1 >= first:
                 cost = criterion.impurity(below, low_terms) + criterion.impurity(known.weight - below, high_terms)
                 if cost < best_cost - tolerance:
                     best, best_cost, best_below = position + 1, cost, below
@@ -177,6 +178,66 @@ def _least_cost_within(criterion: Criterion, known: KnownValues, block: int, scr
         low = criterion.impurity(below, corners[corner, 1])
         least = min(least, low + criterion.impurity(known.weight - below, corners[corner, 2]))
     return least
+
+
+@kernel
+def best_cut_by_objective(
+    objective: Objective, known: KnownValues, first: int, last: int, ceiling: float, tolerance: float
+) -> tuple[int, float]:
+    """Find the cheapest cut for a numeric target, by any objective; return its position and cost, as ``best_cut``."""
+    best, below, amount = 0, 0.0, 0.0
+    for position in range(last):
+        below += known.sorted_column.weight_at(position)
+        amount += known.sorted_column.amount_at(position)
+        if known.sorted_column.has_cut_after(position) and position + 1 >= first:
+            above = known.weight - below
+            cost = objective.loss_of_sums(below, known.target_total(below, amount))
+            cost += objective.loss_of_sums(above, known.target_total(above, known.totals[0] - amount))
+            if cost < ceiling - tolerance:
+                best, ceiling = position + 1, cost
+    return best, ceiling
+
+
+@kernel
+def best_cut_by_squares(
+    known: KnownValues, first: int, last: int, ceiling: float, tolerance: float
+) -> tuple[int, float]:
+    """Do the same for squared error, multiplied out, since few cuts are good enough to be worth a division."""
+    sorted_column, mean = known.sorted_column, known.totals[0] / known.weight
+    unsplit = -mean * known.totals[0]
+    best, best_gain = 0, unsplit - ceiling
+    below = amount = 0.0
+    for position in range(last):
+        below += sorted_column.weight_at(position)
+        amount += sorted_column.amount_at(position)
+        excess, spread = amount - mean * below, below * (known.weight - below)
+        is_better = excess * excess * known.weight > (best_gain + tolerance) * spread > 0
+        if is_better and sorted_column.has_cut_after(position) and position + 1 >= first:
+            best, best_gain = position + 1, excess * excess * known.weight / spread
+    return best, unsplit - best_gain
+
+
+@kernel
+def split_by_level(
+    criterion: Criterion, known: KnownValues, least: float, scratch: ScanScratch
+) -> tuple[float, float, int]:
+    """Score the split with a branch for each level; return its gain, split information and number of filled branches.
+
+    Both figures are times the node's weight. A filled branch has over half a case. Their number is -1, and there is
+    no split, unless two branches weigh ``least`` or more.
+    """
+    cost, sizes = 0.0, criterion.term(known.unknown_weight)
+    position = n_large = n_filled = 0
+    while position < len(known.sorted_column.entries):
+        position, size, impurity = next_value(criterion, known.sorted_column, position, scratch)
+        cost += impurity
+        sizes += criterion.term(size)
+        n_large += int(not exceeds(least, size))
+        n_filled += int(exceeds(size, 0.5))
+    if n_large < 2:
+        return 0.0, 0.0, -1
+    information = criterion.impurity(known.weight + known.unknown_weight, sizes)
+    return impurity_of(criterion, known.totals, known.present) - cost, information, n_filled
 
 
 @kernel

@@ -11,11 +11,11 @@ from treewright.learn.c45.growing import grow_c45
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45.soft import soften
 from treewright.learn.c45.splitter import splitter_maker
-from treewright.learn.c45.subsets import tidy_remainders
 from treewright.learn.c45.windows import Cycle, WindowedTree, Windows
 from treewright.learn.settings import Fitted
 from treewright.model.stakes import first_best
 from treewright.model.tree import Tree
+from treewright.prune.branches import narrow_remainders
 from treewright.prune.error_based.pruner import prune_by_estimated_error
 from treewright.runtime import Array, Runner
 
@@ -24,13 +24,19 @@ DEFAULT_WINDOW_TRIALS = 10
 
 @dataclass(frozen=True)
 class C45Trial:
-    """``grown`` is just the pruned tree, unless the plan keeps it."""
+    """One tree of a run, with the rows that it was grown on and the cycles of windowing that led to it."""
 
-    grown: Tree
+    unpruned: Tree | None
     pruned: Tree
     was_simplified: bool
     rows: Array
     cycles: list[Cycle]
+
+    @property
+    def grown(self) -> Tree:
+        """The tree before pruning, for a caller that asked to keep it."""
+        assert self.unpruned is not None
+        return self.unpruned
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ class C45Run:
 
 def fit_c45(table: Table, settings: C45Settings, params: GrowerParams, runner: Runner) -> Fitted:
     run = run_c45(table, settings, runner, params)
-    return Fitted(run.final, run.trials[run.best].grown if params.keeps_grown else None)
+    return Fitted(run.final, run.trials[run.best].unpruned if params.keeps_grown else None)
 
 
 def run_c45(table: Table, settings: C45Settings, runner: Runner, params: GrowerParams | None = None) -> C45Run:
@@ -77,9 +83,11 @@ def _grown(table: Table, settings: C45Settings, params: GrowerParams, runner: Ru
 
 def _pruned(grown: WindowedTree, table: Table, settings: C45Settings, params: GrowerParams, runner: Runner) -> C45Trial:
     if settings.pruning is None:
-        tree = grown.tree.compacted(runner)
+        tree = grown.tree if grown.cycles else grown.tree.compacted(runner)
         return C45Trial(tree, tree, False, grown.rows, grown.cycles)
-    kept = grown.tree.compacted(runner) if params.keeps_grown else None
+    kept = None
+    if params.keeps_grown:
+        kept = grown.tree.copy() if grown.cycles else grown.tree.compacted(runner)
     pruned, was_simplified = prune_by_estimated_error(grown.tree, table, settings.confidence, runner, grown.partitioned)
-    pruned = tidy_remainders(pruned, runner) if settings.subsets else pruned
-    return C45Trial(kept or pruned, pruned, was_simplified, grown.rows, grown.cycles)
+    pruned = narrow_remainders(pruned, runner) if settings.subsets else pruned
+    return C45Trial(kept, pruned, was_simplified, grown.rows, grown.cycles)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from treewright.engine.grow import Grown, grow
 from treewright.engine.grower.buffers import GrowerParams
 from treewright.engine.ranking.ranks import RankedTable
-from treewright.learn.c45.candidates import EPSILON
+from treewright.learn.c45 import EPSILON
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45.splitter import C45Splitter
 from treewright.model.nodes import LEAF, make_leaf

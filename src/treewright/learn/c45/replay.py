@@ -1,6 +1,7 @@
 """The tests that C4.5 weighed at each node of a grown tree."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from treewright.engine.ranking.ranks import RankedTable, rank
 from treewright.engine.splitting.thresholds import snapped
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45.splitter import splitter_maker
-from treewright.model.building import rows_by_branch
+from treewright.learn.node_rows import rows_at_tests
 from treewright.model.nodes import THRESHOLD
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
@@ -34,17 +35,8 @@ def candidates_by_node(
     Each node is scored afresh on its own cases, so that growing need not keep a record.
     """
     whole = rank(table, runner)
-    waiting = [(0, rows, table.weights_of(rows))] if tree.children(0) else []
-    while waiting:
-        index, rows, weights = waiting.pop()
-        at_node = Table(table.schema, table.values[rows], table.labels[rows], weights)
-        yield index, _candidates(at_node, whole, settings, runner)
-        branches = rows_by_branch(tree, index, at_node.cells, np.arange(len(rows)), runner)
-        unknown = np.setdiff1d(np.arange(len(rows)), np.concatenate(branches))
-        for child, own in reversed(list(zip(tree.children(index), branches, strict=True))):
-            if tree.children(child):
-                shared = weights[unknown] * tree.nodes["weight"][child] / tree.nodes["weight"][index]
-                waiting.append((child, rows[np.append(own, unknown)], np.append(weights[own], shared)))
+    for at in rows_at_tests(tree, table, rows, table.weights_of(rows), runner):
+        yield at.node, _candidates(replace(table.take(at.rows), weights=at.weights), whole, settings, runner)
 
 
 def _candidates(at_node: Table, whole: RankedTable, settings: C45Settings, runner: Runner) -> list[ScoredSplit]:

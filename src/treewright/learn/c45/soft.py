@@ -1,12 +1,11 @@
 """Soft thresholds: how far each threshold could move before the errors rise by a standard deviation."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.model.building import rows_by_branch
+from treewright.learn.node_rows import errors_by_value, rows_at_tests
 from treewright.model.nodes import THRESHOLD
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
@@ -14,40 +13,25 @@ from treewright.runtime import Array, Runner
 
 def soften(tree: Tree, table: Table, runner: Runner) -> tuple[Tree, list[int]]:
     """The tree with bounds on its thresholds, and the nodes that were given them, in preorder."""
-    softened, visited = tree.copy(), []
-    for index, rows in _tests_with_known_rows(tree, table, runner):
-        node = softened.nodes[index]
+    softened, visited, rows = tree.copy(), [], np.arange(table.n_rows)
+    for at in rows_at_tests(tree, table, rows, table.weights_of(rows), runner, shares_unknowns=False):
+        node = softened.nodes[at.node]
         if node["kind"] == THRESHOLD:
-            runner.report("Softening thresholds", tree.numbers[index] / len(tree))
-            visited.append(index)
+            runner.report("Softening thresholds", tree.numbers[at.node] / len(tree))
+            visited.append(at.node)
             # Unknowns that are a value of their own do not move with the threshold.
-            if len(rows := rows[~np.isnan(table.values[rows, node["column"]])]):
-                node["lower"], node["upper"] = _bounds(tree, table, index, rows, runner)
+            if len(known := at.weights[~np.isnan(table.values[at.rows, node["column"]])]):
+                by_value = errors_by_value(tree, table, at, runner)
+                node["lower"], node["upper"] = _bounds(tree, float(node["threshold"]), known.sum(), *by_value)
     return softened, visited
 
 
-def _tests_with_known_rows(tree: Tree, table: Table, runner: Runner) -> Iterator[tuple[int, Array]]:
-    """A row whose value is unknown at a test plays no part there or below."""
-    waiting = [(0, np.arange(table.n_rows))]
-    while waiting:
-        index, rows = waiting.pop()
-        if len(rows) and tree.children(index):
-            branches = rows_by_branch(tree, index, table.cells, rows, runner)
-            yield index, np.concatenate(branches)
-            waiting.extend(reversed(list(zip(tree.children(index), branches, strict=True))))
-
-
-def _bounds(tree: Tree, table: Table, index: int, rows: Array, runner: Runner) -> tuple[float, float]:
-    node = tree.nodes[index]
-    threshold, weights = float(node["threshold"]), table.weights_of(rows)
-    if_low, if_high = (
-        weights * (tree.outcome(table.cells, rows, runner, start=child).answers() != table.labels[rows])
-        for child in tree.children(index)[:2]
-    )
-    values, ranks = np.unique(table.values[rows, node["column"]], return_inverse=True)
-    errors = if_high.sum() + np.cumsum(np.bincount(ranks, if_low - if_high))
+def _bounds(
+    tree: Tree, threshold: float, n: float, values: Array, if_low: Array, if_high: Array
+) -> tuple[float, float]:
+    errors = if_high.sum() + np.cumsum(if_low - if_high)
     is_low = values <= threshold + (1e-6 if tree.schema.precision == "single" else 0.0)
-    at_threshold, n = errors[is_low][-1] if is_low.any() else if_high.sum(), weights.sum()
+    at_threshold = errors[is_low][-1] if is_low.any() else if_high.sum()
     limit = at_threshold + math.sqrt((at_threshold + 0.5) * (n - at_threshold + 0.5) / (n + 1))
 
     def crossing(pair: int) -> float:

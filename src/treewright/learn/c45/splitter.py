@@ -10,11 +10,11 @@ from treewright.engine.criterion import Entropy, entropy, impurity_of
 from treewright.engine.ranking.ranks import RankedTable
 from treewright.engine.splitting.column import KnownValues, with_close_values_joined
 from treewright.engine.splitting.context import NodeContext
-from treewright.engine.splitting.scan import ScanScratch, best_cut, count_cuts, cut_range
-from treewright.learn.c45.candidates import CANDIDATE, EPSILON, EachValue, Scoring
+from treewright.engine.splitting.scan import ScanScratch, best_cut, count_cuts, cut_range, split_by_level
+from treewright.learn.c45 import EPSILON
 from treewright.learn.c45.settings import C45Settings
-from treewright.learn.c45.subsets import ValueSubsets, value_subsets
-from treewright.model.nodes import GROUPS, THRESHOLD, TOLERANCE, exceeds
+from treewright.learn.c45.subsets import LevelGroups, new_level_groups, score_subsets
+from treewright.model.nodes import GROUPS, THRESHOLD, TOLERANCE, VALUES, exceeds
 from treewright.runtime import Array, Runner, kernel
 
 # In single precision, values this close are not told apart.
@@ -22,6 +22,18 @@ LEAST_GAP = 1e-5
 # A column with this many levels for each row is left out of the average gain.
 MANY_VALUES = 0.3
 NO_LIMIT = 2**62
+
+
+CANDIDATE = np.dtype(
+    [
+        ("gain", "f8"),
+        ("information", "f8"),  # Split information: the entropy of the branches' sizes.
+        ("kind", "i8"),
+        ("n_branches", "i8"),  # 0 if the column offers no test.
+        ("below", "i8"),  # The ranks on either side of a threshold.
+        ("above", "i8"),
+    ]
+)
 
 
 class CloseValues(NamedTuple):
@@ -34,8 +46,11 @@ class CloseValues(NamedTuple):
 
 class C45Splitter(NamedTuple):
     entropy: Entropy
-    scoring: Scoring
-    levels: EachValue | ValueSubsets
+    min_cases: float
+    by_ratio: bool
+    groups: LevelGroups
+    table_starts: Array  # Where each column's table lies in `tables`. Only one that is tested by subsets has any.
+    tables: Array
     close: CloseValues
     columns: Array
     n_levels: Array  # -1 for a column of numbers.
@@ -46,7 +61,7 @@ class C45Splitter(NamedTuple):
 
     @kernel
     def stops(self, node: Any, class_weights: Array) -> bool:
-        return node["estimate"] <= TOLERANCE or exceeds(2 * self.scoring.min_cases, node["weight"])
+        return node["estimate"] <= TOLERANCE or exceeds(2 * self.min_cases, node["weight"])
 
     @kernel
     def score(self, column: int, known: KnownValues, scratch: ScanScratch) -> None:
@@ -56,25 +71,33 @@ class C45Splitter(NamedTuple):
             return
         if self.n_levels[column] < 0:
             _score_threshold(self, column, known, scratch)
+        elif self.table_starts[column] < self.table_starts[column + 1]:
+            table = self.tables[self.table_starts[column] : self.table_starts[column + 1]]
+            score_subsets(self.groups, self.entropy, self.min_cases, self.by_ratio, candidate, known, table)
         else:
-            self.levels.score_levels(
-                self.entropy, self.scoring, candidate, column, known, known.unknown_weight, scratch
-            )
+            # This test is offered even if it gains nothing, which is how exclusive-or gets learned.
+            gain, information, n_filled = split_by_level(self.entropy, known, self.min_cases, scratch)
+            weight = known.weight + known.unknown_weight
+            candidate["kind"], candidate["n_branches"] = VALUES, self.n_levels[column] if n_filled >= 0 else 0
+            candidate["gain"], candidate["information"] = gain / weight, information / weight
 
     def findings(self, column: int) -> list[Array]:
-        return [self.candidates[column : column + 1], *self.levels.findings(column)]
+        return [
+            self.candidates[column : column + 1],
+            self.tables[self.table_starts[column] : self.table_starts[column + 1]],
+        ]
 
     @kernel
     def find_split(self, context: NodeContext) -> bool:
         context.score_columns(self, self.columns)
-        column = best_column(self.candidates, self.is_averaged, self.scoring.by_ratio, self.max_branches)
+        column = best_column(self.candidates, self.is_averaged, self.by_ratio, self.max_branches)
         if column < 0:
             return False
         node, winner = context.tree.nodes[context.node], self.candidates[column]
         node["kind"], node["column"], node["n_branches"] = winner["kind"], column, winner["n_branches"]
         node["threshold"], node["upper"] = winner["below"], winner["above"]
         if winner["kind"] == GROUPS:
-            self.levels.write_groups(context, node)
+            context.set_groups(node, self.tables[self.table_starts[column] :])
         return True
 
     @kernel
@@ -85,7 +108,7 @@ class C45Splitter(NamedTuple):
 @kernel
 def _score_threshold(splitter: C45Splitter, column: int, known: KnownValues, scratch: ScanScratch) -> None:
     """The cut of most gain, once that is charged for the number of cuts that there were to choose from."""
-    sorted_column, min_cases, unknown_weight = known.sorted_column, splitter.scoring.min_cases, known.unknown_weight
+    sorted_column, min_cases, unknown_weight = known.sorted_column, splitter.min_cases, known.unknown_weight
     if exceeds(2 * min_cases, known.weight):
         return
     close = splitter.close
@@ -93,7 +116,7 @@ def _score_threshold(splitter: C45Splitter, column: int, known: KnownValues, scr
         joined = with_close_values_joined(
             sorted_column, close.distinct[close.starts[column] :], LEAST_GAP, close.joined
         )
-        known = known.with_runs(joined)
+        known = known.with_column(joined)
     tenth_of_a_class = 0.1 * known.weight / splitter.n_classes
     least_side = min(tenth_of_a_class, 25.0) if exceeds(tenth_of_a_class, min_cases) else min_cases
     first, last = cut_range(known.sorted_column, least_side, 0.0)
@@ -111,11 +134,9 @@ def _score_threshold(splitter: C45Splitter, column: int, known: KnownValues, scr
         candidate, bits = splitter.candidates[column], splitter.entropy
         sizes = bits.term(below) + bits.term(known.weight - below) + bits.term(unknown_weight)
         candidate["kind"], candidate["n_branches"] = THRESHOLD, 2
-        candidate["gain"], candidate["information"] = (
-            (break_even - cost) / weight,
-            bits.impurity(weight, sizes) / weight,
-        )
-        candidate["below"], candidate["above"] = sorted_column.rank_at(position - 1), sorted_column.rank_at(position)
+        candidate["gain"] = (break_even - cost) / weight
+        candidate["information"] = bits.impurity(weight, sizes) / weight
+        candidate["below"], candidate["above"] = sorted_column.ranks_beside(position)
 
 
 @kernel
@@ -151,18 +172,18 @@ def splitter_maker(
     is_averaged = n_levels < MANY_VALUES * table.class_weights.sum() - TOLERANCE
     if settings.subsets or not is_averaged.any():
         is_averaged[:] = True
-    bits, scoring = (
-        entropy(table.n_rows, runner),
-        Scoring(float(settings.min_cases), settings.criterion == "gain_ratio"),
-    )
+    bits, n_grouped = entropy(table.n_rows, runner), np.where((n_levels > 2) & settings.subsets, n_levels, 0)
     starts, distinct = _close_values(ranked)
     max_leaves = int(settings.max_leaf_nodes or NO_LIMIT)
 
     def make_splitter() -> C45Splitter:
         return C45Splitter(
             bits,
-            scoring,
-            value_subsets(n_levels, table.n_classes) if settings.subsets else EachValue(n_levels),
+            float(settings.min_cases),
+            settings.criterion == "gain_ratio",
+            new_level_groups(int(n_grouped.max()), table.n_classes),
+            np.append(0, np.cumsum(n_grouped)),
+            np.empty(n_grouped.sum(), np.int32),
             CloseValues(starts, distinct, np.empty(table.n_rows if len(distinct) else 0, np.int64)),
             np.arange(len(n_levels)),
             n_levels,

@@ -6,12 +6,9 @@ import numpy as np
 
 from treewright.engine.criterion import Entropy, impurity_of
 from treewright.engine.splitting.column import KnownValues
-from treewright.engine.splitting.context import NodeContext
-from treewright.engine.splitting.scan import ScanScratch
-from treewright.learn.c45.candidates import EPSILON, EachValue, Scoring
-from treewright.model.nodes import GROUPS, NO_BRANCH, TOLERANCE, exceeds, heaviest, total
-from treewright.model.tree import Tree
-from treewright.runtime import Array, Runner, kernel, unsigned
+from treewright.learn.c45 import EPSILON
+from treewright.model.nodes import GROUPS, TOLERANCE, exceeds, heaviest, total
+from treewright.runtime import Array, kernel, unsigned
 
 # Merging takes the cube of the number of groups, so beyond this many, similar ones are pooled first.
 MOST_GROUPS = 256
@@ -47,65 +44,34 @@ class SearchConstants(NamedTuple):
     by_ratio: bool
 
 
-class ValueSubsets(NamedTuple):
-    each_value: EachValue
-    state: LevelGroups
-    starts: Array
-    branch_of_level: Array  # Each column's table, from `starts[column]`.
-
-    @kernel
-    def score_levels(
-        self,
-        bits: Entropy,
-        scoring: Scoring,
-        candidate: Any,
-        column: int,
-        known: KnownValues,
-        unknown: float,
-        scratch: ScanScratch,
-    ) -> None:
-        if self.each_value.n_levels[column] <= 2:
-            self.each_value.score_levels(bits, scoring, candidate, column, known, unknown, scratch)
-        else:
-            table = self.branch_of_level[self.starts[column] : self.starts[column + 1]]
-            _search(self.state, bits, scoring, candidate, known, unknown, table)
-
-    def findings(self, column: int) -> list[Array]:
-        return [self.branch_of_level[self.starts[column] : self.starts[column + 1]]]
-
-    @kernel
-    def write_groups(self, context: NodeContext, node: Any) -> None:
-        context.set_groups(node, self.branch_of_level[self.starts[node["column"]] :])
-
-
-def value_subsets(n_levels: Array, n_classes: int) -> ValueSubsets:
-    most = max(int(n_levels.max()), 1)
-    most_merged = min(most, MOST_GROUPS)
-    state = LevelGroups(
-        np.empty(most, GROUP),
-        np.empty((most, n_classes)),
-        np.empty(most, np.int64),
+def new_level_groups(most_levels: int, n_classes: int) -> LevelGroups:
+    """Make one thread's scratch for columns of up to so many levels."""
+    most_merged = min(most_levels, MOST_GROUPS)
+    return LevelGroups(
+        np.empty(most_levels, GROUP),
+        np.empty((most_levels, n_classes)),
+        np.empty(most_levels, np.int64),
         np.empty((most_merged, most_merged, 2)),
         np.empty(MOST_GROUPS, np.int64),
     )
-    starts = np.append(0, np.cumsum(n_levels.clip(min=0)))
-    return ValueSubsets(EachValue(n_levels), state, starts, np.empty(starts[-1], np.int32))
 
 
 @kernel
-def _search(
+def score_subsets(
     state: LevelGroups,
     bits: Entropy,
-    scoring: Scoring,
+    min_cases: float,
+    by_ratio: bool,
     candidate: Any,
     known: KnownValues,
-    unknown: float,
     table: Array,
 ) -> None:
+    """Find a column's best grouping of levels. ``candidate`` gets its figures, and ``table`` each level's branch."""
+    unknown = known.unknown_weight
     weight = known.weight + unknown
     impurity = impurity_of(bits, known.totals, known.present)
     count, of_all_levels, grouped_weight = _one_group_for_each_level(state, bits, known, len(table))
-    base = SearchConstants(weight, impurity, bits.term(unknown), scoring.by_ratio)
+    base = SearchConstants(weight, impurity, bits.term(unknown), by_ratio)
     gain, information, merit = _figures(base, bits.term(weight), of_all_levels)
 
     # From here on the levels of half a case or less, the remainder, are left out of the figures.
@@ -116,7 +82,7 @@ def _search(
         count = _pool_similar_groups(state, count)
     for position in range(count):
         _weigh_group(state, bits, known.present, position)
-    sums = _sums(state.groups[:count], scoring.min_cases)
+    sums = _sums(state.groups[:count], min_cases)
     if count < n_levels:
         gain, information, merit = _figures(base, total_term, sums)
 
@@ -134,7 +100,7 @@ def _search(
         _weigh_mergers(state, bits, known.present, first, count)
         if second < count:
             _weigh_mergers(state, bits, known.present, second, count)
-        sums = _sums(state.groups[:count], scoring.min_cases)
+        sums = _sums(state.groups[:count], min_cases)
 
     if merit > 0 and sums.n_large >= 2:
         candidate["kind"], candidate["n_branches"] = GROUPS, _write_table(state, count, table)
@@ -323,21 +289,3 @@ def _write_table(state: LevelGroups, count: int, table: Array) -> int:
                 leader = merged_into[leader]
             table[level] = table[leader]
     return n_branches
-
-
-def tidy_remainders(tree: Tree, runner: Runner) -> Tree:
-    """Take from each test's last branch the levels that a test above has ruled out, and drop it if none is left."""
-    tidied = tree.copy()
-    nodes = tidied.nodes
-    waiting: list[tuple[int, dict[int, Array]]] = [(0, {})]
-    while waiting:
-        index, possible = waiting.pop()
-        column, last = int(nodes["column"][index]), nodes["n_branches"][index] - 1
-        table = tidied.branch_of_level(index) if nodes["kind"][index] == GROUPS else None
-        if table is not None and column in possible and not nodes["names_unknown"][index]:
-            table[(table == last) & ~possible[column]] = NO_BRANCH
-            nodes["n_branches"][index] -= last not in table
-        for branch, child in enumerate(tidied.children(index)):
-            if nodes["n_branches"][child]:
-                waiting.append((child, possible if table is None else {**possible, column: table == branch}))
-    return tidied.compacted(runner)

@@ -22,16 +22,16 @@ from treewright.runtime import Runner
 
 @dataclass(frozen=True)
 class C50Run:
-    """Everything that the classic report shows. ``grown`` is the first trial's tree before pruning."""
+    """Everything that the classic report shows. ``grown`` is the first trial's tree before pruning, if kept."""
 
     winnowed: Winnowed | None
     trials: Trials
-    grown: Tree
+    grown: Tree | None
 
     @property
     def body(self) -> Member | Boosted:
         kept = self.trials.kept
-        return Boosted(self.grown.schema, tuple(kept)) if len(kept) >= LEAST_BOOSTED_TRIALS else kept[0]
+        return Boosted(kept[0].schema, tuple(kept)) if len(kept) >= LEAST_BOOSTED_TRIALS else kept[0]
 
 
 def fit_c50(table: Table, settings: C50Common, params: GrowerParams, runner: Runner) -> Fitted:
@@ -53,7 +53,7 @@ def run_c50(table: Table, settings: C50Common, params: GrowerParams, runner: Run
     winnowed = winnow(builder) if settings.winnow else None
     inputs = builder.whole() if winnowed is None else replace(builder.whole(), usable=winnowed.usable)
     maker = RuleMaker(builder, settings.utility_order) if isinstance(settings, C50RulesSettings) else None
-    first_grown: list[Tree] = []
+    first_grown: list[Tree | None] = []
 
     def build(inputs: TrialInputs) -> tuple[Tree, Member]:
         grown, tree = builder.build(inputs)

@@ -7,6 +7,7 @@ import numpy as np
 from treewright.learn.c50.candidates import EACH_VALUE, SUBSETS
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, VALUES
 from treewright.model.tree import Tree
+from treewright.prune.branches import narrow_groups
 from treewright.prune.error_based.policy import EMPTY
 from treewright.runtime import Array, Runner, kernel, signed
 
@@ -24,25 +25,10 @@ def merge_like_leaves(tree: Tree, described: Array, merging: int, runner: Runner
     sizes = described["n_levels"][nodes["column"][by_value]]
     nodes["groups"][by_value] = len(tree.groups) + np.cumsum(sizes) - sizes
     groups = np.append(tree.groups, np.empty(sizes.sum(), np.int32))
-    runner.call(narrow_groups, nodes, groups, tree.parents, described)
+    runner.call(narrow_groups, nodes, groups, tree.parents, tree.schema.n_levels, False)
     scratch = np.empty((2, max(int(nodes["n_branches"].max()), 2 * tree.class_weights.shape[1])), np.int64)
     runner.call(merge_leaves, nodes, tree.class_weights, groups, described, merging, scratch)
     return replace(tree, groups=groups).compacted(runner)
-
-
-@kernel
-def narrow_groups(nodes: Array, groups: Array, parents: Array, described: Array) -> None:
-    """Take from each test on groups the levels that the nearest one above it, on the same column, has ruled out."""
-    for index in range(len(nodes)):
-        node, below = nodes[index], index
-        while node["kind"] == GROUPS and below:
-            above = nodes[parents[below]]
-            if above["kind"] == GROUPS and above["column"] == node["column"]:
-                for level in range(described[node["column"]]["n_levels"]):
-                    if groups[above["groups"] + level] != below - above["first_child"]:
-                        groups[node["groups"] + level] = NO_BRANCH
-                break
-            below = parents[below]
 
 
 @kernel

@@ -1,28 +1,27 @@
 """Growing a raised test's branches again, in the midst of pruning, on all the cases that it now gets."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from treewright.data.blocks import taken
 from treewright.engine.grow import grow_subtree, single_columns
 from treewright.engine.grower.buffers import Allocator, SubtreeTask
-from treewright.engine.grower.depth_first import WorkSharing, grow_depth_first
+from treewright.engine.grower.depth_first import WorkSharing, force_split, grow_depth_first, start_root
 from treewright.engine.out_of_core.schedule import most_cases_in_memory
 from treewright.engine.partition import CASE, FINISHED, PAUSED, SampleBuffer
 from treewright.engine.ranking.presorted import copy_entries
 from treewright.engine.ranking.ranks import Ranks
 from treewright.engine.ranking.resorting import RowRanks, copy_cases, digit_counts, make_list, make_list_as_task
-from treewright.engine.splitting.context import N_GROUPS, N_JOBS, N_NODES, N_SURROGATES, TreeBuffer
+from treewright.engine.splitting.context import N_GROUPS, N_NODES, TreeBuffer
 from treewright.engine.splitting.thresholds import SNAPPED, place_thresholds
 from treewright.learn.c50.splitter import NEARLY, C50Splitter
-from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, THRESHOLD, exceeds, make_leaf
+from treewright.model.nodes import LEAF, exceeds, make_leaf
 from treewright.prune.error_based import raising
 from treewright.prune.error_based.policy import EMPTY
 from treewright.prune.error_based.pruner import Claim
 from treewright.prune.error_based.raising import UNTRIED, JobStack, PruningState
-from treewright.runtime import Array, Runner, kernel, signed, transient
+from treewright.runtime import Array, Runner, kernel, transient
 
 # A branch that had this share of its parent's weight is raised as it stands.
 NEARLY_ALL = 0.95
@@ -40,11 +39,8 @@ class C50Regrower:
         self.is_single, self.alone = single_columns(allocator.schema), WorkSharing(np.zeros(1, np.int64), 0, 0)
         self.capacity = MOST_SMALL_WORK // len(allocator.ranks.places) + 1
         self.small = self._empty_task(self.capacity, runner.in_memory())
-        self.splitter, self.scratch, self.counts = (
-            make_splitter(),
-            self.small.allocator.new_scratch(self.capacity),
-            digit_counts(),
-        )
+        self.splitter, self.scratch = make_splitter(), self.small.allocator.new_scratch(self.capacity)
+        self.sort_scratch = self.scratch.entries, digit_counts()
         self.ungrafted: TreeBuffer | None = None
 
     def __call__(self, pruning: PruningState, stack: JobStack, claim: Claim) -> bool:
@@ -70,9 +66,7 @@ class C50Regrower:
         if len(cases) > self.capacity:
             return None
         (allocator, samples, tree), call = self.small, self.runner.call
-        call(
-            plant, tree, allocator.ranks, pruning, jobs, cases, samples, self.source, self.scratch.entries, self.counts
-        )
+        call(start_with_lists, tree, allocator.ranks, pruning, jobs, cases, samples, self.source, self.sort_scratch)
         arguments = self.splitter, allocator.ranks, samples, tree, self.scratch, allocator.limits, self.alone
         while (status := call(grow_depth_first, *arguments)[0]) == PAUSED:
             pass
@@ -82,10 +76,7 @@ class C50Regrower:
         fits = len(cases) <= most_cases_in_memory(self.allocator, self.runner)
         runner, source = self.runner.in_memory() if fits else self.runner, self.source
         allocator, samples, tree = task = self._empty_task(len(cases), runner)
-        unlisted = source._replace(presorted=source.presorted[:0])
-        runner.call(
-            plant, tree, allocator.ranks, pruning, jobs, cases, samples, unlisted, self.scratch.entries, self.counts
-        )
+        runner.call(start_on_copy, tree, allocator.ranks, pruning, jobs, cases, samples.cases, source)
         if runner.budget is not None:
             cases = taken(cases, None, runner)
         packing = allocator.ranks.packing
@@ -97,22 +88,26 @@ class C50Regrower:
 
 
 @kernel
-def plant(
-    tree: TreeBuffer,
-    ranks: Ranks,
-    pruning: PruningState,
-    jobs: Array,
-    cases: Array,
-    samples: SampleBuffer,
-    source: RowRanks,
-    spare: Array,
-    counts: Array,
+def start_on_copy(
+    tree: TreeBuffer, ranks: Ranks, pruning: PruningState, jobs: Array, cases: Array, copies: Array, source: RowRanks
 ) -> None:
-    """Start a subtree for the one job, on a copy of its cases and with sorted lists of them."""
-    _force_root(tree, ranks, pruning, jobs[0])
-    tree.jobs[0]["unit"] = copy_cases(source, cases, samples.cases, ranks)
+    """Start a subtree with the split of the one job's main branch, on a copy of all the job's cases."""
+    job, routes = jobs[0], pruning.routes
+    tree.nodes[0] = routes.nodes[job["main"]]
+    copy_entries(pruning.class_weights[job["node"]], tree.class_weights[0])
+    start_root(tree, len(cases), job["depth"], copy_cases(source, cases, copies, ranks), 0)
+    force_split(tree, ranks, routes.nodes[job["main"]], routes.groups)
+
+
+@kernel
+def start_with_lists(
+    tree: TreeBuffer, ranks: Ranks, pruning: PruningState, jobs: Array, cases: Array, samples: SampleBuffer,
+    source: RowRanks, scratch: tuple[Array, Array],
+) -> None:  # fmt: skip
+    """Do the same and presort the cases, in one call, since most subtrees that are grown again are tiny."""
+    start_on_copy(tree, ranks, pruning, jobs, cases, samples.cases, source)
     for place in range(len(source.presorted)):
-        make_list(source.presorted[place], cases, ranks.packing, samples.lists[place], spare, counts)
+        make_list(source.presorted[place], cases, ranks.packing, samples.lists[place], scratch[0], scratch[1])
 
 
 @kernel
@@ -133,38 +128,6 @@ def revert(nodes: Array, class_weights: Array) -> None:
             node["estimate"] = errors_below
         else:
             make_leaf(node)
-
-
-@kernel
-def _force_root(tree: TreeBuffer, ranks: Ranks, pruning: PruningState, job: Any) -> None:
-    tree.nodes[0] = pruning.routes.nodes[job["main"]]
-    root, first, counts = tree.nodes[0], tree.jobs[0], tree.counts
-    root["is_forced"] = True
-    counts[N_JOBS], counts[N_NODES], counts[N_GROUPS], counts[N_SURROGATES] = 1, 1, 0, 0
-    if root["names_unknown"]:
-        root["n_branches"], root["unknown"], root["names_unknown"] = root["n_branches"] - 1, NO_BRANCH, False
-    if root["kind"] == THRESHOLD:
-        root["threshold"] = _rank_of(ranks, signed(root["column"]), root["threshold"])
-    elif root["kind"] == GROUPS:
-        counts[N_GROUPS] = ranks.n_values[root["column"]]
-        copy_entries(pruning.routes.groups[root["groups"] : root["groups"] + counts[N_GROUPS]], tree.groups)
-        root["groups"] = 0
-    for label in range(tree.class_weights.shape[1]):
-        tree.class_weights[0, label] = pruning.class_weights[job["node"], label]
-    first["node"] = first["start"] = first["shared_start"] = first["shared_stop"] = 0
-    first["stop"] = first["top"] = job["stop"] - job["start"]
-    first["depth"], first["home"] = job["depth"], -1
-
-
-@kernel
-def _rank_of(ranks: Ranks, column: int, value: float) -> int:
-    """That of the greatest distinct value that does not exceed this one."""
-    values, low, length = ranks.values[ranks.value_starts[column] :], 0, ranks.n_values[column]
-    while length > 1:
-        half = length >> 1
-        low += half if values[low + half] <= value else 0
-        length -= half
-    return low
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from treewright.engine.criterion import Entropy, impurity_of
 from treewright.engine.splitting.column import KnownValues
 from treewright.engine.splitting.context import NodeContext
-from treewright.engine.splitting.scan import ScanScratch, best_cut, count_cuts, cut_range, next_value
+from treewright.engine.splitting.scan import ScanScratch, best_cut, count_cuts, cut_range, next_value, split_by_level
 from treewright.learn.c50.candidates import EACH_VALUE, EPSILON, NUMBERS, ORDERED, SUBSETS, bits_for, offer, single
 from treewright.learn.c50.subsets import Blocks, score_subsets
 from treewright.model.nodes import THRESHOLD, TOLERANCE, VALUES, exceeds, total
@@ -66,9 +66,12 @@ class C50Splitter(NamedTuple):
         candidate["gain"] = 0.0
         if known.is_constant():
             return
-        most_branches = np.rint(self.limits.leaves_for_weight * (known.weight + known.unknown_weight)) + 1
+        weight = known.weight + known.unknown_weight
+        most_branches = np.rint(self.limits.leaves_for_weight * weight) + 1
         if described["sort"] == EACH_VALUE:
-            _score_each_value(self.entropy, candidate, known, self.limits.min_cases, most_branches, scratch)
+            gain, information, n_filled = split_by_level(self.entropy, known, self.limits.min_cases, scratch)
+            if 0 <= n_filled <= most_branches:
+                offer(candidate, gain / weight, information / weight, n_filled)
         elif described["sort"] == SUBSETS:
             table = self.tables[described["table"] : described["table"] + described["n_levels"]]
             score_subsets(self.blocks, self.entropy, candidate, known, self.limits.min_cases, described["apart"], table)
@@ -111,24 +114,6 @@ class C50Splitter(NamedTuple):
 
 
 @kernel
-def _score_each_value(
-    bits: Entropy, candidate: Any, known: KnownValues, min_cases: float, most_branches: float, scratch: ScanScratch
-) -> None:
-    cost, sizes = 0.0, bits.term(known.unknown_weight)
-    position = n_large = n_filled = 0
-    while position < len(known.sorted_column.entries):
-        position, size, impurity = next_value(bits, known.sorted_column, position, scratch)
-        cost += impurity
-        sizes += bits.term(size)
-        n_large += int(not exceeds(min_cases, size))
-        n_filled += int(exceeds(size, 0.5))
-    if n_large >= 2 and n_filled <= most_branches:
-        weight = known.weight + known.unknown_weight
-        gain = (impurity_of(bits, known.totals, known.present) - cost) / weight
-        offer(candidate, gain, bits.impurity(weight, sizes) / weight, n_filled)
-
-
-@kernel
 def _score_cut(splitter: C50Splitter, candidate: Any, described: Any, known: KnownValues, scratch: ScanScratch) -> None:
     """The cut of most gain, which is then charged for naming it: among the cuts, or as a number if that is cheaper."""
     bits, sorted_column, min_cases = splitter.entropy, known.sorted_column, splitter.limits.min_cases
@@ -146,7 +131,7 @@ def _score_cut(splitter: C50Splitter, candidate: Any, described: Any, known: Kno
             splitter.totals[sorted_column.label_at(position)] -= sorted_column.weight_at(position)
         sorted_column = sorted_column.with_entries(sorted_column.entries[stop:])
         known = KnownValues(
-            sorted_column, known.weight - size, splitter.totals, known.present, 0.0, known.unknown_weight
+            sorted_column, known.weight - size, splitter.totals, known.present, 0.0, known.unknown_weight, 0.0
         )
     if exceeds(2 * min_cases, known.weight):
         return
@@ -158,7 +143,7 @@ def _score_cut(splitter: C50Splitter, candidate: Any, described: Any, known: Kno
     position, cost, below = best_cut(bits, known, first, last, unsplit, TOLERANCE * weight, scratch)
     if not position:
         return
-    candidate["below"], candidate["above"] = sorted_column.rank_at(position - 1), sorted_column.rank_at(position)
+    candidate["below"], candidate["above"] = sorted_column.ranks_beside(position)
     choices = float(count_cuts(sorted_column, first, last))
     if described["sort"] == NUMBERS:
         values = splitter.distinct[described["values"] :]

@@ -61,9 +61,9 @@ class TrialInputs:
 
 
 class TrialTrees(NamedTuple):
-    """``grown`` is just the pruned tree, unless the plan keeps it or it is for winnowing."""
+    """One trial's tree. The one before pruning is there only if the parameters keep it, or for winnowing."""
 
-    grown: Tree
+    grown: Tree | None
     pruned: Tree
 
 
@@ -142,7 +142,7 @@ class TrialBuilder:
         tree = merge_like_leaves(
             self._with_costs(tree), self.described, SAME_LABEL if settings.subsets else merging, runner
         )
-        return TrialTrees(grown or tree, self._finished(tree))
+        return TrialTrees(grown, self._finished(tree))
 
     def _ranked_for(self, inputs: TrialInputs) -> RankedTable:
         rows, weights = inputs.rows, inputs.weights

@@ -43,8 +43,9 @@ def winnow(builder: TrialBuilder) -> Winnowed:
         return float(costs[check.labels, answers] @ check_weights)
 
     grown, pruned = builder.build(inputs)
+    tested = (grown or pruned).tested_columns
     base, importances = loss_of(pruned), np.zeros(len(whole.usable))
-    importances[grown.tested_columns] = 1.0
+    importances[tested] = 1.0
     is_harmful = np.zeros(len(importances), bool)
     for column in pruned.tested_columns:
         values = check.values[:, column].copy()
@@ -55,7 +56,7 @@ def winnow(builder: TrialBuilder) -> Winnowed:
         importances[column] = 0.0 if is_harmful[column] else loss / base if base else 1 + loss
     if is_harmful.any() and exceeds(loss_of(builder.build(replace(inputs, usable=~is_harmful)).pruned), base):
         importances[is_harmful], is_harmful[:] = 1.0, False
-    return Winnowed(np.isin(np.arange(len(importances)), grown.tested_columns) & ~is_harmful, importances)
+    return Winnowed(np.isin(np.arange(len(importances)), tested) & ~is_harmful, importances)
 
 
 def _build_half(labels: Array) -> Array:

@@ -10,7 +10,6 @@ from treewright.data.blocks import blocks, filled, rows_where
 from treewright.data.by_class import cost_matrix, prior_shares
 from treewright.data.folds import folds_of
 from treewright.data.table import Table
-from treewright.engine.grow import moments_of
 from treewright.engine.grower.buffers import GrowerParams
 from treewright.errors import counted, listing, notice
 from treewright.learn.cart.complexity import complexities
@@ -22,8 +21,8 @@ from treewright.model.nodes import STAYS, TOLERANCE
 from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
-from treewright.prune.cost_complexity import PathErrors, along_path, estimates_of
-from treewright.prune.losses import NodeLosses, losses_on
+from treewright.prune.cost_complexity import PathErrors, along_path, between, cross_validated_sums, estimates_of
+from treewright.prune.losses import NodeLosses
 from treewright.prune.methods import DEFAULT_FOLDS
 from treewright.runtime import Array, Runner
 
@@ -98,7 +97,7 @@ def _mention_many_levels(grower: CartGrower) -> None:
 
 def _root_risk(table: Table, stakes: Stakes) -> float:
     if table.targets is not None:
-        return moments_of(table.targets, table.weights)[1]
+        return table.moments[1]
     weights = table.class_weights[None]
     return float(stakes.losses(weights, stakes.answers(stakes.adjusted(weights)))[0])
 
@@ -130,25 +129,21 @@ def _cross_validate(
     """The errors by the costs as given, and by their transpose, which is what rpart reports."""
     table, stakes = grower.table, grower.stakes
     first = 0.0 if grower.params.first_split is not None else 10 * steps[0]
-    probes = np.append(max(first, steps[0]), np.sqrt(steps[:-1] * steps[1:]))[::-1]
+    probes = np.append(max(first, steps[0]), between(steps))[::-1]
     variants = [stakes] if stakes.costs is None else [stakes, Stakes(stakes.class_factors, stakes.costs.T)]
     # Without unknowns, only a level that is absent from a node makes a held-out row need a surrogate.
     most_surrogates = grower.params.most_surrogates * (grower.ranked.has_unknowns or grower.most_levels > 2)
 
-    def score_fold(fold: int) -> list[Array]:
-        part, rest = runner.part(), np.flatnonzero(folds != fold)
+    def grow_on(rest: Array, part: Runner) -> tuple[Tree, Array, Array]:
         share = table.weights_of(rest).sum() / table.class_weights.sum()
         alpha = steps[-1] * share
         tree = grower.grow(grower.ranked.subset(rest, part), part, alpha, most_surrogates=most_surrogates)
         tree, effective_alphas = _grown(tree, alpha, settings, part)
         if settings.unplaced == "majority":
             tree.nodes["unknown"][tree.nodes["unknown"] == STAYS] = 1
-        held = np.flatnonzero(folds == fold)
-        return [
-            along_path(tree, effective_alphas, probes * share, losses_on(tree, table, held, part, s)) for s in variants
-        ]
+        return tree, effective_alphas, probes * share
 
-    sums = np.sum(runner.map(score_fold, range(folds.max() + 1), "Cross-validating"), axis=0)[:, ::-1]
+    sums = cross_validated_sums(table, folds, grow_on, variants, runner)
     weight = math.fsum(table.class_weights)
     # As in rpart, counts make the standard errors smaller. Relative weights must not.
     unit = 1.0 if table.weight_kind == "counts" else weight / table.n_rows

@@ -7,7 +7,7 @@ import numpy as np
 
 from treewright.engine.splitting.column import KnownValues, LevelTable, level_table, order_by_keys, tabulate
 from treewright.engine.splitting.context import random_share
-from treewright.learn.cart.objectives import Objective
+from treewright.learn.cart.criterion import CartCriterion
 from treewright.model.nodes import exceeds
 from treewright.runtime import Array, kernel, trailing_zeros
 
@@ -35,7 +35,7 @@ def new_groupings(most_levels: int, n_classes: int) -> Groupings:
 
 
 class GroupingSearch(NamedTuple):
-    objective: Objective
+    criterion: CartCriterion
     limits: SplitLimits
     scratch: Groupings
     known: KnownValues
@@ -46,7 +46,7 @@ class GroupingSearch(NamedTuple):
 
 @kernel
 def best_grouping(
-    objective: Objective,
+    criterion: CartCriterion,
     limits: SplitLimits,
     scratch: Groupings,
     known: KnownValues,
@@ -59,7 +59,7 @@ def best_grouping(
     count, n_cases = tabulate(table, known), 0.0
     for row in range(count):
         n_cases += table.cases[row]
-    search = GroupingSearch(objective, limits, scratch, known, count, n_cases, best["tolerance"])
+    search = GroupingSearch(criterion, limits, scratch, known, count, n_cases, best["tolerance"])
     if not (limits.is_random or limits.has_one_order) and count <= limits.most_exhaustive:
         return count, _try_all(search, ceiling)
 
@@ -100,8 +100,8 @@ def _cost_after_moving(search: GroupingSearch, row: int, sign: float, weight: fl
         limits.least_weight and exceeds(limits.least_weight, min(weight, known.weight - weight))
     ):
         return math.inf
-    cost = search.objective.cost_of(weight, sides[0], known.present)
-    return cost + search.objective.cost_of(known.weight - weight, sides[1], known.present)
+    cost = search.criterion.cost_of(known, weight, sides[0])
+    return cost + search.criterion.cost_of(known, known.weight - weight, sides[1])
 
 
 @kernel

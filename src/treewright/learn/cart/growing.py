@@ -7,18 +7,19 @@ import numpy as np
 
 from treewright.data.blocks import scaled_by_code
 from treewright.data.table import Table
-from treewright.engine.criterion import Gini, entropy
+from treewright.engine.criterion import entropy
 from treewright.engine.grow import grow
 from treewright.engine.grower.buffers import GrowerParams
 from treewright.engine.ranking.ranks import RankedTable, rank
 from treewright.engine.splitting.thresholds import MIDPOINT
 from treewright.errors import TreewrightError
+from treewright.learn.cart.criterion import ENTROPY, KINDS, OBJECTIVE, CartCriterion
 from treewright.learn.cart.groupings import SplitLimits, new_groupings
-from treewright.learn.cart.objectives import Impurity, Objective, SquaredError
 from treewright.learn.cart.settings import GrowingSettings
 from treewright.learn.cart.splitter import BEST, CartSplitter, ColumnDraw, Stopping, UnknownRouting
 from treewright.learn.cart.surrogates import new_surrogate_search
 from treewright.model.nodes import STAYS
+from treewright.model.objectives import OBJECTIVES
 from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
@@ -67,7 +68,7 @@ class CartGrower:
             least_leaf_cases=least_cases,
             least_leaf_weight=self.limits.least_weight,
         )
-        self.objective = self._objective(runner)
+        self.criterion = self._criterion(runner)
         if not self.stakes.are_plain:
             table = replace(table, weights=scaled_by_code(table.weights, table.labels, self.divisors, runner))
         self.ranked = rank(table, runner, least_labels=3 if params.most_surrogates else 1)
@@ -80,7 +81,7 @@ class CartGrower:
         def make_splitter() -> CartSplitter:
             order = np.arange(len(self.is_grouped))
             return CartSplitter(
-                self.objective,
+                self.criterion,
                 stopping,
                 self.limits,
                 self.unknowns,
@@ -100,14 +101,17 @@ class CartGrower:
             nodes["estimate"] = nodes["weight"] - tree.class_weights[np.arange(len(tree)), tree.answers]
         return tree
 
-    def _objective(self, runner: Runner) -> Objective:
-        if self.table.targets is not None:
-            return SquaredError()
+    def _criterion(self, runner: Runner) -> CartCriterion:
+        kind = KINDS.get(self.settings.criterion, OBJECTIVE)
+        bits = entropy(self.table.n_rows if kind == ENTROPY else 0, runner)
         losses = np.empty((0, 0))
         if not self.stakes.are_plain:
             costs = 1 - np.eye(self.table.n_classes) if self.stakes.costs is None else self.stakes.costs
             losses = costs * self.stakes.adjusted(1 / self.divisors)[:, None]
-        return Impurity(Gini() if self.settings.criterion == "gini" else entropy(self.table.n_rows, runner), losses)
+        if kind != OBJECTIVE or self.table.targets is None:
+            return CartCriterion(kind, bits, losses)
+        OBJECTIVES[self.settings.criterion].check(self.table.targets, self.table.schema.target.name)
+        return CartCriterion(kind, bits, losses, OBJECTIVES[self.settings.criterion])
 
 
 def _altered_priors(table: Table, stakes: Stakes) -> Array:

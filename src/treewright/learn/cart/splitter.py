@@ -7,8 +7,8 @@ import numpy as np
 from treewright.engine.splitting.column import KnownValues
 from treewright.engine.splitting.context import NodeContext, random_share
 from treewright.engine.splitting.scan import ScanScratch, cut_range
+from treewright.learn.cart.criterion import CartCriterion
 from treewright.learn.cart.groupings import Groupings, SplitLimits, best_grouping
-from treewright.learn.cart.objectives import Objective
 from treewright.learn.cart.surrogates import SurrogateSearch, add_surrogates
 from treewright.model.nodes import NO_BRANCH, STAYS, TOLERANCE, exceeds
 from treewright.runtime import Array, kernel
@@ -54,7 +54,7 @@ class ColumnDraw(NamedTuple):
 
 
 class CartSplitter(NamedTuple):
-    objective: Objective
+    criterion: CartCriterion
     stopping: Stopping
     limits: SplitLimits
     unknowns: UnknownRouting
@@ -66,21 +66,18 @@ class CartSplitter(NamedTuple):
 
     @kernel
     def stops(self, node: Any, class_weights: Array) -> bool:
-        if node["n_cases"] < self.stopping.least_cases or self.objective.is_pure(node):
+        is_pure = node["estimate"] <= 1e-12 * node["weight"] and node["squares"] <= 0.0
+        if is_pure or node["n_cases"] < self.stopping.least_cases:
             return True
-        return self.stopping.alpha >= 0 and self.objective.risk_of(node, class_weights) <= self.stopping.alpha
+        return self.stopping.alpha >= 0 and self.criterion.risk_of(node, class_weights) <= self.stopping.alpha
 
     @kernel
     def find_split(self, context: NodeContext) -> bool:
         """If the columns drawn offer no test, more are drawn."""
-        node, best, order, n_drawn = (
-            context.tree.nodes[context.node],
-            self.best[0],
-            self.columns.order,
-            self.columns.n_drawn,
-        )
+        node, best = context.tree.nodes[context.node], self.best[0]
+        order, n_drawn = self.columns.order, self.columns.n_drawn
         best["improvement"], best["column"], best["seed"] = 0.0, -1, context.seed
-        best["tolerance"] = TIE * self.objective.scale_of(node)
+        best["tolerance"] = TIE * self.criterion.scale_of(node)
         for column in range(len(order)):
             order[column] = column
         start = 0
@@ -106,10 +103,10 @@ class CartSplitter(NamedTuple):
         if known.is_constant():
             return
         best, limits, sorted_column = self.best[0], self.limits, known.sorted_column
-        unsplit = self.objective.cost_of(known.weight, known.totals, known.present)
+        unsplit = self.criterion.cost_of(known, known.weight, known.totals)
         ceiling = unsplit - best["improvement"]
         if self.columns.is_grouped[column]:
-            count, cost = best_grouping(self.objective, limits, self.groupings, known, ceiling, best, column)
+            count, cost = best_grouping(self.criterion, limits, self.groupings, known, ceiling, best, column)
             if cost < ceiling:
                 best["improvement"], best["column"] = unsplit - cost, column
                 for level in range(self.columns.n_levels[column]):
@@ -122,10 +119,10 @@ class CartSplitter(NamedTuple):
             position = _random_cut(self.columns, column, known, best["seed"])
             first, last = max(first, position), min(last, position)
         if first <= last:
-            position, cost = self.objective.cheapest_cut(known, first, last, ceiling, best["tolerance"], scratch)
+            position, cost = self.criterion.cheapest_cut(known, first, last, ceiling, best["tolerance"], scratch)
             if position:
                 best["improvement"], best["column"] = unsplit - cost, column
-                best["below"], best["above"] = sorted_column.rank_at(position - 1), sorted_column.rank_at(position)
+                best["below"], best["above"] = sorted_column.ranks_beside(position)
 
     def findings(self, column: int) -> list[Array]:
         return [self.best, self.branch_of_level[: self.columns.n_levels[column]]]
@@ -138,7 +135,7 @@ class CartSplitter(NamedTuple):
         """The side of lower mean comes first, as in rpart, whose ties and pruning depend on that."""
         node, branches, unknowns = context.tree.nodes[context.node], context.scratch.branches, self.unknowns
         if min(branches.weights[0], branches.weights[1]) > 0:
-            first, second = self.objective.mean_of(branches, 0), self.objective.mean_of(branches, 1)
+            first, second = _mean_of(context, 0), _mean_of(context, 1)
             if first >= second - (0.0 if len(context.ranks.targets) else TOLERANCE):
                 context.exchange_branches()
             if self.surrogates.most:
@@ -151,6 +148,15 @@ class CartSplitter(NamedTuple):
                 right += branches.class_weights[1, label] / unknowns.divisors[label]
         majority = 0 if exceeds(left, right) else 1 if exceeds(right, left) else unknowns.on_tie
         node["unknown"] = majority if unknowns.follow_majority else STAYS
+
+
+@kernel
+def _mean_of(context: NodeContext, branch: int) -> float:
+    """A branch's mean of the target, or of the classes' positions."""
+    branches, result = context.scratch.branches, 0.0
+    for label in range(branches.class_weights.shape[1]):
+        result += label * branches.class_weights[branch, label]
+    return branches.moments[branch, 0] if len(context.ranks.targets) else result / branches.weights[branch]
 
 
 @kernel

@@ -89,13 +89,9 @@ def _agree_by_cut(found: Any, known: KnownValues) -> None:
         if cases < 2 and label != UNPLACED:
             cases += sorted_column.cases_at(position)
         agreeing = max(right + lead, left - lead)
-        if (
-            exceeds(agreeing, best)
-            and cases >= 2
-            and sorted_column.rank_at(position) != sorted_column.rank_at(position + 1)
-        ):
+        if exceeds(agreeing, best) and cases >= 2 and sorted_column.has_cut_after(position):
             best = found["agreeing"] = agreeing
-            found["below"], found["above"] = sorted_column.rank_at(position), sorted_column.rank_at(position + 1)
+            found["below"], found["above"] = sorted_column.ranks_beside(position + 1)
             found["low_goes"] = LEFT if right + lead >= left - lead else RIGHT
 
 

@@ -45,10 +45,8 @@ class Separation(NamedTuple):
         for position in range(len(sorted_column.entries) - 1):
             below += sorted_column.weight_at(position)
             components[sorted_column.component_at(position), 0] += sorted_column.amount_at(position)
-            if sorted_column.rank_at(position) != sorted_column.rank_at(position + 1) and _beats_best(
-                self, known, below
-            ):
-                best["below"], best["above"] = sorted_column.rank_at(position), sorted_column.rank_at(position + 1)
+            if sorted_column.has_cut_after(position) and _beats_best(self, known, below):
+                best["below"], best["above"] = sorted_column.ranks_beside(position + 1)
 
     def findings(self, column: int) -> list[Array]:
         return [self.best, self.branch_of_level]

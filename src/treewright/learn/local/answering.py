@@ -11,10 +11,10 @@ from treewright.engine.grower.buffers import MOST_TREE_BYTES, Allocator, GrowerP
 from treewright.engine.grower.depth_first import JOB, WorkSharing
 from treewright.engine.partition import CASE, SampleBuffer
 from treewright.engine.ranking.ranks import ROOM_WITH_UNKNOWNS, RankedTable, Ranks, packing_of
+from treewright.engine.ranking.resorting import digit_counts
 from treewright.engine.splitting.context import N_GROUPS, N_NODES, TreeBuffer
 from treewright.errors import TreewrightError
 from treewright.learn.c45.splitter import splitter_maker
-from treewright.learn.c45.subsets import tidy_remainders
 from treewright.learn.local.neighbours import new_search
 from treewright.learn.local.settings import LocalSettings
 from treewright.learn.local.space import space_of
@@ -22,6 +22,7 @@ from treewright.learn.local.trees import LocalGrower, LocalPruner, QueryScratch,
 from treewright.model.nodes import NODE
 from treewright.model.routing import Routes, Visits
 from treewright.model.tree import Tree
+from treewright.prune.branches import narrow_remainders
 from treewright.prune.error_based import raising
 from treewright.prune.error_based.policy import c45_policy
 from treewright.prune.error_based.pruner import CASES_IN_BATCH
@@ -99,7 +100,7 @@ class LocalTrees:
         tree = Tree(self.table.schema, buffer.nodes[:n_nodes], buffer.class_weights, buffer.groups[:n_groups])
         tree = tree.compacted(runner)
         if self.settings.subsets and self.settings.pruning:
-            tree = tidy_remainders(tree, runner)
+            tree = narrow_remainders(tree, runner)
         rows = search.rows[order]
         return Neighbourhood(rows, search.distances[order], search.nearness[order] * self.table.weights_of(rows), tree)
 
@@ -147,7 +148,7 @@ class LocalTrees:
             allocator.new_scratch(n_cases),
             allocator.limits,
             WorkSharing(np.zeros(1, np.int64), 0, 0),
-            np.zeros(1, JOB),
+            digit_counts(),
             np.zeros(len(ranked.lists), bool),
         )
         return QueryScratch(

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from treewright.data.table import Cells
-from treewright.engine.grower.depth_first import GrowerLimits, WorkSharing, grow_depth_first, weigh_leaf
+from treewright.engine.grower.depth_first import GrowerLimits, WorkSharing, grow_depth_first, start_root, weigh_leaf
 from treewright.engine.partition import NEEDS_ROOM, SampleBuffer
-from treewright.engine.ranking.presorted import copy_entries, merge_lists
 from treewright.engine.ranking.ranks import Ranks
-from treewright.engine.splitting.context import N_GROUPS, N_JOBS, N_NODES, GrowerScratch, TreeBuffer
+from treewright.engine.ranking.sorting import sort_by_rank
+from treewright.engine.splitting.context import N_JOBS, N_NODES, GrowerScratch, TreeBuffer
 from treewright.engine.splitting.thresholds import SNAPPED, place_thresholds
-from treewright.learn.c45.candidates import EPSILON
+from treewright.learn.c45 import EPSILON
 from treewright.learn.c45.growing import collapse_nodes
 from treewright.learn.c45.splitter import C45Splitter
 from treewright.learn.local.neighbours import NeighbourSearch, find_neighbours
@@ -33,7 +33,7 @@ class TrainingRows(NamedTuple):
 
 
 class LocalGrower(NamedTuple):
-    """What the engine takes, with every column listed. ``first_job`` holds a blank job for the root."""
+    """What the engine takes, with every column listed."""
 
     ranks: Ranks
     samples: SampleBuffer
@@ -41,14 +41,14 @@ class LocalGrower(NamedTuple):
     scratch: GrowerScratch
     limits: GrowerLimits
     work_sharing: WorkSharing
-    first_job: Array
+    digit_counts: Array
     is_single: Array
 
 
 class LocalPruner(NamedTuple):
     pruning: raising.PruningState
     stack: raising.JobStack
-    first_job: Array
+    blank_job: Array
     blank_note: Array
     is_wanted: bool
 
@@ -71,21 +71,19 @@ def answer_queries(own: QueryScratch, training: TrainingRows, positions: Array, 
     The engine and the pruner are called from here, since each kernel in between would have them compiled once more.
     """
     splitter, search = own.splitter, own.search
-    ranks, samples, tree, scratch, limits, work_sharing, first_growing_job, is_single = own.grower
-    pruning, stack, first_pruning_job, blank_note, prunes = own.pruner
+    ranks, samples, tree, scratch, limits, work_sharing, counts, is_single = own.grower
+    pruning, stack, blank_job, blank_note, prunes = own.pruner
     routes = Routes(tree.nodes, tree.groups, tree.surrogates, cells, 0.0, 0.0, False)
     for query in range(len(positions)):
         count = own.n_kept[0] = find_neighbours(training.points, search, positions[query])
-        _plant(tree, scratch.blank, search, training, count)
+        _weigh_root(tree, scratch.blank, search, training, count)
         # Most neighbourhoods are pure or light, and need never be ranked.
         if limits.max_depth > 0 and not splitter.stops(tree.nodes[0], tree.class_weights[0]):
             if count > len(scratch.entries):
                 return query
             _lay_out(search, training, count, samples.cases)
             for column in range(len(samples.lists)):
-                _list_column(ranks, samples, training, column, scratch.entries[:count])
-            _start(tree.jobs, first_growing_job, count)
-            tree.counts[N_JOBS] = 1
+                _list_column(ranks, samples, training, column, scratch.entries[:count], counts)
             while tree.counts[N_JOBS]:
                 if grow_depth_first(splitter, ranks, samples, tree, scratch, limits, work_sharing)[0] == NEEDS_ROOM:
                     return query
@@ -96,7 +94,8 @@ def answer_queries(own: QueryScratch, training: TrainingRows, positions: Array, 
             _lay_out(search, training, count, stack.cases)
             for index in range(tree.counts[N_NODES]):
                 pruning.notes[index] = blank_note[0]
-            _start(stack.jobs, first_pruning_job, count)
+            stack.jobs[0] = blank_job[0]
+            stack.jobs[0]["stop"] = stack.jobs[0]["top"] = count
             stack.counts[raising.N_JOBS] = 1
             while stack.counts[raising.N_JOBS]:
                 if raising.prune_jobs(pruning, stack, scratch.branches) == NEEDS_ROOM:
@@ -106,7 +105,7 @@ def answer_queries(own: QueryScratch, training: TrainingRows, positions: Array, 
 
 
 @kernel
-def _plant(tree: TreeBuffer, blank: Array, search: NeighbourSearch, training: TrainingRows, count: int) -> None:
+def _weigh_root(tree: TreeBuffer, blank: Array, search: NeighbourSearch, training: TrainingRows, count: int) -> None:
     """Make the tree one leaf."""
     tree.nodes[0] = blank[0]
     root, class_weights = tree.nodes[0], tree.class_weights[0]
@@ -116,13 +115,7 @@ def _plant(tree: TreeBuffer, blank: Array, search: NeighbourSearch, training: Tr
         row = search.rows[place]
         class_weights[training.labels[row]] += search.nearness[place] * training.weights[row]
     weigh_leaf(root, class_weights, 0)
-    root["n_cases"], tree.counts[N_NODES], tree.counts[N_GROUPS] = count, 1, 0
-
-
-@kernel
-def _start(jobs: Array, first_job: Array, count: int) -> None:
-    jobs[0] = first_job[0]
-    jobs[0]["stop"] = jobs[0]["top"] = count
+    start_root(tree, count, 0, False, 0)
 
 
 @kernel
@@ -134,7 +127,9 @@ def _lay_out(search: NeighbourSearch, training: TrainingRows, count: int, cases:
 
 
 @kernel
-def _list_column(ranks: Ranks, samples: SampleBuffer, training: TrainingRows, column: int, spare: Array) -> None:
+def _list_column(
+    ranks: Ranks, samples: SampleBuffer, training: TrainingRows, column: int, spare: Array, counts: Array
+) -> None:
     """Sort the cases by a column. Numbers are ranked anew, so that a threshold is a value of one of the neighbours."""
     cases, entries, count = samples.cases, samples.lists[column][: len(spare)], len(spare)
     slot_bits = ranks.packing.slot_bits
@@ -142,7 +137,7 @@ def _list_column(ranks: Ranks, samples: SampleBuffer, training: TrainingRows, co
     for place in range(count):
         row, label = signed(cases[place]["row"]), signed(cases[place]["label"])
         entries[place] = (signed(training.ranks[unsigned(row), column]) << shift) | (label << slot_bits) | row
-    _sort(entries, spare)
+    sort_by_rank(entries, spare, counts, ranks.packing)
     values, own_values = training.values[training.value_starts[column] :], ranks.values[ranks.value_starts[column] :]
     rank = previous = -1
     for place in range(count):
@@ -155,18 +150,6 @@ def _list_column(ranks: Ranks, samples: SampleBuffer, training: TrainingRows, co
             new = rank = rank + int(old != previous)
             own_values[unsigned(rank)], previous = values[unsigned(old)], old
         entries[place] += (new - old) << shift
-
-
-@kernel
-def _sort(entries: Array, spare: Array) -> None:
-    """By merging, which takes no branch that depends on a value."""
-    width = 1
-    while width < len(entries):
-        for start in range(0, len(entries), 2 * width):
-            middle = start + width
-            merge_lists(entries[start:middle], entries[middle : middle + width], spare[start:])
-        copy_entries(spare, entries)
-        width *= 2
 
 
 @kernel

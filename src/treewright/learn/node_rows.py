@@ -1,0 +1,55 @@
+"""Which of a table's rows reach each test of a tree."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from treewright.data.table import Table
+from treewright.model.nodes import NO_BRANCH
+from treewright.model.building import branches_at
+from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner
+
+
+class NodeRows(NamedTuple):
+    """The rows that reach a node, with their weights there and their branches at its test."""
+
+    node: int
+    rows: Array
+    weights: Array
+    branches: Array
+
+
+def rows_at_tests(
+    tree: Tree, table: Table, rows: Array, weights: Array, runner: Runner, shares_unknowns: bool = True
+) -> Iterator[NodeRows]:
+    """Send rows down a tree, and give those at each test in preorder. Unknowns are shared out, or go no further."""
+    waiting = [(0, rows, weights)] if tree.children(0) else []
+    while waiting:
+        index, rows, weights = waiting.pop()
+        branches = branches_at(tree, index, table.cells, rows, runner)
+        yield NodeRows(index, rows, weights, branches)
+        is_shared = (branches == NO_BRANCH) & shares_unknowns
+        for branch, child in reversed(list(enumerate(tree.children(index)))):
+            if tree.children(child) and (goes := (branches == branch) | is_shared).any():
+                share = tree.nodes["weight"][child] / tree.nodes["weight"][index]
+                waiting.append((child, rows[goes], weights[goes] * np.where(is_shared[goes], share, 1.0)))
+
+
+def errors_by_value(tree: Tree, table: Table, at: NodeRows, runner: Runner) -> tuple[Array, Array, Array]:
+    """Try the rows at a threshold on both its sides; return their distinct values, and each one's errors on each side.
+
+    Soft thresholds are found from these.
+    """
+    values = table.values[at.rows, tree.nodes["column"][at.node]]
+    is_number = ((at.branches == 0) | (at.branches == 1)) & ~np.isnan(values)
+    rows, weights = at.rows[is_number], at.weights[is_number]
+    values, ranks = np.unique(values[is_number], return_inverse=True)
+    if_low, if_high = (
+        np.bincount(
+            ranks, weights * (tree.outcome(table.cells, rows, runner, child).answers() != table.labels[rows])
+        )
+        for child in tree.children(at.node)[:2]
+    )
+    return values, if_low, if_high
