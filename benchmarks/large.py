@@ -29,7 +29,7 @@ ROWS_IN_GROUP = 1_000_000
 STAGES = {
     "reading": "treewright.scale.folder.store",
     "sorting": "treewright.learn.c45.fit.rank",
-    "growing": "treewright.engine.grow.grow_on_disk",
+    "growing": "treewright.engine.growing.grow_on_disk",
     "large nodes": "treewright.engine.out_of_core.schedule.split_on_disk",
     "pruning": "treewright.learn.c45.fit.prune_by_estimated_error",
 }

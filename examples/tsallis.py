@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from treewright.allowed import number_from
 from treewright.data.table import Table
-from treewright.engine.grower.buffers import GrowerParams
+from treewright.engine import GrowerParams
 from treewright.estimators.base import Classifier
 from treewright.estimators.trees import TreeEstimator
 from treewright.learn.id3 import ID3Settings, fit_id3

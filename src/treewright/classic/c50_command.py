@@ -18,7 +18,7 @@ from treewright.data.folds import shuffled_rows
 from treewright.data.readers.c45.cases import Cases, parse_cases
 from treewright.data.readers.c45.names import Names, parse_costs, parse_names
 from treewright.data.table import Table
-from treewright.engine.grower.buffers import GrowerParams
+from treewright.engine import GrowerParams
 from treewright.errors import TreewrightError
 from treewright.learn.c50.fit import C50Run, run_c50
 from treewright.learn.c50.settings import LEAST_BOOSTED_TRIALS, MOST_TRIALS, C50Common, C50RulesSettings, C50Settings

@@ -12,11 +12,13 @@ LEAST_ROWS_IN_BLOCK = 64
 
 
 def blocks(n_rows: int, n_columns: int = 1) -> Iterator[slice]:
+    """Cut rows into slices of a bounded number of cells."""
     step = max(ROWS_IN_BLOCK // max(n_columns, 1), LEAST_ROWS_IN_BLOCK)
     return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
 
 
 def filled(n_rows: int, dtype: Any, runner: Runner | None, make: Callable[[slice], Any]) -> Array:
+    """Make an array, within the runner's budget, from what ``make`` gives for each block of its rows."""
     array = np.empty(n_rows, dtype) if runner is None else runner.empty(n_rows, dtype)
     for block in blocks(n_rows):
         array[block] = make(block)
@@ -24,12 +26,13 @@ def filled(n_rows: int, dtype: Any, runner: Runner | None, make: Callable[[slice
 
 
 def taken(array: Array, rows: Array | None, runner: Runner | None, dtype: Any = None) -> Array:
-    """A copy of these rows, or of all."""
+    """Copy some rows of a vector, or all of them, within the runner's budget."""
     n_rows = len(array if rows is None else rows)
     return filled(n_rows, dtype or array.dtype, runner, lambda block: array[block if rows is None else rows[block]])
 
 
 def taken_rows(matrix: Array, rows: Array, runner: Runner) -> Array:
+    """Copy some rows of a matrix, within the runner's budget."""
     if runner.budget is None:
         return matrix.T.take(rows, axis=1).T if matrix.flags.f_contiguous else matrix[rows]
     some = runner.empty((len(rows), matrix.shape[1]), matrix.dtype, "F")
@@ -40,6 +43,7 @@ def taken_rows(matrix: Array, rows: Array, runner: Runner) -> Array:
 
 
 def rows_where(is_wanted: Array, runner: Runner) -> Array:
+    """Find the positions of a mask's true items, within the runner's budget."""
     rows, count = runner.empty(int(np.count_nonzero(is_wanted)), np.intp), 0
     for block in blocks(len(is_wanted)):
         found = block.start + np.flatnonzero(is_wanted[block])
@@ -59,7 +63,7 @@ def totals_by_code(codes: Array, n_codes: int, weights: Array | None = None) -> 
 
 
 def distinct_numbers(numbers: Array) -> Array:
-    """In order, with one NaN at the end if there are any."""
+    """Find the distinct numbers in order, with one NaN at the end if there are any."""
     return np.unique(np.concatenate([numbers[:0], *(np.unique(numbers[block]) for block in blocks(len(numbers)))]))
 
 
@@ -71,6 +75,7 @@ def scaled_by_code(weights: Array | None, codes: Array, factors: Array, runner: 
 
 
 def row_numbers(n_rows: int, runner: Runner) -> Array:
+    """Make ``np.arange(n_rows)`` within the runner's budget."""
     return filled(n_rows, np.intp, runner, lambda block: np.arange(block.start, block.stop))
 
 

@@ -12,7 +12,7 @@ from treewright.runtime import Array
 
 
 def cost_matrix(costs: Mapping[tuple[Any, Any], float] | None, target: Target) -> Array | None:
-    """True classes by predicted ones; any other error costs 1. ``None`` if nothing differs from that."""
+    """Make the matrix of true classes by predicted ones. An error costs 1 unless named; ``None`` if all do."""
     plain = 1 - np.eye(target.n_classes)
     matrix = plain.copy()
     for pair, cost in (costs or {}).items():

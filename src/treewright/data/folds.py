@@ -1,4 +1,4 @@
-"""Dealing a table's rows into folds, and the tables that those leave to learn from."""
+"""Assigning a table's rows to folds, and making the table that each fold leaves to learn from."""
 
 import threading
 from collections.abc import Callable
@@ -22,7 +22,7 @@ def shuffled_rows(n_rows: int, seed: int | list[int] | None, strata: Array | Non
 
 
 def held_out(order: Array, count: int) -> Array:
-    """A mask of ``count`` rows, picked at even steps through a dealing order."""
+    """Mark ``count`` rows to hold out, picked at even steps through the shuffled rows."""
     is_held = np.zeros(len(order), bool)
     is_held[order[((np.arange(count) + 0.5) * len(order) / count).astype(np.intp)]] = True
     return is_held
@@ -45,7 +45,10 @@ def folds_of(table: Table, cv: Any, seed: int | list[int], *, stratified: bool) 
 
 
 class Fold(NamedTuple):
-    """``held_values`` are encoded as the training table's are. ``classes`` has the whole's position of each class."""
+    """One fold: the table to learn from, and the rows held out.
+
+    ``held_values`` are encoded as the training table's are. ``classes`` has the whole's position of each class.
+    """
 
     training: Table
     rows: Array
@@ -55,7 +58,7 @@ class Fold(NamedTuple):
 
 
 class FoldSource:
-    """A table without class weights, and what its folds can share."""
+    """The whole table, without class weights, from which folds are made, and the work that they share."""
 
     def __init__(self, table: Table, runner: Runner) -> None:
         self.table, self._runner = table, runner
@@ -71,7 +74,7 @@ class FoldSource:
             return self._shared[key]
 
     def fold(self, rows: Array, held: Array, class_weight: ClassWeight = None, *, keeps_classes: bool = False) -> Fold:
-        """The table of the ``rows``, which must rise, is the one that they would make alone.
+        """Make a fold. Its training table is the one that the ``rows``, which must rise, would make alone.
 
         With ``keeps_classes``, a class that they lack stays, as if declared, so that settings may still name it.
         """

@@ -29,14 +29,17 @@ class Cells(NamedTuple):
 
     @kernel
     def at(self, row: int, column: int) -> float:
+        """The value of one cell."""
         return self.flat[unsigned(row * self.row_step + column * self.column_step)]
 
     @kernel
     def expect(self, row: int, column: int) -> None:
+        """Ask for a cell to be brought into the cache, ahead of its use."""
         prefetch(self.flat, row * self.row_step + column * self.column_step)
 
 
 def cells_of(values: Array) -> Cells:
+    """View a matrix as kernels read it."""
     by_column = values.flags.f_contiguous
     flat = values.ravel("F" if by_column else "C").view()
     flat.flags.writeable = False
@@ -79,10 +82,12 @@ class Table:
 
     @property
     def n_rows(self) -> int:
+        """The number of rows."""
         return len(self.labels)
 
     @property
     def n_classes(self) -> int:
+        """The number of classes, which is 1 for a numeric target."""
         return self.schema.target.n_classes
 
     def mean_loss(self, answers: Any, weights: Array | None) -> float:
@@ -106,10 +111,12 @@ class Table:
 
     @cached_property
     def cells(self) -> Cells:
+        """The values, as kernels read them."""
         return cells_of(self.values)
 
     @cached_property
     def class_weights(self) -> Array:
+        """The total weight of each class."""
         return totals_by_code(self.labels, self.n_classes, self.weights)
 
     @cached_property
@@ -118,6 +125,7 @@ class Table:
         return (0.0, 0.0) if self.targets is None else moments_of(self.targets, self.weights)
 
     def weights_of(self, rows: Array) -> Array:
+        """The weights of some rows, which are ones if the table has none."""
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]
 
     def take(self, rows: Array) -> Self:
@@ -131,6 +139,7 @@ class Table:
         return replace(self, values=values, labels=labels, weights=weights, targets=targets, origins=origins)
 
     def in_precision(self, precision: Precision) -> Self:
+        """The same table, with its numbers rounded to 32 bits if the precision is "single"."""
         if precision == self.schema.precision:
             return self
         schema = replace(self.schema, precision=precision)

@@ -1,1 +1,47 @@
-"""The one grower. A learner plugs into it through a ``Rule``."""
+"""The one greedy grower, stage by stage. A learner plugs into it through a ``Splitter``.
+
+- ``ranking``: each column becomes small integers, once.
+- ``partition``: a node's cases are rearranged, so that each child has a range of them.
+- ``histogram``: a node's cases are added up by value, for columns of few values.
+- ``criterion``: how impure a set of cases is.
+- ``splitting``: a node's columns are scanned for its best split.
+- ``grower``: node after node is split, on all threads.
+- ``out_of_core``: the same, for a table that is larger than memory.
+- ``growing``: the entry, ``grow``.
+
+Most learners need only the names below.
+"""
+
+from treewright.engine.criterion import Criterion, Entropy, entropy, impurity_of
+from treewright.engine.grower.buffers import GrowerParams
+from treewright.engine.grower.depth_first import Splitter
+from treewright.engine.growing import Grown, grow
+from treewright.engine.ranking.ranks import RankedTable, rank
+from treewright.engine.splitting.column import KnownValues, LevelTable, level_table, order_by_keys, tabulate
+from treewright.engine.splitting.context import NodeContext, random_share
+from treewright.engine.splitting.scan import ScanScratch, best_cut, count_cuts, cut_range, split_by_level
+
+__all__ = [
+    "Criterion",
+    "Entropy",
+    "GrowerParams",
+    "Grown",
+    "KnownValues",
+    "LevelTable",
+    "NodeContext",
+    "RankedTable",
+    "ScanScratch",
+    "Splitter",
+    "best_cut",
+    "count_cuts",
+    "cut_range",
+    "entropy",
+    "grow",
+    "impurity_of",
+    "level_table",
+    "order_by_keys",
+    "random_share",
+    "rank",
+    "split_by_level",
+    "tabulate",
+]

@@ -1,4 +1,9 @@
-"""Adding up a node's cases by value and class, for the columns that have few values."""
+"""Histograms: adding up a node's cases by value and class, for the columns that have few values.
+
+Each rank is a bin, so nothing is approximated. Cases of (rank, class) (2, A), (0, B) and (2, A) fill two cells,
+which drain in order as the entries (0, B) of weight 1 and (2, A) of weight 2. A scan reads those as it would a
+presorted list.
+"""
 
 from typing import NamedTuple
 
@@ -25,6 +30,7 @@ class Histogram(NamedTuple):
 
 
 def new_histogram(n_cells: int, n_cases: int, is_detailed: bool) -> Histogram:
+    """Make one thread's empty histogram. A detailed one also counts cases and sums a numeric target."""
     n_entries = min(n_cases, n_cells)
     return Histogram(
         np.zeros(n_cells),
@@ -37,7 +43,7 @@ def new_histogram(n_cells: int, n_cases: int, is_detailed: bool) -> Histogram:
 
 
 class BinnedColumns(NamedTuple):
-    """The columns to tally: their places in ``codes``, and where their cells start. All of them come in order."""
+    """The columns to add up: their places in ``codes``, and where their cells start. All of them come in order."""
 
     codes: Array
     places: Array

@@ -1,8 +1,13 @@
-"""Weighted cases, and dealing them out to a test's branches. Growing and pruning both work this way.
+"""Partitioning: rearranging a node's cases so that each branch has a range of its own. Growing and pruning both do it.
 
-Cases lie in one array that is used as a stack. A node's cases are a range of it, and dealing them rearranges that
-range in place: branch by branch, then the unknowns. A child that gets a share of the unknowns is put together
-further up the array only when its turn comes, so memory follows one path and not the whole tree.
+A case is a row with its class and its weight at the node. All lie in one array, of which a node has a range. Once
+each case has its branch, a stable sort puts them branch by branch, with the unknowns last:
+
+    rows      0 1 2 3 4           rows      1 4 | 0 3 | 2
+    branches  1 0 ? 1 0    ->     starts    0     2     4
+
+Each presorted list is partitioned in the same way, so it stays sorted within each branch. A child that gets a share of
+the unknowns is put together further up the array only when its turn comes, so memory follows one path of the tree.
 """
 
 from typing import Any, NamedTuple
@@ -43,7 +48,7 @@ LOOK_AHEAD = 16
 
 
 class Branches(NamedTuple):
-    """Scratch for dealing out one node's cases. The unknowns count as one more branch, the last."""
+    """One node's branches: which each case takes, and their sums. The unknowns count as one more, the last."""
 
     of_case: Array
     starts: Array
@@ -55,6 +60,7 @@ class Branches(NamedTuple):
 
 
 def new_branches(n_cases: int, most_branches: int, n_classes: int, empty: Empty = transient) -> Branches:
+    """Make one thread's ``Branches``, for nodes of up to so many cases and branches."""
     return Branches(
         empty(n_cases, np.uint32),
         np.empty(most_branches + 2, np.int64),
@@ -67,6 +73,7 @@ def new_branches(n_cases: int, most_branches: int, n_classes: int, empty: Empty 
 
 
 def cases_of(table: Table, rows: Array, weights: Array | None, length: int, empty: Empty = transient) -> Array:
+    """Make an array of ``length`` cases that starts with these rows of a table."""
     cases = empty(length, CASE)
     filled = cases[: len(rows)]
     filled["row"] = rows
@@ -76,7 +83,7 @@ def cases_of(table: Table, rows: Array, weights: Array | None, length: int, empt
 
 
 def enlarged(array: Array, used: int, needed: int, axis: int = 0, empty: Empty = transient) -> Array:
-    """``array`` if it has room along an axis, or else a larger one that starts with the same ``used`` items."""
+    """Return ``array`` if it is long enough along an axis, or else a longer one with the same ``used`` items."""
     if needed <= array.shape[axis]:
         return array
     shape = list(array.shape)
@@ -89,11 +96,13 @@ def enlarged(array: Array, used: int, needed: int, axis: int = 0, empty: Empty =
 
 @kernel
 def size_of(job: Any) -> Any:
+    """The number of a job's cases, its share of the unknowns included. It takes an array of jobs too."""
     return job["stop"] - job["start"] + job["shared_stop"] - job["shared_start"]
 
 
 @kernel
 def row_ahead(cases: Array, position: int) -> int:
+    """The row of a case some way ahead of this position, for prefetching."""
     return signed(cases[unsigned(min(position + LOOK_AHEAD, len(cases) - 1))]["row"])
 
 
@@ -193,7 +202,7 @@ def partition_cases(branches: Branches, cases: Array, n_branches: int) -> None:
 
 @kernel
 def describe_child(job: Any, branches: Branches, branch: int, n_branches: int, start: int, known: float) -> None:
-    """Point a job at one branch of the cases that were dealt out from ``start``."""
+    """Point a job at one branch of the cases that were partitioned from ``start``."""
     job["start"] = start + branches.starts[branch]
     job["stop"] = start + branches.starts[branch + 1]
     job["shared_start"] = start + branches.starts[n_branches]
@@ -213,7 +222,7 @@ def main_branch(branches: Branches, n_branches: int) -> int:
 
 @kernel
 def partition_list_in_two(entries: Array, is_high: Array, spare: Array, packing: Packing) -> None:
-    """Low rows first, then high ones, each in order. Writing to both sides avoids a branch that cannot be guessed."""
+    """Partition a presorted list into low rows and high ones. Writing to both avoids a branch in the loop."""
     low = high = 0
     for position in range(len(entries)):
         entry = entries[position]
@@ -229,6 +238,7 @@ def partition_list_in_two(entries: Array, is_high: Array, spare: Array, packing:
 def partition_list(
     entries: Array, branch_of_row: Array, branches: Branches, n_branches: int, spare: Array, packing: Packing
 ) -> None:
+    """Partition a presorted list among any number of weighed branches, keeping its order within each."""
     cursors = branches.cursors
     for branch in range(n_branches + 1):
         cursors[branch] = branches.starts[branch]
@@ -241,7 +251,7 @@ def partition_list(
 
 
 class SampleBuffer(NamedTuple):
-    """Cases, with one sorted list for each listed column. A node has the same range in all of them."""
+    """Cases, with a list for each presorted column. A node has the same range in all of them."""
 
     cases: Array
     lists: Array

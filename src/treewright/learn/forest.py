@@ -6,7 +6,7 @@ import numpy as np
 
 from treewright.allowed import SHARE, TRUE_OR_FALSE, one_of, whole_from
 from treewright.data.table import Table, cells_of
-from treewright.engine.grower.buffers import GrowerParams
+from treewright.engine import GrowerParams
 from treewright.errors import TreewrightError
 from treewright.learn.cart.growing import CartGrower
 from treewright.learn.cart.settings import (
@@ -61,7 +61,7 @@ class ForestClassSettings(ForestSettings, ClassSettings):
 
 
 def fit_forest(table: Table, settings: ForestSettings, runner: Runner) -> Fitted:
-    """A budget only spreads the trees over its cluster: each is grown in memory."""
+    """Fit a random forest. A budget only spreads the trees over its cluster: each is grown in memory."""
     runner.expect(table.values.size * settings.n_estimators / 4)
     grower = Shared(
         CartGrower(table, settings, GrowerParams(settings.max_depth), runner.in_memory(), unplaced="heavier"), runner

@@ -10,13 +10,20 @@ import numpy as np
 
 from treewright.allowed import number_from
 from treewright.data.table import Table
-from treewright.engine.criterion import Criterion, entropy, impurity_of
-from treewright.engine.grow import grow
-from treewright.engine.grower.buffers import GrowerParams
-from treewright.engine.ranking.ranks import rank
-from treewright.engine.splitting.column import KnownValues
-from treewright.engine.splitting.context import NodeContext
-from treewright.engine.splitting.scan import ScanScratch, best_cut, cut_range, split_by_level
+from treewright.engine import (
+    Criterion,
+    GrowerParams,
+    KnownValues,
+    NodeContext,
+    ScanScratch,
+    best_cut,
+    cut_range,
+    entropy,
+    grow,
+    impurity_of,
+    rank,
+    split_by_level,
+)
 from treewright.learn.settings import ClassSettings, CountingSettings, Fitted, TreeSettings, setting, settings_class
 from treewright.model.nodes import THRESHOLD, TOLERANCE, VALUES
 from treewright.model.tree import Tree
@@ -36,6 +43,8 @@ class ID3Settings(TreeSettings, CountingSettings, ClassSettings):
 
 
 class ID3Splitter(NamedTuple):
+    """Finds the split of most gain. It scores the columns itself, and keeps only the best so far."""
+
     criterion: Criterion
     columns: Array
     n_levels: Array  # 0 for a column of numbers.
@@ -45,10 +54,12 @@ class ID3Splitter(NamedTuple):
 
     @kernel
     def stops(self, node: Any, class_weights: Array) -> bool:
+        """Whether a node is pure."""
         return node["estimate"] <= TOLERANCE * self.least_branch
 
     @kernel
     def find_split(self, context: NodeContext) -> bool:
+        """Score all columns, and give the node the best split; false if there is none."""
         node, best = context.tree.nodes[context.node], self.best[0]
         best["gain"], best["column"], best["tolerance"] = -math.inf, -1, TOLERANCE * node["weight"]
         context.score_columns(self, self.columns)
@@ -61,6 +72,7 @@ class ID3Splitter(NamedTuple):
 
     @kernel
     def score(self, column: int, known: KnownValues, scratch: ScanScratch) -> None:
+        """Keep a column's best split if it beats the best so far."""
         if known.is_constant() or self.n_levels[column] > self.most_branches:
             return
         sorted_column, best, tolerance = known.sorted_column, self.best[0], self.best[0]["tolerance"]
@@ -78,19 +90,22 @@ class ID3Splitter(NamedTuple):
                 best["below"], best["above"] = sorted_column.ranks_beside(position)
 
     def findings(self, column: int) -> list[Array]:
+        """The best split so far, for growing on disk."""
         return [self.best]
 
     def prefers(self, found: list[Array]) -> bool:
+        """Whether another task's findings beat the best so far."""
         return bool(found[0]["gain"][0] > self.best["gain"][0] + self.best["tolerance"][0])
 
     @kernel
     def route_unknowns(self, context: NodeContext) -> None:
-        """They are shared among all branches."""
+        """Leave the unknowns to be shared among all branches."""
 
 
 def fit_id3(
     table: Table, settings: ID3Settings, params: GrowerParams, runner: Runner, criterion: Criterion | None = None
 ) -> Fitted:
+    """Fit an ID3 tree, by entropy unless another criterion is given."""
     least_branch = settings.min_weight_fraction_leaf * table.class_weights.sum()
     tree = grow_id3(table, params, runner, least_branch, settings.max_leaf_nodes, criterion)
     return Fitted(keep_best_first(tree, settings.max_leaf_nodes, runner))
@@ -104,7 +119,10 @@ def grow_id3(
     most_branches: int | None = None,
     criterion: Criterion | None = None,
 ) -> Tree:
-    """Two branches must weigh at least a whole row, or fractions of rows would be split without end."""
+    """Grow a tree by gain alone.
+
+    Two branches must weigh at least a whole row, or fractions of rows would be split without end.
+    """
     least = float(max(least_branch, 1 if table.weights is None else table.weights.min(initial=1)))
     n_levels, most = table.schema.n_levels, int(most_branches or 2**62)
     criterion = criterion or entropy(table.n_rows, runner)

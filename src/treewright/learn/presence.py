@@ -17,7 +17,7 @@ from treewright.runtime import Array, Runner
 
 
 def with_presence_columns(table: Table, runner: Runner) -> tuple[Table, Array]:
-    """The wider table, and the columns that its new ones speak of."""
+    """Add a column "is missing" for each that has unknowns; return the wider table, and those columns."""
     parts, n_columns = list(blocks(*table.values.shape)), table.values.shape[1]
     n_missing = np.sum([np.isnan(table.values[block]).sum(axis=0) for block in parts], axis=0)
     sources = np.flatnonzero((n_missing > 0) & (n_missing < table.n_rows))
@@ -33,7 +33,7 @@ def with_presence_columns(table: Table, runner: Runner) -> tuple[Table, Array]:
 
 
 def with_presence_tests(tree: Tree, schema: Schema, sources: Array, runner: Runner) -> Tree:
-    """A tree of the wider table, as one of the table itself."""
+    """Turn a tree of the wider table into one of the table itself, with tests of known against missing."""
     tree = tree.copy()
     for tests in (tree.nodes, tree.surrogates):
         added = np.flatnonzero((tests["kind"] != LEAF) & (tests["column"] >= len(schema.columns)))

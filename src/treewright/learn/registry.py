@@ -79,6 +79,7 @@ class Learner:
 
     @property
     def tasks(self) -> dict[Task, type[Settings]]:
+        """Its settings for each task that it can do."""
         return {"classification": self.for_classes, **({"regression": self.for_numbers} if self.for_numbers else {})}
 
     def fit(self, table: Table, settings: Any, runner: Runner, keeps_grown: bool = False) -> Fitted:
@@ -88,6 +89,7 @@ class Learner:
         return learn(table, settings, runner)
 
     def settings(self, task: Task, values: Mapping[str, Any]) -> Settings:
+        """Check the user's values, and make the settings for a task from them."""
         if task not in self.tasks:
             able = listing(name for name, learner in LEARNERS.items() if task in learner.tasks)
             raise TreewrightError(f"{self.name} predicts classes, not numbers. Use one of {able}.")
@@ -103,6 +105,8 @@ class Learner:
 
 @dataclass(frozen=True)
 class Fit:
+    """A fitted model, with its tree before pruning if that was kept, and the table that it learned from."""
+
     model: Model
     grown: Tree | None
     table: Table
@@ -194,13 +198,14 @@ TASK_NAMES: dict[str, Task] = {
 
 
 def learner_named(name: str) -> Learner:
+    """Look up a learner, or suggest the name that was meant."""
     if name not in LEARNERS:
         raise TreewrightError(f"There is no learner called {name!r}. {suggestion(str(name), LEARNERS)}")
     return LEARNERS[name]
 
 
 def learners_and_tasks(name: str | None, task: str | None) -> list[tuple[Learner, Task]]:
-    """Those that are possible before the target is seen."""
+    """List the learners and tasks that are possible before the target is seen."""
     if task is not None and task not in TASK_NAMES:
         raise TreewrightError(f"There is no task called {task!r}. {suggestion(str(task), TASK_NAMES)}")
     tasks = [TASK_NAMES[task]] if task else DEFAULT_LEARNERS if name is None else learner_named(name).tasks
@@ -208,7 +213,7 @@ def learners_and_tasks(name: str | None, task: str | None) -> list[tuple[Learner
 
 
 def learner_and_task(name: str | None, task: str | None, target: Values) -> tuple[Learner, Task]:
-    """Whichever of the two is not given follows from the other and from the target."""
+    """Settle the learner and the task. Whichever is not given follows from the other and from the target."""
     possible = learners_and_tasks(name, task)
     chosen = guessed_task(target) if len(possible) > 1 else possible[0][1]
     return learner_named(name or DEFAULT_LEARNERS[chosen]), chosen
@@ -234,7 +239,7 @@ def with_costs_of(frame: Frame, target_name: str, learner: Learner, values: dict
 
 
 def costs_of(frame: Frame, target_name: str, cure: str = "Costs that you give take their place.") -> Costs:
-    """Those that came with the table's file."""
+    """The costs that came with the table's file, with a notice that they are used."""
     costs = {(true, predicted): cost for true, predicted, cost in frame.costs.get(target_name, ())}
     if costs:
         notice(f"Using the costs in the table's .costs file. {cure}")
@@ -261,16 +266,19 @@ def fit_frame(
     target: Values | None = None,
     weights: Any = None,
 ) -> Fit:
+    """Encode a frame, and fit a model to it."""
     with Runner(frame.n_rows * len(selection.features), settings.n_jobs) as runner:
         return fit_table(learner, settings, table_for(settings, frame, selection, runner, target, weights), runner)
 
 
 def fit_table(learner: Learner, settings: Settings, table: Table, runner: Runner, keeps_grown: bool = False) -> Fit:
+    """Fit a model to an encoded table."""
     fitted = learner.fit(table, settings, runner, keeps_grown)
     return Fit(Model.of(learner.name, as_dict(settings), fitted.body, fitted.figures), fitted.grown, table)
 
 
 def settings_of(model: Model) -> Settings:
+    """The checked settings that a model was fitted with."""
     return learner_named(model.learner).settings(model.schema.target.task, model.settings)
 
 

@@ -33,13 +33,14 @@ class Labelled:
     weights: Any = None
 
     def as_read_by(self, model: Model, runner: Runner) -> Table:
+        """Encode the rows under the model's schema."""
         class_weight = model.settings.get("class_weight")
         return labelled_table(
             self.frame, model.schema, runner, target=self.target, weights=self.weights, class_weight=class_weight
         )
 
     def to_learn_from(self, model: Model, runner: Runner) -> Table:
-        """With the levels of every column, which a model forgets."""
+        """Encode the rows as for a new fit, with the levels of every column, which a model forgets."""
         schema, frame = model.schema, self.frame
         selection = Selection(schema.target.name, tuple(frame.names[at] for at in positions_in(frame, schema)))
         table = table_for(settings_of(model), frame, selection, runner, self.target, self.weights)
@@ -56,12 +57,13 @@ class Labelled:
 
 
 def runner_for(model: Model, rows: Labelled | None) -> Runner:
+    """Make a runner for work on a model and these rows."""
     cells = 0 if rows is None else rows.frame.n_rows * len(model.schema.columns)
     return Runner(max(cells, len(model.body) if isinstance(model.body, Tree) else 0), model.settings["n_jobs"])
 
 
 def pruned_model(model: Model, method: str, options: dict[str, Any], rows: Labelled | None) -> Model:
-    """The smaller model. The last of its ``figures["pruning"]`` says what changed."""
+    """Prune a fitted model. The last of the new one's ``pruning`` records says what changed."""
     with runner_for(model, rows) as runner:
         inputs = _pruning_inputs(model, rows, options.get("cv"), runner)
         tree = prune(model.tree, method, options, inputs, runner)

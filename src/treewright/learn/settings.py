@@ -1,4 +1,5 @@
-"""Declaring a learner's settings once: each with its default, its documentation and its check.
+"""What a learner takes and gives: its settings, each declared once with its default, check and documentation, and its
+result.
 
 An estimator inherits from its learner's settings, so they are its signature, and their methods are all private.
 """
@@ -35,11 +36,13 @@ Costs = Mapping[tuple[Any, Any], float] | None
 
 
 def setting(default: Default, allowed: Allowed, doc: str) -> Default:
+    """Declare one setting."""
     return dataclasses.field(default=default, metadata={"allowed": allowed, "doc": doc})
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 def settings_class(declared: type[Declared]) -> type[Declared]:
+    """Make a class of settings a dataclass."""
     return dataclasses.dataclass(kw_only=True, repr=False, eq=False)(declared)
 
 
@@ -95,6 +98,7 @@ class SplitForm(NamedTuple):
 
 
 def depth_setting(default: int | None) -> int | None:
+    """Declare ``max_depth``."""
     return setting(default, whole_from(0).or_none(), "The most tests on any path from the root to a leaf.")
 
 
@@ -140,13 +144,14 @@ class TreeSettings(Settings):
 
 
 def fields_of(declared: type[Settings]) -> list[dataclasses.Field[Any]]:
-    """The learner's own settings first, then those that it shares with others."""
+    """List the settings: the learner's own first, then those that it shares with others."""
     by_name = {field.name: field for field in dataclasses.fields(declared)}  # type: ignore[arg-type,unused-ignore]
     names = (name for owner in declared.__mro__ for name in inspect.get_annotations(owner) if name in by_name)
     return [by_name[name] for name in dict.fromkeys(names)]
 
 
 def checked(declared: type[Declared], values: Mapping[str, Any]) -> Declared:
+    """Make settings from the user's values, or refuse them."""
     fields = {field.name: field for field in fields_of(declared)}
     for name, value in values.items():
         if name not in fields:
@@ -159,11 +164,12 @@ def checked(declared: type[Declared], values: Mapping[str, Any]) -> Declared:
 
 
 def as_dict(settings: Settings) -> dict[str, Any]:
-    """In plain Python values, as a model holds them."""
+    """Give the settings in plain Python values, as a model holds them."""
     return {field.name: _plain(getattr(settings, field.name)) for field in fields_of(type(settings))}
 
 
 def changed(settings: Declared, **values: Any) -> Declared:
+    """Copy the settings with some other values, which are not checked."""
     return type(settings)(**(vars(settings) | values))
 
 

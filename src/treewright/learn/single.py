@@ -8,7 +8,7 @@ import numpy as np
 
 from treewright.data.folds import held_out, shuffled_rows
 from treewright.data.table import Table
-from treewright.engine.grower.buffers import GrowerParams
+from treewright.engine import GrowerParams
 from treewright.errors import TreewrightError
 from treewright.learn.presence import with_presence_columns, with_presence_tests
 from treewright.learn.settings import CountingSettings, Fitted, TreeSettings, changed
@@ -24,7 +24,7 @@ DEFAULT_HOLDOUT = 1 / 3
 
 @dataclass(frozen=True)
 class SingleTree:
-    """``learn`` is the learner itself. Its settings' ``pruning`` is "auto" or ``None``.
+    """Wraps a learner of one tree. ``learn`` is the learner itself, which sees only ``pruning`` of "auto" or ``None``.
 
     If it ``keeps_grown``, the result has the tree before pruning too, which can be much the larger.
     """
@@ -51,15 +51,18 @@ class SingleTree:
         return Fitted(prune(grown, method, options, inputs, runner), grown)
 
     def regrower(self, settings: TreeSettings) -> Callable[[Table, Runner], Tree]:
+        """Return a function that grows a tree with these settings on other rows."""
         return lambda table, runner: self.tree(table, settings, runner)
 
     def tree(self, table: Table, settings: TreeSettings, runner: Runner) -> Tree:
+        """Fit, and refuse settings that give anything but one tree."""
         body = self(table, settings, runner).body
         if not isinstance(body, Tree):
             raise TreewrightError("These settings give several trees, and pruning takes one. Use pruning='auto'.")
         return body
 
     def unaided(self, table: Table, settings: TreeSettings, runner: Runner) -> Fitted:
+        """Fit with the learner's own pruning, or with none."""
         branches = settings.unknowns == "branch"
         first_split = forced_test(table, settings, runner)
         params = GrowerParams(

@@ -7,7 +7,7 @@ import numpy as np
 from treewright.data.columns import dates
 from treewright.data.schema import Column
 from treewright.data.table import Table
-from treewright.engine.grower.buffers import GrowerParams
+from treewright.engine import GrowerParams
 from treewright.errors import TreewrightError, suggestion
 from treewright.learn.cart.growing import CartGrower
 from treewright.learn.cart.settings import CartClassSettings

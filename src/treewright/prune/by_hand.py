@@ -12,6 +12,7 @@ from treewright.runtime import Array, Runner
 
 
 def to_depth(tree: Tree, max_depth: int, runner: Runner) -> Tree:
+    """Make leaves of the nodes at a depth."""
     is_cut = np.zeros(len(tree), bool)
     if max_depth < tree.depth:
         is_cut[tree.levels[max_depth]] = True
@@ -19,6 +20,7 @@ def to_depth(tree: Tree, max_depth: int, runner: Runner) -> Tree:
 
 
 def at_nodes(tree: Tree, numbers: Sequence[int], runner: Runner) -> Tree:
+    """Make leaves of the nodes with these numbers."""
     if absent := [int(number) for number in numbers if not 1 <= number <= len(tree)]:
         raise TreewrightError(
             f"The tree has no node {listing(absent)}. Give numbers from 1 to {len(tree):,}, as its text shows them."
@@ -27,7 +29,7 @@ def at_nodes(tree: Tree, numbers: Sequence[int], runner: Runner) -> Tree:
 
 
 def by_support(tree: Tree, min_support: float, runner: Runner) -> Tree:
-    """No leaf is left with fewer rows, or a smaller share of them. A test keeps those branches that have enough."""
+    """Prune until no leaf has fewer rows, or a smaller share of them. A test keeps the branches that have enough."""
     rows = tree.class_counts.sum(axis=1)
     least = (min_support * rows[0] if min_support < 1 else min_support) * (1 - TOLERANCE)
     is_small, is_test = rows < least, ~tree.is_leaf

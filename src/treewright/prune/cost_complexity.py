@@ -1,6 +1,8 @@
 """Cost-complexity pruning (Breiman, Friedman, Olshen and Stone 1984).
 
-A test's *strength* is the least price for a leaf at which it is pruned. The strengths give the whole path of subtrees.
+A tree costs its loss plus *alpha* for each leaf. A test's *effective alpha* is the least at which it is pruned: one
+that saves 6 errors with 3 extra leaves has 2, unless a weaker test below it goes first. These give the whole path of
+subtrees.
 """
 
 import math
@@ -33,6 +35,7 @@ class PathErrors(NamedTuple):
     standard_errors: Array
 
     def choice(self, rule: str) -> int:
+        """Choose the smallest tree of least error ("min"), or within a standard error of that ("1se")."""
         tolerance = TOLERANCE * self.errors[0]
         least = int(np.argmax(self.errors <= self.errors.min() + tolerance))
         margin = self.standard_errors[least] if rule == "1se" else 0.0
@@ -40,29 +43,32 @@ class PathErrors(NamedTuple):
 
 
 def estimates_of(sums: Array, weight: float) -> PathErrors:
-    """From the weighted sums of the losses and of their squares."""
+    """Work out the mean losses and their standard errors, from the sums of the losses and of their squares."""
     means = sums[:, 0].clip(min=0) / weight
     return PathErrors(means, np.sqrt((sums[:, 1] / weight - means**2).clip(min=0) / weight))
 
 
 @dataclass(frozen=True)
 class PruningPath:
-    """``alphas`` rise from 0, so the trees shrink."""
+    """A tree's nested subtrees, one for each of the ``alphas``, which rise from 0."""
 
     tree: Tree
     effective_alphas: Array
     alphas: Array
 
     def cut_at(self, alpha: float) -> Array:
+        """Mark the nodes that are leaves at an alpha."""
         return self.effective_alphas <= alpha * (1 + TOLERANCE)
 
     def sizes_and_errors(self) -> tuple[Array, Array]:
+        """Each subtree's number of leaves and mean training loss."""
         losses, ones = training_losses(self.tree), np.ones(len(self.tree))
         figures = NodeLosses(np.column_stack([ones, losses.as_leaf]), np.column_stack([0 * ones, losses.as_test]))
         n_leaves, errors = along_path(self.tree, self.effective_alphas, self.alphas, figures).T
         return n_leaves.astype(np.int64), errors.clip(min=0) / self.tree.nodes["weight"][0]
 
     def validated(self, table: Table, runner: Runner) -> PathErrors:
+        """Measure each subtree on a table's rows."""
         losses = losses_on(self.tree, table, np.arange(table.n_rows), runner)
         return estimates_of(
             along_path(self.tree, self.effective_alphas, self.alphas, losses)[::-1], table.class_weights.sum()
@@ -71,7 +77,7 @@ class PruningPath:
     def cross_validated(
         self, table: Table, folds: Array, regrow: Callable[[Table, Runner], Tree], runner: Runner
     ) -> PathErrors:
-        """Each tree is stood for by the geometric mean of the prices between which it is best."""
+        """Estimate each subtree's error, by the path of a tree that is grown anew for each fold."""
         probes = np.append(between(self.alphas), np.finfo(float).max / 2)
         runner.expect(table.values.size * (folds.max() + 1))
 
@@ -104,6 +110,7 @@ def cross_validated_sums(
 
 
 def path_of(tree: Tree, runner: Runner) -> PruningPath:
+    """Find a tree's pruning path."""
     losses, links = training_losses(tree), np.zeros(len(tree), LINK)
     below = tree.summed_over_subtrees(np.where(tree.is_leaf, losses.as_leaf, losses.as_test))
     links["saving"], links["n_leaves"] = losses.as_leaf - below, tree.summed_over_subtrees(tree.is_leaf.astype(float))
@@ -116,13 +123,14 @@ def path_of(tree: Tree, runner: Runner) -> PruningPath:
 
 
 def never_above_parents(tree: Tree, effective_alphas: Array) -> Array:
+    """Lower each effective alpha to its parent's, in place, since a test goes when its parent does."""
     for level in tree.levels[1:]:
         effective_alphas[level] = np.minimum(effective_alphas[level], effective_alphas[tree.parents[level]])
     return effective_alphas
 
 
 def along_path(tree: Tree, effective_alphas: Array, alphas: Array, figures: NodeLosses) -> Array:
-    """For each of the rising prices, the sums of the figures over the tree that is pruned at that price."""
+    """For each of the rising alphas, add up the figures over the tree that is pruned at that alpha."""
     leaf_from = np.where(tree.is_leaf, 0, (alphas * (1 + TOLERANCE)).searchsorted(effective_alphas))
     gone_from = np.append(len(alphas), leaf_from[tree.parents[1:]])
     changes = np.zeros((len(alphas) + 1, figures.as_leaf.shape[1]))
@@ -134,7 +142,10 @@ def along_path(tree: Tree, effective_alphas: Array, alphas: Array, figures: Node
 
 @kernel
 def cut_weakest_links(nodes: Array, parents: Array, links: Array, tolerance: float) -> None:
-    """``own`` is a test's saving for each extra leaf, and ``weakest`` the least of those in its subtree."""
+    """Cut the weakest test again and again, and note the alpha at which each goes.
+
+    ``own`` is a test's saving for each extra leaf, and ``weakest`` the least of those in its subtree.
+    """
     for index in range(len(nodes) - 1, -1, -1):
         _refresh(nodes, links, index)
     alpha = 0.0

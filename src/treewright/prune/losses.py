@@ -12,13 +12,14 @@ from treewright.runtime import Array, Runner, kernel
 
 
 class NodeLosses(NamedTuple):
-    """For each node: if it were a leaf, and, while it is a test, on the rows that stay there."""
+    """What each node loses if it is a leaf, and what it loses while it is a test, on the rows that stay there."""
 
     as_leaf: Array
     as_test: Array
 
 
 def training_losses(tree: Tree) -> NodeLosses:
+    """Each node's losses on the training rows, from the figures that the tree holds."""
     if tree.schema.target.is_numeric:
         nodes = tree.nodes
         about_parent = nodes["squares"] + nodes["weight"] * (nodes["mean"] - nodes["mean"][tree.parents]) ** 2
@@ -30,6 +31,7 @@ def training_losses(tree: Tree) -> NodeLosses:
 
 
 def total_loss(tree: Tree, losses: NodeLosses) -> float:
+    """Add up the nodes' losses over a tree as it stands."""
     return float(np.where(tree.is_leaf, losses.as_leaf, losses.as_test).sum())
 
 
@@ -44,7 +46,10 @@ class _Scoring(NamedTuple):
 
 
 def losses_on(tree: Tree, table: Table, rows: Array, runner: Runner, stakes: Stakes | None = None) -> NodeLosses:
-    """Two columns: the weighted sums of the rows' losses, and of their squares. A shared row adds its fractions."""
+    """Each node's losses on some rows, in two columns: their weighted sums, and those of their squares.
+
+    A row that is shared out adds its fractions.
+    """
     stakes = stakes or tree.stakes
     scoring = _Scoring(
         tree.answers.astype(np.float64),
@@ -61,7 +66,7 @@ def losses_on(tree: Tree, table: Table, rows: Array, runner: Runner, stakes: Sta
 
 
 def validation_losses(tree: Tree, table: Table, runner: Runner) -> NodeLosses:
-    """The sums alone, over all of a table's rows."""
+    """Each node's summed losses on all of a table's rows."""
     return NodeLosses(*(sums[:, 0] for sums in losses_on(tree, table, np.arange(table.n_rows), runner)))
 
 
@@ -69,6 +74,7 @@ def validation_losses(tree: Tree, table: Table, runner: Runner) -> NodeLosses:
 def add_losses(
     routes: Routes, scoring: _Scoring, rows: Array, weights: Array, losses: NodeLosses, visits: Visits
 ) -> None:
+    """Send each row down the tree, and add its loss to every node that it reaches."""
     for position in range(len(rows)):
         row, label = rows[position], scoring.labels[rows[position]]
         for visit in range(share_out(routes, row, 0, visits)):

@@ -81,6 +81,7 @@ def _cost_complexity(
 
 
 def estimates_along(path: PruningPath, inputs: PruningInputs, cv: Any, runner: Runner) -> PathErrors:
+    """Estimate each subtree's error, on validation rows or by cross-validation."""
     if inputs.rows is None:
         raise TreewrightError(
             "'ccp' needs a way to choose a tree. Give alpha; or validation rows; or the training rows and cv=10."
@@ -112,7 +113,10 @@ def _by_hand(cut: Callable[..., Tree]) -> Callable[..., Tree]:
 
 
 class PruningMethod(NamedTuple):
-    """A method that ``counts_errors`` applies to classes alone, and knows nothing of costs and priors."""
+    """One way of pruning, with the values that its options allow.
+
+    A method that ``counts_errors`` applies to classes alone, and knows nothing of costs and priors.
+    """
 
     apply: Callable[..., Tree]
     options: Mapping[str, Allowed]
@@ -142,6 +146,7 @@ METHODS_AS_SETTINGS = [name for name in METHODS if name != "nodes"]
 
 
 def check_method(name: str, options: Mapping[str, Any], *, is_numeric: bool) -> PruningMethod:
+    """Look up a method, and refuse options or a target that do not suit it."""
     if name not in METHODS:
         raise TreewrightError(f"There is no pruning method called {name!r}. Choose from {listing(METHODS, most=20)}.")
     method = METHODS[name]
@@ -159,6 +164,7 @@ def check_method(name: str, options: Mapping[str, Any], *, is_numeric: bool) -> 
 
 
 def prune(tree: Tree, name: str, options: Mapping[str, Any], inputs: PruningInputs, runner: Runner) -> Tree:
+    """Prune a tree by a named method. The tree itself is left as it is."""
     method = check_method(name, options, is_numeric=tree.schema.target.is_numeric)
     if method.counts_errors and not tree.stakes.are_plain:
         raise TreewrightError(f"{name!r} counts errors alike, and this tree has costs or priors. Use 'ccp' or 'rep'.")

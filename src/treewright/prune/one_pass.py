@@ -23,7 +23,10 @@ def cheapest_subtree(tree: Tree, losses: NodeLosses) -> Array:
 
 
 def minimum_error(tree: Tree, m: float | None, priors: Array | None, weight_of_case: float) -> Array:
-    """Niblett and Bratko 1986, with the m-estimate of Cestnik and Bratko 1991. By default, Laplace's estimate."""
+    """Find the subtree of least expected error.
+
+    Niblett and Bratko 1986, with the m-estimate of Cestnik and Bratko 1991. By default, Laplace's estimate.
+    """
     n_classes, weights = len(tree.schema.target.sorted_seen), tree.nodes["weight"]
     m = (n_classes if m is None else m) * weight_of_case
     prior = 1 / n_classes if priors is None else priors[tree.answers]
@@ -33,7 +36,10 @@ def minimum_error(tree: Tree, m: float | None, priors: Array | None, weight_of_c
 
 
 def pessimistic(tree: Tree, z: float, weight_of_case: float) -> Array:
-    """Quinlan 1987: half an error more for each leaf, and ``z`` standard errors more for a subtree."""
+    """Find the tests that do not clearly beat a leaf.
+
+    Quinlan 1987: half an error more for each leaf, and ``z`` standard errors more for a subtree.
+    """
     errors = NodeLosses(*(losses / weight_of_case for losses in training_losses(tree)))
     weights = tree.nodes["weight"] / weight_of_case
     below = tree.summed_over_subtrees(np.where(tree.is_leaf, errors.as_leaf + 0.5, errors.as_test))

@@ -32,7 +32,7 @@ class Cluster(Protocol):
 
 
 class Budget:
-    """``limit`` is in bytes, for this process or for each task of a cluster. The folder lasts for the ``with``."""
+    """A limit in bytes, for this process or for each task of a cluster. Its folder lasts for the ``with``."""
 
     def __init__(self, limit: int, parent_folder: Path | str | None = None, cluster: Cluster | None = None) -> None:
         self.limit, self.cluster, self._parent = int(limit), cluster, parent_folder

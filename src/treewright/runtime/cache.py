@@ -30,7 +30,7 @@ _IMPORT = re.compile(r"^from treewright\.([\w.]+) import (\([^)]*\)|.*)", re.MUL
 
 
 class KernelCache(FunctionCache):
-    """Raises ``RuntimeError`` if there is no folder that it may write to."""
+    """One kernel's compiled variants on disk. Raises ``RuntimeError`` if it has no folder to write to."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
@@ -39,11 +39,12 @@ class KernelCache(FunctionCache):
         self._cache_file = _Files(folder, f"{function.__qualname__}.{sys.implementation.cache_tag}")
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
-        """Numba would first import all that it needs for compiling, which takes longer than most fits."""
+        """Load a variant. Numba would first import all that compiling needs, which outlasts most fits."""
         rtsys.initialize(target_context)
         return self._load_overload(signature, target_context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
+        """Save a variant, if that can be done."""
         # A full disk costs the next process some seconds, and must not cost this one its result.
         with suppress(OSError, TreewrightError):
             super().save_overload(signature, compiled)

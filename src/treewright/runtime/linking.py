@@ -11,7 +11,10 @@ from numba.core.compiler import Compiler
 
 
 class InnerCompiler(Compiler):
+    """Numba's compiler, stopping short of machine code."""
+
     def compile_extra(self, function: Any) -> Any:
+        """Compile a function into a library that is only ever linked into others."""
         self.state.library = _ForLinking(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)
 

@@ -78,6 +78,7 @@ def mapped_file(path: Path, shape: Shape, dtype: Any = np.float64, order: Order 
 
 
 def mapping_of(array: Array) -> MappedFile | None:
+    """The file that an array is mapped on, or ``None`` if it is in memory."""
     base: Any = array
     while isinstance(base, np.ndarray):
         base = base.base

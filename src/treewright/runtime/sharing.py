@@ -14,7 +14,7 @@ ALIGNMENT = 64
 
 
 class Shared(Generic[Value]):
-    """For ``Runner.spread``. A cluster gets the value through one scratch file, whose arrays each worker maps."""
+    """A value for ``Runner.spread``. A cluster gets it through one scratch file, whose arrays each worker maps."""
 
     def __init__(self, value: Value, runner: Runner) -> None:
         self.__dict__["value"] = value
@@ -37,5 +37,6 @@ class Shared(Generic[Value]):
 
     @cached_property
     def value(self) -> Value:
+        """The value, which a worker reads from the file at first use."""
         outline, *buffers = (self._file[span].data for span in self._spans)
         return pickle.loads(outline, buffers=buffers)

@@ -1,4 +1,7 @@
-"""What a tree is grown with: the learner's plan, and the arrays that the kernels take."""
+"""What a tree is grown with: the grower's parameters, and the arrays that its kernels fill.
+
+Threads and tasks each grow a part of the tree in buffers of their own, and the parts are joined at the end.
+"""
 
 import copy
 import math
@@ -21,16 +24,16 @@ from treewright.model.nodes import NO_BRANCH, NODE
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Empty, transient
 
-# Room that is never written to costs nothing, and saves copying.
+# Memory that is never written to costs nothing, and saves copying.
 MOST_FIRST_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
 class GrowerParams:
-    """What the engine needs to know besides the rule. The first four are the user's, and the rest the learner's.
+    """What the grower needs to know besides the splitter. The first four are the user's, and the rest the learner's.
 
-    ``first_split`` is a tree whose root's test is forced on the root. A learner that prunes what it has grown
-    first makes a copy, if it ``keeps_grown``.
+    ``first_split`` is a tree whose root's split is forced on the root. A learner that prunes what it has grown first
+    makes a copy, if it ``keeps_grown``. ``counts_cases`` has histograms count cases as well as weigh them.
     """
 
     max_depth: int | None = None
@@ -64,17 +67,18 @@ class Allocator:
         )
 
     def for_rows(self, n_rows: int, **by_row: Array) -> Self:
-        """For some rows, numbered afresh from 0, with their own ``codes`` or ``targets``. Their ranks stay."""
+        """An allocator for some rows, numbered afresh from 0, with their own ``codes`` or ``targets``."""
         part = copy.copy(self)
         part.n_rows, part.ranks = n_rows, self.ranks._replace(**by_row)  # type: ignore[arg-type]
         return part
 
     def new_samples(self, n_cases: int) -> SampleBuffer:
+        """Make the buffer for so many cases, with room for the children that share unknowns."""
         length = n_cases * (ROOM_WITH_UNKNOWNS if self.shares else 1)
         return SampleBuffer(transient(length, CASE), transient((self.n_lists, length), np.int64))
 
     def new_tree(self, n_cases: int = 0) -> TreeBuffer:
-        """With some room for a subtree of so many cases. For none, it can hold just a root."""
+        """Make a buffer with some room for a subtree of so many cases. For none, it can hold just a root."""
         more = self.most_branches + 1 if n_cases else 0
         likely = max(min(n_cases, 16_000), n_cases // 2)
         n_nodes = min(likely, MOST_FIRST_BYTES // (NODE.itemsize + 8 * self.n_classes)) + 2 * more + 1
@@ -88,7 +92,7 @@ class Allocator:
         )
 
     def with_room(self, tree: TreeBuffer) -> TreeBuffer:
-        """The same growth, with room to split one more node."""
+        """Enlarge a tree buffer, if need be, so that one more node can be split."""
         nodes, class_weights, groups, surrogates, jobs, counts = tree
         n_jobs, n_nodes, n_groups, n_surrogates = counts.tolist()
         more, most_surrogates = self.most_branches + 1, self.limits.most_surrogates
@@ -102,6 +106,7 @@ class Allocator:
         )
 
     def new_scratch(self, n_cases: int, empty: Empty = transient) -> GrowerScratch:
+        """Make one thread's scratch, for nodes of up to so many cases."""
         ranks, rows_presorted = self.ranks, self.n_rows if self.n_lists else 0
         n_labels = 1 << ranks.packing.label_bits
         return GrowerScratch(
@@ -122,7 +127,7 @@ class Allocator:
 
 
 class SubtreeTask(NamedTuple):
-    """A subtree that is ready to grow: a root with one job, whose cases are at the start of the store."""
+    """A subtree that is ready to grow: a root with one job, whose cases come first among the samples."""
 
     allocator: Allocator
     samples: SampleBuffer
@@ -130,11 +135,12 @@ class SubtreeTask(NamedTuple):
 
     @property
     def n_cases(self) -> int:
+        """The number of cases at its root."""
         return int(self.tree.jobs[0]["stop"])
 
 
 def detach_job(source: TreeBuffer, position: int, destination: TreeBuffer) -> TreeBuffer:
-    """Make one of the waiting jobs the root of a growth of its own."""
+    """Make one of the waiting jobs the root of another tree buffer."""
     index = source.jobs[position]["node"]
     destination.nodes[0], destination.class_weights[0] = source.nodes[index], source.class_weights[index]
     destination.jobs[0] = source.jobs[position]
@@ -143,6 +149,7 @@ def detach_job(source: TreeBuffer, position: int, destination: TreeBuffer) -> Tr
 
 
 def blank_node() -> Array:
+    """An array of one node, as every new one starts."""
     blank = np.zeros(1, NODE)
     blank["unknown"] = NO_BRANCH
     return blank
@@ -153,16 +160,16 @@ MOST_TREE_BYTES = 4 << 30
 
 @dataclass
 class TreePart:
-    """Its root stands in for node ``index`` of the piece ``parent``, which comes before it."""
+    """A part of a tree. Its root stands in for node ``index`` of the part ``parent``, which comes before it."""
 
     tree: TreeBuffer
     parent: int = 0
     index: int = 0
 
 
-def join_parts(pieces: Sequence[TreePart]) -> TreeBuffer:
-    """One growth, with no room to spare. A node's children still come after it."""
-    parts = [trimmed(piece.tree) for piece in pieces]
+def join_parts(tree_parts: Sequence[TreePart]) -> TreeBuffer:
+    """Join the parts into one buffer, with no room to spare. A node's children still come after it."""
+    parts = [trimmed(tree_part.tree) for tree_part in tree_parts]
     if len(parts) == 1:
         return parts[0]
     nodes, class_weights, groups, surrogates, jobs = (
@@ -174,13 +181,13 @@ def join_parts(pieces: Sequence[TreePart]) -> TreeBuffer:
         nodes[name] += np.repeat(starts[:, which], counts[:, N_NODES])
     surrogates["groups"] += np.repeat(starts[:, N_GROUPS], counts[:, N_SURROGATES])
     roots = starts[:, N_NODES]
-    for piece, root in reversed(list(zip(pieces, roots, strict=True))[1:]):
-        nodes[roots[piece.parent] + piece.index] = nodes[root]
+    for tree_part, root in reversed(list(zip(tree_parts, roots, strict=True))[1:]):
+        nodes[roots[tree_part.parent] + tree_part.index] = nodes[root]
     return TreeBuffer(nodes, class_weights, groups, surrogates, jobs, counts.sum(axis=0))
 
 
 def trimmed(tree: TreeBuffer) -> TreeBuffer:
-    """Only the part that is in use."""
+    """View only the part of a buffer that is in use."""
     nodes, class_weights, groups, surrogates, jobs, counts = tree
     n_jobs, n_nodes, n_groups, n_surrogates = counts.tolist()
     return TreeBuffer(
@@ -188,8 +195,11 @@ def trimmed(tree: TreeBuffer) -> TreeBuffer:
     )
 
 
-def refuse_a_huge_tree(pieces: Sequence[TreePart], schema: Schema) -> None:
-    n_nodes, n_groups = (sum(int(piece.tree.counts[which]) for piece in pieces) for which in (N_NODES, N_GROUPS))
+def refuse_a_huge_tree(tree_parts: Sequence[TreePart], schema: Schema) -> None:
+    """Stop a fit whose tree has outgrown the limit on memory."""
+    n_nodes, n_groups = (
+        sum(int(tree_part.tree.counts[which]) for tree_part in tree_parts) for which in (N_NODES, N_GROUPS)
+    )
     n_classes = schema.target.n_classes
     if n_nodes * (NODE.itemsize + 8 * n_classes) + 4 * n_groups > MOST_TREE_BYTES:
         widest = max(schema.columns, key=lambda column: len(column.levels))

@@ -1,4 +1,14 @@
-"""The engine's unit, splitting one node, and the depth-first loop over it."""
+"""The grower's loop: take a node from the stack, split it, and stack its children.
+
+To split a node, ``split_node`` asks the learner's splitter for the best split, gives each case its branch, adds up
+the branches and makes the children. The loop then partitions the cases and lists, so that each child owns a range.
+
+A case whose value is unknown may be shared among the branches. If 6 known cases go left, 2 go right and 1 is unknown:
+
+    partitioned:   L L L L L L R R ?
+    right child:                     R R ?     put together above the stack's top, with ? at weight 2/8
+    left child:    L L L L L L ?               the heaviest goes last and takes its parent's place, with ? at 6/8
+"""
 
 from typing import Any, NamedTuple, Protocol
 
@@ -49,25 +59,25 @@ JOB = np.dtype(
 
 # Only the oldest jobs, which are the largest, are worth handing to another thread.
 JOBS_TO_CONSIDER = 32
-# Children that share unknowns each filter their parent's lists. For more, it is quicker to deal those and merge.
+# Children that share unknowns each filter their parent's lists. For more, it is quicker to partition and merge.
 MOST_CHILDREN_TO_FILTER = 6
 
 
 class Splitter(Protocol):
-    """What a learner tells the engine. It is a named tuple whose methods are kernels; each thread has its own."""
+    """How a learner splits nodes. It is a named tuple whose methods are kernels; each thread has its own."""
 
     def stops(self, node: Any, class_weights: Array) -> bool:
         """Whether a node stays a leaf without a look at its columns."""
 
     def find_split(self, context: NodeContext) -> bool:
-        """Score the site's columns, and write the winning test into its node; false for no test."""
+        """Score the context's columns, and write the winning split into its node; false if there is none."""
 
     def route_unknowns(self, context: NodeContext) -> None:
         """Once the known cases are routed and weighed, set the node's ``unknown`` and surrogates, unless it shares."""
 
 
 class GrowerLimits(NamedTuple):
-    """A test's unknowns get a branch of their own if they have this many cases and this much weight."""
+    """Limits that the grower enforces itself. Unknowns get their own branch if they reach both least figures."""
 
     max_depth: int
     least_unknown_cases: float
@@ -167,9 +177,9 @@ def grow_depth_first(
 
 @kernel
 def split_node(splitter: Splitter, context: NodeContext, job: Any, limits: GrowerLimits) -> bool:
-    """Give a node its test and children, if the rule finds one; true if some children were stacked to grow on.
+    """Give a node its split and children, if the splitter finds one; true if some children were stacked to grow on.
 
-    Their jobs then point to where their cases will lie, once those are dealt out.
+    Their jobs then point to where their cases will lie, once those are partitioned.
     """
     if not (context.tree.nodes[context.node]["is_forced"] or splitter.find_split(context)):
         return False
@@ -218,6 +228,7 @@ def assemble(job: Any, source: SampleBuffer, destination: SampleBuffer, is_kept:
 def assemble_elsewhere(
     source: SampleBuffer, destination: SampleBuffer, jobs: Array, is_kept: Array, packing: Packing
 ) -> None:
+    """Put a job's cases together in another thread's buffer. Python can pass ``assemble`` no record."""
     assemble(jobs[0], source, destination, is_kept, packing)
 
 
@@ -312,6 +323,7 @@ def _partition_lists(context: NodeContext, n_branches: int) -> None:
 
 @kernel
 def weigh_leaf(node: Any, class_weights: Array, favourite: int) -> None:
+    """Give a leaf its weight, label and errors, from its class weights."""
     _label_leaf(node, class_weights, total(class_weights), favourite)
 
 

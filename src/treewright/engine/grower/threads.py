@@ -18,7 +18,7 @@ LEAST_WORK_TO_HAND_OVER = 8_000
 
 @dataclass
 class _Subtree(TreePart):
-    """The piece that one thread grows. It has a store until it is finished."""
+    """The part that one thread grows. It has samples until it is finished."""
 
     samples: SampleBuffer | None = None
     weight_left: float = 0.0
@@ -27,6 +27,7 @@ class _Subtree(TreePart):
 def grow_in_memory(
     task: SubtreeTask, make_splitter: Callable[[], Splitter], runner: Runner, stage: str = ""
 ) -> TreeBuffer:
+    """Grow a subtree on all the runner's threads."""
     return _Grower(task, make_splitter, runner, stage).run()
 
 
@@ -106,7 +107,7 @@ class _Grower:
         jobs = tree.jobs.view((np.void, JOB.itemsize))
         jobs[spare : tree.counts[N_JOBS]] = jobs[spare + 1 : tree.counts[N_JOBS] + 1]
         if self.allocator.shares:
-            # Without shared cases, ranges never overlap or move, and threads can share one store.
+            # Without shared cases, ranges never overlap or move, and threads can share one sample buffer.
             source, samples = samples, self.allocator.new_samples(size)
             gift.jobs[0]["top"], gift.jobs[0]["home"] = 0, -1
             self.runner.call(

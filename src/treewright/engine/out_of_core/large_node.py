@@ -1,7 +1,7 @@
-"""A node that is too large for memory, as a learner's rule sees it.
+"""Splitting a node that is too large for memory, and writing its children's cases and lists to new files.
 
-The rule's kernels run in the interpreter here. Whatever they ask of the site that takes a pass over its cases is
-handed to compiled code, and each column is scored by a task of its own.
+The splitter's kernels run in the interpreter here, on a stand-in for the node's context. Whatever takes a pass over the
+cases is handed to compiled code, and each column is scored, and later partitioned, by a task of its own.
 """
 
 from typing import Any, NamedTuple, Self, TypeVar
@@ -20,7 +20,7 @@ Copied = TypeVar("Copied")
 
 
 class OutOfCoreContext:
-    """Stands in for a ``NodeContext`` whose columns are all listed, and whose cases' rows are their positions."""
+    """Stands in for a ``NodeContext`` whose columns are all presorted, and whose cases' rows are their positions."""
 
     def __init__(self, context: NodeContext, allocator: Allocator, runner: Runner) -> None:
         self._context, self._allocator, self._runner = context, allocator, runner
@@ -29,7 +29,8 @@ class OutOfCoreContext:
         return getattr(self._context, name)
 
     def score_columns(self, scorer: ColumnScorer, columns: Array) -> None:
-        # A task makes a room of its own.
+        """Have a copy of the scorer look at each column in a task, and bring back its findings."""
+        # A task makes scratch of its own.
         context = self._context._replace(tree=trimmed(self._context.tree), scratch=None)  # type: ignore[arg-type]
         is_high = self._context.scratch.is_high
         tasks = [(scorer, _on_column(context, column), self._allocator, is_high, column) for column in columns.tolist()]
@@ -39,18 +40,23 @@ class OutOfCoreContext:
                     place[:] = figures
 
     def route_cases(self, test: Any, only_unplaced: bool) -> None:
+        """Fill in each case's branch, reading only the tested column's list."""
         self._runner.call(NodeContext.route_cases, _on_column(self._context, test["column"]), test, only_unplaced)
 
     def weigh(self) -> float:
+        """Weigh the branches, in compiled code."""
         return self._runner.call(NodeContext.weigh, self._compact())
 
     def send_unplaced(self, unplaced: int, branch: int) -> None:
+        """Send the unplaced cases down one branch, in compiled code."""
         self._runner.call(NodeContext.send_unplaced, self._compact(), unplaced, branch)
 
     def exchange_branches(self) -> None:
+        """Mirror the node's split, in compiled code."""
         self._runner.call(NodeContext.exchange_branches, self._compact())
 
     def labelled_by_branch(self, divisors: Array, branch_weights: Array) -> Self:
+        """A stand-in for the same cases, with their branches as labels."""
         self._runner.call(NodeContext.label_spare_cases, self._compact(), divisors, branch_weights)
         return type(self)(self._context.on_spare_cases(branch_weights), self._allocator, self._runner)
 
@@ -60,7 +66,7 @@ class OutOfCoreContext:
 
 
 def own_copy(value: Copied) -> Copied:
-    """A named tuple with its own copy of each array that is in memory. Those on disk are only ever read."""
+    """Copy a named tuple and each of its arrays that is in memory. Those on disk are only ever read."""
     if isinstance(value, tuple):
         return type(value)(*map(own_copy, value))
     if isinstance(value, np.ndarray) and mapping_of(value) is None:
@@ -86,6 +92,7 @@ def _score_column(
 
 @kernel
 def show_columns(scorer: ColumnScorer, context: NodeContext, columns: Array) -> None:
+    """Show columns to a scorer. The scorer comes first, since a runner tells compiled variants apart by that."""
     context.score_columns(scorer, columns)
 
 
@@ -102,7 +109,7 @@ class _Layout(NamedTuple):
 
 
 def split_on_disk(task: SubtreeTask, splitter: Splitter, runner: Runner) -> tuple[TreeBuffer, dict[int, SubtreeTask]]:
-    """The node with its children, and those of them that grow on, by their places there."""
+    """Split one node; return it with its children, and by their places the tasks of those that grow on."""
     allocator, samples, tree = task.allocator, task.samples, task.allocator.with_room(task.tree)
     job, scratch = tree.jobs[0], allocator.new_scratch(task.n_cases, runner.empty)
     tree.counts[N_JOBS] = 0
@@ -150,7 +157,7 @@ def _partition_list(
 
 @kernel
 def issue_tickets(branches: Branches, n_branches: int, tickets: Array) -> None:
-    """A case's ticket is its branch, and its place among that branch's cases. One look-up then gives both."""
+    """Give each case a ticket: its branch, and its place among that branch's cases. One look-up gives both."""
     branches.cursors[: n_branches + 1] = 0
     for position in range(len(tickets)):
         branch = signed(branches.of_case[position])
@@ -187,6 +194,7 @@ def partition_cases_by_ticket(
 def partition_list_by_ticket(
     layout: _Layout, tickets: Array, cursors: Array, entries: Array, partitioned: Array, packing: Packing
 ) -> None:
+    """Copy one presorted list into the children's lists, with the rows' new numbers."""
     for entry in entries:
         slot = packing.slot_of(entry)
         head, branch, place = entry - signed(slot), tickets[slot] >> PLACE_BITS, tickets[slot] & ((1 << PLACE_BITS) - 1)

@@ -1,7 +1,13 @@
-"""Growing within a memory budget, with the table sharded by column (Mehta, Agrawal and Rissanen 1996).
+"""The order of work when a tree grows within a memory budget (after Mehta, Agrawal and Rissanen 1996).
 
-A node that is too large for memory is split by one task for each column, and so are its lists. Any other is grown to
-the end by the ordinary grower, as one task. A task writes only to new files, so it can be run again.
+A node that is too large for memory is split on disk, by one task for each column. Any other is grown to the end by the
+ordinary grower, as one task. A task writes only to new files, so it can be run again. If a million cases fit:
+
+    2.5M  on disk
+    |-- 0.7M  waits, then grows in memory
+    '-- 1.8M  on disk, after which the root's files are needed only by the 0.7M
+        |-- 0.9M  in memory
+        '-- 0.9M  in memory, beside the other two if there are workers
 """
 
 from collections.abc import Callable
@@ -19,9 +25,9 @@ from treewright.engine.partition import SampleBuffer
 from treewright.engine.splitting.context import N_JOBS, TreeBuffer
 from treewright.runtime import Runner
 
-# What growing in memory takes for each case besides its lists: the case, a room's arrays, and a share of the tree.
+# What growing in memory takes for each case besides its lists: the case, its scratch, and a share of the tree.
 BYTES_FOR_EACH_CASE = 120
-# With shared unknowns, a store is several times as long, and may have to be enlarged.
+# With shared unknowns, a sample buffer is several times as long, and may have to be enlarged.
 GROWTH_WITH_UNKNOWNS = 5
 SUBTREES_SHARE_OF_BUDGET = 0.75
 LEAST_SUBTREE = 64
@@ -43,6 +49,7 @@ class _Waiting(NamedTuple):
 def grow_on_disk(
     task: SubtreeTask, make_splitter: Callable[[], Splitter], runner: Runner, stage: str = ""
 ) -> TreeBuffer:
+    """Grow a subtree within the runner's budget."""
     if not task.tree.counts[N_JOBS]:
         return trimmed(task.tree)
     n_cases = task.n_cases
@@ -55,7 +62,7 @@ class _Schedule:
         self.root, self.make_splitter, self.runner, self.stage = root, make_splitter, runner, stage
         to_spread = max(root.n_cases // (SUBTREES_FOR_EACH_WORKER * runner.n_workers), LEAST_SUBTREE_TO_SPREAD)
         self.most_cases = min(most_cases_in_memory(root.allocator, runner), to_spread)
-        self.pieces: list[TreePart] = []
+        self.tree_parts: list[TreePart] = []
         self.sizes: list[int] = []
         self.large: list[_Waiting] = []
         self.small: list[_Waiting] = []
@@ -68,9 +75,9 @@ class _Schedule:
                 self._split_large()
             else:
                 self._grow_small()
-            refuse_a_huge_tree(self.pieces, self.root.allocator.schema)
+            refuse_a_huge_tree(self.tree_parts, self.root.allocator.schema)
             self.runner.report(self.stage, self.weight_done / self.whole_weight)
-        return join_parts(self.pieces)
+        return join_parts(self.tree_parts)
 
     def _queue(self, waiting: _Waiting) -> None:
         (self.large if waiting.task.n_cases > self.most_cases else self.small).append(waiting)
@@ -107,13 +114,14 @@ class _Schedule:
             self._keep(node, tree)
 
     def _keep(self, node: _Waiting, tree: TreeBuffer) -> int:
-        self.pieces.append(TreePart(tree, node.parent, node.place))
+        self.tree_parts.append(TreePart(tree, node.parent, node.place))
         self.sizes.append(node.task.n_cases)
         self.weight_done += tree.nodes[0]["weight"]
-        return len(self.pieces) - 1
+        return len(self.tree_parts) - 1
 
 
 def most_cases_in_memory(allocator: Allocator, runner: Runner) -> float:
+    """How many cases a subtree may have, and still be grown in memory by one task."""
     each = 8 * allocator.n_lists * (GROWTH_WITH_UNKNOWNS if allocator.shares else 1) + BYTES_FOR_EACH_CASE
     return max(SUBTREES_SHARE_OF_BUDGET * runner.task_bytes / each, LEAST_SUBTREE)
 

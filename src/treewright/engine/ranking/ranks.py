@@ -1,4 +1,11 @@
-"""Ranking each column once, so that growing sees small integers and never sorts."""
+"""Replacing each value by its rank among its column's distinct values. An unknown comes after all others.
+
+    values  7.5  2.0  NaN  7.5         distinct  2.0  7.5
+    ranks     1    0    2    1
+
+A column with few values is *binned*: it keeps those ranks by row, and each node adds them up in a histogram. Any other
+is *presorted*: it keeps its rows in order of rank, here 1, 0, 3, 2, and each node has a range of that list.
+"""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +20,7 @@ from treewright.engine.ranking.sorting import sort_column
 from treewright.errors import TreewrightError
 from treewright.runtime import Array, Runner, kernel, signed, transient, unsigned
 
-# A column is tallied while its (value, class) cells stay in the cache and are few beside the rows.
+# A column is binned while its (value, class) cells stay in the cache and are few beside the rows.
 MOST_HISTOGRAM_CELLS = 8192
 ROWS_FOR_EACH_CELL = 4
 # A histogram has a bit for each cell, and each column's cells fill whole words of those.
@@ -27,9 +34,9 @@ ROOM_WITH_UNKNOWNS = 3
 class Ranks(NamedTuple):
     """What kernels need to know of the columns.
 
-    A column with few values is *tallied*: ``codes[row, places[column]]`` is its rank. Any other is *listed*:
-    ``places[column]`` is its sorted list. An unknown has the rank ``n_values[column]``, after all others.
-    ``values[value_starts[column] + rank]`` is the value of a rank. ``targets`` is empty unless they are numbers.
+    For a binned column, ``codes[row, places[column]]`` is a rank. For a presorted one, ``places[column]`` is its
+    list. An unknown has the rank ``n_values[column]``. ``values[value_starts[column] + rank]`` is the value of a
+    rank. ``targets`` is empty unless they are numbers.
     """
 
     n_values: Array
@@ -37,7 +44,7 @@ class Ranks(NamedTuple):
     is_presorted: Array
     places: Array
     codes: Array
-    offsets: Array  # Where each tallied column's cells start, and where the last one's end.
+    offsets: Array  # Where each binned column's cells start, and where the last one's end.
     packing: Packing
     values: Array
     value_starts: Array
@@ -46,7 +53,10 @@ class Ranks(NamedTuple):
 
 @dataclass(frozen=True)
 class RankedTable:
-    """Growing a tree uses up the ``lists``. ``weights`` are those of the ``rows``, or ``None`` if all are 1."""
+    """Some of a table's rows, ready to grow a tree on.
+
+    Growing a tree uses up the ``lists``. ``weights`` are those of the ``rows``, or ``None`` if all are 1.
+    """
 
     table: Table
     ranks: Ranks
@@ -64,7 +74,7 @@ class RankedTable:
         """The same ranks for some of the table's rows, in rising order, with lists of their own."""
         is_kept = np.zeros(self.table.n_rows, np.uint8)
         is_kept[rows] = 1
-        lists = np.empty((len(self.lists), _room(len(rows), self.has_unknowns) + 1), np.int64)
+        lists = np.empty((len(self.lists), _list_length(len(rows), self.has_unknowns) + 1), np.int64)
         if len(lists):
             runner.call(keep_entries, self.lists, len(self.rows), is_kept, lists, self.ranks.packing)
         weights = None if self.table.weights is None else self.table.weights[rows]
@@ -74,7 +84,7 @@ class RankedTable:
 
 
 def rank(table: Table, runner: Runner, least_labels: int = 1) -> RankedTable:
-    """``least_labels`` leaves room in each entry for that many labels, even if there are fewer classes."""
+    """Rank a table's columns. ``least_labels`` leaves room in each entry for more labels than there are classes."""
     if table.fold_origin is not None and table.fold_origin.values is table.values:
         return _inherited(table, table.fold_origin, least_labels, runner)
     n_rows, n_columns = table.values.shape
@@ -86,13 +96,13 @@ def rank(table: Table, runner: Runner, least_labels: int = 1) -> RankedTable:
 
     n_values = np.maximum(table.schema.n_levels, n_rows)
     n_values[binned] = [len(numbering.distinct) for numbering in found.values()]
-    values, value_starts = _room_for_values(n_values, runner)
+    values, value_starts = _array_for_values(n_values, runner)
     for column, numbering in found.items():
         values[value_starts[column] :][: n_values[column]] = numbering.distinct
     has_unknowns = any(numbering.has_unknowns for numbering in found.values()) or (
         bool(presorted) and any(runner.map(lambda block: np.isnan(table.values[block].min()), list(blocks(n_rows))))
     )
-    lists = runner.for_tasks(len(presorted), _room(n_rows, has_unknowns and runner.budget is None), np.int64)
+    lists = runner.for_tasks(len(presorted), _list_length(n_rows, has_unknowns and runner.budget is None), np.int64)
     n_levels = np.where(has_levels, table.schema.n_levels, -1).tolist()
     tasks = [
         (table.values[:, column], table.labels, n_levels[column], packing, entries, values[value_starts[column] :])
@@ -106,7 +116,7 @@ def rank(table: Table, runner: Runner, least_labels: int = 1) -> RankedTable:
     return RankedTable(table, ranks, lists, row_numbers(n_rows, runner), table.weights, has_unknowns)
 
 
-def _room_for_values(most_values: Array, runner: Runner) -> tuple[Array, Array]:
+def _array_for_values(most_values: Array, runner: Runner) -> tuple[Array, Array]:
     """An array for all columns' distinct values, and where each one's start."""
     if runner.budget is None:
         return np.empty(most_values.sum()), np.cumsum(most_values) - most_values
@@ -142,7 +152,7 @@ def _inherited(table: Table, fold_origin: FoldOrigin, least_labels: int, runner:
         if not is_kept.all():
             runner.call(renumber_codes, codes, place, np.append(0, np.cumsum(is_kept)))
 
-    lists = np.empty((len(whole.lists), _room(n_rows, whole.has_unknowns)), np.int64)
+    lists = np.empty((len(whole.lists), _list_length(n_rows, whole.has_unknowns)), np.int64)
     tails = np.full(whole.table.n_rows, -1, np.int64)
     tails[fold_origin.rows] = table.labels.astype(np.int64) << packing.slot_bits | np.arange(n_rows)
     for place, column in enumerate(np.flatnonzero(old.is_presorted).tolist()):
@@ -169,11 +179,12 @@ def _offsets(n_values: Array, packing: Packing) -> Array:
     return np.append(0, np.cumsum(words) * CELLS_IN_WORD)
 
 
-def _room(n_rows: int, has_unknowns: bool) -> int:
+def _list_length(n_rows: int, has_unknowns: bool) -> int:
     return n_rows * ROOM_WITH_UNKNOWNS if has_unknowns else n_rows
 
 
 def packing_of(table: Table, n_labels: int) -> Packing:
+    """Choose the widths of an entry's fields for a table, or refuse one that is too large for 63 bits."""
     packing = Packing(table.n_rows.bit_length(), (n_labels - 1).bit_length())
     most_values = max(table.n_rows, *(len(column.levels) for column in table.schema.columns))
     if most_values.bit_length() + packing.slot_bits + packing.label_bits > 63:
@@ -191,7 +202,7 @@ class _Numbering(NamedTuple):
 
 
 def _binned_columns(table: Table, packing: Packing, runner: Runner) -> tuple[dict[int, _Numbering], Array]:
-    """On disk there are none, since a task there has one column."""
+    """Find the columns to bin, and their codes. On disk there are none, since a task there has one column."""
     if runner.budget is not None:
         return {}, np.empty((0, 0), np.uint16)
     most_values = (
@@ -282,6 +293,7 @@ def interleave(numbers: Array, columns: Array, ranks: Array, starts: Array, code
 
 @kernel
 def mark_codes(codes: Array, starts: Array, occurs: Array) -> None:
+    """Mark which ranks of each binned column occur."""
     for row in range(len(codes)):
         for place in range(codes.shape[1]):
             occurs[unsigned(starts[place] + signed(codes[row, place]))] = True
@@ -289,6 +301,7 @@ def mark_codes(codes: Array, starts: Array, occurs: Array) -> None:
 
 @kernel
 def renumber_codes(codes: Array, place: int, new_codes: Array) -> None:
+    """Replace one binned column's ranks by new ones."""
     for row in range(len(codes)):
         codes[row, place] = new_codes[codes[row, place]]
 

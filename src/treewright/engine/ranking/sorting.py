@@ -86,6 +86,7 @@ def estimate_places(bits: Array, labels: Array, entries: Array, bands: Array, di
 
 @kernel
 def sort_by_digits(entries: Array, spare: Array, digits: Array, packing: Packing) -> None:
+    """Sort entries by the two digits of their estimated places."""
     for turn in range(2):
         source, destination = (spare, entries) if turn else (entries, spare)
         _move_by_digit(source, destination, digits[turn], packing, turn * int(np.log2(digits.shape[1])))

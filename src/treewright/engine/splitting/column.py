@@ -1,4 +1,4 @@
-"""A column's cases at one node, in order of value: what every score is computed from."""
+"""One column's cases at one node, in order of value or added up by level: what every split is scored from."""
 
 from typing import NamedTuple
 
@@ -10,16 +10,17 @@ from treewright.runtime import Array, kernel, signed, unsigned
 
 
 class SortedColumn(NamedTuple):
-    """Entries in order of rank. One from a sorted list is a case; one from a tally is all cases of a value and class.
+    """A column's entries at a node, in order of rank.
 
-    If ``unit`` is set, every entry weighs 1 and ``weights`` is not read. If ``single`` is, every entry is one case.
-    If ``numeric`` is, ``amounts`` are the weighted deviations of the target from the node's mean.
+    An entry of a presorted list is one case, and ``single`` is set. One of a histogram is all cases of a value and
+    class. If ``unit`` is set, every entry weighs 1 and ``weights`` is not read. If ``numeric`` is, ``amounts`` are
+    the weighted deviations of the target from the node's mean.
     """
 
     entries: Array
     weights: Array
     amounts: Array
-    details: Array  # For a tally: each entry's cases, and its weighted squared deviations.
+    details: Array  # For a histogram: each entry's cases, and its weighted squared deviations.
     unit: bool | np.bool_
     single: bool | np.bool_
     numeric: bool | np.bool_
@@ -27,17 +28,19 @@ class SortedColumn(NamedTuple):
 
     @kernel
     def with_entries(self, entries: Array) -> "SortedColumn":
+        """The same column with other entries, such as a slice of these."""
         return SortedColumn(
             entries, self.weights, self.amounts, self.details, self.unit, self.single, self.numeric, self.packing
         )
 
     @kernel
     def slot_at(self, position: int) -> int:
+        """Where an entry's figures are in ``weights``, ``amounts`` and ``details``."""
         return self.packing.slot_of(self.entries[unsigned(position)])
 
     @kernel
     def cases_at(self, position: int) -> float:
-        """Only a detailed tally counts cases. Otherwise they are taken to weigh 1 each."""
+        """The number of cases in an entry. Unless a histogram is detailed, its weight stands in for that."""
         if self.single:
             return 1.0
         return self.details[self.slot_at(position), 0] if len(self.details) else self.weight_at(position)
@@ -49,24 +52,29 @@ class SortedColumn(NamedTuple):
 
     @kernel
     def component_at(self, position: int) -> int:
+        """Which total an entry adds to: that of its class, or the only one of a numeric target."""
         return 0 if self.numeric else signed(self.label_at(position))
 
     @kernel
     def squares_at(self, position: int) -> float:
+        """An entry's weighted squared deviations from the node's mean."""
         if self.single:
             return self.amount_at(position) ** 2 / self.weight_at(position)
         return self.details[self.slot_at(position), 1]
 
     @kernel
     def rank_at(self, position: int) -> int:
+        """The rank of an entry's value."""
         return self.packing.rank_of(self.entries[unsigned(position)])
 
     @kernel
     def label_at(self, position: int) -> int:
+        """An entry's class."""
         return self.packing.label_of(self.entries[unsigned(position)])
 
     @kernel
     def weight_at(self, position: int) -> float:
+        """An entry's weight."""
         return 1.0 if self.unit else self.weights[self.slot_at(position)]
 
     @kernel
@@ -116,7 +124,7 @@ def add_up(sorted_column: SortedColumn, start: int, stop: int, present: Array, s
 def without_unknowns(
     sorted_column: SortedColumn, unknown_rank: int, present: Array, totals: Array
 ) -> tuple[SortedColumn, float, float]:
-    """The runs of known value, and the weight and squares of the rest, whose amounts are taken off ``totals``."""
+    """Drop the unknowns, and take their amounts off ``totals``; return the rest, and their weight and squares."""
     count = len(sorted_column.entries)
     weight = squares = 0.0
     while count and sorted_column.rank_at(count - 1) == unknown_rank:
@@ -133,7 +141,7 @@ def without_unknowns(
 def with_close_values_joined(
     sorted_column: SortedColumn, distinct: Array, least_gap: float, joined: Array
 ) -> SortedColumn:
-    """The same runs, where a value no more than ``least_gap`` above the one before it takes that one's rank."""
+    """Give each value that is no more than ``least_gap`` above the one before it that one's rank."""
     shift = sorted_column.packing.slot_bits + sorted_column.packing.label_bits
     rank = previous = sorted_column.rank_at(0)
     for position in range(len(sorted_column.entries)):
@@ -161,13 +169,14 @@ class KnownValues(NamedTuple):
 
     @kernel
     def is_constant(self) -> bool:
-        """Also if the known weight is lost in rounding beside the unknown."""
+        """Whether the column has nothing to split on here: one value, or a known weight lost in rounding."""
         if len(self.sorted_column.entries) < 2 or self.weight <= 1e-14 * self.unknown_weight:
             return True
         return self.sorted_column.rank_at(0) == self.sorted_column.rank_at(len(self.sorted_column.entries) - 1)
 
     @kernel
     def with_column(self, sorted_column: SortedColumn) -> "KnownValues":
+        """The same totals with another sorted column."""
         return KnownValues(
             sorted_column, self.weight, self.totals, self.present, self.squares, self.unknown_weight, self.node_mean
         )
@@ -191,6 +200,7 @@ class LevelTable(NamedTuple):
 
 
 def level_table(most_levels: int, n_classes: int) -> LevelTable:
+    """Make one thread's scratch for columns of up to so many levels."""
     return LevelTable(
         np.empty(most_levels, np.int64),
         np.empty(most_levels),
@@ -203,7 +213,7 @@ def level_table(most_levels: int, n_classes: int) -> LevelTable:
 
 @kernel
 def tabulate(table: LevelTable, known: KnownValues) -> int:
-    """Return the number of levels that occur."""
+    """Add up the known cases by level; return the number of levels that occur."""
     sorted_column, row = known.sorted_column, -1
     for position in range(len(sorted_column.entries)):
         if row < 0 or sorted_column.rank_at(position) != table.levels[row]:

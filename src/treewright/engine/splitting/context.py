@@ -1,4 +1,7 @@
-"""The node that is being split, as a learner's rule sees it."""
+"""The node that is being split, as a learner's splitter sees it, and the random numbers that it may draw there.
+
+Those depend only on the node's seed, and so not on which thread splits it, or when.
+"""
 
 import math
 from typing import Any, NamedTuple, Protocol
@@ -18,7 +21,7 @@ N_JOBS, N_NODES, N_GROUPS, N_SURROGATES = range(4)
 
 
 class ColumnScorer(Protocol):
-    """A named tuple whose method is a kernel."""
+    """What looks at a node's columns, one at a time. It is a named tuple, and is often the splitter itself."""
 
     def score(self, column: int, known: KnownValues, scratch: ScanScratch) -> None:
         """Look at one column's cases at the current node, and remember what was found."""
@@ -65,7 +68,7 @@ class NodeContext(NamedTuple):
 
     The node is ``tree.nodes[node]``: compiled code can neither keep a record in a tuple nor return one.
 
-    If ``by_branch`` is set, the cases' labels are their branches, and so are those of the runs that scorers get.
+    If ``by_branch`` is set, the cases' labels are their branches, and so are those of the columns that scorers get.
     """
 
     node: int
@@ -135,6 +138,7 @@ class NodeContext(NamedTuple):
 
     @kernel
     def send_unplaced(self, unplaced: int, branch: int) -> None:
+        """Send the cases that no test has placed down one branch."""
         of_case = self.scratch.branches.of_case
         for position in range(len(self.cases)):
             if of_case[position] == unplaced:
@@ -157,6 +161,7 @@ class NodeContext(NamedTuple):
 
     @kernel
     def label_spare_cases(self, divisors: Array, branch_weights: Array) -> None:
+        """Write the cases of ``labelled_by_branch``, and weigh their branches."""
         scratch, cases = self.scratch, self.scratch.branches.spare_cases[: len(self.cases)]
         for branch in range(len(branch_weights)):
             branch_weights[branch] = 0.0
@@ -170,6 +175,7 @@ class NodeContext(NamedTuple):
 
     @kernel
     def on_spare_cases(self, branch_weights: Array) -> "NodeContext":
+        """The same node, on the cases that ``label_spare_cases`` wrote."""
         scratch, cases = self.scratch, self.scratch.branches.spare_cases[: len(self.cases)]
         return NodeContext(
             self.node, branch_weights, cases, self.lists, self.start, self.unit, np.True_, self.seed, self.ranks,
@@ -238,7 +244,7 @@ def _branch_among(test: Any, groups: Array, rank: int, unknown_rank: int, unplac
 
 @kernel
 def _gather(context: NodeContext, columns: Array) -> bool:
-    """Tally those of the columns that are tallied, and file the cases' figures by row for those that are listed."""
+    """Build the binned columns' histogram, and file the cases' figures by row for the presorted columns."""
     ranks, scratch, cases, mean = (
         context.ranks,
         context.scratch,
@@ -299,5 +305,5 @@ def random_bits(seed: Any, salt: int) -> Any:
 
 @kernel
 def random_share(seed: Any, salt: int) -> float:
-    """From 0 up to 1."""
+    """Draw a number from 0 up to 1, which depends only on the seed and the salt."""
     return float(random_bits(seed, salt) >> np.uint64(11)) / 2**53

@@ -1,7 +1,13 @@
-"""Scanning a column's runs: for the best threshold, or for one branch per value.
+"""Scanning a sorted column: for the best threshold, or for one branch for each level.
 
 A *cut* at position p lies between entries p - 1 and p, where their values differ. Its *cost* is the sum of the
-impurities of its two sides.
+impurities of its two sides. The scan moves one entry at a time from the high side to the low one. By entropy:
+
+    rank    0    1    1    2    3
+    class   A    A    B    B    B
+    cost       3.25      2.75 4.00         the cut at position 3 is the cheapest
+
+A long column is first added up in blocks, and a block is skipped if a bound shows that no cut in it can be the best.
 """
 
 import math
@@ -15,7 +21,7 @@ from treewright.model.nodes import exceeds
 from treewright.model.objectives import Objective
 from treewright.runtime import Array, kernel
 
-# Shorter runs are simply walked. Longer ones are cut into blocks, most of which a bound rules out.
+# Shorter columns are simply walked. Longer ones are cut into blocks, most of which a bound rules out.
 LEAST_ENTRIES_FOR_BLOCKS = 96
 MOST_CORNERS = 64
 
@@ -30,6 +36,7 @@ class ScanScratch(NamedTuple):
 
 
 def new_scan_scratch(n_rows: int, n_classes: int) -> ScanScratch:
+    """Make one thread's scratch, for columns of up to so many rows."""
     most_blocks = 2 * math.isqrt(n_rows) + 4
     return ScanScratch(
         np.zeros((n_classes, 3)),
@@ -57,6 +64,7 @@ def cut_range(sorted_column: SortedColumn, least_weight: float, least_cases: flo
 
 @kernel
 def count_cuts(sorted_column: SortedColumn, first: int, last: int) -> int:
+    """Count the cuts from position ``first`` to ``last``."""
     count = 0
     for position in range(first, last + 1):
         count += int(sorted_column.rank_at(position) != sorted_column.rank_at(position - 1))

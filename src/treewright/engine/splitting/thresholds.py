@@ -19,6 +19,7 @@ POWERS_OF_TEN = 10.0 ** np.arange(23)
 
 @kernel
 def place_thresholds(tests: Array, ranks: Ranks, style: int, is_single: Array) -> None:
+    """Turn each cut, whose ``threshold`` and ``upper`` are the ranks beside it, into a value, in place."""
     for index in range(len(tests)):
         test = tests[index]
         if test["kind"] == THRESHOLD:
@@ -35,6 +36,7 @@ def place_thresholds(tests: Array, ranks: Ranks, style: int, is_single: Array) -
 
 @kernel
 def snapped(values: Array, below: int, above: int, is_single: bool) -> float:
+    """The largest of the distinct values that does not pass the midpoint between two of them."""
     if math.isinf(values[below]) and math.isinf(values[above]):
         return values[below]
     middle = values[below] / 2 + values[above] / 2

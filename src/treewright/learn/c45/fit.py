@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.engine.grower.buffers import GrowerParams
-from treewright.engine.ranking.ranks import rank
+from treewright.engine import GrowerParams, rank
 from treewright.learn.c45.growing import grow_c45
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45.soft import soften
@@ -50,11 +49,13 @@ class C45Run:
 
 
 def fit_c45(table: Table, settings: C45Settings, params: GrowerParams, runner: Runner) -> Fitted:
+    """Fit a C4.5 tree."""
     run = run_c45(table, settings, runner, params)
     return Fitted(run.final, run.trials[run.best].unpruned if params.keeps_grown else None)
 
 
 def run_c45(table: Table, settings: C45Settings, runner: Runner, params: GrowerParams | None = None) -> C45Run:
+    """Run all of C4.5, and keep every trial."""
     params = params or GrowerParams()
     trials = [_pruned(grown, table, settings, params, runner) for grown in _grown(table, settings, params, runner)]
     estimates = np.array([[trial.pruned.nodes["estimate"][0] for trial in trials]])

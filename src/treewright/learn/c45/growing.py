@@ -1,10 +1,8 @@
-"""Growing one C4.5 tree."""
+"""Growing one C4.5 tree, and undoing the splits that save no training errors."""
 
 from collections.abc import Callable
 
-from treewright.engine.grow import Grown, grow
-from treewright.engine.grower.buffers import GrowerParams
-from treewright.engine.ranking.ranks import RankedTable
+from treewright.engine import GrowerParams, Grown, RankedTable, grow
 from treewright.learn.c45 import EPSILON
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45.splitter import C45Splitter
@@ -21,7 +19,7 @@ def grow_c45(
     params: GrowerParams,
     runner: Runner,
 ) -> Grown:
-    """The tree is not compacted."""
+    """Grow and collapse a tree. It is not compacted."""
     tree, partitioned = grow(ranked, make_splitter, params, runner)
     tree = collapse(tree, EPSILON, runner)
     if settings.max_leaf_nodes is not None:
@@ -37,6 +35,7 @@ def collapse(tree: Tree, least_saving: float, runner: Runner) -> Tree:
 
 @kernel
 def collapse_nodes(nodes: Array, class_weights: Array, least_saving: float) -> None:
+    """Do what ``collapse`` does, from the last node to the root."""
     for index in range(len(nodes) - 1, -1, -1):
         node = nodes[index]
         if node["kind"] != LEAF:

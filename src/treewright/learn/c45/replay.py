@@ -7,9 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.engine.grow import grow
-from treewright.engine.grower.buffers import GrowerParams
-from treewright.engine.ranking.ranks import RankedTable, rank
+from treewright.engine import GrowerParams, RankedTable, grow, rank
 from treewright.engine.splitting.thresholds import snapped
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45.splitter import splitter_maker
@@ -20,6 +18,8 @@ from treewright.runtime import Array, Runner
 
 
 class ScoredSplit(NamedTuple):
+    """One column's best split at a node, with C4.5's figures for it."""
+
     column: int
     n_branches: int
     threshold: float | None

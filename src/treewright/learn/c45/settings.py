@@ -1,3 +1,5 @@
+"""C4.5's settings."""
+
 from treewright.allowed import TRUE_OR_FALSE, number_above, one_of, whole_from
 from treewright.learn.settings import ClassSettings, CountingSettings, SplitForm, TreeSettings, setting, settings_class
 

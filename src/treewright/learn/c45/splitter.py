@@ -6,11 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.engine.criterion import Entropy, entropy, impurity_of
-from treewright.engine.ranking.ranks import RankedTable
-from treewright.engine.splitting.column import KnownValues, with_close_values_joined
-from treewright.engine.splitting.context import NodeContext
-from treewright.engine.splitting.scan import ScanScratch, best_cut, count_cuts, cut_range, split_by_level
+from treewright.engine import (
+    Entropy,
+    KnownValues,
+    NodeContext,
+    RankedTable,
+    ScanScratch,
+    best_cut,
+    count_cuts,
+    cut_range,
+    entropy,
+    impurity_of,
+    split_by_level,
+)
+from treewright.engine.splitting.column import with_close_values_joined
 from treewright.learn.c45 import EPSILON
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45.subsets import LevelGroups, new_level_groups, score_subsets
@@ -45,6 +54,8 @@ class CloseValues(NamedTuple):
 
 
 class C45Splitter(NamedTuple):
+    """Finds each column's best split, and chooses among them by gain ratio or by gain."""
+
     entropy: Entropy
     min_cases: float
     by_ratio: bool
@@ -61,10 +72,12 @@ class C45Splitter(NamedTuple):
 
     @kernel
     def stops(self, node: Any, class_weights: Array) -> bool:
+        """Whether a node is pure, or too light for two branches."""
         return node["estimate"] <= TOLERANCE or exceeds(2 * self.min_cases, node["weight"])
 
     @kernel
     def score(self, column: int, known: KnownValues, scratch: ScanScratch) -> None:
+        """Note a column's best split among the candidates."""
         candidate = self.candidates[column]
         candidate["n_branches"] = 0
         if known.is_constant():
@@ -82,6 +95,7 @@ class C45Splitter(NamedTuple):
             candidate["gain"], candidate["information"] = gain / weight, information / weight
 
     def findings(self, column: int) -> list[Array]:
+        """A column's candidate, and its table of levels."""
         return [
             self.candidates[column : column + 1],
             self.tables[self.table_starts[column] : self.table_starts[column + 1]],
@@ -89,6 +103,7 @@ class C45Splitter(NamedTuple):
 
     @kernel
     def find_split(self, context: NodeContext) -> bool:
+        """Score all columns, and give the node the best candidate; false if there is none."""
         context.score_columns(self, self.columns)
         column = best_column(self.candidates, self.is_averaged, self.by_ratio, self.max_branches)
         if column < 0:
@@ -102,7 +117,7 @@ class C45Splitter(NamedTuple):
 
     @kernel
     def route_unknowns(self, context: NodeContext) -> None:
-        """They are shared among all branches."""
+        """Leave the unknowns to be shared among all branches."""
 
 
 @kernel
@@ -166,7 +181,7 @@ def best_column(candidates: Array, is_averaged: Array, by_ratio: bool, max_branc
 def splitter_maker(
     ranked: RankedTable, settings: C45Settings, runner: Runner | None = None
 ) -> Callable[[], C45Splitter]:
-    """A function that makes the rule, with scratch of its own, for each thread."""
+    """Return a function that makes a splitter, with scratch of its own, for each thread."""
     table, ranks = ranked.table, ranked.ranks
     n_levels = np.where(ranks.has_levels, ranks.n_values, -1)
     is_averaged = n_levels < MANY_VALUES * table.class_weights.sum() - TOLERANCE

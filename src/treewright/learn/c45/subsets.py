@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.engine.criterion import Entropy, impurity_of
-from treewright.engine.splitting.column import KnownValues
+from treewright.engine import Entropy, KnownValues, impurity_of
 from treewright.learn.c45 import EPSILON
 from treewright.model.nodes import GROUPS, TOLERANCE, exceeds, heaviest, total
 from treewright.runtime import Array, kernel, unsigned

@@ -15,6 +15,8 @@ _LAG, _SHORT_LAG, _DISCARDED, _MODULUS = 31, 3, 310, 2**31 - 1
 
 
 class Cycle(NamedTuple):
+    """One tree of a trial: its size, its window's, and its errors inside and outside the window."""
+
     n_nodes: int
     window: int
     window_errors: int
@@ -99,6 +101,7 @@ def draw(state: Array) -> float:
 
 @kernel
 def shuffle(order: Array, state: Array) -> None:
+    """Shuffle in place, as Release 8 does."""
     for position in range(len(order)):
         other = position + int((len(order) - position) * draw(state))
         order[position], order[other] = order[other], order[position]

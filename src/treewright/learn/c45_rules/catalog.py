@@ -27,7 +27,10 @@ class Draft(NamedTuple):
 
 
 class LeafPaths(NamedTuple):
-    """Leaf i has the conditions ``slots[starts[i] : starts[i + 1]]``, from the root down."""
+    """The paths to a tree's leaves.
+
+    Leaf i has the conditions ``slots[starts[i] : starts[i + 1]]``, from the root down.
+    """
 
     slots: Array
     starts: Array
@@ -35,7 +38,10 @@ class LeafPaths(NamedTuple):
 
 
 class Catalog:
-    """``origins`` has a tree and a node to which each condition leads. ``paths`` has an item for each tree."""
+    """The distinct conditions of some trees, each with a position.
+
+    ``origins`` has a tree and a node to which each condition leads. ``paths`` has an item for each tree.
+    """
 
     def __init__(self, trees: Sequence[Tree]) -> None:
         self._positions: dict[tuple[Condition, int], int] = {}
@@ -45,6 +51,7 @@ class Catalog:
         self.entries = np.array([(c.threshold, c.column, form) for c, form in self._positions], ENTRY)
 
     def spelt_out(self, rule: Draft) -> Rule:
+        """Turn a draft into a rule of the model."""
         return Rule(tuple(self.conditions[position] for position in rule.conditions), rule.label, 1 - rule.error)
 
     def _entered(self, tree: Tree) -> Array:

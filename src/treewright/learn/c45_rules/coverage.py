@@ -16,10 +16,12 @@ MARKS_IN_TASK = 1 << 19
 
 
 def can_fire(rule: Draft) -> bool:
+    """Whether a rule is accurate enough for C4.5 to use it at all."""
     return rule.error <= MOST_ERROR_THAT_FIRES + TOLERANCE
 
 
 def as_words(marks: Array) -> Array:
+    """Pack a mask of rows into a set of bits."""
     packed_bytes = np.packbits(marks, axis=-1, bitorder="little")
     words = np.zeros((*marks.shape[:-1], -(-marks.shape[-1] // 64)), "<i8")
     words.view(np.uint8)[..., : packed_bytes.shape[-1]] = packed_bytes
@@ -27,11 +29,13 @@ def as_words(marks: Array) -> Array:
 
 
 def as_marks(words: Array, n_rows: int) -> Array:
+    """Unpack a set of bits into a mask of rows."""
     return np.unpackbits(words.view(np.uint8), count=n_rows, bitorder="little").view(bool)
 
 
 @kernel
 def mark_rows(conditions: Array, members: Array, values: Array, marks: Array) -> None:
+    """Mark, for each condition on one column, the rows that meet it."""
     for place in range(len(conditions)):
         condition, own = conditions[place], marks[place]
         for row in range(len(values)):
@@ -40,6 +44,7 @@ def mark_rows(conditions: Array, members: Array, values: Array, marks: Array) ->
 
 @kernel
 def intersect(bits: Array, slots: Array, starts: Array, covers: Array) -> None:
+    """Find, for each rule, the rows that meet all its conditions."""
     for rule in range(len(covers)):
         cover = covers[rule]
         for place in range(starts[rule], starts[rule + 1]):
@@ -49,7 +54,7 @@ def intersect(bits: Array, slots: Array, starts: Array, covers: Array) -> None:
 
 
 class Coverage:
-    """``bits`` is conditions by words."""
+    """Which rows meet each condition. ``bits`` is conditions by words."""
 
     def __init__(self, conditions: Sequence[Condition], schema: Schema, values: Array, runner: Runner) -> None:
         self.n_rows, self._runner = len(values), runner

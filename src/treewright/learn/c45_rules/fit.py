@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.engine.grower.buffers import GrowerParams
+from treewright.engine import GrowerParams
 from treewright.errors import TreewrightError
 from treewright.learn.c45.fit import run_c45
 from treewright.learn.c45.windows import seeded
@@ -49,6 +49,7 @@ class RuleList:
 
     @cached_property
     def kept(self) -> list[Draft]:
+        """The rules that are left once the harmful ones are dropped."""
         for scores in self.rounds():
             rules = scores.rules
         return rules
@@ -90,6 +91,7 @@ def rule_lists(catalog: Catalog, table: Table, settings: C45RulesSettings, runne
 
 
 def fit_c45_rules(table: Table, settings: C45RulesSettings, runner: Runner) -> Fitted:
+    """Fit C4.5's ordered list of rules."""
     of_tree = changed(settings, soft_thresholds=False, pruning=None if settings.pruning == "auto" else settings.pruning)
     body = SingleTree(_grow)(table, of_tree, runner).body
     return Fitted(rule_set_from([body], table, settings, runner) if isinstance(body, Tree) else body)
@@ -102,6 +104,7 @@ def _grow(table: Table, settings: C45RulesSettings, params: GrowerParams, runner
 
 
 def rule_set_from(trees: Sequence[Tree], table: Table, settings: C45RulesSettings, runner: Runner) -> RuleSet:
+    """Make the final list of rules from grown trees."""
     catalog = Catalog(trees)
     final, totals = rule_lists(catalog, table, settings, runner)[-1], table.class_weights
     rules = [catalog.spelt_out(rule) for rule in final.kept if can_fire(rule)]

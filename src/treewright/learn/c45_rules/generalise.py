@@ -23,7 +23,10 @@ LEAVES_IN_TASK = 64
 
 
 class RuleRows(NamedTuple):
-    """``base_errors`` has, for each class, the error that a rule must beat. A ``significance`` of 1 is no test."""
+    """The rows that rules are shortened on, and how they are judged.
+
+    ``base_errors`` has, for each class, the error that a rule must beat. A ``significance`` of 1 is no test.
+    """
 
     bits: Array
     entries: Array
@@ -36,7 +39,10 @@ class RuleRows(NamedTuple):
 
 
 class RuleScratch(NamedTuple):
-    """``tallies`` has the weight and the errors of the rows that fail only each slot, and last of those covered."""
+    """One thread's scratch.
+
+    ``tallies`` has the weight and the errors of the rows that fail only each slot, and last of those covered.
+    """
 
     planes: Array
     carry: Array
@@ -60,6 +66,7 @@ def count_failures(met: Array, planes: Array, carry: Array, adding: bool) -> Non
 
 @kernel
 def tally_rows(data: RuleRows, word: int, bits: int, label: int, tally: Array) -> None:
+    """Add the weight and the errors of some of one word's rows to a tally."""
     weight = errors = 0.0
     while bits:
         row = unsigned(64 * word + trailing_zeros(bits))
@@ -164,7 +171,7 @@ def arrange(entries: Array, path: Array) -> int:
 
 @kernel
 def generalise(data: RuleRows, scratch: RuleScratch, path: Array, label: int) -> tuple[int, float]:
-    """The number of conditions left, which is 0 if the rule is of no use, and its error."""
+    """Shorten one path; return the number of conditions left, which is 0 if the rule is of no use, and its error."""
     n_digits = 1
     while len(path) >> n_digits:
         n_digits += 1
@@ -196,12 +203,14 @@ def generalise(data: RuleRows, scratch: RuleScratch, path: Array, label: int) ->
 def generalise_leaves(
     data: RuleRows, scratch: RuleScratch, paths: LeafPaths, first: int, stop: int, lengths: Array, errors: Array
 ) -> None:
+    """Shorten the paths of a range of leaves."""
     for leaf in range(first, stop):
         path = paths.slots[paths.starts[leaf] : paths.starts[leaf + 1]]
         lengths[leaf], errors[leaf] = generalise(data, scratch, path, paths.labels[leaf])
 
 
 def rule_rows(table: Table, catalog: Catalog, coverage: Coverage, settings: C45RulesSettings) -> RuleRows:
+    """Gather what shortening needs to know of a table."""
     totals = table.class_weights
     return RuleRows(
         coverage.bits,
@@ -216,6 +225,7 @@ def rule_rows(table: Table, catalog: Catalog, coverage: Coverage, settings: C45R
 
 
 def rules_from(paths: LeafPaths, data: RuleRows, runner: Runner) -> list[Draft]:
+    """Make a rule of each path that is of use, on all threads."""
     paths, n_leaves, n_words = paths._replace(slots=paths.slots.copy()), len(paths.labels), len(data.everyone)
     lengths, errors = np.empty(n_leaves, np.intp), np.empty(n_leaves)
     depth = int(np.diff(paths.starts).max(initial=0))

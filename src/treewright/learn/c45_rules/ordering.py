@@ -81,6 +81,7 @@ class RuleListScorer:
         self._covers, self._place_of = rows.coverage.of(rules), {rule.number: at for at, rule in enumerate(rules)}
 
     def scores(self, rules: list[Draft]) -> RuleScores:
+        """Score these rules, in this order."""
         _, labels, weights = self._rows
         order = np.array([self._place_of[rule.number] for rule in rules], np.intp)
         places, (once, twice) = np.full((2, len(labels)), len(rules)), np.zeros((2, self._covers.shape[1]), np.int64)

@@ -35,6 +35,7 @@ class ClassRules(NamedTuple):
 
     @kernel
     def bits_of_exceptions(self, right: float, wrong: float) -> float:
+        """The bits to point out the mistakes of rules that cover these weights."""
         return exception_bits(self.whole, self.of_class, right, wrong)
 
 
@@ -56,11 +57,13 @@ class RuleChoice(NamedTuple):
 
 @kernel
 def is_shorter(length: float, other: float) -> bool:
+    """Whether one description is shorter than another by more than rounding."""
     return length < other - TOLERANCE * max(abs(other), 1.0)
 
 
 @kernel
 def weigh_rules(class_rules: ClassRules, stakes: Array, n_met: Array) -> None:
+    """Add up the weight that each rule covers on each side, and count the rules that each row meets."""
     for rule in range(len(class_rules.covers)):
         for word in range(class_rules.covers.shape[1]):
             bits = class_rules.covers[rule, word]
@@ -73,6 +76,7 @@ def weigh_rules(class_rules: ClassRules, stakes: Array, n_met: Array) -> None:
 
 @kernel
 def list_rules_met(class_rules: ClassRules, places: Array) -> None:
+    """List, row by row, the rules that it meets."""
     for word in range(class_rules.covers.shape[1]):
         for rule in range(len(class_rules.covers)):
             bits = class_rules.covers[rule, word]
@@ -85,6 +89,7 @@ def list_rules_met(class_rules: ClassRules, places: Array) -> None:
 
 @kernel
 def toggle(class_rules: ClassRules, choice: RuleChoice, rule: int) -> None:
+    """Add a rule to the choice or remove it, and update what every other rule would change."""
     step = -1 if choice.is_chosen[rule] else 1
     choice.is_chosen[rule] = step > 0
     for word in range(class_rules.covers.shape[1]):
@@ -203,6 +208,7 @@ def shortest_set(class_rules: ClassRules, patterns: Array, weights: Array) -> in
 
 @kernel
 def draw_all(random: Array, draws: Array) -> None:
+    """Fill an array with Release 8's random numbers."""
     for place in range(len(draws)):
         draws[place] = draw(random)
 

@@ -1,3 +1,5 @@
+"""The settings of C4.5's rules."""
+
 from treewright.allowed import TRUE_OR_FALSE, number_above, one_of, whole_from
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.settings import setting, settings_class

@@ -23,18 +23,22 @@ MOST_UNTRIMMED_CASES, TRIMMED_WEIGHT = 4001, 0.2
 
 
 class Trials(NamedTuple):
-    """All that were built. If boosting stopped early, the last one was very "accurate" or very "inaccurate"."""
+    """The trials of one fit.
+
+    All that were built. If boosting stopped early, the last one was very "accurate" or very "inaccurate".
+    """
 
     built: list[Member]
     stopped: Literal["accurate", "inaccurate"] | None = None
 
     @property
     def kept(self) -> list[Member]:
+        """The trials that vote."""
         return self.built[:-1] if self.stopped == "inaccurate" and len(self.built) > 1 else self.built
 
 
 def boost(builder: TrialBuilder, inputs: TrialInputs, build: Callable[[TrialInputs], tuple[Tree, Member]]) -> Trials:
-    """``build`` gives a pruned tree, and the tree or rules made of it."""
+    """Build trial after trial. ``build`` gives a pruned tree, and the tree or rules made of it."""
     table, runner, n_trials = builder.table, builder.runner, builder.settings.trials
     if n_trials == 1:
         return Trials([build(replace(inputs, is_last=True))[1]])

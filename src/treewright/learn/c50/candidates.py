@@ -25,16 +25,18 @@ CANDIDATE = np.dtype(
 
 @kernel
 def single(number: float) -> float:
-    """Rounded to 32 bits. C5.0 compares such figures, and that decides its ties."""
+    """Round to 32 bits. C5.0 compares such figures, and that decides its ties."""
     return np.float64(np.float32(number))
 
 
 @kernel
 def offer(candidate: Any, gain: float, information: float, n_branches: int) -> None:
+    """Note a column's best split."""
     candidate["gain"], candidate["information"] = single(gain), single(information)
     candidate["n_branches"] = n_branches
 
 
 @kernel
 def bits_for(choices: float) -> float:
+    """The bits that it takes to name one of so many choices."""
     return math.log2(choices) if choices > 0 else 0.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.engine.grower.buffers import GrowerParams
+from treewright.engine import GrowerParams
 from treewright.errors import notice
 from treewright.learn.c50.boosting import Trials, boost
 from treewright.learn.c50.rule_sets import RuleMaker
@@ -30,11 +30,13 @@ class C50Run:
 
     @property
     def body(self) -> Member | Boosted:
+        """What predicts: the first trial, or all the trials that vote."""
         kept = self.trials.kept
         return Boosted(kept[0].schema, tuple(kept)) if len(kept) >= LEAST_BOOSTED_TRIALS else kept[0]
 
 
 def fit_c50(table: Table, settings: C50Common, params: GrowerParams, runner: Runner) -> Fitted:
+    """Fit a C5.0 tree or rule set, or boost several."""
     run = run_c50(table, settings, params, runner)
     body, stopped = run.body, run.trials.stopped
     if stopped:
@@ -46,6 +48,7 @@ def fit_c50(table: Table, settings: C50Common, params: GrowerParams, runner: Run
 
 
 def run_c50(table: Table, settings: C50Common, params: GrowerParams, runner: Runner) -> C50Run:
+    """Run all of C5.0, and keep every trial."""
     for_rules = isinstance(settings, C50RulesSettings)
     # Rules and boosting go over the cases many times.
     runner.expect(table.values.size * settings.trials * (1 + for_rules))

@@ -20,7 +20,7 @@ LINK = np.dtype([("node", "i8"), ("first", "i8"), ("saving", "f8"), ("n_leaves",
 
 
 def prune_globally(tree: Tree, errors: float, n_cases: int, runner: Runner) -> Tree:
-    """``errors`` are the tree's on the training cases. It is used up."""
+    """Cut a tree's weakest tests, in place, and compact it. ``errors`` are its errors on the training cases."""
     runner.call(count_errors, tree.nodes, tree.class_weights)
     order = postorder(tree, LEAST_WEIGHT_TO_ENTER, runner)
     links = np.zeros(np.count_nonzero(tree.nodes["n_branches"][order]), LINK)
@@ -45,6 +45,7 @@ def count_errors(nodes: Array, class_weights: Array) -> None:
 def cut_weakest(
     nodes: Array, class_weights: Array, parents: Array, links: Array, allowance: float, scratch: Array
 ) -> None:
+    """Make leaves of the tests that save least for each leaf, until the allowance of errors is spent."""
     n_leaves, positions, chosen = scratch[0], scratch[1], scratch[2]
     for index in range(len(nodes) - 1, -1, -1):
         node = nodes[index]
@@ -102,7 +103,10 @@ def _weakest(links: Array, allowance: float, chosen: Array) -> int:
 
 
 def postorder(tree: Tree, least_weight: float, runner: Runner) -> Array:
-    """The nodes' indices. A branch of no more than ``least_weight`` is not entered."""
+    """List the nodes in C5.0's order: children before parents, and branches in turn, that of N/A first.
+
+    A branch of no more than ``least_weight`` is not entered.
+    """
     order, waiting = np.empty((2, len(tree)), np.intp)
     return order[runner.call(list_backwards, tree.nodes, least_weight, order, waiting) :]
 

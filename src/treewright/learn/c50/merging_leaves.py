@@ -1,4 +1,4 @@
-"""Tidying a pruned tree: drop the values that cannot reach a test, and merge its like leaves."""
+"""Merging the sibling leaves of a pruned tree that give the same class."""
 
 from dataclasses import replace
 
@@ -16,7 +16,7 @@ SAME_LABEL, SAME_LABEL_AND_FILL, ALL_EMPTY = range(3)
 
 
 def merge_like_leaves(tree: Tree, described: Array, merging: int, runner: Runner) -> Tree:
-    """The tree is used up."""
+    """Drop the levels that cannot reach each test, and merge its like leaves, in place; then compact."""
     nodes = tree.nodes
     by_value = np.flatnonzero(nodes["kind"] == VALUES)
     if not len(by_value) and not len(tree.groups):
@@ -35,7 +35,7 @@ def merge_like_leaves(tree: Tree, described: Array, merging: int, runner: Runner
 def merge_leaves(
     nodes: Array, class_weights: Array, groups: Array, described: Array, merging: int, scratch: Array
 ) -> None:
-    """Children come first, since merging moves them. An empty leaf that has no value left is dropped."""
+    """Merge like leaves, children first, since merging moves them. An empty leaf with no level left is dropped."""
     new_branch, leaders = scratch[0], scratch[1]
     for index in range(len(nodes) - 1, -1, -1):
         node = nodes[index]

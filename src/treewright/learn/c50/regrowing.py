@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from treewright.data.blocks import taken
-from treewright.engine.grow import grow_subtree, single_columns
 from treewright.engine.grower.buffers import Allocator, SubtreeTask
 from treewright.engine.grower.depth_first import WorkSharing, force_split, grow_depth_first, start_root
+from treewright.engine.growing import grow_subtree, single_columns
 from treewright.engine.out_of_core.schedule import most_cases_in_memory
 from treewright.engine.partition import CASE, FINISHED, PAUSED, SampleBuffer
 from treewright.engine.ranking.presorted import copy_entries
@@ -30,7 +30,10 @@ MOST_SMALL_WORK = 40_000
 
 
 class C50Regrower:
-    """One thread's. The engine is called from here and not from pruning's kernel, so that it is compiled only once."""
+    """Grows raised subtrees again, for one thread.
+
+    The engine is called from here and not from pruning's kernel, so that it is compiled only once.
+    """
 
     def __init__(
         self, allocator: Allocator, make_splitter: Callable[[], C50Splitter], source: RowRanks, runner: Runner

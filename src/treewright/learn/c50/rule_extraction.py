@@ -1,4 +1,4 @@
-"""Each node of a tree proposes a rule: its path, less the conditions that do not pay their way.
+"""Extracting a rule from each node of a tree: its path, less the conditions that do not pay their way.
 
 Sets of cases are sets of bits: case c is bit c % 64 of word c // 64.
 """
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.engine.criterion import Entropy
+from treewright.engine import Entropy
 from treewright.model.firing import meets
 from treewright.model.nodes import TOLERANCE, exceeds
 from treewright.runtime import Array, kernel, trailing_zeros, unsigned
@@ -19,7 +19,9 @@ ONE = np.uint64(1)
 
 
 class RuleCases(NamedTuple):
-    """``values`` is columns by cases. ``penalties[p, t]`` is what answering p costs a case of class t.
+    """The cases that rules are judged on.
+
+    ``values`` is columns by cases. ``penalties[p, t]`` is what answering p costs a case of class t.
 
     Its last row is for a case that no rule covers.
     """
@@ -57,7 +59,7 @@ class ExtractionScratch(NamedTuple):
 
 
 class ExtractedRules(NamedTuple):
-    """For each proposing node: the nodes whose conditions stay, else 0; the class weights and the cases covered."""
+    """For each node tried: the nodes whose conditions stay, else 0; the class weights and the cases covered."""
 
     nodes: Array
     kept: Array
@@ -70,7 +72,7 @@ class ExtractedRules(NamedTuple):
 def extract_rules(
     bits: Entropy, cases: RuleCases, paths: NodePaths, scratch: ExtractionScratch, extracted: ExtractedRules
 ) -> None:
-    """Nodes that follow one another in postorder share most of their path, whose sets are kept."""
+    """Make a rule of each node. Those that follow one another in postorder share the sets of their common path."""
     for turn in range(len(extracted.nodes)):
         index, kept = extracted.nodes[turn], extracted.kept[turn]
         label, length = paths.labels[index], paths.depths[index]
@@ -157,6 +159,7 @@ def _tally_near_misses(cases: RuleCases, scratch: ExtractionScratch, kept: Array
 
 @kernel
 def add_up(cases: RuleCases, word: int, marks: Any, tally: Array) -> None:
+    """Add the weights of some of one word's cases to their classes' totals."""
     while marks:
         case = unsigned(64 * word + trailing_zeros(marks))
         marks &= marks - ONE

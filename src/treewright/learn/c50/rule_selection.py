@@ -23,7 +23,10 @@ STANDING = np.dtype([("leader", "i4"), ("runner_up", "i4")])
 
 
 class RuleSelection(NamedTuple):
-    """``covers`` is words by rules. A rule's ``change`` is the rise in ``errors`` if it is added or removed."""
+    """The candidate rules, which of them are chosen, and the votes that those give each case.
+
+    ``covers`` is words by rules. A rule's ``change`` is the rise in ``errors`` if it is added or removed.
+    """
 
     cases: RuleCases
     rules: Array

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.engine.criterion import entropy
+from treewright.engine import entropy
 from treewright.errors import TreewrightError
 from treewright.learn.c50.candidates import NUMBERS, ORDERED, bits_for
 from treewright.learn.c50.global_pruning import postorder
@@ -39,7 +39,10 @@ MOST_BITS = 2 * 10**10
 
 
 class CandidateRule(NamedTuple):
-    """``tally`` has the class weights that it covers, without the factors for costs."""
+    """A rule that may be chosen.
+
+    ``tally`` has the class weights that it covers, without the factors for costs.
+    """
 
     conditions: tuple[Condition, ...]
     label: int
@@ -57,6 +60,7 @@ class RuleMaker:
         self.cost_of: ConditionCosts
 
     def rules_of(self, tree: Tree, inputs: TrialInputs) -> RuleSet:
+        """Extract candidates from a trial's tree, and choose the rules that vote."""
         table = self.builder.table
         if not inputs.is_later_trial:
             self.cost_of = ConditionCosts(self.builder, int(inputs.usable.sum()), tree.tested_columns)
@@ -216,7 +220,10 @@ def _refuse_too_many(n_candidates: int, n_rows: int) -> None:
 
 
 class ConditionCosts:
-    """Only the numbers that the first trial's tree tests are charged for their thresholds."""
+    """The bits that it takes to state a condition.
+
+    Only the numbers that the first trial's tree tests are charged for their thresholds.
+    """
 
     def __init__(self, builder: TrialBuilder, n_usable: int, first_tested: list[int]) -> None:
         self._builder, self._for_column, self._first_tested = builder, bits_for(n_usable), set(first_tested)

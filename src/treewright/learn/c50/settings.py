@@ -1,3 +1,5 @@
+"""C5.0's settings."""
+
 from treewright.allowed import COSTS, TRUE_OR_FALSE, Allowed, number_from, one_of, whole_from
 from treewright.learn.settings import ClassSettings, Costs, SplitForm, TreeSettings, setting, settings_class
 
@@ -29,6 +31,8 @@ class C50Common(TreeSettings, ClassSettings):
 
 @settings_class
 class C50Settings(C50Common):
+    """The settings of C5.0's trees."""
+
     soft_thresholds: bool = setting(
         False, TRUE_OR_FALSE, "Share a row that lies near a threshold between its two sides. Predictions change."
     )
@@ -36,6 +40,8 @@ class C50Settings(C50Common):
 
 @settings_class
 class C50RulesSettings(C50Common):
+    """The settings of C5.0's rules."""
+
     pruning: str | None = setting(
         "auto", one_of("auto", None), "'auto' draws the rules from the pruned tree, as C5.0 does; None from the grown."
     )

@@ -5,10 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.engine.criterion import Entropy, impurity_of
-from treewright.engine.splitting.column import KnownValues
-from treewright.engine.splitting.context import NodeContext
-from treewright.engine.splitting.scan import ScanScratch, best_cut, count_cuts, cut_range, next_value, split_by_level
+from treewright.engine import (
+    Entropy,
+    KnownValues,
+    NodeContext,
+    ScanScratch,
+    best_cut,
+    count_cuts,
+    cut_range,
+    impurity_of,
+    split_by_level,
+)
+from treewright.engine.splitting.scan import next_value
 from treewright.learn.c50.candidates import EACH_VALUE, EPSILON, NUMBERS, ORDERED, SUBSETS, bits_for, offer, single
 from treewright.learn.c50.subsets import Blocks, score_subsets
 from treewright.model.nodes import THRESHOLD, TOLERANCE, VALUES, exceeds, total
@@ -31,7 +39,10 @@ COLUMN = np.dtype(
 
 
 class GainLimits(NamedTuple):
-    """The least gain is ``of_mean`` times the mean gain plus ``of_coding`` times the cost of naming a column."""
+    """What a split must reach to be considered.
+
+    The least gain is ``of_mean`` times the mean gain plus ``of_coding`` times the cost of naming a column.
+    """
 
     min_cases: float
     of_mean: float
@@ -40,6 +51,8 @@ class GainLimits(NamedTuple):
 
 
 class C50Splitter(NamedTuple):
+    """Finds each column's best split, and chooses among them by gain ratio, preferring simpler ones."""
+
     entropy: Entropy
     limits: GainLimits
     columns: Array  # Those that may be tested.
@@ -53,6 +66,7 @@ class C50Splitter(NamedTuple):
 
     @kernel
     def stops(self, node: Any, class_weights: Array) -> bool:
+        """Whether a node is all but pure, too light, or without a budget for two leaves."""
         weight = node["weight"]
         return (
             not exceeds(NEARLY * weight, weight - node["estimate"])
@@ -62,6 +76,7 @@ class C50Splitter(NamedTuple):
 
     @kernel
     def score(self, column: int, known: KnownValues, scratch: ScanScratch) -> None:
+        """Note a column's best split among the candidates."""
         candidate, described = self.candidates[column], self.described[column]
         candidate["gain"] = 0.0
         if known.is_constant():
@@ -81,11 +96,13 @@ class C50Splitter(NamedTuple):
             _score_cut(self, candidate, described, known, scratch)
 
     def findings(self, column: int) -> list[Array]:
+        """A column's candidate, and its table of levels."""
         start, n_levels = self.described["table"][column], self.described["n_levels"][column]
         return [self.candidates[column : column + 1], self.tables[start : start + n_levels]]
 
     @kernel
     def find_split(self, context: NodeContext) -> bool:
+        """Score the usable columns, and give the node the best candidate; false if there is none."""
         context.score_columns(self, self.columns)
         column = _best_column(self.candidates, self.described, self.columns, self.limits, total(context.class_weights))
         if column < 0:
@@ -107,7 +124,7 @@ class C50Splitter(NamedTuple):
 
     @kernel
     def route_unknowns(self, context: NodeContext) -> None:
-        """They are shared among all branches."""
+        """Leave the unknowns to be shared among all branches, by weights without the factors for costs."""
         if len(self.factors):
             branches, n_branches = context.scratch.branches, signed(context.tree.nodes[context.node]["n_branches"])
             apportion_plainly(branches, n_branches, total(branches.weights[:n_branches]), self.factors)

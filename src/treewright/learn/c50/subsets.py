@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.engine.criterion import Entropy, impurity_of
-from treewright.engine.splitting.column import KnownValues, LevelTable, level_table, tabulate
+from treewright.engine import Entropy, KnownValues, LevelTable, impurity_of, level_table, tabulate
 from treewright.learn.c50.candidates import EPSILON, offer
 from treewright.model.nodes import TOLERANCE, exceeds
 from treewright.runtime import Array, kernel, unsigned
@@ -18,7 +17,9 @@ MOST_BLOCKS = 256
 
 
 class Blocks(NamedTuple):
-    """A block is a row of ``levels``. ``order`` lists those that are left, without that of N/A.
+    """One thread's scratch for merging levels into blocks.
+
+    A block is a row of ``levels``. ``order`` lists those that are left, without that of N/A.
 
     A row was merged into the row ``leaders[row]`` at step ``steps[row]``. ``charges[n, k]`` is the bits that it takes
     to name a partition of n things into k blocks.
@@ -45,6 +46,7 @@ def partition_charges(most_levels: int) -> Array:
 
 
 def new_blocks(charges: Array, n_classes: int) -> Blocks:
+    """Make the scratch for as many levels as there are charges."""
     most = len(charges)
     order, leaders, steps, slots = np.empty((4, most), np.int64)
     losses = np.empty((min(most, MOST_BLOCKS),) * 2)
@@ -55,7 +57,10 @@ def new_blocks(charges: Array, n_classes: int) -> Blocks:
 def score_subsets(
     blocks: Blocks, bits: Entropy, candidate: Any, known: KnownValues, min_cases: float, apart: int, table: Array
 ) -> None:
-    """``apart`` is 1 if the first level is N/A, which keeps a block of its own. ``table`` gets each level's branch."""
+    """Find a column's best grouping of levels, and offer it as the candidate.
+
+    ``apart`` is 1 if the first level is N/A, which keeps a block of its own. ``table`` gets each level's branch.
+    """
     levels, weight = blocks.levels, known.weight + known.unknown_weight
     n_rows = tabulate(levels, known)
     gain, sizes = impurity_of(bits, known.totals, known.present), bits.term(known.unknown_weight)

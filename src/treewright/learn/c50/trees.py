@@ -1,4 +1,4 @@
-"""Building one C5.0 tree: grow it, prune it locally and globally, and tidy it."""
+"""Building one C5.0 tree: grow it, prune it locally and globally, and merge its like leaves."""
 
 import math
 from collections.abc import Callable
@@ -13,10 +13,8 @@ from treewright.data.by_class import cost_matrix
 from treewright.data.columns import NOT_APPLICABLE
 from treewright.data.schema import Column
 from treewright.data.table import Table
-from treewright.engine.criterion import entropy
-from treewright.engine.grow import grow
-from treewright.engine.grower.buffers import Allocator, GrowerParams
-from treewright.engine.ranking.ranks import RankedTable, rank
+from treewright.engine import GrowerParams, RankedTable, entropy, grow, rank
+from treewright.engine.grower.buffers import Allocator
 from treewright.engine.ranking.resorting import row_ranks
 from treewright.learn.c50.candidates import CANDIDATE, EACH_VALUE, NUMBERS, ORDERED, SUBSETS
 from treewright.learn.c50.global_pruning import count_errors, prune_globally
@@ -94,6 +92,7 @@ class TrialBuilder:
         )
 
     def whole(self) -> TrialInputs:
+        """The inputs of a first trial: all rows and all columns."""
         table = self.table
         return TrialInputs(
             self.ranked.rows, table.weights, np.ones(len(self.described), bool), table.n_rows, self.min_cases
@@ -104,6 +103,7 @@ class TrialBuilder:
         return weights / self.factors[labels] if len(self.factors) else weights
 
     def build(self, inputs: TrialInputs) -> TrialTrees:
+        """Grow and prune one tree."""
         settings, table, runner = self.settings, self.table, self.runner
         ranked, make_splitter = self._ranked_for(inputs), self._splitter_maker(inputs)
         allocator = Allocator(ranked, self.params)
@@ -206,11 +206,12 @@ class TrialBuilder:
 
 
 def tree_size(tree: Tree) -> int:
-    """As C5.0 counts it: the leaves that hold cases."""
+    """A tree's size as C5.0 counts it: the leaves that hold cases."""
     return int(np.count_nonzero(tree.is_leaf & (tree.nodes["weight"] >= EMPTY)))
 
 
 def has_not_applicable(column: Column) -> bool:
+    """Whether a column's first level is C5.0's N/A."""
     return column.levels[:1] == (NOT_APPLICABLE,)
 
 

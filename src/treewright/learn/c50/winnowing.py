@@ -13,13 +13,17 @@ from treewright.runtime import Array
 
 
 class Winnowed(NamedTuple):
-    """A column's importance is the factor by which the errors rise without it, or 0 if it has none."""
+    """Which columns winnowing keeps.
+
+    A column's importance is the factor by which the errors rise without it, or 0 if it has none.
+    """
 
     usable: Array
     importances: Array
 
 
 def winnow(builder: TrialBuilder) -> Winnowed:
+    """Choose the columns to use, by a tree on half the cases that is tried on the other half."""
     table, whole = builder.table, builder.whole()
     if table.n_rows < 2:
         return Winnowed(whole.usable, np.ones(len(whole.usable)))

@@ -1,4 +1,4 @@
-"""rpart's complexity of each test: the price at which it stops paying for itself.
+"""rpart's complexity of each test: the alpha at which it stops paying for itself.
 
 rpart works this out while it grows, left side first, with bounds that only approximate weakest-link pruning. Its trees
 depend on the approximation, so the same steps are taken here, on a tree that is already grown.
@@ -36,6 +36,7 @@ def complexities(tree: Tree, alpha: float, runner: Runner) -> Array:
 
 @kernel
 def walk_left_first(nodes: Array, parents: Array, risks: Array, alpha: float, states: Array) -> None:
+    """Visit the nodes in rpart's order, and leave each one's complexity in ``states``."""
     index = 0
     states[0]["ceiling"] = math.inf if nodes[0]["is_forced"] else risks[0]
     while True:

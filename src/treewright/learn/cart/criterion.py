@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from treewright.engine.criterion import Entropy, Gini, impurity_of
-from treewright.engine.splitting.column import KnownValues
-from treewright.engine.splitting.scan import ScanScratch, best_cut, best_cut_by_objective, best_cut_by_squares
+from treewright.engine import Entropy, KnownValues, ScanScratch, best_cut, impurity_of
+from treewright.engine.criterion import Gini
+from treewright.engine.splitting.scan import best_cut_by_objective, best_cut_by_squares
 from treewright.model.objectives import Objective, SquaredError
 from treewright.model.poisson import Poisson
 from treewright.runtime import Array, kernel

@@ -10,7 +10,7 @@ from treewright.data.blocks import blocks, filled, rows_where
 from treewright.data.by_class import cost_matrix, prior_shares
 from treewright.data.folds import folds_of
 from treewright.data.table import Table
-from treewright.engine.grower.buffers import GrowerParams
+from treewright.engine import GrowerParams
 from treewright.errors import counted, listing, notice
 from treewright.learn.cart.complexity import complexities
 from treewright.learn.cart.growing import CartGrower
@@ -28,6 +28,7 @@ from treewright.runtime import Array, Runner
 
 
 def fit_cart(table: Table, settings: CartSettings, params: GrowerParams, runner: Runner) -> Fitted:
+    """Fit a CART tree, with its table of cp values."""
     table = table if params.branches_unknowns else _as_rpart_reads(table, runner)
     cv = DEFAULT_FOLDS if settings.cv is None and settings.cp_rule else settings.cv
     runner.expect(table.values.size * (1 if cv is None else DEFAULT_FOLDS))
@@ -108,7 +109,7 @@ def _grown(tree: Tree, alpha: float, settings: CartSettings, runner: Runner) -> 
 
 
 def _distinct(effective_alphas: Array, alpha: float) -> Array:
-    """From the highest down, and then the price."""
+    """The distinct effective alphas from the highest down, and then ``alpha`` itself."""
     rising = np.append(alpha, np.sort(effective_alphas[effective_alphas > alpha]))
     return rising[np.append(True, rising[1:] > rising[:-1] * (1 + TOLERANCE))][::-1]
 

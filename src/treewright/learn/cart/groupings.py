@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.engine.splitting.column import KnownValues, LevelTable, level_table, order_by_keys, tabulate
-from treewright.engine.splitting.context import random_share
+from treewright.engine import KnownValues, LevelTable, level_table, order_by_keys, random_share, tabulate
 from treewright.learn.cart.criterion import CartCriterion
 from treewright.model.nodes import exceeds
 from treewright.runtime import Array, kernel, trailing_zeros
@@ -15,6 +14,8 @@ POWER_ITERATIONS = 20
 
 
 class SplitLimits(NamedTuple):
+    """What each side of a split must hold, and how splits are searched for."""
+
     least_cases: float
     least_weight: float
     is_random: bool
@@ -31,10 +32,13 @@ class Groupings(NamedTuple):
 
 
 def new_groupings(most_levels: int, n_classes: int) -> Groupings:
+    """Make one thread's scratch, for columns of up to so many levels."""
     return Groupings(level_table(most_levels, n_classes), np.empty((4, n_classes)), np.empty(most_levels, bool))
 
 
 class GroupingSearch(NamedTuple):
+    """What stays the same throughout the search on one column."""
+
     criterion: CartCriterion
     limits: SplitLimits
     scratch: Groupings

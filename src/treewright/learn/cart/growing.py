@@ -7,10 +7,7 @@ import numpy as np
 
 from treewright.data.blocks import scaled_by_code
 from treewright.data.table import Table
-from treewright.engine.criterion import entropy
-from treewright.engine.grow import grow
-from treewright.engine.grower.buffers import GrowerParams
-from treewright.engine.ranking.ranks import RankedTable, rank
+from treewright.engine import GrowerParams, RankedTable, entropy, grow, rank
 from treewright.engine.splitting.thresholds import MIDPOINT
 from treewright.errors import TreewrightError
 from treewright.learn.cart.criterion import ENTROPY, KINDS, OBJECTIVE, CartCriterion
@@ -24,12 +21,12 @@ from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
 
-# Without a count of cases, a tally's weights stand in for it, and any weight at all is then one case.
+# Without a count of cases, a histogram's weights stand in for it, and any weight at all is then one case.
 ANY_CASE = 5e-324
 
 
 class CartGrower:
-    """Priors and costs act through the cases' weights, which are scaled by class while a tree grows."""
+    """Grows CART trees on one table. Priors and costs act through the cases' weights, scaled by class meanwhile."""
 
     def __init__(
         self,
@@ -74,7 +71,10 @@ class CartGrower:
         self.ranked = rank(table, runner, least_labels=3 if params.most_surrogates else 1)
 
     def grow(self, ranked: RankedTable, runner: Runner, alpha: float = -1.0, **changes: int) -> Tree:
-        """A tree on ``self.ranked`` or a subset of it. ``changes`` are to the plan."""
+        """Grow a tree on ``self.ranked`` or a subset of it. ``changes`` are to the grower's parameters.
+
+        A node that loses no more than ``alpha`` stays a leaf.
+        """
         schema, ranks, params = self.table.schema, ranked.ranks, replace(self.params, **changes)  # type: ignore[arg-type]
         stopping = Stopping(self.least_split, self.settings.min_impurity_decrease * self.total_weight, float(alpha))
 

@@ -1,3 +1,5 @@
+"""CART's settings, and those that forests share with it under other defaults."""
+
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,19 +21,23 @@ FEATURES = whole_from(1) | Allowed("a share up to 1.0", lambda value: SHARE.acce
 
 
 def split_setting(default: int) -> float:
+    """Declare ``min_samples_split``."""
     return setting(default, ROWS, "A node with fewer rows, or a smaller share of them, is a leaf.")
 
 
 def leaf_setting(default: int) -> float:
+    """Declare ``min_samples_leaf``."""
     return setting(default, ROWS, "The fewest rows, or the least share of them, on each side of a test.")
 
 
 def features_setting(default: float | str | None) -> float | str | None:
+    """Declare ``max_features``."""
     allowed = (one_of("sqrt", "log2") | FEATURES).or_none()
     return setting(default, allowed, "How many columns to draw at random for each node. None means all.")
 
 
 def levels_setting(default: int) -> int:
+    """Declare ``max_exhaustive_levels``."""
     return setting(
         default,
         whole_from(0, 30),
@@ -40,10 +46,12 @@ def levels_setting(default: int) -> int:
 
 
 def criterion_setting() -> str:
+    """Declare ``criterion`` for classes."""
     return setting("gini", one_of("gini", "entropy"), "The impurity that a test must reduce most.")
 
 
 def numeric_criterion_setting() -> str:
+    """Declare ``criterion`` for numbers."""
     return setting("squared_error", one_of("squared_error"), "The impurity that a test must reduce most.")
 
 

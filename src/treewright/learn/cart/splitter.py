@@ -4,9 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.engine.splitting.column import KnownValues
-from treewright.engine.splitting.context import NodeContext, random_share
-from treewright.engine.splitting.scan import ScanScratch, cut_range
+from treewright.engine import KnownValues, NodeContext, ScanScratch, cut_range, random_share
 from treewright.learn.cart.criterion import CartCriterion
 from treewright.learn.cart.groupings import Groupings, SplitLimits, best_grouping
 from treewright.learn.cart.surrogates import SurrogateSearch, add_surrogates
@@ -30,13 +28,18 @@ BEST = np.dtype(
 
 
 class Stopping(NamedTuple):
+    """What keeps a node a leaf."""
+
     least_cases: int
     least_improvement: float
     alpha: float  # A node that loses no more than this cannot pay for a test.
 
 
 class UnknownRouting(NamedTuple):
-    """A case's weight is its row's times the divisor of its class, which stands for priors and costs."""
+    """Where the cases go that no surrogate can place.
+
+    A case's weight is its row's times the divisor of its class, which stands for priors and costs.
+    """
 
     divisors: Array
     are_scaled: bool
@@ -45,6 +48,8 @@ class UnknownRouting(NamedTuple):
 
 
 class ColumnDraw(NamedTuple):
+    """The columns, and how many of them to draw at each node. ``order`` is scratch for the draw."""
+
     order: Array
     n_drawn: int
     is_grouped: Array
@@ -54,6 +59,8 @@ class ColumnDraw(NamedTuple):
 
 
 class CartSplitter(NamedTuple):
+    """Finds the two-way split of most improvement, and its surrogates."""
+
     criterion: CartCriterion
     stopping: Stopping
     limits: SplitLimits
@@ -66,6 +73,7 @@ class CartSplitter(NamedTuple):
 
     @kernel
     def stops(self, node: Any, class_weights: Array) -> bool:
+        """Whether a node is pure, has too few cases, or loses too little to pay for a split."""
         is_pure = node["estimate"] <= 1e-12 * node["weight"] and node["squares"] <= 0.0
         if is_pure or node["n_cases"] < self.stopping.least_cases:
             return True
@@ -73,7 +81,7 @@ class CartSplitter(NamedTuple):
 
     @kernel
     def find_split(self, context: NodeContext) -> bool:
-        """If the columns drawn offer no test, more are drawn."""
+        """Give the node the best split on the columns drawn, drawing more if they offer none."""
         node, best = context.tree.nodes[context.node], self.best[0]
         order, n_drawn = self.columns.order, self.columns.n_drawn
         best["improvement"], best["column"], best["seed"] = 0.0, -1, context.seed
@@ -99,7 +107,7 @@ class CartSplitter(NamedTuple):
 
     @kernel
     def score(self, column: int, known: KnownValues, scratch: ScanScratch) -> None:
-        """Only a test that beats the best so far is of interest, which lets the scan skip most cuts."""
+        """Keep a column's best split if it beats the best so far, which lets the scan skip most cuts."""
         if known.is_constant():
             return
         best, limits, sorted_column = self.best[0], self.limits, known.sorted_column
@@ -125,14 +133,19 @@ class CartSplitter(NamedTuple):
                 best["below"], best["above"] = sorted_column.ranks_beside(position)
 
     def findings(self, column: int) -> list[Array]:
+        """The best split so far, and its table of levels."""
         return [self.best, self.branch_of_level[: self.columns.n_levels[column]]]
 
     def prefers(self, found: list[Array]) -> bool:
+        """Whether another task's findings beat the best so far."""
         return bool(found[0]["improvement"][0] > self.best["improvement"][0] + self.best["tolerance"][0])
 
     @kernel
     def route_unknowns(self, context: NodeContext) -> None:
-        """The side of lower mean comes first, as in rpart, whose ties and pruning depend on that."""
+        """Find the surrogates and the majority's side.
+
+        The side of lower mean is put first, as in rpart, whose ties and pruning depend on that.
+        """
         node, branches, unknowns = context.tree.nodes[context.node], context.scratch.branches, self.unknowns
         if min(branches.weights[0], branches.weights[1]) > 0:
             first, second = _mean_of(context, 0), _mean_of(context, 1)

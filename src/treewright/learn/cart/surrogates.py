@@ -4,9 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.engine.splitting.column import KnownValues
-from treewright.engine.splitting.context import NodeContext
-from treewright.engine.splitting.scan import ScanScratch
+from treewright.engine import KnownValues, NodeContext, ScanScratch
 from treewright.model.nodes import NO_BRANCH, exceeds
 from treewright.runtime import Array, kernel
 
@@ -17,7 +15,10 @@ FOUND = np.dtype([("agreeing", "f8"), ("below", "i8"), ("above", "i8"), ("low_go
 
 
 class SurrogateSearch(NamedTuple):
-    """``agreeing`` is the weight that a column's best test sends the same way, or 0 if it has none."""
+    """Scores columns as surrogates.
+
+    ``agreeing`` is the weight that a column's best test sends the same way, or 0 if it has none.
+    """
 
     most: int
     is_grouped: Array
@@ -29,6 +30,7 @@ class SurrogateSearch(NamedTuple):
 
     @kernel
     def score(self, column: int, known: KnownValues, scratch: ScanScratch) -> None:
+        """Note a column's split that agrees most with the chosen one."""
         if known.is_constant():
             return
         if self.is_grouped[column]:
@@ -37,10 +39,12 @@ class SurrogateSearch(NamedTuple):
             _agree_by_cut(self.found[column], known)
 
     def findings(self, column: int) -> list[Array]:
+        """A column's best surrogate, and its table of levels."""
         return [self.found[column : column + 1], self.tables[self.starts[column] : self.starts[column + 1]]]
 
 
 def new_surrogate_search(most: int, is_grouped: Array, n_levels: Array) -> SurrogateSearch:
+    """Make one thread's search for up to ``most`` surrogates."""
     starts, n_columns = np.append(0, np.cumsum(n_levels)), len(n_levels)
     tables, found = np.empty(starts[-1], np.int32), np.empty(n_columns, FOUND)
     return SurrogateSearch(most, is_grouped, starts, tables, found, np.empty(n_columns, np.int64), np.empty(3))

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.engine.splitting.column import KnownValues, LevelTable, tabulate
-from treewright.engine.splitting.scan import ScanScratch
+from treewright.engine import KnownValues, LevelTable, ScanScratch, tabulate
 from treewright.model.nodes import TOLERANCE, exceeds
 from treewright.runtime import Array, kernel
 
@@ -22,7 +21,7 @@ LARGEST = sys.float_info.max
 
 @kernel
 def variance_of(known: KnownValues, component: int) -> float:
-    """0 if the component does not vary among these cases."""
+    """The variance of one component of the target; 0 if it does not vary among these cases."""
     mean = known.totals[component] / known.weight
     if known.sorted_column.numeric:
         variance = known.squares / known.weight - mean * mean
@@ -31,6 +30,8 @@ def variance_of(known: KnownValues, component: int) -> float:
 
 
 class Association(NamedTuple):
+    """Tests each column for independence of the target."""
+
     least_weight: float
     by_maximum: bool
     is_grouped: Array
@@ -42,6 +43,7 @@ class Association(NamedTuple):
 
     @kernel
     def score(self, column: int, known: KnownValues, scratch: ScanScratch) -> None:
+        """Note a column's statistic and its degrees of freedom."""
         result = self.results[column]
         result["statistic"] = result["degrees"] = 0.0
         result["is_tested"] = not exceeds(self.least_weight, known.weight)
@@ -71,6 +73,7 @@ class Association(NamedTuple):
         result["degrees"] = max(n_rows - 1, 1) * (n_varying if known.sorted_column.numeric else max(n_varying - 1, 0))
 
     def findings(self, column: int) -> list[Array]:
+        """A column's result."""
         return [self.results[column : column + 1]]
 
 
@@ -109,7 +112,10 @@ MOST_TERMS = 100_000
 
 @kernel
 def upper_tail(statistic: float, degrees: float) -> float:
-    """By the incomplete gamma function's series or continued fraction (Abramowitz and Stegun, 6.5.29 and 6.5.31)."""
+    """The upper tail of the chi-squared distribution, which compiled kernels cannot take from SciPy.
+
+    By the incomplete gamma function's series or continued fraction (Abramowitz and Stegun, 6.5.29 and 6.5.31).
+    """
     shape, x = degrees / 2, statistic / 2
     if x <= 0 or shape <= 0:
         return 1.0

@@ -8,11 +8,7 @@ import numpy as np
 
 from treewright.data.blocks import taken
 from treewright.data.table import Table
-from treewright.engine.grow import grow
-from treewright.engine.grower.buffers import GrowerParams
-from treewright.engine.ranking.ranks import rank
-from treewright.engine.splitting.column import level_table
-from treewright.engine.splitting.context import NodeContext
+from treewright.engine import GrowerParams, NodeContext, grow, level_table, rank
 from treewright.engine.splitting.thresholds import LOWER
 from treewright.learn.ctree.association import RESULT, Association, upper_tail
 from treewright.learn.ctree.separation import SPLIT, Separation
@@ -27,6 +23,8 @@ COLUMNS_TO_TRY = 2
 
 
 class CTreeSplitter(NamedTuple):
+    """Chooses a column by significance, and only then the split on it."""
+
     association: Association
     separation: Separation
     columns: Array
@@ -35,11 +33,13 @@ class CTreeSplitter(NamedTuple):
 
     @kernel
     def stops(self, node: Any, class_weights: Array) -> bool:
+        """Whether a node is pure or too light."""
         is_pure = node["estimate"] <= 0 and node["squares"] <= 0
         return is_pure or exceeds(self.association.least_weight, node["weight"])
 
     @kernel
     def find_split(self, context: NodeContext) -> bool:
+        """Split the most significant column, or else the next; false if neither will do."""
         node, results, separation = context.tree.nodes[context.node], self.association.results, self.separation
         context.score_columns(self.association, self.columns)
         _set_criteria(results, self.test_type)
@@ -62,6 +62,7 @@ class CTreeSplitter(NamedTuple):
 
     @kernel
     def route_unknowns(self, context: NodeContext) -> None:
+        """Send the unknowns to the heavier side."""
         weights = context.scratch.branches.weights
         context.tree.nodes[context.node]["unknown"] = 0 if exceeds(weights[0], weights[1]) else 1
 
@@ -95,6 +96,7 @@ def _most_significant(results: Array) -> int:
 
 
 def fit_ctree(table: Table, settings: CTreeSettings, params: GrowerParams, runner: Runner) -> Fitted:
+    """Fit a conditional inference tree."""
     schema, columns = table.schema, np.arange(len(table.schema.columns))
     if schema.target.ordered:
         table = replace(table, targets=taken(table.labels, None, runner, np.float64))

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.engine.splitting.column import KnownValues, LevelTable, order_by_keys, tabulate
-from treewright.engine.splitting.scan import ScanScratch
+from treewright.engine import KnownValues, LevelTable, ScanScratch, order_by_keys, tabulate
 from treewright.learn.ctree.association import variance_of
 from treewright.model.nodes import TOLERANCE, exceeds
 from treewright.runtime import Array, kernel
@@ -17,7 +16,10 @@ LEAST_SHARE = 0.01
 
 
 class Separation(NamedTuple):
-    """A score is the largest squared standardised excess of the low side, but for a factor that all share."""
+    """Finds the best two-way split of the chosen column.
+
+    A score is the largest squared standardised excess of the low side, but for a factor that all share.
+    """
 
     least_weight: float
     is_grouped: Array
@@ -29,6 +31,7 @@ class Separation(NamedTuple):
 
     @kernel
     def score(self, column: int, known: KnownValues, scratch: ScanScratch) -> None:
+        """Note the column's best cut or grouping."""
         components, best, sorted_column = self.components, self.best[0], known.sorted_column
         best["score"] = TOLERANCE**2
         for component in known.present:
@@ -49,10 +52,12 @@ class Separation(NamedTuple):
                 best["below"], best["above"] = sorted_column.ranks_beside(position + 1)
 
     def findings(self, column: int) -> list[Array]:
+        """The best split, and its table of levels."""
         return [self.best, self.branch_of_level]
 
     @kernel
     def has_split(self) -> bool:
+        """Whether the last column offered a split."""
         return self.best[0]["score"] > TOLERANCE**2
 
 

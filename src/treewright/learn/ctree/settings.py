@@ -1,3 +1,5 @@
+"""The settings of conditional inference trees."""
+
 from treewright.allowed import SHARE, number_from, one_of
 from treewright.errors import TreewrightError
 from treewright.learn.settings import ClassSettings, CountingSettings, SplitForm, TreeSettings, setting, settings_class
@@ -33,4 +35,4 @@ class CTreeSettings(TreeSettings, CountingSettings):
 
 @settings_class
 class CTreeClassSettings(CTreeSettings, ClassSettings):
-    """The same for classes."""
+    """The settings of a conditional inference tree for classes."""

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.table import Table, cells_of
-from treewright.engine.grower.buffers import MOST_TREE_BYTES, Allocator, GrowerParams
+from treewright.engine import GrowerParams, RankedTable
+from treewright.engine.grower.buffers import MOST_TREE_BYTES, Allocator
 from treewright.engine.grower.depth_first import JOB, WorkSharing
 from treewright.engine.partition import CASE, SampleBuffer
-from treewright.engine.ranking.ranks import ROOM_WITH_UNKNOWNS, RankedTable, Ranks, packing_of
+from treewright.engine.ranking.ranks import ROOM_WITH_UNKNOWNS, Ranks, packing_of
 from treewright.engine.ranking.resorting import digit_counts
 from treewright.engine.splitting.context import N_GROUPS, N_NODES, TreeBuffer
 from treewright.errors import TreewrightError
@@ -90,7 +91,7 @@ class LocalTrees:
         return votes[places]
 
     def neighbourhood(self, values: Array, n_neighbours: int, runner: Runner) -> Neighbourhood:
-        """What ``votes`` finds for one query, whose values are a vector."""
+        """Find one query's neighbours and tree, as ``votes`` does. Its values are a vector."""
         query, votes = values[None, :], np.zeros((1, self.table.n_classes))
         runner.expect(cells_for_a_query(self.table, n_neighbours))
         own = self._answer(self._first_scratch(n_neighbours), query, self.space.positions(query), votes, runner)
@@ -107,7 +108,7 @@ class LocalTrees:
     def _answer(
         self, own: QueryScratch, queries: Array, positions: Array, votes: Array, runner: Runner
     ) -> QueryScratch:
-        """Return the desk, or the larger one that took its place."""
+        """Answer some queries; return the scratch, or the larger one that took its place."""
         done = 0
         while True:
             # Ties can make a neighbourhood far larger than was foreseen.

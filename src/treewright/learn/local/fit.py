@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.engine.grower.buffers import GrowerParams
+from treewright.engine import GrowerParams
 from treewright.learn.c45.fit import run_c45
 from treewright.learn.local.answering import LocalTrees, cells_for_a_query
 from treewright.learn.local.model import CANDIDATES, GLOBAL, CandidateErrors, LocalModel
@@ -21,6 +21,7 @@ MOST_PROBES = 1000
 
 
 def fit_local(table: Table, settings: LocalSettings, runner: Runner) -> Fitted:
+    """Fit locally weighted C4.5: keep the rows, and choose the number of neighbours if that is asked for."""
     # The table may be a view of the user's arrays, which may change.
     weights = None if table.weights is None else table.weights.copy()
     model = LocalModel(table.schema, table.values.copy("F"), table.labels.copy(), weights, table.origins, settings)

@@ -32,12 +32,16 @@ class CandidateErrors(NamedTuple):
 
     @property
     def winner(self) -> int | str:
+        """The first candidate of least error."""
         return CANDIDATES[first_best(1 / (1 + np.array([self.errors])))[0]]
 
 
 @dataclass(frozen=True, eq=False)
 class LocalModel(CustomPredictor):
-    """``validation`` is there if the number of neighbours was chosen by it, and ``global_tree`` if that won."""
+    """The training rows, from which a tree is grown for each query.
+
+    ``validation`` is there if the number of neighbours was chosen by it, and ``global_tree`` if that won.
+    """
 
     schema: Schema
     values: Array
@@ -50,6 +54,7 @@ class LocalModel(CustomPredictor):
 
     @property
     def table(self) -> Table:
+        """The training rows as a table."""
         return Table(self.schema, self.values, self.labels, self.weights, origins=self.origins)
 
     @property
@@ -61,40 +66,48 @@ class LocalModel(CustomPredictor):
 
     @property
     def n_neighbours(self) -> int:
+        """How many neighbours answer a query."""
         return len(self.labels) if isinstance(self.choice, str) else int(self.choice)
 
     @property
     def n_rows_held(self) -> int:
+        """How many training rows the model holds."""
         return len(self.labels)
 
     @property
     def relevance(self) -> Array:
+        """How much each column counts in the distance."""
         return self.local_trees(Runner(0)).space.points.relevance.copy()
 
     def local_trees(self, runner: Runner) -> LocalTrees:
-        """Made at first use and then kept, but never saved or pickled."""
+        """The grower of local trees. It is made at first use and then kept, but never saved or pickled."""
         if "_local_trees" not in vars(self):
             vars(self)["_local_trees"] = LocalTrees(self.table, self.settings, runner)
         return vars(self)["_local_trees"]
 
     def neighbourhood(self, query: Array, n_neighbours: int, runner: Runner) -> Neighbourhood:
+        """One query's neighbours and tree."""
         return self.local_trees(runner).neighbourhood(as_in_training(query[None], self.values)[0], n_neighbours, runner)
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def with_schema(self, schema: Schema) -> Self:
+        """The same model under another schema."""
         return replace(self, schema=schema, global_tree=self.global_tree and self.global_tree.with_schema(schema))
 
     def worth_of_columns(self) -> Array:
+        """Each column's relevance, or its gains in the global tree."""
         return self.global_tree.worth_of_columns() if self.global_tree else self.relevance
 
     def prediction_cells(self, n_rows: int) -> int:
+        """The size of a job of predicting so many rows."""
         if self.global_tree:
             return self.global_tree.prediction_cells(n_rows)
         return n_rows * cells_for_a_query(self.table, self.n_neighbours)
 
     def outcome(self, cells: Cells, rows: Array, runner: Runner) -> Answers:
+        """Answer some rows."""
         if self.global_tree:
             outcome = self.global_tree.outcome(cells, rows, runner)
             return LocalVotes(self, outcome.probabilities(np.arange(self.schema.target.n_classes)))
@@ -104,6 +117,7 @@ class LocalModel(CustomPredictor):
         )
 
     def lacks(self, what: str) -> TreewrightError:
+        """The error for something that only a fixed tree has."""
         if self.global_tree:
             return TreewrightError(
                 f"A 'local-c45' model offers no {what}. This one chose a global tree, so fit 'c45' to get that tree."
@@ -114,6 +128,7 @@ class LocalModel(CustomPredictor):
         )
 
     def size(self) -> dict[str, int]:
+        """The figures that say how large the model is."""
         if self.global_tree:
             return {"rows_held": self.n_rows_held, "leaves": self.global_tree.n_leaves}
         return {"rows_held": self.n_rows_held, "neighbours": min(self.n_neighbours, self.n_rows_held)}
@@ -122,6 +137,7 @@ class LocalModel(CustomPredictor):
         return f"{title} for {target}: {self.summary()}"
 
     def summary(self) -> str:
+        """How the model answers, in a phrase."""
         held = counted(self.n_rows_held, "training row")
         if self.global_tree:
             return f"one global tree of {counted(self.global_tree.n_leaves, 'leaf', 'leaves')}, from {held}"
@@ -129,6 +145,7 @@ class LocalModel(CustomPredictor):
         return f"a tree for each row, from {some} of {held}"
 
     def paragraphs(self) -> list[Paragraph]:
+        """The model's description, with the choice of neighbours and the columns' relevance."""
         paragraphs: list[Paragraph] = [f"It answers by {self.summary()}. The model holds those rows."]
         if self.validation:
             rows = [
@@ -150,6 +167,7 @@ class LocalModel(CustomPredictor):
         return paragraphs
 
     def document(self) -> dict[str, Any]:
+        """The model's part of a saved file."""
         return {
             "values": [_listed_with_unknowns(column) for column in self.values.T],
             "labels": self.labels.tolist(),
@@ -162,16 +180,20 @@ class LocalModel(CustomPredictor):
 
 @dataclass(frozen=True)
 class LocalVotes:
+    """The answers for some rows."""
     model: LocalModel
     votes: Array
 
     def answers(self) -> Array:
+        """Each row's most probable class."""
         return first_best(self.votes)
 
     def probabilities(self, classes: Array) -> Array:
+        """Each row's probabilities of these classes."""
         return self.votes[:, classes]
 
     def numbers(self) -> Array:
+        """Refuse, since local trees have no lasting leaves."""
         raise self.model.lacks("numbered leaves")
 
 
@@ -182,7 +204,7 @@ def _listed_with_unknowns(values: Array) -> list[Any]:
 
 
 def local_model_from(document: dict[str, Any], schema: Schema, settings: dict[str, Any]) -> LocalModel:
-    """A model on which no kernel can go out of bounds."""
+    """Read a saved model, and check it so that no kernel can go out of bounds on it."""
     target, n_rows = schema.target, len(typed(document, "labels", list))
     require(n_rows and not target.is_numeric, "it has no rows or no classes")
     require(schema.precision == "double", "the precision is not valid")

@@ -38,6 +38,7 @@ class NeighbourSearch(NamedTuple):
 
 
 def new_search(points: Points, n_neighbours: int, shape: str, least_weight: float) -> NeighbourSearch:
+    """Make one thread's scratch for finding so many neighbours."""
     n_rows, n_columns = points.positions.shape
     padded = n_columns + COLUMNS_IN_PASS
     return NeighbourSearch(

@@ -1,3 +1,5 @@
+"""The settings of locally weighted C4.5."""
+
 from typing import Any
 
 from treewright.allowed import TRUE_OR_FALSE, number_from, one_of, whole_from

@@ -64,7 +64,10 @@ class Points(NamedTuple):
 
 @dataclass(frozen=True)
 class Space:
-    """``ranks`` is rows by columns: each value's place among its axis's distinct ones. An unknown comes last."""
+    """The training rows, placed on an axis for each column.
+
+    ``ranks`` is rows by columns: each value's place among its axis's distinct ones. An unknown comes last.
+    """
 
     axes: list[Axis]
     scaling: str
@@ -72,12 +75,14 @@ class Space:
     ranks: Array
 
     def positions(self, values: Array) -> Array:
+        """Place rows of values on the axes."""
         return np.column_stack(
             [axis.positions(own, self.scaling) for axis, own in zip(self.axes, values.T, strict=True)]
         )
 
 
 def space_of(table: Table, settings: LocalSettings, runner: Runner) -> Space:
+    """Place a table's rows, and measure each column's relevance."""
     n_rows, n_columns = table.values.shape
     n_blocks = -(-n_rows // ROWS_IN_BLOCK)
     ranks, positions = np.empty((n_columns, n_rows), np.int32), np.empty((n_columns, n_rows))

@@ -33,7 +33,7 @@ class TrainingRows(NamedTuple):
 
 
 class LocalGrower(NamedTuple):
-    """What the engine takes, with every column listed."""
+    """What the engine takes, with every column presorted."""
 
     ranks: Ranks
     samples: SampleBuffer
@@ -46,6 +46,8 @@ class LocalGrower(NamedTuple):
 
 
 class LocalPruner(NamedTuple):
+    """What error-based pruning takes, and the blank records that it starts from."""
+
     pruning: raising.PruningState
     stack: raising.JobStack
     blank_job: Array
@@ -66,7 +68,7 @@ class QueryScratch(NamedTuple):
 
 @kernel
 def answer_queries(own: QueryScratch, training: TrainingRows, positions: Array, cells: Cells, votes: Array) -> int:
-    """Add each query's probabilities to ``votes``; return how many were done before the desk proved too small.
+    """Add each query's probabilities to ``votes``; return how many were done before the scratch proved too small.
 
     The engine and the pruner are called from here, since each kernel in between would have them compiled once more.
     """

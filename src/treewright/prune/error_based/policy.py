@@ -1,4 +1,8 @@
-"""C4.5's estimate of the errors that a leaf will make on new cases (Quinlan 1993, chapter 4)."""
+"""How error-based pruning estimates a leaf's errors and picks the branch to raise: where C4.5 and C5.0 differ.
+
+The estimate is an upper confidence limit (Quinlan 1993, chapter 4). At 25%, a leaf of 6 cases and no errors is
+expected to make 1.24.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -15,7 +19,10 @@ _DEVIATIONS = (4.0, 3.09, 2.58, 2.33, 1.65, 1.28, 0.84, 0.25, 0.0)
 
 
 class Pessimism(NamedTuple):
-    """Below one error the estimate is interpolated, but in C5.0 only for more than ``least_interpolated`` weight."""
+    """Estimates the errors that a leaf will make on new cases.
+
+    Below one error the estimate is interpolated, but in C5.0 only for more than ``least_interpolated`` weight.
+    """
 
     log_confidence: float
     deviation_squared: float
@@ -42,6 +49,7 @@ class Pessimism(NamedTuple):
 
 
 def pessimism(confidence: float, least_interpolated: float = 0.0) -> Pessimism:
+    """Make the estimator for a confidence level."""
     deviation = float(np.interp(confidence, _CONFIDENCES, _DEVIATIONS))
     return Pessimism(math.log(confidence), deviation**2, least_interpolated)
 
@@ -54,7 +62,9 @@ DOUBT = 0.01
 
 
 class PruningPolicy(NamedTuple):
-    """Branches lighter than ``least_weight`` are scored together; those below ``empty_weight`` are passed over.
+    """The choices of one program's pruning.
+
+    Branches lighter than ``least_weight`` are scored together; those below ``empty_weight`` are passed over.
 
     ``factors`` is empty, or has what the weights of each of two classes were multiplied by, for their costs.
     ``doubt`` is the most by which further cases may lower the estimate of a subtree's leaves.
@@ -71,6 +81,7 @@ class PruningPolicy(NamedTuple):
 
     @kernel
     def leaf_estimate(self, class_weights: Array, weight: float) -> float:
+        """The errors expected of a leaf with these class weights."""
         if weight <= 0.0:
             return 0.0
         if not len(self.factors):
@@ -85,10 +96,12 @@ class PruningPolicy(NamedTuple):
 
     @kernel
     def majority(self, class_weights: Array, old_label: int) -> int:
+        """The heaviest class. On a tie C4.5 keeps the old label, and C5.0 takes the first."""
         return heaviest(class_weights, 0 if self.follows_c50 else old_label)
 
     @kernel
     def apportion(self, branches: Branches, n_branches: int, known: float) -> float:
+        """Set the branches' shares of the unknowns, as ``apportion_plainly`` does."""
         return apportion_plainly(branches, n_branches, known, self.factors)
 
     @kernel
@@ -125,10 +138,12 @@ def apportion_plainly(branches: Branches, n_branches: int, known: float, factors
 
 
 def c45_policy(confidence: float) -> PruningPolicy:
+    """Make C4.5's policy."""
     return PruningPolicy(pessimism(confidence), 0.0, 0.0, np.empty(0), DOUBT, False)
 
 
 def c50_policy(confidence: float, min_cases: float, factors: Array) -> PruningPolicy:
+    """Make the policy of C5.0's local pruning."""
     # With factors, an estimate jumps when the leaf's class changes.
     doubt = math.inf if len(factors) else DOUBT
     return PruningPolicy(

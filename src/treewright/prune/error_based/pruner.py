@@ -1,4 +1,4 @@
-"""Error-based pruning, with subtree raising: C4.5's (Quinlan 1993, chapter 4), and C5.0's local pruning."""
+"""Running error-based pruning: the cases that it sends down the tree, its arrays and its threads."""
 
 import threading
 from collections.abc import Callable
@@ -45,6 +45,8 @@ class Regrower(Protocol):
 
 
 class Regrowth(NamedTuple):
+    """How raised subtrees are grown again, and the most branches that a new test can have."""
+
     new_regrower: Callable[[], Regrower]
     most_branches: int
 
@@ -62,6 +64,8 @@ class PruningCases(NamedTuple):
 
 
 class Pruned(NamedTuple):
+    """A pruned tree, and whether pruning changed anything."""
+
     tree: Tree
     changed: bool
 
@@ -118,6 +122,7 @@ class Pruner:
         self.pruning = PruningState(routes, tree.class_weights, notes, np.empty_like(tree.class_weights), policy)
 
     def run(self) -> Pruned:
+        """Prune, and compact the result. This can be done only once."""
         root, n_changes = self.tree.nodes[0], 0
         if root["kind"] == LEAF:
             root["estimate"] = self.pruning.policy.leaf_estimate(self.tree.class_weights[0], root["weight"])
@@ -146,7 +151,7 @@ class Pruner:
         self.pruning = PruningState(routes, tree.class_weights, notes, np.empty_like(tree.class_weights), policy)
 
     def _prune(self, cases: Array) -> int:
-        """Deal the cases down the top of the tree, prune the subtrees below on all threads, then prune the top."""
+        """Partition the cases down the top of the tree, prune the subtrees below on all threads, then the top."""
         root = np.zeros(1, JOB)
         root["stop"] = root["top"] = len(cases)
         threads = self.runner.threads
@@ -242,7 +247,7 @@ def pruning_cases(
     partitioned: Array | None = None,
     some: tuple[Array, Array | None] | None = None,
 ) -> PruningCases:
-    """The table's rows, or ``some`` of them with their weights. ``partitioned`` are the same, as growing left them."""
+    """Make the cases of the table's rows, or of ``some`` with their weights, unless growing left them ready."""
     if partitioned is not None:
         return PruningCases(table.cells, partitioned, True)
     if runner.budget is not None:

@@ -1,8 +1,17 @@
 """The kernels of error-based pruning.
 
-Once a test's branches are pruned, it stays, becomes a leaf, or gives way to its main branch (subtree raising),
-whichever is expected to make the fewest errors. The recursion is spelt out as a stack of jobs.
-Where C4.5 and C5.0 part, a ``PruningPolicy`` decides.
+Once a test's branches are pruned, it stays, becomes a leaf, or gives way to its main branch (*subtree raising*),
+whichever is expected to make the fewest errors. Here the main branch of A is B:
+
+    stays: 9.1 errors        a leaf: 11.0        B raised: 8.7
+      A                        x                   B
+      |-- B                                        |-- x
+      |   |-- x                                    '-- y
+      |   '-- y
+      '-- y
+
+B is measured with all of A's cases, those of the other branch too. Once raised, it is pruned again with them.
+The recursion is spelt out as a stack of jobs. Where C4.5 and C5.0 part, a ``PruningPolicy`` decides.
 """
 
 import math
@@ -79,7 +88,7 @@ N_JOBS, N_PUT_OFF, N_CHANGES, N_RESERVED = range(4)
 
 
 class PruningState(NamedTuple):
-    """What all threads share. Each works on subtrees of its own."""
+    """The tree that is being pruned, which all threads share. Each works on subtrees of its own."""
 
     routes: Routes
     class_weights: Array
@@ -103,6 +112,7 @@ class JobStack(NamedTuple):
 
 @kernel
 def prune_jobs(pruning: PruningState, stack: JobStack, branches: Branches) -> int:
+    """Work through a stack of jobs until none is left or Python must step in; return why."""
     jobs, counts = stack.jobs, stack.counts
     work = 0
     while counts[N_JOBS]:
@@ -148,7 +158,7 @@ def prune_jobs(pruning: PruningState, stack: JobStack, branches: Branches) -> in
 
 @kernel
 def _send_to_children(pruning: PruningState, stack: JobStack, job: Any, branches: Branches) -> None:
-    """Deal a test's cases out, settle the children that are leaves, and stack the others."""
+    """Partition a test's cases, settle the children that are leaves, and stack the others."""
     routes, counts, policy, parent = pruning.routes, stack.counts, pruning.policy, job["node"]
     node, task, start, top = routes.nodes[parent], job["task"], job["start"], job["top"]
     depth, is_raised = job["depth"] + 1, job["is_raised"]

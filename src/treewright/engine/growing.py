@@ -1,4 +1,4 @@
-"""Growing a whole tree: planting its root, choosing a schedule, and placing its thresholds."""
+"""Growing a whole tree: setting up its root, choosing a schedule, and turning its cuts into thresholds."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -20,14 +20,14 @@ from treewright.runtime import Array, Runner
 
 
 class Grown(NamedTuple):
-    """The tree is not compacted. ``partitioned`` are the cases in the order of its leaves, if growing left them so."""
+    """A grown tree, not yet compacted. ``partitioned`` has the cases in the order of its leaves, if they lie so."""
 
     tree: Tree
     partitioned: Array | None
 
 
 def grow(ranked: RankedTable, make_splitter: Callable[[], Splitter], params: GrowerParams, runner: Runner) -> Grown:
-    """Grow a tree on the ranked rows. Each thread makes a rule of its own."""
+    """Grow a tree on the ranked rows. Each thread makes a splitter of its own."""
     task = _root_task(ranked, make_splitter(), params, runner)
     buffer = grow_subtree(task, make_splitter, runner, "Growing the tree")
     tree = Tree(ranked.table.schema, buffer.nodes, buffer.class_weights, buffer.groups, buffer.surrogates)
@@ -43,7 +43,7 @@ def grow(ranked: RankedTable, make_splitter: Callable[[], Splitter], params: Gro
 def grow_subtree(
     task: SubtreeTask, make_splitter: Callable[[], Splitter], runner: Runner, stage: str = ""
 ) -> TreeBuffer:
-    """Its thresholds are still ranks."""
+    """Grow from a started root, in memory or on disk. Thresholds are ranks until ``place_thresholds`` has run."""
     return (grow_in_memory if runner.budget is None else grow_on_disk)(task, make_splitter, runner, stage)
 
 
