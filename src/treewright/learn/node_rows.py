@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.model.nodes import NO_BRANCH
 from treewright.model.building import branches_at
+from treewright.model.nodes import NO_BRANCH
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
 
@@ -47,9 +47,7 @@ def errors_by_value(tree: Tree, table: Table, at: NodeRows, runner: Runner) -> t
     rows, weights = at.rows[is_number], at.weights[is_number]
     values, ranks = np.unique(values[is_number], return_inverse=True)
     if_low, if_high = (
-        np.bincount(
-            ranks, weights * (tree.outcome(table.cells, rows, runner, child).answers() != table.labels[rows])
-        )
+        np.bincount(ranks, weights * (tree.outcome(table.cells, rows, runner, child).answers() != table.labels[rows]))
         for child in tree.children(at.node)[:2]
     )
     return values, if_low, if_high

@@ -105,13 +105,6 @@ def branches_at(tree: Tree, index: int, cells: Cells, rows: Array, runner: Runne
     return _branches(tree.routes(cells), np.full(len(rows), index), rows, runner)
 
 
-def rows_by_branch(tree: Tree, index: int, cells: Cells, rows: Array, runner: Runner) -> list[Array]:
-    """The rows that each branch of one test gets. Those that take no one branch are left out."""
-    branches = branches_at(tree, index, cells, rows, runner).clip(min=NO_BRANCH)
-    ends = np.cumsum(np.bincount(branches + 1, minlength=len(tree.children(index)) + 1))
-    return np.split(rows[np.argsort(branches, kind="stable")], ends[:-1])[1:]
-
-
 def rows_at(tree: Tree, index: int, table: Table, runner: Runner) -> tuple[Array, Array]:
     """The rows that reach a node, and each one's share there. Rows are shared out by the tree's own weights."""
     routes, rows, shares = _hard_routes(tree, table), np.arange(table.n_rows), np.ones(table.n_rows)

@@ -181,6 +181,7 @@ class LocalModel(CustomPredictor):
 @dataclass(frozen=True)
 class LocalVotes:
     """The answers for some rows."""
+
     model: LocalModel
     votes: Array
 
