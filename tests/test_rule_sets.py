@@ -5,7 +5,7 @@ import pytest
 
 from treewright.data.schema import Column, Schema, Target
 from treewright.data.table import Table
-from treewright.model import rules as kinds
+from treewright.model import firing as kinds
 from treewright.model.rules import Condition, Rule, RuleSet, tallied
 from treewright.runtime import Runner
 

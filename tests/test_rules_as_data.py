@@ -12,7 +12,7 @@ from support import random_table
 import treewright as tw
 from treewright.cli.main import main
 from treewright.data.schema import Column, Schema, Target
-from treewright.model import rules as kinds
+from treewright.model import firing as kinds
 from treewright.model.paths import leaf_constraints, merged, node_constraints
 from treewright.model.rules import Condition
 from treewright.show.conditions import Wording

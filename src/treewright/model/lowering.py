@@ -118,6 +118,9 @@ def _rounded_thresholds(body: Predictor) -> Iterator[tuple[int, float, float]]:
     for member in members_of(body):
         tests = member.threshold_records
         tests = tests[np.abs(tests["threshold"]) < 1e30]
+        if isinstance(member, Tree) and member.is_soft:
+            near = tests["threshold"].astype(np.float32)
+            tests = tests[(near <= tests["lower"]) | (near >= tests["upper"])]
         fields = (tests["column"], tests["threshold"], tests["strict"], shown_thresholds(tests))
         for rounded, column, cut, is_strict, shown in zip(
             *(field.tolist() for field in (tests["threshold"].astype(np.float32), *fields)), strict=True
