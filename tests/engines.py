@@ -11,6 +11,7 @@ import sqlite3
 import subprocess
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -238,7 +239,8 @@ def jpmml():
         evaluator = make_evaluator(estimator.export("pmml").encode(), backend="py4j", lax=False).verify()
         names = [field.getName() for field in evaluator.getOutputFields()]
         rows = pd.DataFrame(plain_rows(in_seconds(frame)), columns=frame.columns, dtype=object)
-        results = evaluator.evaluateAll(rows, parallelism=1)
+        with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):
+            results = evaluator.evaluateAll(rows, parallelism=1)
         assert "errors" not in results, results["errors"].dropna().iloc[0]
         return plain_rows(results[names])
 

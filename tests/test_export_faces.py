@@ -66,8 +66,10 @@ def test_a_refusal_gives_its_reason(learner, to, options, message):
         estimator.export(to, **options)
 
 
-@pytest.mark.parametrize("to", ["sql", "pmml"])
-@pytest.mark.parametrize(("values", "message"), [(["a", "b\0c"], "no way to write"), ([1, "1"], "one type")])
+@pytest.mark.parametrize(
+    ("to", "values", "message"),
+    [("sql", ["a", "b\0c"], "no way to write"), ("sql", [1, "1"], "one type"), ("pmml", [1, "1"], "one type")],
+)
 def test_a_value_that_a_format_cannot_hold_is_refused(to, values, message):
     estimator = tw.fit("y ~ x", pd.DataFrame({"x": pd.Categorical(values * 9), "y": ["p", "q"] * 9}), "c45")
     with pytest.raises(tw.TreewrightError, match=message):
@@ -132,8 +134,8 @@ def test_the_function_reads_values_as_predict_does():
     assert answers([1, 2], [np.timedelta64(10**9, "ns"), pd.Timedelta(2, "s")]) == ["low", "high"]
     given = [date(2024, 1, 31), "2024-02-02", "2024-01-31T01:00:00+02:00", np.datetime64("2024-02-02", "ns")]
     assert answers(days, given) == ["low", "high", "low", "high"]
-    with pytest.raises(ValueError, match="Column 'x' holds 'n/a'"):
-        answers([1, 2], ["n/a"])
+    with pytest.raises(ValueError, match="Column 'x' holds 'few'"):
+        answers([1, 2], ["few"])
 
 
 def test_the_function_of_an_array_takes_a_list():

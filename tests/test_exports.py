@@ -317,6 +317,15 @@ def test_a_moment_is_taken_in_utc(started, name, kind):
     assert [row[0] for row in results] == ["early", "late", "late"]
 
 
+def test_mysql_reads_a_timestamp_in_utc_in_any_session(started):
+    database = started("mysql")
+    estimator, rows = separated(pd.to_datetime(["2024-01-31 12:00", "2024-01-31 13:00"]), ["early", "late"])
+    database.execute("SET time_zone = '+00:00'")
+    database.load(rows.iloc[:2], types={"x": "TIMESTAMP"})
+    database.execute("SET time_zone = '+09:00'")
+    assert [row[0] for row in database.execute(estimator.export("sql", dialect="mysql"))] == ["early", "late"]
+
+
 @pytest.mark.parametrize("learner", [*TREE_LEARNERS, *RULE_LEARNERS])
 def test_a_single_leaf(engine, learner):
     estimator = tw.fit("y ~ .", pd.DataFrame({"x": [1.0, 2.0, 3.0], "y": ["good"] * 3}), learner)

@@ -145,8 +145,8 @@ class Dialect:
         """A query that gives these rows, in a stage whose columns are named."""
         return "VALUES\n" + _listed(rows)
 
-    def with_steps(self, select: str, n_steps: int) -> str:
-        """The last part of a query that recurses so many times."""
+    def with_options(self, select: str, n_steps: int, has_dates: bool) -> str:
+        """The last part of a query that recurses so many times, with the settings that it needs."""
         return select
 
 
@@ -186,9 +186,11 @@ class _MySQL(Dialect):
     def table(self, names: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
         return "VALUES\n" + _listed(rows, "ROW")
 
-    def with_steps(self, select: str, n_steps: int) -> str:
-        hint = f"SELECT /*+ SET_VAR(cte_max_recursion_depth = {n_steps + 1}) */"
-        return select if n_steps < 1000 else select.replace("SELECT", hint, 1)
+    def with_options(self, select: str, n_steps: int, has_dates: bool) -> str:
+        """A TIMESTAMP is read in the session's zone, so the query sets that."""
+        hints = [f"SET_VAR(cte_max_recursion_depth = {n_steps + 1})"] * (n_steps >= 1000)
+        hints += ["SET_VAR(time_zone = '+00:00')"] * has_dates
+        return select.replace("SELECT", f"SELECT /*+ {' '.join(hints)} */", 1) if hints else select
 
 
 class _TransactSQL(Dialect):
@@ -205,7 +207,7 @@ class _TransactSQL(Dialect):
     def table(self, names: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
         return f"SELECT * FROM (VALUES\n{_listed(rows)}\n) AS listed ({', '.join(names)})"
 
-    def with_steps(self, select: str, n_steps: int) -> str:
+    def with_options(self, select: str, n_steps: int, has_dates: bool) -> str:
         return select if n_steps < 100 else f"{select}\nOPTION (MAXRECURSION 0)"
 
 

@@ -255,9 +255,11 @@ class _Fields:
             return one.column.name
         step = _element("Discretize", "".join(bins), field=one.column.name, defaultValue=0.0, dataType="double")
         step = _reference(self._derive(f"step_{one.column.name}", step, _NUMBER))
-        # pypmml's sum passes over an unknown.
-        is_known = _element("Apply", given, function="isNotMissing")
-        return self._derive(name, self.apply("if", is_known, self.apply("+", given, step)), _NUMBER)
+        return self._derive(name, self._if_known(given, self.apply("+", given, step)), _NUMBER)
+
+    def _if_known(self, given: str, formula: str) -> str:
+        """Keep an unknown from a formula: pypmml's sum passes over one, and JPMML's replace fails on it."""
+        return self.apply("if", _element("Apply", given, function="isNotMissing"), formula)
 
     def _looked_up(self, one: Input, tidying: Tidying, table: dict[str, int]) -> str:
         text = _reference(one.column.name)
@@ -268,6 +270,7 @@ class _Fields:
         awkward = {ord(sign): f"\xa7{ord(sign)}\xa7" for sign in sorted(set().union(*table)) if _AWKWARD.match(sign)}
         for code, spelling in awkward.items():
             text = self.apply("replace", text, _constant(f"\\x{{{code:x}}}"), _constant(spelling))
+        text = self._if_known(_reference(one.column.name), text)
         key, values = self._derive(f"{tidying}_{one.column.name}", text, _TEXT), self._levels[one.position]
         rows = "".join(
             f"<row><key>{_quoted(text.translate(awkward))[1:-1]}</key><level>{values[at]}</level></row>"

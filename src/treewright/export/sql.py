@@ -43,8 +43,9 @@ def sql_of(
     keys = {dialect.name(name): alias for alias, name in query.keys.items()}
     results = [prediction, *(probabilities[label] for label in target.sorted_seen)]
     select = query.statement([], keys | dict(zip(map(dialect.name, names), results, strict=True)))
-    if isinstance(body, Tree) and is_walked:
-        select = dialect.with_steps(select + dialect.in_order.format(f"{query.source}.row_id"), body.depth)
+    n_steps = body.depth if isinstance(body, Tree) and is_walked else 0
+    select += dialect.in_order.format(f"{query.source}.row_id") * is_walked
+    select = dialect.with_options(select, n_steps, any(body.schema.columns[at].kind == "date" for at in query.names))
     text = f"{query.stages(dialect.recursive if is_walked else 'WITH')}{select}\n"
     if len(text) > dialect.most_characters:
         raise TreewrightError(
