@@ -15,6 +15,7 @@ from treewright.engine.partition import SampleBuffer, cases_of
 from treewright.engine.ranking.ranks import RankedTable
 from treewright.engine.splitting.context import N_JOBS, TreeBuffer
 from treewright.engine.splitting.thresholds import place_thresholds
+from treewright.model.splits import records_of
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
 
@@ -35,7 +36,7 @@ def grow(ranked: RankedTable, make_splitter: Callable[[], Splitter], params: Gro
         runner.call(place_thresholds, tests, ranked.ranks, params.thresholds, single_columns(tree.schema))
     if params.first_split is not None and tree.nodes[0]["is_forced"]:
         for name in ("threshold", "lower", "upper", "strict"):
-            tree.nodes[0][name] = params.first_split.nodes[0][name]
+            tree.nodes[0][name] = records_of([params.first_split]).nodes[0][name]
     is_partitioned = runner.budget is None and not task.allocator.shares
     return Grown(tree, task.samples.cases[: len(ranked.rows)] if is_partitioned else None)
 
@@ -67,7 +68,8 @@ def _root_task(ranked: RankedTable, splitter: Splitter, params: GrowerParams, ru
         root["mean"], root["squares"] = table.moments if is_whole else moments_of(table.targets[rows], weights)
     start_root(buffer, len(rows), 0, weights is None, params.seed)
     if params.first_split is not None and allocator.limits.max_depth:
-        force_split(buffer, ranked.ranks, params.first_split.nodes[0], params.first_split.groups)
+        forced = records_of([params.first_split])
+        force_split(buffer, ranked.ranks, forced.nodes[0], forced.groups)
     goes_on = root["is_forced"] or not splitter.stops(root, buffer.class_weights[0])
     buffer.counts[N_JOBS] = goes_on and allocator.limits.max_depth > 0
     return SubtreeTask(allocator, SampleBuffer(cases, ranked.lists), buffer)

@@ -8,10 +8,10 @@ import numpy as np
 from treewright.data.conform import conform
 from treewright.data.table import Cells, Table, cells_of
 from treewright.errors import TreewrightError
+from treewright.learn.best_splits import best_stump
 from treewright.learn.registry import settings_of
 from treewright.learn.reviewing import Labelled, runner_for
 from treewright.learn.settings import SplitForm, TreeSettings
-from treewright.learn.stumps import best_stump
 from treewright.model.building import branches_at
 from treewright.model.model import Model
 from treewright.model.nodes import NO_BRANCH, branch_of

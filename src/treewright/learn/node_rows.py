@@ -1,12 +1,13 @@
-"""Which of a table's rows reach each test of a tree."""
+"""Which of a table's rows reach a tree's nodes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.model.building import branches_at
+from treewright.model.building import branches_at, rows_at
 from treewright.model.nodes import NO_BRANCH
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
@@ -51,3 +52,10 @@ def errors_by_value(tree: Tree, table: Table, at: NodeRows, runner: Runner) -> t
         for child in tree.children(at.node)[:2]
     )
     return values, if_low, if_high
+
+
+def table_at(tree: Tree, index: int, table: Table, runner: Runner) -> Table:
+    """The rows that reach a node, with their weights there. The table must code its levels as the tree does."""
+    rows, shares = rows_at(tree, index, table, runner)
+    weights = table.weights_of(rows) * shares
+    return replace(table.take(rows), weights=None if (weights == 1).all() else weights)

@@ -16,6 +16,7 @@ import numpy as np
 from treewright.data.blocks import blocks
 from treewright.data.table import Cells, Table
 from treewright.model.nodes import GROUPS, NO_BRANCH
+from treewright.model.objectives import OBJECTIVES
 from treewright.model.routing import (
     DESCENT_ROOM,
     ROWS_IN_TASK,
@@ -83,6 +84,7 @@ def with_subtree(tree: Tree, index: int, subtree: Tree, runner: Runner) -> Tree:
         nodes=joined(tree.nodes, nodes),
         class_weights=joined(tree.class_weights, subtree.class_weights),
         unweighted=None if is_unweighted else joined(tree.class_counts, subtree.class_counts),
+        objective_losses=None if tree.objective_losses is None else joined(tree.losses, subtree.losses),
         groups=np.concatenate([tree.groups, subtree.groups]),
         surrogates=np.concatenate([tree.surrogates, surrogates], dtype=surrogates.dtype),
     ).compacted(runner)
@@ -134,13 +136,15 @@ class _Totals:
     def __init__(self, tree: Tree, table: Table) -> None:
         self._tree, self._table = tree, table
         self.weights, self.counts = np.zeros((2, len(tree), table.n_classes))
-        self.means, self.squares, self.n_cases = np.zeros((3, len(tree)))
+        self.means, self.n_cases = np.zeros((2, len(tree)))
+        # Each node's loss about its mean: by squared error, and by the tree's objective if that is another.
+        self.losses = {name: np.zeros(len(tree)) for name in ("squared_error", tree.objective_name)}
 
     def add(self, parts: _Parts) -> None:
         table, n_nodes, shape = self._table, len(self._tree), self.weights.shape
         weights = parts.shares if table.weights is None else parts.shares * table.weights[parts.rows]
         if table.targets is not None:
-            self._add_targets(parts.nodes, weights, table.targets[parts.rows], np.zeros(n_nodes))
+            self._add_targets(parts.nodes, weights, table.targets[parts.rows])
         cells = parts.nodes * shape[1] + table.labels[parts.rows]
         self.weights += np.bincount(cells, weights, self.weights.size).reshape(shape)
         if table.weights is not None:
@@ -151,21 +155,22 @@ class _Totals:
         for level in reversed(self._tree.levels[1:]):
             parents = self._tree.parents[level]
             if self._table.targets is not None:
-                below = np.bincount(parents, self.squares[level], len(self._tree))
-                self._add_targets(parents, self.weights[level, 0], self.means[level], below)
-            for sums in (self.weights, self.counts, self.n_cases):
+                self._add_targets(parents, self.weights[level, 0], self.means[level])
+            for sums in (self.weights, self.counts, self.n_cases, *self.losses.values()):
                 np.add.at(sums, parents, sums[level].copy())
 
-    def _add_targets(self, nodes: Array, weights: Array, targets: Array, inner_squares: Array) -> None:
-        """Pool means and squares as Chan, Golub and LeVeque do, which loses no digits when the mean is far from 0."""
+    def _add_targets(self, nodes: Array, weights: Array, targets: Array) -> None:
+        """Pool means and losses as Chan, Golub and LeVeque do, which loses no digits when the mean is far from 0."""
         n_nodes, before = len(self._tree), self.weights[:, 0]
         added, origins = np.bincount(nodes, weights, n_nodes), np.zeros(n_nodes)
         origins[nodes[weights > 0]] = targets[weights > 0]
         means = origins + np.bincount(nodes, weights * (targets - origins[nodes]), n_nodes) / np.where(added, added, 1)
-        squares = np.bincount(nodes, weights * (targets - means[nodes]) ** 2, n_nodes)
-        share, step = added / np.where(added, before + added, 1), means - self.means
-        self.squares += inner_squares + squares + before * share * step**2
-        self.means += share * step
+        pooled = self.means + added / np.where(added, before + added, 1) * (means - self.means)
+        for name, losses in self.losses.items():
+            loss_of = OBJECTIVES[name].loss_of
+            losses += before * loss_of(self.means, pooled)
+            losses += np.bincount(nodes, weights * loss_of(targets, pooled[nodes]), n_nodes)
+        self.means = pooled
 
 
 def recounted(tree: Tree, table: Table, runner: Runner) -> Tree:
@@ -217,7 +222,7 @@ def _share_out(tree: Tree, table: Table, stopped: _Parts, placed: Array, totals:
 def _with_totals(tree: Tree, totals: _Totals, is_weighted: bool) -> Tree:
     nodes, weights = copied(tree.nodes), totals.weights
     nodes["weight"], nodes["n_cases"] = weights.sum(axis=1), totals.n_cases
-    nodes["mean"], nodes["squares"] = totals.means, totals.squares
+    nodes["mean"], nodes["squares"] = totals.means, totals.losses["squared_error"]
     nodes["label"] = tree.stakes.answers(tree.stakes.adjusted(weights))
     for level in tree.levels[1:]:
         empty = level.start + np.flatnonzero(nodes["weight"][level] == 0)
@@ -225,7 +230,9 @@ def _with_totals(tree: Tree, totals: _Totals, is_weighted: bool) -> Tree:
             nodes[name][empty] = nodes[name][tree.parents[empty]]
     errors = nodes["weight"] - weights[np.arange(len(tree)), nodes["label"]]
     nodes["estimate"] = tree.summed_over_subtrees(errors * tree.is_leaf)
-    return replace(tree, nodes=nodes, class_weights=weights, unweighted=totals.counts if is_weighted else None)
+    losses = None if tree.objective_name == "squared_error" else totals.losses[tree.objective_name].clip(min=0)
+    counts = totals.counts if is_weighted else None
+    return replace(tree, nodes=nodes, class_weights=weights, unweighted=counts, objective_losses=losses)
 
 
 def _hard_routes(tree: Tree, table: Table) -> Routes:

@@ -11,6 +11,7 @@ from treewright.data.schema import Schema
 from treewright.data.table import Cells
 from treewright.errors import counted
 from treewright.model.nodes import LEAF, NO_BRANCH, NODE, PRESENCE, THRESHOLD, Tests, copy_reachable
+from treewright.model.objectives import OBJECTIVES, Objective
 from treewright.model.predictor import CELLS_FOR_EACH_PREDICTION, Predictor
 from treewright.model.routing import DESCENT_ROOM, ROWS_IN_TASK, Routes, Routing, blend, descend, new_visits
 from treewright.model.splits import Split, split_from
@@ -27,6 +28,7 @@ class Tree(Predictor):
     ``class_weights`` is nodes by classes. ``unweighted`` is the same without row and class weights, or ``None``
     if there were none. Both hold fractions where rows with unknown values were shared out.
     ``score_name`` says what the tests' scores are: CART's "improvement", ctree's "statistic", or nothing.
+    A tree for numbers whose objective is not squared error has each node's loss as a leaf in ``objective_losses``.
     """
 
     is_single: ClassVar[bool] = True
@@ -41,6 +43,8 @@ class Tree(Predictor):
     stakes: Stakes = field(default_factory=Stakes)
     score_name: str = ""
     routing: Routing = Routing()  # noqa: RUF009 - A tuple is safe to share.
+    objective_name: str = "squared_error"
+    objective_losses: Array | None = None
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -177,11 +181,16 @@ class Tree(Predictor):
         """What each node's answer counts for in C5.0's boosting."""
         return self.stakes.confidences(self.probabilities)
 
+    @property
+    def objective(self) -> Objective:
+        """What a tree for numbers minimises."""
+        return OBJECTIVES[self.objective_name]
+
     @cached_property
     def losses(self) -> Array:
-        """Each node's training loss as a leaf: the weight or the cost of its errors, or its sum of squares."""
+        """Each node's training loss as a leaf: the weight or the cost of its errors, or its objective's."""
         if self.schema.target.is_numeric:
-            return self.nodes["squares"].copy()
+            return (self.nodes["squares"] if self.objective_losses is None else self.objective_losses).copy()
         return self.stakes.losses(self.class_weights, self.answers)
 
     def gains(self) -> Array:
@@ -278,6 +287,7 @@ class Tree(Predictor):
             groups=self.groups.copy(),
             surrogates=copied(self.surrogates),
             unweighted=None if self.unweighted is None else self.unweighted.copy(),
+            objective_losses=None if self.objective_losses is None else self.objective_losses.copy(),
         )
 
     def compacted(self, runner: Runner) -> Self:
@@ -301,6 +311,7 @@ class Tree(Predictor):
             groups=groups,
             surrogates=surrogates,
             unweighted=None if self.unweighted is None else self.unweighted.take(origins, axis=0),
+            objective_losses=None if self.objective_losses is None else self.objective_losses.take(origins),
         )
         return tree, origins
 
@@ -418,7 +429,7 @@ def stored_thresholds(shown: Array, is_strict: Array) -> Array:
         return np.where(is_strict, np.nextafter(shown, -np.inf), shown)
 
 
-def total_bits(weights: Array) -> Array:
-    """For each row of weights, its entropy times its sum."""
-    totals = weights.sum(axis=-1, keepdims=True)
+def total_bits(weights: Array, whole: float | None = None) -> Array:
+    """For each row of weights, its entropy times its sum. The shares are of that sum, or of a larger ``whole``."""
+    totals = weights.sum(axis=-1, keepdims=True) if whole is None else whole
     return (weights * np.log2(np.divide(totals, weights, out=np.ones_like(weights), where=weights > 0))).sum(axis=-1)

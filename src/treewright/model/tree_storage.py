@@ -1,5 +1,6 @@
 """A tree in a model file: one list for each field, over the nodes to which it applies, breadth first."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from treewright.data.schema import Schema
 from treewright.model.documents import indices, listed, numbers, require, typed, weights
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, NODE, PRESENCE, STAYS, THRESHOLD, VALUES
+from treewright.model.objectives import OBJECTIVES
 from treewright.model.routing import C50_ROUTING, Routing
 from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree, shown_thresholds, stored_thresholds
@@ -29,6 +31,7 @@ def tree_document(tree: Tree) -> dict[str, Any]:
         "class_counts": None if tree.unweighted is None else listed(tree.unweighted),
         "surrogates": _tests_document(tree.surrogates, tree),
         "score_name": tree.score_name,
+        **({} if tree.objective_losses is None else {"objective": tree.objective_name, "loss": listed(tree.losses)}),
         "follows_c50": tree.routing == C50_ROUTING,
         "class_factors": None if tree.stakes.class_factors is None else listed(tree.stakes.class_factors),
         "costs": None if tree.stakes.costs is None else listed(tree.stakes.costs),
@@ -82,6 +85,13 @@ def tree_from(document: Any, schema: Schema) -> Tree:
         document["score_name"],
         C50_ROUTING if typed(document, "follows_c50", bool) else Routing(),
     )
+    if "objective" in document:
+        require(
+            schema.target.is_numeric and typed(document, "objective", str) in OBJECTIVES, "'objective' is not valid"
+        )
+        tree = replace(
+            tree, objective_name=document["objective"], objective_losses=weights(document, "loss", (n_nodes,))
+        )
     if tree.is_soft:
         soft = nodes[nodes["lower"] != nodes["upper"]]
         is_valid = (soft["lower"] <= soft["threshold"]) & (soft["threshold"] <= soft["upper"]) & (soft["mirrored"] == 0)

@@ -44,7 +44,7 @@ def join_branches(tree: Tree, leaders_by_test: dict[int, Array], runner: Runner)
 def _pool(tree: Tree, members: Array, place: int) -> None:
     parts = tree.nodes[members]
     tree.nodes[place] = parts[0]
-    for weights in (tree.class_weights, tree.unweighted):
+    for weights in (tree.class_weights, tree.unweighted, tree.objective_losses):
         if weights is not None:
             weights[place] = weights[members].sum(axis=0)
     if len(members) == 1:
@@ -55,6 +55,8 @@ def _pool(tree: Tree, members: Array, place: int) -> None:
     if leaf["weight"] > 0:
         leaf["mean"] = parts["mean"][0] + np.average(parts["mean"] - parts["mean"][0], weights=parts["weight"])
         leaf["squares"] = (parts["squares"] + parts["weight"] * (parts["mean"] - leaf["mean"]) ** 2).sum()
+        if tree.objective_losses is not None:
+            tree.objective_losses[place] += parts["weight"] @ tree.objective.loss_of(parts["mean"], leaf["mean"])
         leaf["label"] = tree.stakes.answers(tree.stakes.adjusted(class_weights)[None])[0]
     leaf["estimate"] = leaf["weight"] - class_weights[leaf["label"]]
 

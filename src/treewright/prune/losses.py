@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.table import Table
+from treewright.model.objectives import Objective
 from treewright.model.routing import Routes, Visits, new_visits, share_out
 from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
@@ -21,12 +22,10 @@ class NodeLosses(NamedTuple):
 def training_losses(tree: Tree) -> NodeLosses:
     """Each node's losses on the training rows, from the figures that the tree holds."""
     if tree.schema.target.is_numeric:
-        nodes = tree.nodes
-        about_parent = nodes["squares"] + nodes["weight"] * (nodes["mean"] - nodes["mean"][tree.parents]) ** 2
-        stayed = nodes["squares"] - tree.summed_over_children(about_parent)
+        by_parent = tree.losses + tree.weights * tree.objective.loss_of(tree.answers, tree.answers[tree.parents])
     else:
         by_parent = tree.stakes.losses(tree.class_weights, tree.answers[tree.parents])
-        stayed = tree.losses - tree.summed_over_children(by_parent)
+    stayed = tree.losses - tree.summed_over_children(by_parent)
     return NodeLosses(tree.losses, np.where(~tree.is_leaf & (stayed > 1e-12 * tree.losses), stayed, 0.0))
 
 
@@ -38,6 +37,7 @@ def total_loss(tree: Tree, losses: NodeLosses) -> float:
 class _Scoring(NamedTuple):
     """``costs`` is empty if any error costs 1, and ``targets`` unless they are numbers."""
 
+    objective: Objective
     answers: Array
     class_factors: Array
     costs: Array
@@ -51,7 +51,10 @@ def losses_on(tree: Tree, table: Table, rows: Array, runner: Runner, stakes: Sta
     A row that is shared out adds its fractions.
     """
     stakes = stakes or tree.stakes
+    if table.targets is not None:
+        tree.objective.check(table.targets, table.schema.target.name)
     scoring = _Scoring(
+        tree.objective,
         tree.answers.astype(np.float64),
         stakes.adjusted(np.ones(table.n_classes)),
         np.empty((0, 0)) if stakes.costs is None else np.ascontiguousarray(stakes.costs),
@@ -60,7 +63,7 @@ def losses_on(tree: Tree, table: Table, rows: Array, runner: Runner, stakes: Sta
     )
     losses = NodeLosses(np.zeros((len(tree), 2)), np.zeros((len(tree), 2)))
     runner.call(
-        add_losses, tree.routes(table.cells), scoring, rows, table.weights_of(rows), losses, new_visits(len(tree))
+        add_losses, scoring, tree.routes(table.cells), rows, table.weights_of(rows), losses, new_visits(len(tree))
     )
     return losses
 
@@ -72,7 +75,7 @@ def validation_losses(tree: Tree, table: Table, runner: Runner) -> NodeLosses:
 
 @kernel
 def add_losses(
-    routes: Routes, scoring: _Scoring, rows: Array, weights: Array, losses: NodeLosses, visits: Visits
+    scoring: _Scoring, routes: Routes, rows: Array, weights: Array, losses: NodeLosses, visits: Visits
 ) -> None:
     """Send each row down the tree, and add its loss to every node that it reaches."""
     for position in range(len(rows)):
@@ -81,7 +84,7 @@ def add_losses(
             index, weight = visits.reached[visit], weights[position] * visits.shares[visit]
             answer = scoring.answers[index]
             if len(scoring.targets):
-                loss = (scoring.targets[row] - answer) ** 2
+                loss = scoring.objective.loss_of(scoring.targets[row], answer)
             else:
                 cost = scoring.costs[label, int(answer)] if len(scoring.costs) else 1.0 * (label != answer)
                 loss = scoring.class_factors[label] * cost

@@ -21,7 +21,7 @@ from treewright.engine.splitting.scan import new_scan_scratch
 from treewright.engine.splitting.thresholds import SNAPPED
 from treewright.errors import TreewrightError
 from treewright.model.nodes import NO_BRANCH, NODE
-from treewright.model.tree import Tree
+from treewright.model.splits import Split
 from treewright.runtime import Array, Empty, transient
 
 # Memory that is never written to costs nothing, and saves copying.
@@ -32,13 +32,13 @@ MOST_FIRST_BYTES = 16 << 20
 class GrowerParams:
     """What the grower needs to know besides the splitter. The first four are the user's, and the rest the learner's.
 
-    ``first_split`` is a tree whose root's split is forced on the root. A learner that prunes what it has grown first
+    ``first_split`` is forced on the root. A learner that prunes what it has grown first
     makes a copy, if it ``keeps_grown``. ``counts_cases`` has histograms count cases as well as weigh them.
     """
 
     max_depth: int | None = None
     branches_unknowns: bool = False
-    first_split: Tree | None = None
+    first_split: Split | None = None
     keeps_grown: bool = True
     thresholds: int = SNAPPED
     shares_unknowns: bool = True

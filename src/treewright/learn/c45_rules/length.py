@@ -6,6 +6,7 @@ import numpy as np
 
 from treewright.data.table import Table
 from treewright.learn.c45_rules.catalog import SUBSET, Draft
+from treewright.model.tree import total_bits
 from treewright.runtime import Array, Runner, kernel
 
 # A set of rules counts at half its length, since many others would have done as well.
@@ -31,8 +32,7 @@ def _value_bits(table: Table, column: int) -> float:
 
 
 def _entropy(weights: Array, whole: float) -> float:
-    shares = weights[weights > 0] / whole
-    return max(float(-(shares * np.log2(shares)).sum()), 0.0)
+    return max(float(total_bits(weights * 1.0, whole)) / (whole or 1.0), 0.0)
 
 
 def rule_bits(rule: Draft, bits_of_conditions: list[float]) -> float:

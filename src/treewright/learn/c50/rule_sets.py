@@ -26,7 +26,7 @@ from treewright.model.nodes import TOLERANCE
 from treewright.model.paths import branch_conditions
 from treewright.model.rules import Condition, Rule, RuleSet, packed
 from treewright.model.stakes import Stakes
-from treewright.model.tree import Tree
+from treewright.model.tree import Tree, total_bits
 from treewright.runtime import Array
 
 LEAST_COVER = 0.99
@@ -244,7 +244,7 @@ class ConditionCosts:
             return 1 + math.log2(n_values) / 2
         values = table.values[:, column]
         counts = np.bincount(values[values == values].astype(np.intp))
-        shares = counts[counts > 0] / table.n_rows
+        n_levels = int(np.count_nonzero(counts))
         if n_named == 1:
-            return float(-shares @ np.log2(shares))
-        return math.log2(math.comb(len(shares), min(n_named, len(shares) - 1)))
+            return float(total_bits(counts * 1.0, table.n_rows)) / table.n_rows
+        return math.log2(math.comb(n_levels, min(n_named, n_levels - 1)))

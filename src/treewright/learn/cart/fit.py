@@ -39,7 +39,7 @@ def fit_cart(table: Table, settings: CartSettings, params: GrowerParams, runner:
         tree = keep_best_first(grower.grow(grower.ranked, runner), settings.max_leaf_nodes, runner)
         return Fitted(_for_prediction(tree, table, settings, runner))
 
-    root_risk = _root_risk(table, grower.stakes)
+    root_risk = grower.root_risk()
     alpha = settings.cp * root_risk
     ranked = grower.ranked if cv is None else grower.ranked.subset(grower.ranked.rows, runner)
     grown, effective_alphas = _grown(grower.grow(ranked, runner, alpha), alpha, settings, runner)
@@ -94,13 +94,6 @@ def _mention_many_levels(grower: CartGrower) -> None:
     names = [c.name for c in columns if len(c.levels) > limits.most_exhaustive > 0 and not c.ordered]
     if names and not (limits.has_one_order or limits.is_random):
         notice(f"Not every grouping is tried for {listing(names)}, with more than {limits.most_exhaustive} levels.")
-
-
-def _root_risk(table: Table, stakes: Stakes) -> float:
-    if table.targets is not None:
-        return table.moments[1]
-    weights = table.class_weights[None]
-    return float(stakes.losses(weights, stakes.answers(stakes.adjusted(weights)))[0])
 
 
 def _grown(tree: Tree, alpha: float, settings: CartSettings, runner: Runner) -> tuple[Tree, Array]:

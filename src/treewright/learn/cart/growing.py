@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from treewright.data.blocks import scaled_by_code
+from treewright.data.blocks import blocks, scaled_by_code
 from treewright.data.table import Table
 from treewright.engine import GrowerParams, RankedTable, entropy, grow, rank
 from treewright.engine.splitting.thresholds import MIDPOINT
@@ -15,6 +15,7 @@ from treewright.learn.cart.groupings import SplitLimits, new_groupings
 from treewright.learn.cart.settings import GrowingSettings
 from treewright.learn.cart.splitter import BEST, CartSplitter, ColumnDraw, Stopping, UnknownRouting
 from treewright.learn.cart.surrogates import new_surrogate_search
+from treewright.model.building import recounted
 from treewright.model.nodes import STAYS
 from treewright.model.objectives import OBJECTIVES
 from treewright.model.stakes import Stakes
@@ -65,6 +66,8 @@ class CartGrower:
             least_leaf_cases=least_cases,
             least_leaf_weight=self.limits.least_weight,
         )
+        is_named = table.targets is None or settings.criterion in OBJECTIVES
+        self.criterion_name = settings.criterion if is_named else "squared_error"
         self.criterion = self._criterion(runner)
         if not self.stakes.are_plain:
             table = replace(table, weights=scaled_by_code(table.weights, table.labels, self.divisors, runner))
@@ -94,6 +97,12 @@ class CartGrower:
 
         tree = grow(ranked, make_splitter, params, runner).tree.compacted(runner)
         tree = replace(tree, stakes=self.stakes, score_name="improvement")
+        if self.criterion.kind == OBJECTIVE:
+            # Growing keeps only means and squares, so another objective's losses take a pass over the rows.
+            rows = self.table if len(ranked.rows) == self.table.n_rows else self.table.take(ranked.rows)
+            tree = replace(tree, objective_name=self.criterion_name)
+            counted = recounted(tree, replace(rows, weights=ranked.weights), runner)
+            tree = replace(tree, objective_losses=counted.objective_losses)
         if not self.stakes.are_plain:
             tree.class_weights[:] /= self.divisors
             nodes = tree.nodes
@@ -101,8 +110,21 @@ class CartGrower:
             nodes["estimate"] = nodes["weight"] - tree.class_weights[np.arange(len(tree)), tree.answers]
         return tree
 
+    def root_risk(self) -> float:
+        """The loss of the tree that is only a root."""
+        table, weights = self.table, self.table.class_weights[None]
+        if table.targets is None:
+            return float(self.stakes.losses(weights, self.stakes.answers(self.stakes.adjusted(weights)))[0])
+        if self.criterion.kind != OBJECTIVE or not table.moments[1]:
+            return table.moments[1]
+        loss_of, mean = self.criterion.objective.loss_of, table.moments[0]
+        return math.fsum(
+            np.sum(loss_of(table.targets[block], mean) * (1.0 if table.weights is None else table.weights[block]))
+            for block in blocks(table.n_rows)
+        )
+
     def _criterion(self, runner: Runner) -> CartCriterion:
-        kind = KINDS.get(self.settings.criterion, OBJECTIVE)
+        kind = KINDS.get(self.criterion_name, OBJECTIVE)
         bits = entropy(self.table.n_rows if kind == ENTROPY else 0, runner)
         losses = np.empty((0, 0))
         if not self.stakes.are_plain:
@@ -110,8 +132,8 @@ class CartGrower:
             losses = costs * self.stakes.adjusted(1 / self.divisors)[:, None]
         if kind != OBJECTIVE or self.table.targets is None:
             return CartCriterion(kind, bits, losses)
-        OBJECTIVES[self.settings.criterion].check(self.table.targets, self.table.schema.target.name)
-        return CartCriterion(kind, bits, losses, OBJECTIVES[self.settings.criterion])
+        OBJECTIVES[self.criterion_name].check(self.table.targets, self.table.schema.target.name)
+        return CartCriterion(kind, bits, losses, OBJECTIVES[self.criterion_name])
 
 
 def _altered_priors(table: Table, stakes: Stakes) -> Array:

@@ -15,6 +15,7 @@ from treewright.learn.settings import (
     setting,
     settings_class,
 )
+from treewright.model.objectives import OBJECTIVES
 
 ROWS = whole_from(1) | SHARE
 FEATURES = whole_from(1) | Allowed("a share up to 1.0", lambda value: SHARE.accepts(value) or value == 1.0)
@@ -52,7 +53,8 @@ def criterion_setting() -> str:
 
 def numeric_criterion_setting() -> str:
     """Declare ``criterion`` for numbers."""
-    return setting("squared_error", one_of("squared_error"), "The impurity that a test must reduce most.")
+    doc = "The loss that a test must reduce most. 'poisson' is for counts and rates, which cannot be negative."
+    return setting("squared_error", one_of(*OBJECTIVES), doc)
 
 
 @settings_class

@@ -1,4 +1,4 @@
-"""One column's best test, found outside of growing: to force it on the root, or to compare it with others."""
+"""A column's best split, found outside of growing: to force it on the root, or to compare it with others."""
 
 from dataclasses import replace
 
@@ -14,18 +14,20 @@ from treewright.learn.cart.settings import CartClassSettings
 from treewright.learn.id3 import grow_id3
 from treewright.learn.presence import with_presence_columns, with_presence_tests
 from treewright.learn.settings import SplitForm, TreeSettings
-from treewright.model.nodes import GROUPS, NO_BRANCH, THRESHOLD, VALUES
+from treewright.model.building import tree_from_splits
+from treewright.model.nodes import NO_BRANCH
+from treewright.model.splits import Split
 from treewright.model.tree import Tree
 from treewright.runtime import Runner
 
 
-def best_stump(
+def best_split(
     table: Table, column: int, form: SplitForm, runner: Runner, branches_unknowns: bool = False
-) -> Tree | None:
-    """Find a column's best test, as a tree of one test with the low side first; ``None`` if the column offers none.
+) -> Split | None:
+    """Find a column's best split of a table's rows, with the low side first; ``None`` if the column offers none.
 
     Unknowns are shared out. If the learner ``branches_unknowns`` they get a branch instead, and known against missing
-    competes as a test of its own.
+    competes as a split of its own.
     """
     described = table.schema.columns[column]
     alone = replace(table, schema=replace(table.schema, columns=(described,)), values=table.values[:, [column]])
@@ -42,14 +44,21 @@ def best_stump(
         return None
     if len(sources):
         stump = with_presence_tests(stump, alone.schema, sources, runner)
-    root = stump.nodes[0]
-    root["column"], root["mirrored"] = column, 0
-    root["unknown"] = root["n_branches"] - 1 if root["names_unknown"] else NO_BRANCH
-    return stump.with_schema(table.schema)
+    split = stump.split(0)
+    unknown = split.n_branches - 1 if split.names_unknown else NO_BRANCH
+    return split._replace(column=column, mirrored=False, unknown=unknown)
 
 
-def forced_test(table: Table, settings: TreeSettings, runner: Runner) -> Tree | None:
-    """The test that ``first_split`` and ``first_threshold`` ask for."""
+def best_stump(
+    table: Table, column: int, form: SplitForm, runner: Runner, branches_unknowns: bool = False
+) -> Tree | None:
+    """Make a tree of a column's best split alone."""
+    split = best_split(table, column, form, runner, branches_unknowns)
+    return split and tree_from_splits([split, *[None] * split.n_branches], table, runner)
+
+
+def forced_split(table: Table, settings: TreeSettings, runner: Runner) -> Split | None:
+    """The split that ``first_split`` and ``first_threshold`` ask for."""
     if settings.first_split is None:
         return None
     names = [column.name for column in table.schema.columns]
@@ -61,16 +70,15 @@ def forced_test(table: Table, settings: TreeSettings, runner: Runner) -> Tree | 
     column, form = names.index(settings.first_split), settings._form()
     if settings.first_threshold is not None:
         return _cut_at(table, column, _as_value(settings.first_threshold, table.schema.columns[column]), runner)
-    stump = best_stump(table, column, form, runner) or best_stump(table, column, form._replace(least_branch=0), runner)
-    # A column that tells nothing by itself has no best test in CART's sense, but can still be split.
-    stump = stump or best_stump(table, column, SplitForm(), runner)
-    if stump is None:
+    split = best_split(table, column, form, runner) or best_split(table, column, form._replace(least_branch=0), runner)
+    # A column that tells nothing by itself has no best split in CART's sense, but can still be split.
+    split = split or best_split(table, column, SplitForm(), runner)
+    if split is None:
         raise TreewrightError(f"first_split names {names[column]!r}, which has only one value. Name another column.")
-    if form.is_binary and stump.nodes[0]["kind"] == VALUES:
-        sizes = stump.nodes["weight"][1:]
-        stump.nodes[0]["kind"], stump.nodes[0]["n_branches"] = GROUPS, 2
-        stump = replace(stump, groups=(np.arange(len(sizes)) != sizes.argmax()).astype(np.int32))
-    return stump
+    if form.is_binary and split.kind == "values":
+        sizes = tree_from_splits([split, *[None] * split.n_branches], table, runner).weights[1:]
+        return Split("groups", column, groups=tuple(int(level != sizes.argmax()) for level in range(len(sizes))))
+    return split
 
 
 def _as_value(threshold: float | str, column: Column) -> float:
@@ -85,7 +93,7 @@ def _as_value(threshold: float | str, column: Column) -> float:
         raise TreewrightError(f"first_threshold={threshold!r} does not suit {column.name!r}. Give {example}.") from None
 
 
-def _cut_at(table: Table, column: int, threshold: float, runner: Runner) -> Tree:
+def _cut_at(table: Table, column: int, threshold: float, runner: Runner) -> Split:
     """The cut is scored as the only one of a column that holds each row's side."""
     values = table.values[:, column]
     if not ((values <= threshold).any() and (values > threshold).any()):
@@ -97,8 +105,5 @@ def _cut_at(table: Table, column: int, threshold: float, runner: Runner) -> Tree
     sides = np.where(np.isnan(values), np.nan, values > threshold)
     schema = replace(table.schema, columns=(table.schema.columns[column],))
     alone = replace(table, schema=schema, values=sides[:, None])
-    stump = best_stump(alone, 0, SplitForm(True, "gini"), runner) or grow_id3(alone, GrowerParams(max_depth=0), runner)
-    root = stump.nodes[0]
-    root["kind"], root["column"], root["n_branches"], root["strict"] = THRESHOLD, column, 2, False
-    root["threshold"] = root["lower"] = root["upper"] = threshold
-    return stump
+    scored = best_split(alone, 0, SplitForm(True, "gini"), runner)
+    return Split("threshold", column, threshold=threshold, score=scored.score if scored else 0.0)
