@@ -57,6 +57,9 @@ def test_pruning_goes_by_deviance_before_and_after_saving(mode, tmp_path):
     np.testing.assert_allclose(path["alpha"], expected.ccp_alphas, atol=1e-12)
     np.testing.assert_allclose(path["training_error"], expected.impurities)
     np.testing.assert_allclose(path["error"], expected.impurities)
+    change = ours.prune("depth", max_depth=0).pruning_
+    assert change["training_error_after"] == pytest.approx(expected.impurities[-1])
+    assert "Poisson" in change["loss"]
 
 
 def test_the_table_of_cp_values_is_relative_to_the_roots_deviance():

@@ -68,6 +68,8 @@ def pruned_model(model: Model, method: str, options: dict[str, Any], rows: Label
         inputs = _pruning_inputs(model, rows, options.get("cv"), runner)
         tree = prune(model.tree, method, options, inputs, runner)
         change: dict[str, Any] = {"method": method}
+        if tree.objective_losses is not None:
+            change["loss"] = tree.objective.loss_name
         for moment, one in (("before", model.tree), ("after", tree)):
             change[f"leaves_{moment}"] = one.n_leaves
             change[f"training_error_{moment}"] = total_loss(one, training_losses(one)) / float(one.nodes["weight"][0])

@@ -16,6 +16,10 @@ from treewright.runtime import Array, kernel
 class Objective(Protocol):
     """A named tuple whose methods, but for ``check``, are kernels. The mean must be the value of least loss."""
 
+    @property
+    def loss_name(self) -> str:
+        """What its mean loss is called."""
+
     def leaf_value(self, weight: float, total: float) -> float:
         """What a leaf predicts for rows with these sums."""
 
@@ -36,6 +40,11 @@ class SquaredError(NamedTuple):
     """Least squares. A shift of the target changes no gain, so its sums may be taken about any centre."""
 
     unused: int = 0  # Numba cannot tell named tuples without fields apart.
+
+    @property
+    def loss_name(self) -> str:
+        """What its mean loss is called."""
+        return "mean squared error"
 
     @kernel
     def leaf_value(self, weight: float, total: float) -> float:

@@ -17,6 +17,11 @@ class Poisson(NamedTuple):
 
     unused: int = 0
 
+    @property
+    def loss_name(self) -> str:
+        """What its mean loss is called."""
+        return "mean half Poisson deviance"
+
     @kernel
     def leaf_value(self, weight: float, total: float) -> float:
         """The mean."""

@@ -77,7 +77,8 @@ def change_text(change: dict[str, Any], is_numeric: bool) -> str:
     for rows in ("training", "validation"):
         if f"{rows}_error_before" in change:
             before, after = (error_text(change[f"{rows}_error_{at}"], is_numeric) for at in ("before", "after"))
-            parts.append(f"{rows} {'mean squared error' if is_numeric else 'error'} from {before} to {after}")
+            measure = change.get("loss", "mean squared error" if is_numeric else "error")
+            parts.append(f"{rows} {measure} from {before} to {after}")
     return f"Pruned by {change['method']!r} from {'; '.join(parts)}."
 
 

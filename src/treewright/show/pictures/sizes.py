@@ -50,7 +50,7 @@ def path_picture(model: Model, rows: Labelled | None, cv: Any) -> Picture:
             in_percent(axes.yaxis)
         return lines
 
-    measure = "error" if is_rate else "mean squared error" if tree.schema.target.is_numeric else "cost per row"
+    measure = "error" if is_rate else tree.objective.loss_name if tree.schema.target.is_numeric else "cost per row"
     return chart(WIDE, f"Pruning the tree for {printable(tree.schema.target.name)}", ("leaves", measure), names, plot)
 
 
