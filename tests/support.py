@@ -1,5 +1,6 @@
 """Helpers that several test files use."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -60,6 +61,31 @@ def random_table(seed, n_rows, n_classes=3, unknown=0.0):
     classes = pd.qcut(signal.rank(), n_classes, labels=False) if n_rows >= n_classes else np.zeros(n_rows, int)
     frame = frame.mask(rng.random(frame.shape) < unknown)
     return frame.assign(y=[f"c{label}" for label in classes])
+
+
+def rows_meeting(text, frame):
+    """Reads a rule's conditions as a person would, by turning them into a pandas expression."""
+    if text in ("all rows", "otherwise"):
+        return np.ones(len(frame), bool)
+    frame = frame.assign(
+        **{name: frame[name].map({True: "true", False: "false"}) for name in frame.select_dtypes("boolean")}
+    )
+    is_met = np.ones(len(frame), bool)
+    for condition in text.split(" and "):
+        condition = condition.strip("()")
+        [name] = [word for word in condition.split() if word in frame]
+        column, test = frame[name], re.sub(r" \[.*\]", "", condition.removesuffix(" or missing"))
+        if test.endswith((" is missing", " is known")):
+            meets = column.isna() == test.endswith("missing")
+        elif listed := re.fullmatch(r"\w+ (=|in|not in) \{?(.*?)\}?", test):
+            meets = column.notna() & (column.isin(listed[2].split(", ")) != (listed[1] == "not in"))
+        elif isinstance(column.dtype, pd.CategoricalDtype):
+            places = {level: place for place, level in enumerate(column.cat.categories)}
+            meets = pd.eval(test, local_dict=places | {name: column.cat.codes}, engine="python") & column.notna()
+        else:
+            meets = frame.eval(test, engine="python")
+        is_met &= (meets | (column.isna() & condition.endswith(" or missing"))).to_numpy(bool)
+    return is_met
 
 
 def with_numeric_target(frame):

@@ -31,7 +31,10 @@ def test_the_figures_for_classes_are_those_of_scikit_learn(learner, n_classes, i
     assert result.auc == pytest.approx(metrics.roc_auc_score(y, ranking, multi_class="ovr", **options))
     np.testing.assert_allclose(result.confusion, metrics.confusion_matrix(y, answers, **options))
     expected = metrics.precision_recall_fscore_support(y, answers, zero_division=np.nan, **options)
-    np.testing.assert_allclose(result.by_class[["precision", "recall", "f1", "rows"]].T, expected)
+    np.testing.assert_allclose(
+        result.by_class[["precision", "recall", "f1", "weight" if is_weighted else "rows"]].T, expected
+    )
+    assert result.by_class["rows"].tolist() == y.value_counts().sort_index().tolist()
     false_alarms, hits, _ = metrics.roc_curve(y == "c1", shares[:, 1], drop_intermediate=False, **options)
     np.testing.assert_allclose(result.curve("c1")[["false_positive_rate", "recall"]].T, [false_alarms, hits])
     assert result.predictions["prediction"].tolist() == answers.tolist()
@@ -41,11 +44,12 @@ def test_the_figures_for_classes_are_those_of_scikit_learn(learner, n_classes, i
 @pytest.mark.parametrize("weights", [None, np.linspace(0, 2, 200)])
 def test_the_figures_for_numbers_are_those_of_scikit_learn(weights):
     train, test = (with_numeric_target(random_table(seed, 200, unknown=0.1)) for seed in range(2))
-    fitted = tw.fit("y ~ .", train)
+    fitted = tw.fit("y ~ .", train, "cart", max_surrogates=0)
     result, pair = tw.evaluate(fitted, test, sample_weight=weights), (test["y"], fitted.predict(test))
     measures = (metrics.root_mean_squared_error, metrics.mean_absolute_error, metrics.r2_score)
     assert [result.rmse, result.mae, result.r2] == pytest.approx([f(*pair, sample_weight=weights) for f in measures])
-    means = test["y"].iloc[result.predictions.index].groupby(fitted.apply(test)[result.predictions.index]).mean()
+    weighted = test.assign(w=1 if weights is None else weights).eval("wy = w * y").groupby(fitted.apply(test))
+    means = weighted["wy"].sum() / weighted["w"].sum()
     np.testing.assert_allclose(result.leaves["mean"][means.index], means)
     assert "R squared" in str(result)
 

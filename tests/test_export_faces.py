@@ -102,12 +102,14 @@ def test_a_small_tree_reads_as_its_tests():
 
 
 def test_graphviz_shows_text_as_it_is():
-    values = ['say "no"', "a\\", "\\N \\l", "&amp; <b>", "高", "x" * 3000]
+    values = ['say "no"', "a\\", "\\N \\l", "&amp; <b>", "高", "x" * 100]
     frame = pd.DataFrame({'R&D "net"': values * 4, "y": ["<=50K", ">50K"] * 12})
     text = tw.fit("y ~ .", frame, "id3").export("dot")
     drawn = subprocess.run([program("dot"), "-Tsvg"], input=text.encode(), capture_output=True, check=True).stdout
     shown = {element.text for element in ElementTree.fromstring(drawn).iter("{http://www.w3.org/2000/svg}text")}
     assert {f'R&D "net" = {value}' for value in values} | {'1) R&D "net" (24)', "2) >50K (4)"} <= shown
+    long_name = tw.fit("y ~ .", frame.rename(columns={'R&D "net"': "x" * 20_000}), "id3").export("dot")
+    assert max(map(len, long_name.split('" + "'))) < 16_384
 
 
 @pytest.mark.parametrize("most_nodes", [0, 20_000])

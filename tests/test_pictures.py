@@ -156,7 +156,11 @@ def test_ctree_shows_the_p_value_of_each_test():
 
 @pytest.mark.parametrize(
     ("learner", "settings", "expected"),
-    [("ctree", {}, "≤ 1 ? "), ("c45", {}, "shared among the branches"), ("c45", {"unknowns": "branch"}, "is missing")],
+    [
+        ("ctree", {}, "≤ 1 or missing "),
+        ("c45", {}, "shared among the branches"),
+        ("c45", {"unknowns": "branch"}, "is missing"),
+    ],
 )
 def test_it_shows_where_unknowns_go(learner, settings, expected):
     frame = pd.DataFrame({"x": [1, 1, 1, 2, np.nan] * 20, "y": list("aaabc") * 20})

@@ -7,13 +7,13 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from support import random_table
+from support import random_table, rows_meeting
 
 import treewright as tw
 from treewright.cli.main import main
 from treewright.data.schema import Column, Schema, Target
 from treewright.model import firing as kinds
-from treewright.model.paths import leaf_constraints, merged, node_constraints
+from treewright.model.paths import merged
 from treewright.model.rules import Condition
 from treewright.show.conditions import Wording
 
@@ -48,7 +48,7 @@ def age(kind, threshold=0.0, **flags):
         ([age(kinds.IS_KNOWN), age(kinds.ABOVE, 3)], "age > 3"),
         ([age(kinds.ABOVE, 3, or_missing=True), age(kinds.IS_MISSING)], "age is missing"),
         ([age(kinds.ABOVE, 3, or_missing=True), age(kinds.AT_MOST, 5)], "3 < age <= 5"),
-        ([age(kinds.ABOVE, 3, or_missing=True), among(0)], "(age > 3 or age is missing) and town = a"),
+        ([age(kinds.ABOVE, 3, or_missing=True), among(0)], "(age > 3 or missing) and town = a"),
         ([among(0, or_missing=True), among(1, or_missing=True)], "town is missing"),
         ([age(kinds.NOT_APPLICABLE)], "age = N/A"),
         ([age(kinds.APPLICABLE_AT_MOST, 2.5)], "age <= 2.5"),
@@ -57,18 +57,6 @@ def age(kind, threshold=0.0, **flags):
 )
 def test_conditions_on_one_column_are_merged(conditions, text):
     assert Wording(SCHEMA)(merged(conditions)) == text
-
-
-def rows_meeting(text, frame):
-    """Reads the conditions as a person would, by turning them into a pandas expression."""
-    if text in ("all rows", "otherwise"):
-        return np.ones(len(frame), bool)
-    text = re.sub(r"(\w+) not in (\{.*?\})", r"(\1 == \1 and \1 not in \2)", text)
-    text = re.sub(r"\{(.*?)\}", lambda match: repr(match[1].split(", ")), text)
-    text = re.sub(r" = (\w+)", r" == '\1'", text)
-    text = re.sub(r"(\w+) is missing", r"\1 != \1", re.sub(r"(\w+) is known", r"\1 == \1", text))
-    frame = frame.assign(flag=frame["flag"].astype(object).map({True: "true", False: "false"}))
-    return frame.eval(text, engine="python").to_numpy(bool)
 
 
 @pytest.mark.parametrize(
@@ -116,13 +104,6 @@ def test_rules_for_numbers_have_each_leafs_mean_and_spread():
     expected = pd.DataFrame({"mean": leaves.mean(), "spread": leaves.std(ddof=0), "rows": leaves.size()})
     assert len(expected) > 3
     assert fitted.rules().set_index("number")[list(expected)].to_numpy() == pytest.approx(expected.to_numpy())
-
-
-def test_one_nodes_constraints_are_those_that_the_table_uses():
-    tree = tw.fit("y ~ .", random_table(3, 300), "cart", cp=0).model_.tree
-    assert [node_constraints(tree, leaf) for leaf, _ in leaf_constraints(tree)] == [
-        c for _, c in leaf_constraints(tree)
-    ]
 
 
 def test_a_forest_gives_the_leaves_of_each_tree_in_turn():

@@ -56,7 +56,7 @@ def test_the_splits_of_golf_have_the_textbook_figures():
     ]
     assert splits["chosen"].tolist() == [True, False, False, False]
     frame = golf().assign(row=list("abcdefghijklmn"))
-    splits = tw.fit("class ~ .", frame, "id3").splits(frame).set_index("column")
+    splits = tw.fit("class ~ . + row", frame, "id3").splits(frame).set_index("column")
     assert splits.loc[["temperature", "row"], figures].round(4).to_numpy().tolist() == [
         [0.8269, 0.1134, 0.3712, 0.3055],
         [0, 0.9403, 3.8074, 0.2470],

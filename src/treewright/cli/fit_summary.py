@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 from treewright.cli.problem import Problem
-from treewright.data.frames import Frame
 from treewright.data.schema import Schema
 from treewright.errors import counted, listing, notices_once
 from treewright.evaluation.notices import remark_on_gap, remarks_on_fit
@@ -19,7 +18,7 @@ from treewright.model.tree import Tree
 from treewright.runtime import Runner
 from treewright.show.conditions import printable
 from treewright.show.evaluations import Evaluation
-from treewright.show.figures import rounded
+from treewright.show.figures import percent, rounded, rows_text
 from treewright.show.models import brief_text
 from treewright.show.reports import blocks_text
 from treewright.show.tables import aligned, confusion_grid, records_text
@@ -27,8 +26,8 @@ from treewright.show.tables import aligned, confusion_grid, records_text
 MOST_NAMES = 20
 
 
-def measured(fit: Fit, test: Iterable[Frame] | None, runner: Runner) -> tuple[dict[str, Any], Evaluation | None]:
-    """The figures of a fit, and how it did on the test rows, which come in pieces. Weights do not count."""
+def measured(fit: Fit, test: Iterable[Labelled] | None, runner: Runner) -> tuple[dict[str, Any], Evaluation | None]:
+    """The figures of a fit, and how it did on the test rows, which come in pieces."""
     table, schema = fit.table, fit.table.schema
     figures: dict[str, Any] = {
         "learner": fit.model.learner,
@@ -41,18 +40,21 @@ def measured(fit: Fit, test: Iterable[Frame] | None, runner: Runner) -> tuple[di
         {"grown": fit.grown, "final": fit.model.body} if fit.grown else {"final": fit.model.body}
     )
     tested = {} if test is None else _tested(fit, bodies, test)
+    weighted = ["training"] * table.has_row_weights + ["test"] * bool(tested and tested["final"].scores.is_weighted)
+    figures |= {"weighted": weighted} if weighted else {}
     for name, body in bodies.items():
         losses = {}
         # A model that holds its rows would look each one up: that says nothing, and takes the square of their number.
         if not body.n_rows_held:
-            losses["training"] = training_loss(body, table, runner, fit.model.settings["n_jobs"]), table.n_rows
+            losses["training"] = training_loss(body, table, runner, fit.model.settings["n_jobs"])
         if tested:
             scores = tested[name].scores
-            losses["test"] = scores.error if scores.classes else scores.mean_misses[0], scores.n_rows
+            losses["test"] = scores.error if scores.classes else scores.mean_misses[0], scores.n_wrong
         figures[name] = body.size()
-        for part, (loss, n_rows) in losses.items():
-            is_numeric = schema.target.is_numeric
-            figures[name] |= {f"{part}_rmse": loss**0.5} if is_numeric else {f"{part}_errors": round(loss * n_rows)}
+        for part, (loss, n_wrong) in losses.items():
+            figures[name] |= {f"{part}_rmse": loss**0.5} if schema.target.is_numeric else {f"{part}_errors": n_wrong}
+            if part in weighted and not schema.target.is_numeric:
+                figures[name][f"weighted_{part}_error"] = loss
     evaluation = tested.get("final")
     if evaluation is not None:
         scores = evaluation.scores
@@ -63,12 +65,12 @@ def measured(fit: Fit, test: Iterable[Frame] | None, runner: Runner) -> tuple[di
     return figures | fit.model.figures, evaluation
 
 
-def _tested(fit: Fit, bodies: dict[str, Predictor], test: Iterable[Frame]) -> dict[str, Evaluation]:
+def _tested(fit: Fit, bodies: dict[str, Predictor], test: Iterable[Labelled]) -> dict[str, Evaluation]:
     testers = {name: Tester(replace(fit.model, body=body), keeps_rows=False) for name, body in bodies.items()}
     with notices_once():
-        for frame in test:
+        for rows in test:
             for tester in testers.values():
-                tester.add(Labelled(frame))
+                tester.add(rows)
         return {name: Evaluation(tester.result()) for name, tester in testers.items()}
 
 
@@ -84,6 +86,7 @@ def remarks(fit: Fit, figures: dict[str, Any]) -> Iterator[str]:
     if "test" in figures and isinstance(fit.model.body, Tree | RuleSet):
         final, is_numeric = figures["final"], fit.table.targets is not None
         training = final["training_rmse"] if is_numeric else final["training_errors"] / fit.table.n_rows
+        training = final.get("weighted_training_error", training)
         held_out = figures["test"]["rmse" if is_numeric else "error"]
         if gap := remark_on_gap(training, held_out, figures["test_rows"], is_numeric):
             yield gap
@@ -107,7 +110,8 @@ def _introduction(figures: dict[str, Any], schema: Schema, guessed_target: bool,
     }.items():
         if names := [column.name for column in schema.columns if column.kind == kind]:
             lines.append(f"{heading}: {_some(names)}")
-    lines.append(f"Learner: {figures['learner']}, on {counted(figures['training_rows'], 'row')}")
+    rows = rows_text(figures["training_rows"], "training" in figures.get("weighted", ()))
+    lines.append(f"Learner: {figures['learner']}, on {rows}")
     return "\n".join(textwrap.fill(line, 110, subsequent_indent="    ", break_on_hyphens=False) for line in lines)
 
 
@@ -133,5 +137,10 @@ def _results(figures: dict[str, Any], learners_own: dict[str, Any], evaluation: 
 
 def _cell(name: str, value: Any, figures: dict[str, Any]) -> str:
     if name.endswith("_errors"):
-        return f"{value:,} ({value / figures[name.replace('errors', 'rows')]:.1%})"
+        part = name.removesuffix("_errors")
+        if part in figures.get("weighted", ()):
+            return counted(value, "row")
+        return f"{value:,} ({percent(value / figures[f'{part}_rows'], 1)})"
+    if name.endswith("_error"):
+        return percent(value, 1)
     return rounded(value) if name.endswith("_rmse") else f"{value:,}"

@@ -17,6 +17,7 @@ from treewright.errors import TreewrightError, notice
 from treewright.evaluation.comparing import Terms, compared
 from treewright.evaluation.validation import Design, cross_validated
 from treewright.learn.registry import costs_of, fit_table, learner_and_task, table_for
+from treewright.learn.reviewing import Labelled
 from treewright.model.storage import save_model
 from treewright.scale.fitting import Intent, training_on
 from treewright.scale.holdout import held_apart
@@ -59,8 +60,13 @@ def run_fit(
                 files = stack.enter_context(closing(pieces(testing.test, reader.options(), resources, table.schema)))
                 # A mistake in the file shows with its first piece, so that is read before the fit.
                 test = (as_frame(one.frame) for one in chain([next(files)], files))
+
+            def labelled(frame: Frame) -> Labelled:
+                weights = aim.weights or (None if held is None else frame.weights_name)
+                return Labelled(frame, weights=weights if weights in frame.position else None)
+
             fit = fit_table(learner, settings, table, runner, keeps_grown=True)
-            figures, evaluation = measured(fit, test, local)
+            figures, evaluation = measured(fit, None if test is None else map(labelled, test), local)
         about = {"data": file.source, "format": file.form, "notes": file.notes, "rows_read": problem.frame.n_rows}
         if output is not None:
             save_model(fit.model, output)

@@ -62,10 +62,10 @@ def _show_as_text(model: Model, options: ShowOptions, output: Path | None) -> No
         return
     if options.max_depth is not None:
         raise TreewrightError("--max-depth folds a tree, not its rules. For fewer rules, use `treewright prune`.")
-    table = rule_table(model.body)
     if output is None:
-        print(f"{headline(model)}\n\n{rule_table_text(table)}")
+        print(f"{headline(model)}\n\n{rule_table_text(model.body)}")
         return
+    table = rule_table(model.body)
     with replacing(output) as stream:
         stream.writelines(rule_table_csv(table))
     notice(f"Wrote {counted(len(table['number']), 'rule')} to {output}.")

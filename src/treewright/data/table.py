@@ -66,7 +66,8 @@ class Table:
     ``origins`` has the positions there of those that are here. ``undeclared`` has the columns, and perhaps
     ``TARGET``, whose levels are just those that the rows hold. A fold's training table has a ``fold_origin``.
     With a ``budget`` its arrays are on disk, and so are those of any table that is made from it.
-    ``weight_kind`` is what the user's row weights looked like, before any class weights.
+    ``weight_kind`` is what the user's row weights looked like, before any class weights, which are the
+    ``class_factors``.
     """
 
     schema: Schema
@@ -79,6 +80,7 @@ class Table:
     fold_origin: FoldOrigin | None = None
     budget: Budget | None = None
     weight_kind: WeightKind = "counts"
+    class_factors: Array | None = None
 
     @property
     def n_rows(self) -> int:
@@ -123,6 +125,13 @@ class Table:
     def moments(self) -> tuple[float, float]:
         """A numeric target's mean, and its weighted sum of squares about that."""
         return (0.0, 0.0) if self.targets is None else moments_of(self.targets, self.weights)
+
+    @property
+    def has_row_weights(self) -> bool:
+        """Whether the rows have weights besides those of their classes."""
+        if self.weights is None or self.class_factors is None:
+            return self.weights is not None
+        return any((self.weights[rows] != self.class_factors[self.labels[rows]]).any() for rows in blocks(self.n_rows))
 
     def weights_of(self, rows: Array) -> Array:
         """The weights of some rows, which are ones if the table has none."""

@@ -71,7 +71,8 @@ def training_table(
     schema = Schema(columns, described, frame.named, habits=frame.habits)
     table = _table(schema, values, labels, row_weights, numbers, rows, runner)
     undeclared = undeclared if target.declared else undeclared | {TARGET}
-    return replace(table, undeclared=undeclared, weight_kind=weight_kind_of(weights))
+    factors = _class_factors(weights, described, labels, class_weight)
+    return replace(table, undeclared=undeclared, weight_kind=weight_kind_of(weights), class_factors=factors)
 
 
 def labelled_table(
@@ -104,7 +105,8 @@ def labelled_table(
     values = conform(frame, schema, wanted, runner)
     values = values if rows is None else taken_rows(values, rows, runner)
     table = _table(schema, values, labels, row_weights, numbers, rows, runner)
-    return replace(table, weight_kind=weight_kind_of(weights))
+    factors = _class_factors(weights, schema.target, labels, class_weight)
+    return replace(table, weight_kind=weight_kind_of(weights), class_factors=factors)
 
 
 def guessed_task(target: Values) -> Task:
@@ -284,17 +286,20 @@ def checked_weights(weights: Any, frame: Frame, runner: Runner | None = None) ->
     return checked
 
 
+def _class_factors(weights: Array | None, target: Target, labels: Array, class_weight: ClassWeight) -> Array | None:
+    if not isinstance(class_weight, str):
+        return None if class_weight is None else factors_by_class(class_weight, target)
+    totals = totals_by_code(labels, len(target.classes), weights)
+    return np.divide(totals.sum(), np.count_nonzero(totals) * totals, out=np.ones(len(totals)), where=totals > 0)
+
+
 def weighted_by_class(
     weights: Array | None, target: Target, labels: Array, class_weight: ClassWeight, runner: Runner | None = None
 ) -> Array | None:
-    if class_weight is None:
+    """Multiply each row's weight by that of its class."""
+    factors = _class_factors(weights, target, labels, class_weight)
+    if factors is None:
         return weights
-    factors = np.ones(len(target.classes))
-    if isinstance(class_weight, str):
-        totals = totals_by_code(labels, len(factors), weights)
-        np.divide(totals.sum(), np.count_nonzero(totals) * totals, out=factors, where=totals > 0)
-    else:
-        factors = factors_by_class(class_weight, target)
     return filled(
         len(labels), np.float64, runner, lambda rows: factors[labels[rows]] * (1 if weights is None else weights[rows])
     )

@@ -45,7 +45,9 @@ class Showing:
 
         For classes they are ``answer``, ``rows``, ``support``, ``confidence``, ``lift`` and the model's own
         ``probability``; for numbers, ``mean``, ``spread``, ``rows`` and ``support``. After a weighted fit there is also
-        ``weight``. An ensemble gives those of each member in turn, numbered in a first column ``tree``.
+        ``weight``. The figures describe the rows that meet the conditions, and ``other_rows`` counts any that get to
+        the leaf by surrogates or in shares. An ensemble gives those of each member in turn, numbered in a first column
+        ``tree``.
         """
         import pandas as pd
 

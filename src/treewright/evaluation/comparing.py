@@ -21,6 +21,7 @@ from treewright.evaluation.validation import Design, Estimate, Study, Validated,
 from treewright.learn.registry import LEARNERS, Learner, learner_named
 from treewright.learn.reviewing import Labelled
 from treewright.learn.settings import Costs, Fitted, Settings, as_dict, changed
+from treewright.model.coverage import with_coverage
 from treewright.model.model import Model
 from treewright.model.nodes import TOLERANCE
 from treewright.model.predictor import Predictor
@@ -80,6 +81,7 @@ class Compared:
     target: str
     terms: Terms
     n_rows: int
+    is_weighted: bool
     measure: str
     rarity: Rarity | None
     candidates: list[Candidate]
@@ -148,7 +150,9 @@ def compared(
         [(name, message), *_] = failures.items()
         raise TreewrightError(f"Every learner failed. {name}: {message}")
     target = table.schema.target.name
-    result = Compared(target, terms, table.n_rows, measure, rarity, candidates, left_out, failures)
+    result = Compared(
+        target, terms, table.n_rows, table.weights is not None, measure, rarity, candidates, left_out, failures
+    )
     model = result.recommended and result.recommended.model
     return replace(result, test=on_rows(model, test, terms.costs)) if model and test else result
 
@@ -229,13 +233,18 @@ def _try_family(runner: Runner, shared: Shared[Study], family: Family, number: i
     """Each member's figures on a fold or, without the ``number`` of one, its fit on all rows."""
     study, runner = shared.value, runner.in_memory()
     if number is None:
-        fits = (fitted for fitted, _ in family.fit(study.table, runner))
-        return [_Final(*reading_size(fit.body), fit if isinstance(fit.body, Tree | RuleSet) else None) for fit in fits]
+        return [_final(fitted, study.table, runner) for fitted, _ in family.fit(study.table, runner)]
 
     def fitting(table: Table, part: Runner) -> Iterator[tuple[Predictor, float]]:
         return ((fitted.body, seconds) for fitted, seconds in family.fit(table, part))
 
     return [trial.figures for trial, _ in study.trials(study.turns[number], fitting, family.base, runner)]
+
+
+def _final(fitted: Fitted, table: Table, runner: Runner) -> _Final:
+    if not isinstance(fitted.body, Tree | RuleSet):
+        return _Final(*reading_size(fitted.body), None)
+    return _Final(*reading_size(fitted.body), replace(fitted, body=with_coverage(fitted.body, table, runner)))
 
 
 def _check(terms: Terms) -> None:

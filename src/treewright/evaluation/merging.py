@@ -13,16 +13,24 @@ from treewright.runtime import Array
 class MergedClasses(Scores):
     """One line stands for all rows of the same class, answer and probabilities, and has the sum of their weights."""
 
-    count: int
+    counts: Array
     squared_weights: float | None
 
     @property
     def n_rows(self) -> int:
-        return self.count
+        return int(self.counts.sum())
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.squared_weights is not None
+
+    @property
+    def line_counts(self) -> Array:
+        return self.counts
 
     @property
     def effective_rows(self) -> float:
-        return self.count if self.squared_weights is None else float(self.totals.sum()) ** 2 / self.squared_weights
+        return self.n_rows if self.squared_weights is None else float(self.totals.sum()) ** 2 / self.squared_weights
 
     def sums_by(self, codes: Array, size: int) -> Array:
         sums = super().sums_by(codes, size)
@@ -35,6 +43,11 @@ class MergedNumbers(Scores):
 
     count: int
     moments: Array
+    has_weights: bool
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.has_weights
 
     @property
     def n_rows(self) -> int:
@@ -62,16 +75,19 @@ def joined(pieces: list[Scores]) -> Scores:
 
 def merged(pieces: list[Scores]) -> Scores:
     """The same figures from fewer lines. The pieces may be merged ones themselves."""
-    count = sum(piece.n_rows for piece in pieces)
     if not pieces[0].classes:
         weights, means, *moments = np.concatenate([_moments(piece) for piece in pieces]).T
-        return MergedNumbers((), means, means, None, weights, count=count, moments=np.column_stack(moments))
+        count, has_weights = sum(piece.n_rows for piece in pieces), any(piece.is_weighted for piece in pieces)
+        return MergedNumbers(
+            (), means, means, None, weights, count=count, moments=np.column_stack(moments), has_weights=has_weights
+        )
     whole, squares = joined(pieces), [_squared_weights(piece) for piece in pieces]
     assert whole.probabilities is not None
     groups, samples = distinct_rows([whole.truth, whole.answers, *whole.probabilities.T])
     lines = whole.truth[samples], whole.answers[samples], whole.probabilities[samples]
     weights, total = np.bincount(groups, whole.line_weights), None if None in squares else sum(filter(None, squares))
-    return MergedClasses(whole.classes, *lines, weights, count=count, squared_weights=total)
+    counts = np.bincount(groups, np.concatenate([piece.line_counts for piece in pieces])).astype(np.intp)
+    return MergedClasses(whole.classes, *lines, weights, counts=counts, squared_weights=total)
 
 
 def distinct_rows(columns: list[Array]) -> tuple[Array, Array]:

@@ -47,6 +47,16 @@ class Scores:
     def n_rows(self) -> int:
         return len(self.truth)
 
+    @property
+    def is_weighted(self) -> bool:
+        """Whether the user gave the rows weights."""
+        return self.weights is not None
+
+    @property
+    def line_counts(self) -> Array:
+        """The number of rows that each line stands for."""
+        return np.ones(len(self.truth), np.intp)
+
     def figures(self) -> dict[str, float]:
         if not self.classes:
             (squared, absolute), whole = self.mean_misses, self.baseline**2
@@ -74,6 +84,11 @@ class Scores:
     @property
     def error(self) -> float:
         return self._mean(self.truth != self.answers)
+
+    @property
+    def n_wrong(self) -> int:
+        """The number of rows of the wrong class, whatever their weights."""
+        return int(self.line_counts[self.truth != self.answers].sum())
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -126,7 +141,9 @@ class Scores:
         with np.errstate(invalid="ignore"):
             shares = {"precision": right / predicted, "recall": right / self.totals}
             shares["f1"] = 2 * right / (predicted + self.totals)
-        return {"rows": self.totals, "predicted": predicted, **shares, "auc": self.aucs}
+        rows = np.bincount(self.truth, self.line_counts, len(self.classes)).astype(np.intp)
+        weights = {"weight": self.totals} if self.is_weighted else {}
+        return {"rows": rows, **weights, "predicted": predicted, **shares, "auc": self.aucs}
 
     def sums_by(self, codes: Array, size: int) -> Array:
         return np.bincount(codes, self.weights, size)

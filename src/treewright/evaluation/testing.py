@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,10 +17,10 @@ from treewright.evaluation.merging import joined, merged
 from treewright.evaluation.scores import Scores
 from treewright.learn.reviewing import Labelled
 from treewright.learn.settings import Costs
-from treewright.model.building import unweighted_counts
+from treewright.model.coverage import Coverage, count_coverage
 from treewright.model.model import Model
 from treewright.model.predictor import Predictor
-from treewright.model.rules import RuleSet, tallied
+from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
 from treewright.scale.resources import spans_within_budget
@@ -30,13 +31,13 @@ from treewright.scale.streaming import counting_from
 class Tested:
     """``rows`` are the positions, in the user's table, of those that were scored; none if their scores were merged.
 
-    ``parts`` has figures for each node or rule, by its index, or is ``None`` for any other kind of model.
+    ``coverage`` has their figures for each node or rule, or is ``None`` for any other kind of model.
     """
 
     model: Model
     scores: Scores
     rows: Array
-    parts: dict[str, Array] | None
+    coverage: Coverage | None
 
 
 class Tester:
@@ -58,8 +59,11 @@ class Tester:
                 return
             self._pieces.append(scores_on(body, table, runner))
             if isinstance(body, Tree | RuleSet):
-                sums = _sums_by_part(body, table, self._truth.n_classes, runner)
-                self._sums = sums if self._sums is None else self._sums + sums
+                sums = count_coverage(body, table, runner, self._truth.n_classes)
+                if self._sums is not None:
+                    # This piece may have brought more classes that the model never saw.
+                    sums[..., : self._sums.shape[-1]] += self._sums
+                self._sums = sums
         if self._keeps_rows:
             self._positions.append(n_before + (np.arange(table.n_rows) if table.origins is None else table.origins))
         # Waiting for as many lines as are merged already keeps the time linear when few rows are alike.
@@ -77,8 +81,9 @@ class Tester:
             probabilities = np.pad(scores.probabilities, ((0, 0), (0, n_strangers)))
             scores = replace(scores, classes=classes, truth=places[scores.truth], probabilities=probabilities)
         scores = replace(scores, costs=cost_matrix(self._costs, target))
-        parts = None if self._sums is None else _parts(self._sums, target.is_numeric)
-        return Tested(self._model, scores, np.concatenate(self._positions), parts)
+        body: Any = self._model.body
+        coverage = None if self._sums is None else Coverage(body, self._sums)
+        return Tested(self._model, scores, np.concatenate(self._positions), coverage)
 
     def _table(self, rows: Labelled, runner: Runner) -> Table | None:
         """The rows to score, as the model reads them. A label past the model's classes is of one that it never saw."""
@@ -93,9 +98,9 @@ class Tester:
         if schema.target.is_numeric:
             # Rows of unknown target are left out by weight, so that their notice comes once for all pieces.
             known = rows.target or replace(values, data=np.where(values.unknown, 0, values.data))
-            return labelled_table(
-                frame, schema, runner, target=known, weights=is_kept * (1 if weights is None else weights)
-            )
+            kept_weights = is_kept * (1 if weights is None else weights)
+            table = labelled_table(frame, schema, runner, target=known, weights=kept_weights)
+            return replace(table, weights=None) if weights is None else table
         table = Table(schema, conform(frame, schema, body.tested_columns, runner), labels.astype(np.int32), weights)
         return table if is_kept.all() else table.take(np.flatnonzero(is_kept))
 
@@ -112,17 +117,24 @@ def on_pieces(model: Model, pieces: Iterable[Labelled], costs: Costs = None, *, 
     return tester.result()
 
 
-def training_loss(body: Predictor, table: Table, runner: Runner, n_jobs: int | None) -> float:
-    """The share of wrong classes, or the mean squared error, of a table that may be on disk. Weights do not count."""
-    total = 0.0
+def training_loss(body: Predictor, table: Table, runner: Runner, n_jobs: int | None) -> tuple[float, int]:
+    """Measure the share of wrong classes, or the mean squared error, on a table that may be on disk.
+
+    It is weighted by the rows' weights but, as in any evaluation, not by class weights. The number of rows that the
+    model gets wrong comes with it.
+    """
+    sums = np.zeros(3)
     for span in spans_within_budget(table.n_rows, table.n_classes + 2, runner):
+        rows = np.arange(span.start, span.stop)
         with Runner(body.prediction_cells(table.n_rows), n_jobs) as own:
-            answers = body.outcome(table.cells, np.arange(span.start, span.stop), own).answers()
-        total += (
-            answers != table.labels[span] if table.targets is None else (answers - table.targets[span]) ** 2
-        ).sum()
+            answers = body.outcome(table.cells, rows, own).answers()
+        losses = answers != table.labels[span] if table.targets is None else (answers - table.targets[span]) ** 2
+        weights = table.weights_of(rows)
+        if table.class_factors is not None:
+            weights = weights / table.class_factors[table.labels[span]]
+        sums += (weights * losses).sum(), weights.sum(), np.count_nonzero(losses)
         runner.report("Counting errors", span.stop / table.n_rows)
-    return float(total / table.n_rows)
+    return float(sums[0] / sums[1]), int(sums[2])
 
 
 def scores_on(
@@ -138,26 +150,3 @@ def scores_on(
     probabilities[:, places] = outcome.probabilities(own)
     classes = table.schema.target.classes
     return Scores(classes, table.labels, places[outcome.answers()], probabilities, table.weights, costs)
-
-
-def _sums_by_part(body: Tree | RuleSet, table: Table, n_classes: int, runner: Runner) -> Array:
-    """Rows are counted as the training rows were: unweighted, in fractions if shared, under each rule that votes."""
-    if table.targets is not None:
-        numbers = body.outcome(table.cells, np.arange(table.n_rows), runner).numbers()
-        indices = np.argsort(body.numbers)[numbers - 1]
-        amounts = (None, table.targets, (table.targets - body.answers[indices]) ** 2)
-        return np.array([np.bincount(indices, amount, len(body)) for amount in amounts])
-    counts = np.zeros((len(body), n_classes))
-    if isinstance(body, Tree):
-        counts = unweighted_counts(body, table, runner, n_classes)
-    else:
-        counts = tallied(replace(body, class_weights=counts), replace(table, weights=None), runner).class_weights
-    return np.array([counts.sum(axis=1), counts[np.arange(len(body)), body.answers]])
-
-
-def _parts(sums: Array, is_numeric: bool) -> dict[str, Array]:
-    with np.errstate(invalid="ignore"):
-        rows, means = sums[0], sums[1:] / sums[0]
-    if is_numeric:
-        return {"rows": rows.astype(np.intp), "mean": means[0], "rmse": np.sqrt(means[1])}
-    return {"rows": rows, "error": 1 - means[0]}

@@ -1,28 +1,25 @@
 """A tree in Graphviz's language."""
 
-import numpy as np
-
+from treewright.model.paths import Paths
 from treewright.model.tree import Tree
-from treewright.show.conditions import column_name, condition
-from treewright.show.figures import amount
-from treewright.show.text import answer_texts
+from treewright.show.conditions import branch_label, column_name
+from treewright.show.summaries import Summaries
 
 # Graphviz reads no quoted text of over 16,384 bytes, but joins parts.
 CHARACTERS_IN_PART = 2000
 
 
 def dot_of(tree: Tree, title: str) -> str:
-    """Nodes have the numbers and the words of the text."""
+    """Write a tree as DOT source. Nodes have the numbers and the words of the text."""
     lines = ["digraph tree {", f"  graph [label={_label(title)}, labelloc=t, ordering=out];", "  node [shape=box];"]
-    rows, numbers, parents = tree.class_counts.sum(axis=1).tolist(), tree.numbers.tolist(), tree.parents.tolist()
-    leaves = np.flatnonzero(tree.is_leaf)
-    answers = dict(zip(leaves.tolist(), answer_texts(tree, leaves), strict=True))
+    paths, summaries, numbers, parents = Paths(tree), Summaries(tree), tree.numbers.tolist(), tree.parents.tolist()
     for index in tree.preorder():
-        number, is_leaf = numbers[index], index in answers
-        words = answers[index] if is_leaf else f"{column_name(tree, tree.nodes[index])} ({amount(rows[index])})"
-        lines.append(f"  {number} [label={_label(f'{number}) {words}')}{', style=rounded' * is_leaf}];")
+        number, is_leaf = numbers[index], not tree.children(index)
+        heading = summaries.answer(index) if is_leaf else column_name(tree.schema, tree.nodes[index]["column"])
+        words = f"{number}) {heading} {summaries.line(index, as_test=not is_leaf)}"
+        lines.append(f"  {number} [label={_label(words)}{', style=rounded' * is_leaf}];")
         if index:
-            lines.append(f"  {numbers[parents[index]]} -> {number} [label={_label(condition(tree, index))}];")
+            lines.append(f"  {numbers[parents[index]]} -> {number} [label={_label(branch_label(paths, index))}];")
     return "\n".join([*lines, "}", ""])
 
 

@@ -42,6 +42,7 @@ from treewright.learn.settings import (
 )
 from treewright.learn.single import SingleTree
 from treewright.learn.weights import in_cases
+from treewright.model.coverage import with_coverage
 from treewright.model.model import Model
 from treewright.model.predictor import PredictorReader
 from treewright.model.storage import damaged, load_model
@@ -274,7 +275,8 @@ def fit_frame(
 def fit_table(learner: Learner, settings: Settings, table: Table, runner: Runner, keeps_grown: bool = False) -> Fit:
     """Fit a model to an encoded table."""
     fitted = learner.fit(table, settings, runner, keeps_grown)
-    return Fit(Model.of(learner.name, as_dict(settings), fitted.body, fitted.figures), fitted.grown, table)
+    body = with_coverage(fitted.body, table, runner)
+    return Fit(Model.of(learner.name, as_dict(settings), body, fitted.figures), fitted.grown, table)
 
 
 def settings_of(model: Model) -> Settings:

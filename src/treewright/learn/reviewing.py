@@ -12,10 +12,11 @@ from treewright.data.frames import Frame
 from treewright.data.matching import level_finder
 from treewright.data.table import Table
 from treewright.data.training import labelled_table
-from treewright.errors import TreewrightError, listing
+from treewright.errors import TreewrightError, listing, notices_once
 from treewright.learn.registry import learner_named, settings_of, table_for
 from treewright.learn.settings import TreeSettings
 from treewright.learn.weights import in_cases, weight_of_case
+from treewright.model.coverage import with_coverage
 from treewright.model.model import Model, answers_for
 from treewright.model.tree import Tree
 from treewright.prune.cost_complexity import path_of
@@ -64,9 +65,12 @@ def runner_for(model: Model, rows: Labelled | None) -> Runner:
 
 def pruned_model(model: Model, method: str, options: dict[str, Any], rows: Labelled | None) -> Model:
     """Prune a fitted model. The last of the new one's ``pruning`` records says what changed."""
-    with runner_for(model, rows) as runner:
+    with runner_for(model, rows) as runner, notices_once():
         inputs = _pruning_inputs(model, rows, options.get("cv"), runner)
         tree = prune(model.tree, method, options, inputs, runner)
+        if method == "error-based" and rows is not None:
+            # Raising a subtree changes which rows reach its nodes.
+            tree = with_coverage(tree, rows.as_read_by(model, runner), runner)
         change: dict[str, Any] = {"method": method}
         if tree.objective_losses is not None:
             change["loss"] = tree.objective.loss_name

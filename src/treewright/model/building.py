@@ -85,6 +85,8 @@ def with_subtree(tree: Tree, index: int, subtree: Tree, runner: Runner) -> Tree:
         class_weights=joined(tree.class_weights, subtree.class_weights),
         unweighted=None if is_unweighted else joined(tree.class_counts, subtree.class_counts),
         objective_losses=None if tree.objective_losses is None else joined(tree.losses, subtree.losses),
+        coverage=None,
+        columns_with_unknowns=None,
         groups=np.concatenate([tree.groups, subtree.groups]),
         surrogates=np.concatenate([tree.surrogates, surrogates], dtype=surrogates.dtype),
     ).compacted(runner)
@@ -197,7 +199,7 @@ def recounted(tree: Tree, table: Table, runner: Runner) -> Tree:
         stopped.append(parts.taken(~is_done))
     _share_out(tree, table, _joined(stopped), tree.summed_over_subtrees(at_stops), totals, runner)
     totals.upwards()
-    return _with_totals(replace(tree, schema=table.schema), totals, table.weights is not None)
+    return _with_totals(replace(tree, schema=table.schema, coverage=None), totals, table.weights is not None)
 
 
 def _share_out(tree: Tree, table: Table, stopped: _Parts, placed: Array, totals: _Totals, runner: Runner) -> None:

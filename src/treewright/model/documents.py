@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from treewright.data.schema import Target
 from treewright.runtime import Array
 
 
@@ -33,6 +34,16 @@ def indices(document: Any, key: str, length: int, least: Any, limit: Any) -> Arr
     array = numbers(document, key, (length,))
     require(((array >= least) & (array < limit) & (array == np.trunc(array))).all(), f"{key!r} is out of range")
     return array.astype(np.int32)
+
+
+def coverage_sums(document: Any, length: int, target: Target) -> Array | None:
+    """The sums of ``model/coverage.py``, if the model has them."""
+    if document.get("coverage") is None:
+        return None
+    sums = numbers(document, "coverage", (length, 2, 4 if target.is_numeric else 1 + target.n_classes))
+    amounts = np.delete(sums, 2, axis=2) if target.is_numeric else sums
+    require(np.isfinite(sums).all() and (amounts >= 0).all() and amounts[..., 1:].any(), "'coverage' is out of range")
+    return sums
 
 
 def listed(array: Array) -> list[Any]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from treewright.model.firing import ABOVE, AMONG, APPLICABLE_AT_MOST, AT_MOST, IS_KNOWN, IS_MISSING, NOT_APPLICABLE
-from treewright.model.nodes import GROUPS, NOT_APPLICABLE_BRANCH, PRESENCE, THRESHOLD, VALUES
+from treewright.model.nodes import GROUPS, NO_BRANCH, NOT_APPLICABLE_BRANCH, PRESENCE, THRESHOLD, VALUES
 from treewright.model.rules import Condition, RuleSet
 from treewright.model.tree import Tree
 
@@ -26,8 +26,8 @@ class Constraint(NamedTuple):
     A known value meets it if ``known``, and if it is within the bounds and among the levels, where there are any.
     ``applicable`` is true if C5.0's N/A is ruled out among numbers, and false if nothing else will do.
 
-    An unknown value meets it if ``missing``. In a tree, one that does not may still get to the node, since a test that
-    does not name unknowns shares them out or routes them.
+    An unknown value meets it if ``missing``. In a tree, one that does not may still get to the node, by a surrogate
+    or as a share.
     """
 
     column: int
@@ -39,6 +39,7 @@ class Constraint(NamedTuple):
     applicable: bool | None = None
 
     def joined(self, other: Self) -> "Constraint":
+        """What a value must meet to meet both."""
         lows, highs = ([end for end in ends if end] for ends in ((self.low, other.low), (self.high, other.high)))
         levels = other.levels if self.levels is None else self.levels
         if self.levels is not None and other.levels is not None:
@@ -55,6 +56,7 @@ class Constraint(NamedTuple):
 
 
 def constraint_of(condition: Condition) -> Constraint:
+    """Turn one condition into a constraint, with its threshold as it is shown."""
     column, kind, threshold, levels, missing, strict = condition
     shown = math.nextafter(threshold, math.inf) if strict else threshold
     return Constraint(
@@ -77,7 +79,7 @@ def merged(conditions: Iterable[Condition]) -> list[Constraint]:
 
 
 def condition_of_branch(tree: Tree, test: Any, branch: int) -> Condition:
-    """``test`` is one of the tree's nodes or surrogates."""
+    """The condition of one branch of a test, which is one of the tree's nodes or surrogates."""
     column, kind, side = int(test["column"]), int(test["kind"]), branch ^ int(test["mirrored"])
     missing = bool(test["names_unknown"]) and int(test["unknown"]) == branch
     if kind == THRESHOLD and side <= 1:
@@ -100,29 +102,60 @@ def branch_conditions(tree: Tree, index: int) -> list[Condition]:
     return [condition_of_branch(tree, test, branch) for branch in range(test["n_branches"])]
 
 
-def node_constraints(tree: Tree, index: int) -> list[Constraint]:
-    """The merged conditions on the path to one node."""
-    path = []
-    while index:
-        parent = int(tree.parents[index])
-        path.append(condition_of_branch(tree, tree.nodes[parent], index - tree.children(parent).start))
-        index = parent
-    return merged(reversed(path))
-
-
 def rule_constraints(rule_set: RuleSet, index: int) -> list[Constraint]:
+    """The merged conditions of one rule."""
     return merged(rule_set.rule(index).conditions)
 
 
-def leaf_constraints(tree: Tree) -> Iterable[tuple[int, list[Constraint]]]:
-    """Each leaf's index and ``node_constraints``, in preorder, without walking any path twice."""
-    waiting: list[tuple[int, dict[int, Constraint]]] = [(0, {})]
-    while waiting:
-        index, by_column = waiting.pop()
-        children = tree.children(index)
-        if not children:
-            yield index, list(by_column.values())
-            continue
-        for child, condition in zip(reversed(children), reversed(branch_conditions(tree, index)), strict=True):
-            new, old = constraint_of(condition), by_column.get(condition.column)
-            waiting.append((child, by_column | {new.column: old.joined(new) if old else new}))
+class Paths:
+    """The conditions that are printed for the nodes of a tree. No path is walked twice.
+
+    They say all that the tests say outright. Where one branch takes whatever its test cannot place, its condition
+    includes those levels, and unknowns too if the training rows had any. ``model/coverage.py`` counts rows likewise.
+    """
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self._by_column: dict[int, dict[int, Constraint]] = {0: {}}
+
+    def to_node(self, index: int) -> list[Constraint]:
+        """The merged conditions on the way from the root to a node."""
+        return list(self._merged(index).values())
+
+    def of_branch(self, index: int) -> Constraint:
+        """The condition that leads to a node from its parent, without what the tests above have ruled out."""
+        return self.narrowed(self._own(index), int(self.tree.parents[index]))
+
+    def narrowed(self, constraint: Constraint, index: int) -> Constraint:
+        """A constraint without the levels, or the unknowns, that the path to a node has ruled out."""
+        if constraint.levels is None and not (constraint.missing and constraint.known):
+            return constraint
+        if (above := self._merged(index).get(constraint.column)) is None:
+            return constraint
+        both = above.joined(constraint)
+        return constraint._replace(levels=both.levels, known=both.known, missing=both.missing)
+
+    def _own(self, index: int) -> Constraint:
+        tree, parent = self.tree, int(self.tree.parents[index])
+        test, branch = tree.nodes[parent], index - tree.children(parent).start
+        own = constraint_of(condition_of_branch(tree, test, branch))
+        if test["unknown"] != branch or test["n_surrogates"] or test["kind"] == PRESENCE:
+            return own
+        own = own._replace(missing=own.missing or tree.had_unknowns(own.column))
+        if test["kind"] != GROUPS:
+            return own
+        table = tree.table_of(test)
+        levels = tuple(np.flatnonzero((table == branch) | (table == NO_BRANCH)).tolist())
+        return own._replace(levels=levels, known=bool(levels))
+
+    def _merged(self, index: int) -> dict[int, Constraint]:
+        path = []
+        while index not in self._by_column:
+            path.append(index)
+            index = int(self.tree.parents[index])
+        by_column = self._by_column[index]
+        for step in reversed(path):
+            new = self._own(step)
+            old = by_column.get(new.column)
+            self._by_column[step] = by_column = by_column | {new.column: old.joined(new) if old else new}
+        return by_column

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from treewright.data.schema import Schema
-from treewright.model.documents import indices, listed, numbers, require, typed, weights
+from treewright.model.documents import coverage_sums, indices, listed, numbers, require, typed, weights
 from treewright.model.firing import (
     ABOVE,
     AMONG,
@@ -35,7 +35,11 @@ _FLAGS = ("or_missing", "strict")
 
 def rules_document(rule_set: RuleSet) -> dict[str, Any]:
     conditions = rule_set.conditions
-    optional = {"class_counts": rule_set.unweighted, "class_rows": rule_set.unweighted_totals}
+    optional = {
+        "class_counts": rule_set.unweighted,
+        "class_rows": rule_set.unweighted_totals,
+        "coverage": rule_set.coverage,
+    }
     return {
         "voting": rule_set.voting,
         **{name: listed(rule_set.rules[name]) for name in ("label", "confidence", "n_conditions")},
@@ -71,7 +75,8 @@ def rules_from(document: Any, schema: Schema) -> RuleSet:
         counts, class_rows = weights(document, "class_counts", shape), weights(document, "class_rows", shape[1:])
         require(class_rows.any(), "'class_rows' is out of range")
     voting, class_weights = typed(document, "voting", bool), weights(document, "class_weights", shape)
-    return RuleSet(schema, rules, conditions, members, voting, totals, class_weights, counts, class_rows)
+    coverage = coverage_sums(document, len(rules) + 1, target)
+    return RuleSet(schema, rules, conditions, members, voting, totals, class_weights, counts, class_rows, coverage)
 
 
 def _conditions(document: Any, schema: Schema) -> tuple[Array, Array]:

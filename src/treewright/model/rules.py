@@ -76,6 +76,7 @@ class RuleSet(Predictor):
     class_weights: Array
     unweighted: Array | None = None
     unweighted_totals: Array | None = None
+    coverage: Array | None = None  # For showing it: see `model/coverage.py`.
 
     @classmethod
     def of(cls, schema: Schema, rules: Sequence[Rule], class_totals: Array, *, voting: bool) -> Self:

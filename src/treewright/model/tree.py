@@ -45,6 +45,9 @@ class Tree(Predictor):
     routing: Routing = Routing()  # noqa: RUF009 - A tuple is safe to share.
     objective_name: str = "squared_error"
     objective_losses: Array | None = None
+    # For showing it: see `model/coverage.py`. Whoever changes a test or moves rows must call `with_coverage` again.
+    coverage: Array | None = None
+    columns_with_unknowns: frozenset[int] | None = None
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -207,6 +210,10 @@ class Tree(Predictor):
         by_tests = np.bincount(self.nodes["column"], gains, n_columns)
         return by_tests + np.bincount(self.surrogates["column"], earned, n_columns)
 
+    def had_unknowns(self, column: int) -> bool:
+        """Whether some training row had no value in a column. True if that was not recorded."""
+        return self.columns_with_unknowns is None or column in self.columns_with_unknowns
+
     def with_schema(self, schema: Schema) -> Self:
         return replace(self, schema=schema)
 
@@ -288,6 +295,7 @@ class Tree(Predictor):
             surrogates=copied(self.surrogates),
             unweighted=None if self.unweighted is None else self.unweighted.copy(),
             objective_losses=None if self.objective_losses is None else self.objective_losses.copy(),
+            coverage=None if self.coverage is None else self.coverage.copy(),
         )
 
     def compacted(self, runner: Runner) -> Self:
@@ -312,6 +320,7 @@ class Tree(Predictor):
             surrogates=surrogates,
             unweighted=None if self.unweighted is None else self.unweighted.take(origins, axis=0),
             objective_losses=None if self.objective_losses is None else self.objective_losses.take(origins),
+            coverage=None if self.coverage is None else self.coverage.take(origins, axis=0),
         )
         return tree, origins
 

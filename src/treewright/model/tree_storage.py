@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from treewright.data.schema import Schema
-from treewright.model.documents import indices, listed, numbers, require, typed, weights
+from treewright.model.documents import coverage_sums, indices, listed, numbers, require, typed, weights
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, NODE, PRESENCE, STAYS, THRESHOLD, VALUES
 from treewright.model.objectives import OBJECTIVES
 from treewright.model.routing import C50_ROUTING, Routing
@@ -29,6 +29,8 @@ def tree_document(tree: Tree) -> dict[str, Any]:
         **{name: listed(nodes[name][tests].astype(np.float64)) for name in of_tests},
         "class_weights": listed(tree.class_weights),
         "class_counts": None if tree.unweighted is None else listed(tree.unweighted),
+        "coverage": None if tree.coverage is None else listed(tree.coverage),
+        "columns_with_unknowns": [column for column in tree.tested_columns if tree.had_unknowns(column)],
         "surrogates": _tests_document(tree.surrogates, tree),
         "score_name": tree.score_name,
         **({} if tree.objective_losses is None else {"objective": tree.objective_name, "loss": listed(tree.losses)}),
@@ -84,6 +86,8 @@ def tree_from(document: Any, schema: Schema) -> Tree:
         Stakes(factors, costs),
         document["score_name"],
         C50_ROUTING if typed(document, "follows_c50", bool) else Routing(),
+        coverage=coverage_sums(document, n_nodes, schema.target),
+        columns_with_unknowns=_columns_with_unknowns(document, schema),
     )
     if "objective" in document:
         require(
@@ -98,6 +102,13 @@ def tree_from(document: Any, schema: Schema) -> Tree:
         require(is_valid.all() and np.isfinite([soft["lower"], soft["upper"]]).all(), "a soft bound is not valid")
     _read_figures(document, tree)
     return tree
+
+
+def _columns_with_unknowns(document: Any, schema: Schema) -> frozenset[int] | None:
+    key = "columns_with_unknowns"
+    if key not in document:
+        return None
+    return frozenset(indices(document, key, len(document[key]), 0, len(schema.columns)).tolist())
 
 
 def _tests(document: Any, schema: Schema) -> Array:

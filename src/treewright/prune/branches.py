@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from treewright.model.coverage import pooled_coverage
 from treewright.model.nodes import GROUPS, NO_BRANCH, PRESENCE, THRESHOLD, VALUES, make_leaf
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner, kernel
@@ -47,8 +48,13 @@ def _pool(tree: Tree, members: Array, place: int) -> None:
     for weights in (tree.class_weights, tree.unweighted, tree.objective_losses):
         if weights is not None:
             weights[place] = weights[members].sum(axis=0)
-    if len(members) == 1:
-        return
+    if len(members) > 1:
+        _make_joint_leaf(tree, parts, place)
+    if tree.coverage is not None:
+        tree.coverage[place] = pooled_coverage(tree.coverage[members], parts["mean"] - tree.nodes["mean"][place])
+
+
+def _make_joint_leaf(tree: Tree, parts: Array, place: int) -> None:
     leaf, class_weights = tree.nodes[place], tree.class_weights[place]
     make_leaf(leaf)
     leaf["weight"], leaf["n_cases"] = parts["weight"].sum(), parts["n_cases"].sum()

@@ -9,7 +9,7 @@ from treewright.evaluation.comparing import Candidate, Compared
 from treewright.files import PathLike
 from treewright.show.conditions import printable
 from treewright.show.evaluations import Evaluation
-from treewright.show.figures import figure_name, figure_text
+from treewright.show.figures import figure_name, figure_text, fixed, percent, rows_text
 from treewright.show.reports import Block, Report, plain
 from treewright.show.tables import Grid
 from treewright.show.validations import NOT_FIGURES, folds_text
@@ -108,16 +108,17 @@ class Comparison(Report):
     def _introduction(self, n_shown: int) -> Iterator[str]:
         result, n_tried = self.result, len(self.result.candidates)
         some = f" The table shows {n_shown} of them." if n_shown < n_tried else ""
+        rows = rows_text(result.n_rows, result.is_weighted)
         yield (
             f"Compared {counted(n_tried, 'model')} for {printable(result.target)} by {figure_name(result.measure)}, on "
-            f"{counted(result.n_rows, 'row')} in {folds_text(result.candidates[0].validated)}.{some}"
+            f"{rows} in {folds_text(result.candidates[0].validated)}.{some}"
         )
         if result.rarity:
             yield (
-                f"The class {result.rarity.label!r} is rare ({result.rarity.share:.1%} of the rows), so the least "
-                "error may come from never predicting it. AUC judges how well a model orders rows by risk instead, and "
-                "the trees keep splits that change the risk but not the label. Use their probabilities, which are "
-                "those of the real class shares; or give costs, or another measure."
+                f"The class {result.rarity.label!r} is rare ({percent(result.rarity.share, 1)} of the rows), so the "
+                "least error may come from never predicting it. AUC judges how well a model orders rows by risk "
+                "instead, and the trees keep splits that change the risk but not the label. Use their probabilities, "
+                "which are those of the real class shares; or give costs, or another measure."
             )
 
     def _grid(self, shown: list[Candidate]) -> Grid:
@@ -131,7 +132,7 @@ class Comparison(Report):
             estimate = one.validated.estimate
             figures = [figure_text(measure, figure) for figure in estimate(measure)]
             figures += [figure_text(figure, estimate(figure).mean) for figure in besides]
-            mark, seconds = "*" if one is recommended else "", f"{one.seconds:.3f}"
+            mark, seconds = "*" if one is recommended else "", fixed(one.seconds, 3)
             rows.append([mark, one.learner, _size_text(one), *figures, seconds, _settings_text(one.changes)])
         return Grid(rows, "<<<" + ">" * (len(rows[0]) - 4) + "<")
 

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from treewright.data.schema import Column, Level, Schema, spell_level
-from treewright.model.nodes import THRESHOLD
-from treewright.model.paths import Bound, Constraint, condition_of_branch, constraint_of
+from treewright.model.paths import Bound, Constraint, Paths, condition_of_branch, constraint_of
 from treewright.model.tree import Tree
+from treewright.show.figures import rounded
 
 NO_CONDITIONS = "all rows"
+# In characters: the most that is printed of one category, and of a list of them.
+LONGEST_VALUE = 100
+LONGEST_LIST = 300
 # What breaks a line, steers a terminal, turns the text round or has no place in XML. Other spaces and joiners stay,
 # since many languages are written with them.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
@@ -22,88 +24,111 @@ def printable(value: Level) -> str:
     return text if text.isprintable() else _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
 
 
-def column_name(tree: Tree, test: Any) -> str:
-    """Of one of the tree's tests or surrogates."""
-    return printable(tree.schema.columns[test["column"]].name)
+def shortened(text: str) -> str:
+    """Cut a very long value, such as a note, short."""
+    return text if len(text) <= LONGEST_VALUE else f"{text[: LONGEST_VALUE - 3]}..."
+
+
+def column_name(schema: Schema, column: int) -> str:
+    """A column's name, ready to print."""
+    return printable(schema.columns[column].name)
 
 
 def spelt_value(schema: Schema, column: int, value: float) -> str:
-    """A known value, from its encoding."""
+    """Write a known value, from its encoding."""
     described = schema.columns[column]
-    return printable(described.levels[int(value)]) if described.has_levels else described.spell(value, schema.precision)
+    if described.has_levels:
+        return shortened(printable(described.levels[int(value)]))
+    return described.spell(value, schema.precision)
+
+
+def branch_label(paths: Paths, index: int, *, named: bool = True, whole: bool = False) -> str:
+    """What a row must meet to get to a node from its parent.
+
+    A label that is not ``named`` is for an edge of a picture, below a box that names the column. A ``whole`` one lists
+    every category, however many.
+    """
+    tree, parent = paths.tree, int(paths.tree.parents[index])
+    soft = _soft_bounds(tree, tree.nodes[parent], index - tree.children(parent).start)
+    return constraint_text(paths.of_branch(index), tree.schema, soft, named=named, whole=whole)
+
+
+def branch_condition(tree: Tree, test: Any, branch: int, *, whole: bool = False) -> str:
+    """The condition of a branch of any test or surrogate by itself, whatever lies above it."""
+    constraint = constraint_of(condition_of_branch(tree, test, branch))
+    return constraint_text(constraint, tree.schema, _soft_bounds(tree, test, branch), whole=whole)
 
 
 def condition(tree: Tree, index: int) -> str:
-    """What a row must meet to get to a node from its parent."""
+    """The whole ``branch_condition`` that leads to a node, as the classic commands trace it."""
     parent = int(tree.parents[index])
-    return branch_condition(tree, tree.nodes[parent], index - int(tree.nodes["first_child"][parent]))
+    return branch_condition(tree, tree.nodes[parent], index - tree.children(parent).start, whole=True)
 
 
-def edge_condition(tree: Tree, index: int) -> str:
-    """The same for an edge of a picture, below a box that names the column."""
-    test = tree.nodes[tree.parents[index]]
-    text = branch_condition(tree, test, index - int(test["first_child"]), named=False)
-    return text.replace("<=", "≤").replace(">=", "≥") if test["kind"] == THRESHOLD else text
-
-
-def branch_condition(tree: Tree, test: Any, branch: int, *, named: bool = True) -> str:
-    """The same for a branch of any of the tree's tests or surrogates. Soft bounds follow their threshold."""
-    column, soft = tree.schema.columns[test["column"]], ""
-    if test["lower"] != test["upper"] and branch < 2:
-        bounds = (test["lower"], test["upper"])
-        lower, upper = (column.spell(round(b) if column.kind == "date" else float(f"{b:.6g}")) for b in bounds)
-        soft = f" [{lower} to {upper}]"
-    return constraint_text(constraint_of(condition_of_branch(tree, test, branch)), tree.schema, soft, named=named)
+def _soft_bounds(tree: Tree, test: Any, branch: int) -> str:
+    if test["lower"] == test["upper"] or branch > 1:
+        return ""
+    column, bounds = tree.schema.columns[test["column"]], (float(test["lower"]), float(test["upper"]))
+    resolution = (bounds[1] - bounds[0]) / 10
+    lower, upper = (
+        column.spell(round(b) if column.kind == "date" else float(rounded(b, 6, resolution))) for b in bounds
+    )
+    return f" [{lower} to {upper}]"
 
 
 class Wording:
-    """Words the merged conditions of a model's leaves or rules. They share many, so each is worded once."""
+    """Words the merged conditions of a model's leaves or rules. They share many, so each is worded once.
 
-    def __init__(self, schema: Schema) -> None:
-        self._schema = schema
+    Long lists of categories are cut short, unless they are to be ``whole``.
+    """
+
+    def __init__(self, schema: Schema, *, whole: bool = False) -> None:
+        self._schema, self._whole = schema, whole
         self._texts: dict[Constraint, str] = {}
 
     def __call__(self, constraints: Iterable[Constraint]) -> str:
         constraints, parts = list(constraints), []
         for constraint in constraints:
             if constraint not in self._texts:
-                self._texts[constraint] = constraint_text(constraint, self._schema)
+                self._texts[constraint] = constraint_text(constraint, self._schema, whole=self._whole)
             has_or = constraint.known and constraint.missing
             parts.append(f"({self._texts[constraint]})" if has_or and len(constraints) > 1 else self._texts[constraint])
         return " and ".join(parts) or NO_CONDITIONS
 
 
-def constraint_text(constraint: Constraint, schema: Schema, after_known: str = "", *, named: bool = True) -> str:
-    name = printable(schema.columns[constraint.column].name) if named else ""
-    missing = f"{name} is missing" if named else "is missing"
-    if not constraint.known and constraint.missing:
-        return missing
-    text = _for_known_values(name, constraint, schema) + after_known if constraint.known else f"{name} in {{}}"
-    text = text if named else text.lstrip()
-    return f"{text} or {missing}" if constraint.missing else text
-
-
-def _for_known_values(name: str, constraint: Constraint, schema: Schema) -> str:
+def constraint_text(
+    constraint: Constraint, schema: Schema, after_known: str = "", *, named: bool = True, whole: bool = False
+) -> str:
+    """Write what a constraint asks of its column. ``after_known`` follows the part about known values."""
     column = schema.columns[constraint.column]
-    if constraint.levels is not None:
-        return f"{name} {_group(constraint.levels, column)}"
+    name = f"{printable(column.name)} " if named else ""
+    if not constraint.known:
+        return f"{name}is missing" if constraint.missing else f"{name}in {{}}"
     if constraint.applicable is False:
-        return f"{name} = N/A"
-    low, high = spelt_bounds(constraint, schema)
-    if high:
-        start = f"{low.text} {'<=' if low.closed else '<'} " if low else ""
-        return f"{start}{name} {'<=' if high.closed else '<'} {high.text}"
-    return f"{name} {'>=' if low.closed else '>'} {low.text}" if low else f"{name} is known"
+        text = f"{name}= N/A"
+    elif any(bounds := spelt_bounds(constraint, schema, whole=whole)):
+        text = _range(name, *bounds)
+    else:
+        text = f"{name}is known" if constraint.levels is None else name + _group(constraint.levels, column, whole)
+    return text + after_known + (" or missing" if constraint.missing else "")
 
 
 class SpeltBound(NamedTuple):
+    """An end of a range, in words. A ``closed`` one is itself in the range."""
+
     text: str
     closed: bool
 
 
-def spelt_bounds(constraint: Constraint, schema: Schema) -> tuple[SpeltBound | None, SpeltBound | None]:
-    """The low and the high end of its range, where it has them."""
-    column = schema.columns[constraint.column]
+def spelt_bounds(
+    constraint: Constraint, schema: Schema, *, whole: bool = False
+) -> tuple[SpeltBound | None, SpeltBound | None]:
+    """The low and the high end of a constraint's range, where it has them. A run of ordered levels is a range too."""
+    column, codes = schema.columns[constraint.column], constraint.levels
+    if codes and column.ordered and 1 < len(codes) == codes[-1] - codes[0] + 1:
+        first, last = (SpeltBound(_level(column.levels[code], whole), True) for code in (codes[0], codes[-1]))
+        is_from_lowest, is_to_highest = codes[0] == 0, codes[-1] == len(column.levels) - 1
+        return None if is_from_lowest else first, None if is_to_highest and not is_from_lowest else last
 
     def spelt(bound: Bound, is_low: bool) -> SpeltBound:
         value, closed = bound
@@ -115,16 +140,35 @@ def spelt_bounds(constraint: Constraint, schema: Schema) -> tuple[SpeltBound | N
     return constraint.low and spelt(constraint.low, True), constraint.high and spelt(constraint.high, False)
 
 
-def _group(codes: tuple[int, ...], column: Column) -> str:
-    """By its shorter side."""
+def _range(name: str, low: SpeltBound | None, high: SpeltBound | None) -> str:
+    """Without a name it is for a picture, which has the proper signs."""
+    at_most, at_least = ("<=", ">=") if name else ("≤", "≥")
+    if low and high and not name:
+        return f"{low.text} to {high.text}"
+    if high:
+        start = f"{low.text} {at_most if low.closed else '<'} " if low else ""
+        return f"{start}{name}{at_most if high.closed else '<'} {high.text}"
+    assert low is not None
+    return f"{name}{at_least if low.closed else '>'} {low.text}"
+
+
+def _group(codes: tuple[int, ...], column: Column, whole: bool) -> str:
+    """A set of levels, written by its shorter side."""
     if len(codes) == 1:
-        return f"= {printable(column.levels[codes[0]])}"
+        return f"= {_level(column.levels[codes[0]], whole)}"
     is_turned = len(column.levels) / 2 < len(codes) < len(column.levels)
     shown = sorted(set(range(len(column.levels))).difference(codes)) if is_turned else codes
-    return f"{'not in' if is_turned else 'in'} {{{', '.join([_in_list(column.levels[code]) for code in shown])}}}"
+    listed: list[str] = []
+    length = 0
+    for code in shown:
+        text = _level(column.levels[code], whole)
+        length += len(text) + 2
+        if length > LONGEST_LIST and not whole and len(shown) - len(listed) > 1:
+            listed.append(f"... {len(shown) - len(listed):,} more")
+            break
+        listed.append(f'"{text}"' if "," in text or "}" in text else text)
+    return f"{'not in' if is_turned else 'in'} {{{', '.join(listed)}}}"
 
 
-@lru_cache(16_384, typed=True)
-def _in_list(level: Level) -> str:
-    text = printable(level)
-    return f'"{text}"' if "," in text or "}" in text else text
+def _level(level: Level, whole: bool) -> str:
+    return printable(level) if whole else shortened(printable(level))

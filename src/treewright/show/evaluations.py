@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from treewright.errors import TreewrightError, counted
+from treewright.errors import TreewrightError
 from treewright.evaluation.scores import Scores
 from treewright.evaluation.testing import Tested
+from treewright.model.coverage import Coverage
 from treewright.model.tree import Tree
 from treewright.runtime import Array
-from treewright.show.conditions import printable
-from treewright.show.figures import figure_name, figure_text
+from treewright.show.conditions import Wording, printable
+from treewright.show.figures import figure_name, figure_text, percent, rows_text
 from treewright.show.models import headline
 from treewright.show.reports import Block, Report, plain, records
-from treewright.show.rules import rule_table
+from treewright.show.rules import as_counts, column_texts, other_figures, rule_conditions, rule_indices
 from treewright.show.scored_rows import ScoredRows
 from treewright.show.tables import Grid
 
@@ -71,16 +72,18 @@ class Evaluation(Report, ScoredRows):
         )
 
     def blocks(self) -> Iterator[Block]:
-        yield f"{headline(self.tested.model)}. On {counted(self.scores.n_rows, 'row')}:"
+        yield f"{headline(self.tested.model)}. On {rows_text(self.scores.n_rows, self.scores.is_weighted)}:"
         yield "\n".join(self._summary_lines())
         if self.scores.classes:
             yield from self._class_blocks()
-        if self._parts:
-            yield from self._part_blocks()
+        if self.tested.coverage is not None:
+            yield from self._part_blocks(self.tested.coverage)
 
     def test_summary(self) -> str:
         """The main figures alone, for another report."""
-        return "\n".join([f"On {counted(self.scores.n_rows, 'test row')}:", *self._summary_lines()])
+        return "\n".join(
+            [f"On {rows_text(self.scores.n_rows, self.scores.is_weighted, 'test row')}:", *self._summary_lines()]
+        )
 
     def _summary_lines(self) -> Iterator[str]:
         scores, figures = self.scores, self.figures
@@ -91,40 +94,43 @@ class Evaluation(Report, ScoredRows):
             yield f"R squared: {figure_text('r2', figures['r2'])}"
             return
         commonest = printable(scores.classes[int(scores.totals.argmax())])
-        yield (
-            f"Error: {figures['error']:.2%} (95% interval {figures['error_low']:.2%} to {figures['error_high']:.2%}). "
-            f"Always giving the commonest class, {commonest}: {figures['baseline_error']:.2%}."
-        )
+        error, low, high, baseline = (percent(x, 2) for x in (scores.error, *scores.interval, scores.baseline))
+        simplest = f"Always giving the commonest class, {commonest}: {baseline}."
+        yield f"Error: {error} (95% interval {low} to {high}). {simplest}"
         if not np.isnan(figures["auc"]):
             averaged = ", the mean of each class against the rest" if np.count_nonzero(scores.totals) > 2 else ""
-            yield f"AUC: {figures['auc']:.3f}{averaged}"
+            yield f"AUC: {figure_text('auc', figures['auc'])}{averaged}"
         if "cost" in figures:
-            yield f"Cost: {figures['total_cost']:,.10g} in all, {figure_text('cost', figures['cost'])} for each row"
+            unit = "unit of weight" if scores.is_weighted else "row"
+            yield f"Cost: {figures['total_cost']:,.10g} in all, {figure_text('cost', figures['cost'])} for each {unit}"
 
     @cached_property
     def _parts(self) -> dict[str, Array]:
-        if self.tested.parts is None:
-            return {}
-        body: Any = self.tested.model.body
-        trained, by_number = rule_table(body), np.argsort(body.numbers)
-        indices = by_number[body.numbers[by_number].searchsorted(trained["number"])]
-        if self.scores.classes:
-            own = {"answer": trained["answer"], "training_rows": trained["rows"]}
-            own["training_error"] = 1 - trained["confidence"]
-        else:
-            own = {"answer": trained["mean"], "training_rows": trained["rows"], "training_rmse": trained["spread"]}
-        tested = {name: figures[indices] for name, figures in self.tested.parts.items()}
-        return {"number": trained["number"], **own, **tested, "conditions": trained["conditions"]}
+        tested = self.tested.coverage
+        return {} if tested is None else _leaf_table(tested, rule_indices(tested.body), whole=True)
 
-    def _part_blocks(self) -> Iterator[Block]:
-        parts, loss = self._parts, "error" if self.scores.classes else "rmse"
-        noun, nouns = ("leaf", "leaves") if isinstance(self.tested.model.body, Tree) else ("rule", "rules")
-        shown = np.sort(np.argsort(-parts["rows"], kind="stable")[: self.most_parts])
-        if len(shown) < len(parts["rows"]):
-            yield f"The {len(shown)} of {len(parts['rows']):,} {nouns} that most of these rows reach:"
-        names = ["training_rows", f"training_{loss}", "rows", loss]
-        rows = [[noun, "answer", *map(figure_name, names), "conditions"]]
-        for row in records({name: column[shown].tolist() for name, column in parts.items()}):
-            answer = printable(row["answer"]) if self.scores.classes else figure_text("mean", row["answer"])
-            rows.append([str(row["number"]), answer, *(figure_text(n, row[n]) for n in names), row["conditions"]])
-        yield Grid(rows, "><>>>><")
+    def _part_blocks(self, tested: Coverage) -> Iterator[Block]:
+        noun, nouns = ("leaf", "leaves") if isinstance(tested.body, Tree) else ("rule", "rules")
+        indices = rule_indices(tested.body)
+        busiest = np.argsort(-(tested.weights + tested.other_weights)[indices], kind="stable")[: self.most_parts]
+        if len(busiest) < len(indices):
+            yield f"The {len(busiest)} of {len(indices):,} {nouns} that most of these rows reach:"
+        table = _leaf_table(tested, indices[np.sort(busiest)], whole=False)
+        names = [name for name in table if name != "mean"]
+        rows = zip(*(column_texts(table, name) for name in names), strict=True)
+        yield Grid([[noun, *map(figure_name, names[1:])], *map(list, rows)], "><" + ">" * (len(names) - 3) + "<")
+        if tested.has_others:
+            yield "Other rows do not meet the conditions, and get to the leaf through a value that is unknown."
+
+
+def _leaf_table(tested: Coverage, indices: Array, *, whole: bool) -> dict[str, Array]:
+    """The figures of some leaves or rules on the test rows, beside those on the training rows."""
+    body, target = tested.body, tested.body.schema.target
+    loss, trained = "rmse" if target.is_numeric else "error", Coverage.of(body)
+    table = {"number": body.numbers, "answer": body.answers if target.is_numeric else target.labels[body.answers]}
+    table |= {"training_rows": as_counts(trained.rows), f"training_{loss}": trained.errors}
+    table |= {"rows": as_counts(tested.rows)} | ({"weight": tested.weights} if tested.is_weighted else {})
+    table |= ({"mean": tested.means} if target.is_numeric else {}) | {loss: tested.errors}
+    table |= other_figures(tested) if tested.has_others else {}
+    conditions = rule_conditions(body, indices, Wording(body.schema, whole=whole))
+    return {name: column[indices] for name, column in table.items()} | {"conditions": np.array(conditions, object)}

@@ -5,9 +5,9 @@ To explain another kind of model, register a function for its body with ``accoun
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import singledispatch
+from functools import partial, singledispatch
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,17 +16,20 @@ from treewright.data.schema import Target, spell_level
 from treewright.errors import counted
 from treewright.learn.local.model import LocalModel
 from treewright.model.cases import Case, Visit
+from treewright.model.coverage import Coverage
 from treewright.model.ensembles import Boosted, Forest
-from treewright.model.paths import rule_constraints
+from treewright.model.paths import Paths, rule_constraints
 from treewright.model.predictor import Predictor
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
-from treewright.show.conditions import NO_CONDITIONS, Wording, condition, printable
-from treewright.show.figures import figure_text, rounded
+from treewright.show.conditions import NO_CONDITIONS, Wording, branch_label, printable
+from treewright.show.figures import figure_text, fixed, percent, rounded
+from treewright.show.models import prediction_text
 from treewright.show.neighbours import MOST_NEIGHBOURS, neighbour_blocks, neighbour_records
-from treewright.show.reasons import meeting, share_text, taking, unplaced, value_text
+from treewright.show.reasons import meeting, taking, unplaced, value_text
 from treewright.show.reports import Block, Report, plain
+from treewright.show.summaries import Summaries
 from treewright.show.tables import Grid
 from treewright.show.text import tree_text
 
@@ -50,6 +53,7 @@ class Explanation(Report):
     prediction: Any
     shares: dict[Any, float] | None
     account: Account
+    _prediction_text: str
 
     @property
     def probabilities(self) -> Any:
@@ -80,29 +84,33 @@ class Explanation(Report):
     def blocks(self) -> Iterator[Block]:
         yield from self.account.blocks
         if self.shares is None:
-            yield f"Prediction: {rounded(self.prediction)}"
+            yield f"Prediction: {self._prediction_text}"
             return
         ranked = sorted(self.shares.items(), key=lambda item: -item[1])
         listed = [
-            f"{printable(name)} ({share:.1%})" for name, share in ranked[:MOST_LISTED] if share or len(ranked) <= 3
+            f"{printable(name)} ({percent(share, 1)})"
+            for name, share in ranked[:MOST_LISTED]
+            if share or len(ranked) <= 3
         ]
         rest = sum(share for _, share in ranked[MOST_LISTED:])
         is_likeliest = self.shares.get(self.prediction, 0.0) >= ranked[0][1] - 1e-9
         why = "" if is_likeliest else " (not the likeliest class: the model goes by its costs, or by its rule's class)"
         yield (
             f"Prediction: {printable(self.prediction)}{why}\n"
-            f"Probabilities: {', '.join(listed)}{f', all others ({rest:.1%})' if rest else ''}"
+            f"Probabilities: {', '.join(listed)}{f', all others ({percent(rest, 1)})' if rest else ''}"
         )
 
 
 def explanation_of(body: Predictor, case: Case) -> Explanation:
     account = account_of(body, case)
     target, outcome = body.schema.target, case.outcome(body)
-    answer = _answer(target, outcome.answers()[0])
+    answer, text = _answer(target, outcome.answers()[0]), prediction_text(body, outcome.answers()[0])
     if target.is_numeric:
-        return Explanation(answer, None, account)
+        return Explanation(answer, None, account, text)
     shares = outcome.probabilities(target.sorted_seen)[0].tolist()
-    return Explanation(answer, dict(zip(target.labels[target.sorted_seen].tolist(), shares, strict=True)), account)
+    return Explanation(
+        answer, dict(zip(target.labels[target.sorted_seen].tolist(), shares, strict=True)), account, text
+    )
 
 
 @singledispatch
@@ -115,7 +123,8 @@ def account_of(body: Any, case: Case) -> Account:
 @account_of.register
 def _of_tree(tree: Tree, case: Case) -> Account:
     visits = {visit.node: visit for visit in sorted(case.visits(tree), key=lambda visit: tree.numbers[visit.node])}
-    steps = {index: _node_step(tree, case, visit) for index, visit in visits.items()}
+    paths, summaries = Paths(tree), Summaries(tree)
+    steps = {index: _node_step(paths, summaries.coverage, case, visit) for index, visit in visits.items()}
     ends = sorted((visit for visit in visits.values() if visit.is_end), key=lambda visit: -visit.share)
     shown = {0}
     for index in (end.node for end in ends[:MOST_ENDS]):
@@ -127,13 +136,13 @@ def _of_tree(tree: Tree, case: Case) -> Account:
     for index, step in ((index, step) for index, step in steps.items() if index in shown):
         parent = int(tree.parents[index])
         depths[index] = depths[parent] + (step["share"] < steps[parent]["share"])
-        there = _answer_text(step["answer"], step.get("probability"))
+        there = summaries.answer(index) + (f" ({percent(step['probability'])})" if "probability" in step else "")
         reason = "|   " * max(depths[index] - (step["share"] < steps[parent]["share"]), 0) + step["reason"]
         rows.append([str(step["node"]), figure_text("rows", step["rows"]), there, reason])
-    lines = [_end_text(tree, case, end, is_shared) for end in ends[:MOST_ENDS]]
+    lines = [_end_text(tree, summaries, case, end, is_shared) for end in ends[:MOST_ENDS]]
     if others := ends[MOST_ENDS:]:
         lines.append(
-            f"The other {share_text(sum(end.share for end in others))} ends at {counted(len(others), 'more node')}."
+            f"The other {percent(sum(end.share for end in others))} ends at {counted(len(others), 'more node')}."
         )
     if len(ends) > 1:
         lines.append("Their answers are averaged by those shares.")
@@ -142,24 +151,24 @@ def _of_tree(tree: Tree, case: Case) -> Account:
 
 @account_of.register
 def _of_rules(rule_set: RuleSet, case: Case) -> Account:
-    fired, target, wording = case.fired(rule_set), rule_set.schema.target, Wording(rule_set.schema)
-    steps, blocks = [], []
+    fired, target, wording = case.fired(rule_set), rule_set.schema.target, Wording(rule_set.schema, whole=True)
+    steps, blocks, coverage = [], [], Coverage.of(rule_set)
     for index in fired:
         constraints, label = rule_constraints(rule_set, index), int(rule_set.answers[index])
-        reasons, counts = [meeting(case, constraint) for constraint in constraints], rule_set.class_counts[index]
+        reasons, rows = [meeting(case, constraint) for constraint in constraints], float(coverage.rows[index])
         step = {"rule": int(rule_set.numbers[index]), "condition": wording(constraints), "reason": "; ".join(reasons)}
         confidence = float(rule_set.rules["confidence"][index])
-        steps.append(step | {"rows": float(counts.sum()), "answer": _answer(target, label), "confidence": confidence})
-        name, behind = printable(target.classes[label]), _rows_text(target, counts)
+        steps.append(step | {"rows": rows, "answer": _answer(target, label), "confidence": confidence})
+        name, behind = printable(target.classes[label]), _rows_text(coverage, index)
         if index == len(rule_set) - 1:
             blocks.append(f"The row meets no rule, so it gets the default, {name}. Behind that: {behind}.")
         else:
-            heading = f"Rule {step['rule']} says {name}, with confidence {confidence:.1%}, from {behind}:"
+            heading = f"Rule {step['rule']} says {name}, with confidence {percent(confidence, 1)}, from {behind}:"
             blocks.append("\n".join([heading, *(f"  - {reason}" for reason in reasons)]))
     if rule_set.voting and len(fired) > 1:
         labels = rule_set.answers[fired]
         votes = np.bincount(labels, rule_set.rules["confidence"][fired], target.n_classes)
-        blocks.append(f"Each rule adds its confidence to its class ({_by_class(target, votes, '{:.3f}')}).")
+        blocks.append(f"Each rule adds its confidence to its class ({_by_class(target, votes, _vote_text)}).")
     elif not rule_set.voting and 0 < fired[0] < len(rule_set) - 1:
         blocks.append("The rules are tried in order, and this is the first that the row meets.")
     if facts := _unknown_facts(case):
@@ -173,11 +182,11 @@ def _of_forest(forest: Forest, case: Case) -> Account:
     for number, tree in enumerate(forest.trees, 1):
         *path, end = (visit.node for visit in case.visits(tree))
         asked.update(set(tree.nodes["column"][path].tolist()))
-        rows = float(tree.class_counts[end].sum())
+        rows = float(Coverage.of(tree).rows[end])
         steps.append({"tree": number, "rows": rows, "answer": _answer(target, tree.answers[end])})
     answers, trees = [step["answer"] for step in steps], counted(len(steps), "tree")
     if target.is_numeric:
-        low, high = map(rounded, np.quantile(answers, [0.1, 0.9]))
+        low, high = (prediction_text(forest, value) for value in np.quantile(answers, [0.1, 0.9]))
         vote = f"The answer is the mean of those of {trees}. The middle 80% of them lie from {low} to {high}."
     else:
         counts = ", ".join(
@@ -199,8 +208,10 @@ def _of_boosted(boosted: Boosted, case: Case) -> Account:
         label, vote = outcome.answers()[0], float(outcome.confidences()[0])
         votes[label] += vote
         steps.append({"trial": number, part: int(outcome.numbers()[0]), "answer": _answer(target, label), "vote": vote})
-    rows = [[str(step["trial"]), str(step[part]), printable(step["answer"]), f"{step['vote']:.3f}"] for step in steps]
-    total = f"Each trial adds its confidence to its class ({_by_class(target, votes, '{:.3f}')})."
+    rows = [
+        [str(step["trial"]), str(step[part]), printable(step["answer"]), _vote_text(step["vote"])] for step in steps
+    ]
+    total = f"Each trial adds its confidence to its class ({_by_class(target, votes, _vote_text)})."
     fate = "the row is shared among the branches" if part == "leaf" else "a rule that needs it does not fire"
     return Account(steps, [Grid([list(steps[0]), *rows], ">><>"), total, *_unknowns(case, fate)])
 
@@ -223,7 +234,7 @@ def _of_local(model: LocalModel, case: Case) -> Account:
         ]
         return Account(steps, blocks, neighbour_records(model, found))
 
-    tree, by_class = found.tree, _by_class(model.schema.target, found.tree.class_weights[0], "{:.4g}")
+    tree, by_class = found.tree, _by_class(model.schema.target, found.tree.class_weights[0], partial(rounded, digits=4))
     steps, path, _ = _of_tree(tree, case)
     blocks = [f"The row's neighbours are {len(found.rows):,} of the {held}:", *neighbour_blocks(model, found, query)]
     blocks += [*_unknowns(case, "the distance leaves it out, and the tree shares the row among its branches")]
@@ -236,45 +247,60 @@ def _of_local(model: LocalModel, case: Case) -> Account:
     return Account(steps, blocks, neighbour_records(model, found))
 
 
-def _node_step(tree: Tree, case: Case, visit: Visit) -> dict[str, Any]:
-    index, target = visit.node, tree.schema.target
+def _node_step(paths: Paths, coverage: Coverage, case: Case, visit: Visit) -> dict[str, Any]:
+    tree, index, target = paths.tree, visit.node, paths.tree.schema.target
     step = {"node": int(tree.numbers[index]), "condition": NO_CONDITIONS, "reason": "every row starts here"}
     if index:
-        step["condition"] = condition(tree, index)
-        step["reason"] = taking(case, tree, index, visit.share)
-    step |= {"share": visit.share, "rows": float(tree.class_counts[index].sum())}
+        step["condition"] = branch_label(paths, index, whole=True)
+        step["reason"] = taking(case, paths, index, visit.share)
+    step |= {"share": visit.share, "rows": float(coverage.rows[index] + coverage.other_rows[index])}
     step["answer"] = _answer(target, tree.answers[index])
     return step if target.is_numeric else step | {"probability": float(tree.probabilities[index, tree.answers[index]])}
 
 
-def _end_text(tree: Tree, case: Case, end: Visit, is_shared: bool) -> str:
-    index, node = end.node, tree.nodes[end.node]
-    who = f"{share_text(end.share)} of the row" if is_shared else "The row"
+def _end_text(tree: Tree, summaries: Summaries, case: Case, end: Visit, is_shared: bool) -> str:
+    index, coverage = end.node, summaries.coverage
+    who = f"{percent(end.share)} of the row" if is_shared else "The row"
     where = f"ends at leaf {tree.numbers[index]}"
     if tree.children(index):
-        where = f"stops at node {tree.numbers[index]}, since {unplaced(case, int(node['column']))}"
-    behind = _rows_text(tree.schema.target, tree.class_counts[index])
-    if not tree.class_counts[index].any():
+        where = f"stops at node {tree.numbers[index]}, since {unplaced(case, int(tree.nodes[index]['column']))}"
+    if not tree.class_weights[index].any():
         return f"{who} {where}, which no training row reached, so its answer comes from the node above."
-    if tree.schema.target.is_numeric:
-        spread = rounded(tree.spreads[index], 3)
-        behind += f" with a mean of {rounded(node['mean'])} and a standard deviation of {spread}"
-    elif tree.unweighted is not None or tree.stakes.class_factors is not None:
-        behind += ", counted before weighting"
+    behind = _rows_text(coverage, index)
+    if summaries.is_numeric and coverage.rows[index]:
+        mean, spread = summaries.number(coverage.means[index], index), rounded(coverage.spreads[index], 3)
+        behind += f" with a {'weighted ' * coverage.is_weighted}mean of {mean} and a standard deviation of {spread}"
+    if coverage.other_rows[index]:
+        behind += f", plus {figure_text('rows', coverage.other_rows[index])} that got there through unknown values"
+    if not summaries.is_numeric and _is_reweighted(tree, coverage, index):
+        behind += ". The model's probabilities differ, since it reweighted or sampled the rows"
     return f"{who} {where}. Behind that: {behind}."
 
 
-def _rows_text(target: Target, counts: Array) -> str:
-    total = figure_text("rows", float(counts.sum()))
-    rows = f"{total} training row{'' if total == '1' else 's'}"
-    return rows if target.is_numeric or not counts.any() else f"{rows} ({_by_class(target, counts)})"
+def _is_reweighted(tree: Tree, coverage: Coverage, index: int) -> bool:
+    """Whether class weights, priors or a holdout set a node's probabilities apart from its rows' class shares."""
+    weights = coverage.sums[index, :, 1:].sum(axis=0)
+    return not np.allclose(weights, tree.probabilities[index] * weights.sum(), atol=0.005 * weights.sum())
 
 
-def _by_class(target: Target, amounts: Array, form: str | None = None) -> str:
+def _rows_text(coverage: Coverage, index: int) -> str:
+    target, total = coverage.body.schema.target, figure_text("rows", float(coverage.rows[index]))
+    rows, weights = f"{total} training row{'' if total == '1' else 's'}", coverage.class_weights[index]
+    if target.is_numeric or not weights.any():
+        return rows
+    if coverage.is_weighted:
+        return f"{rows} (by weight, {_by_class(target, weights / weights.sum(), partial(percent, decimals=1))})"
+    return f"{rows} ({_by_class(target, weights, partial(figure_text, 'rows'))})"
+
+
+def _by_class(target: Target, amounts: Array, write: Callable[[float], str]) -> str:
     order = [label for label in np.argsort(-amounts, kind="stable").tolist() if amounts[label] > 0]
-    texts = (form.format(amounts[label]) if form else figure_text("rows", amounts[label]) for label in order)
-    listed = [f"{printable(target.classes[label])}: {text}" for label, text in zip(order, texts, strict=True)]
-    return ", ".join(listed[:MOST_LISTED]) + (", ..." if len(listed) > MOST_LISTED else "")
+    listed = [f"{printable(target.classes[label])}: {write(amounts[label])}" for label in order[:MOST_LISTED]]
+    return ", ".join(listed) + (", ..." if len(order) > MOST_LISTED else "")
+
+
+def _vote_text(vote: float) -> str:
+    return fixed(vote, 3)
 
 
 def _unknowns(case: Case, fate: str) -> list[Block]:
@@ -291,7 +317,3 @@ def _column_step(case: Case, column: int) -> dict[str, Any]:
 
 def _answer(target: Target, answer: Any) -> Any:
     return float(answer) if target.is_numeric else target.labels[[answer]].tolist()[0]
-
-
-def _answer_text(answer: Any, probability: float | None) -> str:
-    return rounded(answer) if probability is None else f"{printable(answer)} ({probability:.0%})"

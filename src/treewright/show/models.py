@@ -1,32 +1,61 @@
 """Any model as text."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from treewright.errors import TreewrightError, counted
 from treewright.learn.registry import learner_named
-from treewright.model.ensembles import Boosted, Forest
+from treewright.model.ensembles import Boosted, Forest, members_of
 from treewright.model.model import Model
-from treewright.model.predictor import CustomPredictor, Paragraph
+from treewright.model.predictor import CustomPredictor, Paragraph, Predictor
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
-from treewright.show.conditions import printable
-from treewright.show.figures import error_text
+from treewright.show.conditions import column_name, printable
+from treewright.show.figures import error_text, percent, rounded
 from treewright.show.rules import rule_set_lines
+from treewright.show.summaries import Summaries
 from treewright.show.tables import aligned
 from treewright.show.text import tree_text
 
 MOST_BRIEF_LINES = 40
 MOST_IMPORTANCES = 20
+ONLY_SURROGATES = "Never tested, but standing in where a value is missing:"
 
 
-def ranked_importances(model: Model) -> list[tuple[str, float]]:
-    """The name and share of each column that has any, from the highest."""
-    shares = model.importances()
-    order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)].tolist()
-    return [(printable(model.schema.columns[column].name), float(shares[column])) for column in order]
+class Importance(NamedTuple):
+    """A column's share of the importance of all, and the part of that share which it earns as a surrogate."""
+
+    name: str
+    share: float
+    as_surrogate: float
+
+    @property
+    def is_tested(self) -> bool:
+        """Whether the model asks for it when no value is missing."""
+        return self.as_surrogate < self.share
+
+
+def ranked_importances(model: Model) -> list[Importance]:
+    """Rank the columns that have any importance: by what their own tests earn, and then the mere surrogates."""
+    shares = by_tests = model.importances()
+    if isinstance(tree := model.body, Tree) and len(tree.surrogates):
+        gains = np.bincount(tree.nodes["column"], tree.gains(), len(shares))
+        by_tests = shares * (gains / np.where(shares > 0, tree.worth_of_columns(), 1.0))
+    order = np.lexsort((-shares, -by_tests))[: np.count_nonzero(shares)].tolist()
+    return [Importance(column_name(model.schema, c), float(shares[c]), float(shares[c] - by_tests[c])) for c in order]
+
+
+def prediction_text(body: Predictor, answer: Any) -> str:
+    """Write what a model predicts for a row: a class, from its position, or a number in as many digits as matter."""
+    if not body.schema.target.is_numeric:
+        return printable(body.schema.target.classes[answer])
+    first = members_of(body)[0]
+    assert isinstance(first, Tree)
+    if first is body and len(nodes := np.flatnonzero(first.answers == answer)):
+        return Summaries(first).answer(int(nodes[-1]))
+    return rounded(answer, resolution=first.spreads[0] / 100)
 
 
 def headline(model: Model) -> str:
@@ -88,7 +117,5 @@ def _forest_text(model: Model, forest: Forest) -> str:
     if "oob_error" in model.figures:
         error = error_text(model.figures["oob_error"], is_numeric)
         lines.append(f"Out-of-bag {'mean squared error' if is_numeric else 'error'}: {error}")
-    shares = model.importances()
-    order = np.argsort(-shares, kind="stable")[:MOST_IMPORTANCES].tolist()
-    rows = [[printable(model.schema.columns[column].name), f"{shares[column]:.1%}"] for column in order]
+    rows = [[one.name, percent(one.share, 1)] for one in ranked_importances(model)[:MOST_IMPORTANCES]]
     return "\n".join([*lines, "", aligned([["column", "importance"], *rows], "<>")])

@@ -10,6 +10,7 @@ from treewright.learn.local.answering import Neighbourhood
 from treewright.learn.local.model import LocalModel
 from treewright.runtime import Array
 from treewright.show.conditions import printable, spelt_value
+from treewright.show.figures import fixed
 from treewright.show.reports import Block
 from treewright.show.tables import Grid
 
@@ -41,7 +42,7 @@ def neighbour_blocks(model: LocalModel, found: Neighbourhood, query: Array) -> l
         ["this", "", "", "", *cells(query)],
     ]
     for one, row in zip(records, found.rows, strict=False):
-        figures = [f"{one['row']:,}", f"{one['distance']:.4f}", f"{one['weight']:.4f}", printable(one["class"])]
+        figures = [f"{one['row']:,}", fixed(one["distance"], 4), fixed(one["weight"], 4), printable(one["class"])]
         rows.append([*figures, *cells(model.values[row])])
     parts = [f"the nearest {len(records)} of {len(found.rows):,} rows"] * (len(records) < len(found.rows))
     parts += [f"{len(shown)} of {counted(len(columns), 'column')}, those that count most"] * (len(shown) < len(columns))

@@ -1,93 +1,123 @@
 """Any model's leaves or rules as a table, and a set of rules as text."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
+from treewright.model.coverage import Coverage
 from treewright.model.ensembles import members_of
-from treewright.model.paths import leaf_constraints, rule_constraints
+from treewright.model.paths import Paths, rule_constraints
 from treewright.model.predictor import CustomPredictor, Predictor
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.runtime import Array
-from treewright.show.conditions import NO_CONDITIONS, Wording, printable
-from treewright.show.figures import amount, rounded
+from treewright.show.conditions import Wording, printable
+from treewright.show.figures import figure_text, percent, resolutions, rounded
 from treewright.show.spreadsheet import csv_line
+from treewright.show.summaries import Summaries
 from treewright.show.tables import aligned
-from treewright.show.text import answer_texts
 
 OTHERWISE = "otherwise"
 
 
-def rule_table(body: Predictor) -> dict[str, Array]:
-    """Columns by name, with a row for each leaf or rule. Those of an ensemble follow one another, by ``tree``."""
+def rule_table(body: Predictor, *, whole: bool = True) -> dict[str, Array]:
+    """Tabulate a model: columns by name, with a row for each leaf or rule.
+
+    Those of an ensemble follow one another, by ``tree``. Unless the table is ``whole``, long lists of categories are
+    cut short.
+    """
     if isinstance(body, CustomPredictor):
         raise body.lacks("rules")
-    wording = Wording(body.schema)
-    if isinstance(body, Tree | RuleSet):
-        return _table_of_one(body, wording)
-    parts = [_table_of_one(member, wording) for member in members_of(body)]
+    wording = Wording(body.schema, whole=whole)
+    coverages = [Coverage.of(member) for member in members_of(body)]
+    has_others, is_weighted = any(c.has_others for c in coverages), any(c.is_weighted for c in coverages)
+    parts = [_table_of_one(coverage, wording, has_others, is_weighted) for coverage in coverages]
+    if coverages[0].body is body:
+        return parts[0]
     owners = np.repeat(np.arange(1, len(parts) + 1), [len(part["number"]) for part in parts])
-    shared = [name for name in parts[0] if all(name in part for part in parts)]
-    return {"tree": owners, **{name: np.concatenate([part[name] for part in parts]) for name in shared}}
+    return {"tree": owners, **{name: np.concatenate([part[name] for part in parts]) for name in parts[0]}}
 
 
-def _table_of_one(body: Tree | RuleSet, wording: Wording) -> dict[str, Array]:
+def rule_indices(body: Tree | RuleSet) -> Array:
+    """The indices of a tree's leaves, or of a set's rules, in the order in which they are listed."""
+    return body.by_number[body.is_leaf[body.by_number]] if isinstance(body, Tree) else np.arange(len(body))
+
+
+def rule_conditions(body: Tree | RuleSet, indices: Array, wording: Wording) -> list[str]:
+    """Word the conditions of some leaves or rules."""
     if isinstance(body, Tree):
-        texts = {index: wording(constraints) for index, constraints in leaf_constraints(body)}
-        totals = body.class_counts[0]
+        return list(map(wording, map(Paths(body).to_node, indices.tolist())))
+    default = len(body) - 1
+    return [OTHERWISE if 0 < index == default else wording(rule_constraints(body, index)) for index in indices.tolist()]
+
+
+def as_counts(rows: Array) -> Array:
+    """Numbers of rows, as integers unless some are fractions."""
+    return rows.astype(np.int64) if (rows == np.rint(rows)).all() else rows
+
+
+def other_figures(coverage: Coverage) -> dict[str, Array]:
+    """The columns about the rows that get to a node without meeting its conditions."""
+    loss = "rmse" if coverage.body.schema.target.is_numeric else "error"
+    return {"other_rows": as_counts(coverage.other_rows), f"other_{loss}": coverage.other_errors}
+
+
+def _table_of_one(coverage: Coverage, wording: Wording, has_others: bool, is_weighted: bool) -> dict[str, Array]:
+    body, target = coverage.body, coverage.body.schema.target
+    shown = rule_indices(body)
+    answers = body.answers[shown]
+    table = {"number": body.numbers[shown], "conditions": np.array(rule_conditions(body, shown, wording), object)}
+    sizes = {"rows": as_counts(coverage.rows[shown]), "support": coverage.weights[shown] / coverage.total_weight}
+    if target.is_numeric:
+        # The prediction is the mean of a leaf's rows, unless it has other rows too or was grown without some.
+        means = coverage.means[shown]
+        has_answer = has_others or (body.coverage is not None and not np.allclose(means, answers, 1e-12, 0))
+        means = means if has_answer else answers
+        table |= {"answer": answers} if has_answer else {}
+        table |= {"mean": means, "spread": coverage.spreads[shown], **sizes}
     else:
-        texts, totals = dict(enumerate(_rule_conditions(body, wording))), body.row_totals
-    shown, target = np.array(list(texts)), body.schema.target
-    counts, answers = body.class_counts[shown], body.answers[shown]
-    rows = counts.sum(axis=1)
-    table = {"number": body.numbers[shown], "conditions": np.array(list(texts.values()), object)}
-    sizes = {"rows": rows.astype(np.int64) if (rows == np.rint(rows)).all() else rows, "support": rows / totals.sum()}
-    with np.errstate(divide="ignore", invalid="ignore"):
-        if isinstance(body, Tree) and target.is_numeric:
-            table |= {"mean": answers, "spread": body.spreads[shown], **sizes}
-        else:
-            confidence = counts[np.arange(len(shown)), answers] / rows
-            table |= {"answer": target.labels[answers], **sizes, "confidence": confidence}
-            table["lift"] = confidence / (totals / totals.sum())[answers]
-            table["probability"] = body.probabilities[shown, answers]
-    return table if body.unweighted is None else table | {"weight": body.class_weights[shown].sum(axis=1)}
-
-
-def _rule_conditions(rule_set: RuleSet, wording: Wording) -> list[str]:
-    texts = [wording(rule_constraints(rule_set, index)) for index in range(len(rule_set) - 1)]
-    return [*texts, OTHERWISE if texts else NO_CONDITIONS]
+        table |= {"answer": target.labels[answers], **sizes, "confidence": coverage.accuracies[shown]}
+        with np.errstate(divide="ignore", invalid="ignore"):
+            table["lift"] = table["confidence"] / coverage.class_shares[answers]
+        table["probability"] = body.probabilities[shown, answers]
+    table |= {"weight": coverage.weights[shown]} if is_weighted else {}
+    return table | ({name: column[shown] for name, column in other_figures(coverage).items()} if has_others else {})
 
 
 def rule_set_lines(rule_set: RuleSet) -> list[str]:
-    """One for each rule, under its number: its class, its rows, how many of them it gets wrong, and its probability."""
-    indices = np.arange(len(rule_set))
-    conditions, answers = _rule_conditions(rule_set, Wording(rule_set.schema)), answer_texts(rule_set, indices)
+    """Write a line for each rule: its number, conditions, class, rows, mistakes and probability."""
+    indices, summaries = rule_indices(rule_set), Summaries(rule_set)
+    conditions = rule_conditions(rule_set, indices, Wording(rule_set.schema))
     shares = rule_set.probabilities[indices, rule_set.answers].tolist()
-    parts = zip(rule_set.numbers.tolist(), conditions, answers, shares, strict=True)
-    return [f"{number}) {text}: {answer} [{share:.1%}]" for number, text, answer, share in parts]
+    return [
+        f"{number}) {text}: {summaries.answer(index)} {summaries.line(index)} [{percent(share, 1)}]"
+        for index, (number, text, share) in enumerate(zip(rule_set.numbers.tolist(), conditions, shares, strict=True))
+    ]
 
 
-def rule_table_text(table: dict[str, Array]) -> str:
-    """The conditions come last, since they may be long."""
-    names = [*(name for name in table if name != "conditions"), "conditions"]
-    columns = [[name, *(cell_text(name, value) for value in table[name].tolist())] for name in names]
-    figures = aligned(list(zip(*columns[:-1], strict=True)), "".join("<" if n == "answer" else ">" for n in names[:-1]))
-    return "\n".join(f"{line}  {text}" for line, text in zip(figures.split("\n"), columns[-1], strict=True))
+def rule_table_text(body: Predictor) -> str:
+    """Write the table of rules as aligned text. The conditions come last, since they may be long."""
+    table = rule_table(body, whole=False)
+    names = [name for name in table if name != "conditions"]
+    columns = [[name, *column_texts(table, name)] for name in names]
+    figures = aligned(list(zip(*columns, strict=True)), "".join("<" if name == "answer" else ">" for name in names))
+    lines = zip(figures.split("\n"), ["conditions", *table["conditions"]], strict=True)
+    return "\n".join(f"{line}  {text}" for line, text in lines)
 
 
-def cell_text(name: str, value: float) -> str:
-    if value != value:
-        return "-"
-    if name in ("support", "confidence", "probability"):
-        return f"{value:.1%}"
-    if name == "lift":
-        return f"{value:.2f}"
-    if name in ("weight", "mean", "spread"):
-        return rounded(value)
-    return amount(value) if name == "rows" else printable(value)
+def column_texts(table: dict[str, Array], name: str) -> list[str]:
+    """Write the cells of one column of a table of rules, or of an evaluation's leaves."""
+    values, spreads = table[name], table.get("spread", table.get("training_rmse"))
+    if name in ("answer", "mean") and spreads is not None:
+        needed = resolutions(values, values[~np.isnan(values)], spreads).tolist()
+        return ["-" if math.isnan(v) else rounded(v, 5, r) for v, r in zip(values.tolist(), needed, strict=True)]
+    if name in ("tree", "number", "answer", "conditions"):
+        return list(map(printable, values.tolist()))
+    return [figure_text(name, value) for value in values.tolist()]
 
 
 def rule_table_csv(table: dict[str, Array]) -> Iterator[bytes]:
+    """Write a table of rules as the lines of a CSV file."""
     yield csv_line(table)
     yield from map(csv_line, zip(*(column.tolist() for column in table.values()), strict=True))

@@ -133,7 +133,13 @@ class ScoredRows(ABC):
         by_class = self._by_class()
         if len(by_class["class"]) <= MOST_CLASSES_IN_MATRIX:
             yield confusion_grid(self.scores.classes, self.scores.confusion)
-        names = ["rows", "precision", "recall", *(["auc"] if len(by_class["class"]) > 2 else [])]
+        names = [
+            "rows",
+            *["weight"] * self.scores.is_weighted,
+            "precision",
+            "recall",
+            *(["auc"] if len(by_class["class"]) > 2 else []),
+        ]
         rows = [[printable(row["class"]), *(figure_text(n, row[n]) for n in names)] for row in records(by_class)]
         yield Grid([["class", *map(figure_name, names)], *rows], "<" + ">" * len(names))
 

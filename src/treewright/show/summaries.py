@@ -1,99 +1,183 @@
-"""What a picture or the report says of a node or a rule."""
+"""What the text, a picture or the report says of a node or a rule."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
-import numpy as np
-
+from treewright.model.coverage import Coverage
 from treewright.model.nodes import NO_BRANCH, STAYS
+from treewright.model.paths import Paths
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.runtime import Array
 from treewright.show.colours import GREY, HUES, depth_of_confidence, tint
 from treewright.show.conditions import column_name, printable
-from treewright.show.figures import amount, percent, rounded
-from treewright.show.text import significance
+from treewright.show.figures import amount, percent, resolutions, rounded
 
 
 class Summary(NamedTuple):
-    """``label`` is ``None`` for a mean. ``depth`` is that of its colour, and ``share`` its part of all rows."""
+    """The words and the colour of a box.
+
+    ``label`` is ``None`` for a mean, and ``depth`` is that of its colour. ``share`` is the part of all rows that meets
+    its conditions, and ``other_share`` the part that gets there by surrogates or in shares.
+    """
 
     answer: str
     quality: str
+    size: str
+    others: str
     label: int | None
     depth: float
     share: float
-
-    @property
-    def size(self) -> str:
-        return f"{percent(self.share)} of rows" if self.share else "no rows"
+    other_share: float
 
     @property
     def figures(self) -> tuple[str, ...]:
-        return (self.quality, self.size) if self.quality else (self.size,)
+        """The lines below the answer."""
+        return tuple(filter(None, (self.quality, self.size, self.others)))
 
     def hue(self, hues: dict[int, str]) -> str:
+        """The colour of the border."""
         return HUES[0] if self.label is None else hues.get(self.label, GREY)
 
     def fill(self, hues: dict[int, str]) -> str:
+        """The colour of the inside."""
         return tint(self.hue(hues), self.depth)
 
 
 class Summaries:
-    """The figures are those of the table of rules: they count training rows, whatever their weights."""
+    """Words the training figures of a tree's nodes, or of a set's rules. They are those of the table of rules."""
 
     def __init__(self, body: Tree | RuleSet) -> None:
-        self.body = body
-        self.n_rows = float((body.class_counts[0] if isinstance(body, Tree) else body.row_totals).sum())
-        self.extremes = (float(body.answers.min()), float(body.answers.max()))
+        self.body, self.coverage = body, Coverage.of(body)
+        self.is_numeric = body.schema.target.is_numeric
 
     @property
     def note(self) -> str:
-        return f"Figures are for the {amount(self.n_rows, ',')} training {'row' if self.n_rows == 1 else 'rows'}."
+        """What the figures count, for the foot of a picture."""
+        coverage = self.coverage
+        note = (
+            f"Figures are for the {amount(coverage.n_rows, ',')} training {'row' if coverage.n_rows == 1 else 'rows'}"
+        )
+        note += ", and all rates and means are weighted." if coverage.is_weighted else "."
+        if coverage.has_others:
+            note += " Others have an unknown value, and get to a box without meeting its conditions."
+        return note
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        """The lowest and the highest answer."""
+        return float(self.body.answers.min()), float(self.body.answers.max())
+
+    def answer(self, index: int, digits: int = 5) -> str:
+        """A node's or rule's class, or its prediction."""
+        if self.is_numeric:
+            return self.number(float(self.body.answers[index]), index, digits)
+        return printable(self.body.schema.target.classes[self.body.answers[index]])
+
+    def number(self, value: float, index: int, digits: int = 5) -> str:
+        """A value of a numeric target at a node, in enough digits to tell that node from the leaves."""
+        return rounded(value, digits, float(self._resolutions[index]))
+
+    def line(self, index: int, *, as_test: bool = False) -> str:
+        """The figures for the text, such as ``(48, 1 wrong)``. A test has only its size."""
+        coverage = self.coverage
+        rows, others = float(coverage.rows[index]), float(coverage.other_rows[index])
+        parts = [amount(rows)]
+        if coverage.is_weighted:
+            parts = [_rows(rows), f"weight {rounded(coverage.weights[index])}"]
+        if rows and not as_test:
+            parts += self._moments(index, 5) if self.is_numeric else self._mistakes(rows, coverage.errors[index])
+        if not others:
+            return f"({', '.join(parts)})"
+        apart = [f"plus {_rows(others) if coverage.is_weighted else amount(others)} with unknowns"]
+        if not (as_test or self.is_numeric):
+            apart += self._mistakes(others, coverage.other_errors[index])
+        return f"({', '.join(parts)}; {', '.join(apart)})"
 
     def __getitem__(self, index: int) -> Summary:
         return self.of([index])
 
     def __iter__(self) -> Iterator[Summary]:
-        """That of each node or rule in turn."""
-        counts, answers = self.body.class_counts, self.body.answers
-        return map(self._summary, range(len(answers)), answers.tolist(), counts.sum(axis=1).tolist(), counts)
+        return map(self.__getitem__, range(len(self.body)))
 
     def of(self, indices: Sequence[int]) -> Summary:
-        """Several nodes together have an answer only if they share it."""
-        counts, answers = self.body.class_counts[list(indices)].sum(axis=0), self.body.answers[list(indices)]
-        if (answers != answers[0]).any():
-            return Summary("various", "", -1, 0.0, float(counts.sum()) / self.n_rows)
-        return self._summary(indices[0], answers[0].item(), float(counts.sum()), counts)
-
-    def _summary(self, index: int, answer: Any, rows: float, counts: Array) -> Summary:
-        body, share = self.body, rows / self.n_rows
-        if isinstance(body, Tree) and body.schema.target.is_numeric:
+        """The summary of several nodes together. They have an answer only if they share it."""
+        coverage, first = self.coverage, indices[0]
+        rows, weight, other_weight = (
+            sum(float(figures[index]) for index in indices)
+            for figures in (coverage.rows, coverage.weights, coverage.other_weights)
+        )
+        total = coverage.total_weight or 1.0
+        size = f"{percent(weight / total)} of {'weight' if coverage.is_weighted else 'rows'}" if rows else "no rows"
+        if coverage.is_weighted and rows:
+            size += f", {_rows(rows, ',')}"
+        shares, answer = (weight / total, other_weight / total), self.body.answers[first].item()
+        others = f"+ {percent(shares[1])} others" if other_weight else ""
+        if any(self.body.answers[index] != answer for index in indices[1:]):
+            return Summary("various", "", size, others, -1, 0.0, *shares)
+        if self.is_numeric:
             low, high = self.extremes
             depth = (answer - low) / (high - low) if high > low else 0.5
-            return Summary(rounded(answer, 4), f"sd {rounded(body.spreads[index], 3)}", None, depth, share)
-        confidence = float(counts[answer]) / rows if rows else 0.0
-        name, quality = printable(body.schema.target.classes[answer]), f"{percent(confidence)} right" if rows else ""
-        return Summary(name, quality, answer, depth_of_confidence(confidence), share)
+            quality = ", ".join(self._moments(first, 4)) if rows and len(indices) == 1 else ""
+            return Summary(self.answer(first, 4), quality, size, others, None, depth, *shares)
+        right, others_right = coverage.sums[list(indices), :, 1 + answer].sum(axis=0).tolist()
+        quality = f"{percent(right / weight)} right" if weight else ""
+        others += f", {percent(others_right / other_weight)} right" if other_weight else ""
+        depth = depth_of_confidence((right + others_right) / (weight + other_weight or 1.0))
+        return Summary(self.answer(first), quality, size, others, answer, depth, *shares)
+
+    def _mistakes(self, rows: float, error: float) -> list[str]:
+        if not error > 0:
+            return []
+        return [f"{percent(error, 1) if self.coverage.is_weighted else amount(error * rows)} wrong"]
+
+    def _moments(self, index: int, digits: int) -> list[str]:
+        """The rows' standard deviation; and their mean, if other rows have drawn the prediction away from it."""
+        mean = self.number(float(self.coverage.means[index]), index, digits)
+        spread = f"sd {rounded(self.coverage.spreads[index], 3)}"
+        return [spread] if mean == self.answer(index, digits) else [f"mean {mean}", spread]
+
+    @cached_property
+    def _resolutions(self) -> Array:
+        assert isinstance(self.body, Tree)
+        return resolutions(self.body.answers, self.body.answers[self.body.is_leaf], self.body.spreads)
+
+
+def _rows(count: float, thousands: str = "") -> str:
+    return f"{amount(count, thousands)} {'row' if count == 1 else 'rows'}"
+
+
+def significance(tree: Tree, index: int) -> str:
+    """A test's p-value. It is empty unless a statistical test chose the node's column."""
+    if tree.score_name != "statistic" or (node := tree.nodes[index])["is_forced"]:
+        return ""
+    if node["p_value"] == 1:
+        return f"statistic {node['score']:.4g}"
+    return "p < 1e-16" if node["p_value"] < 1e-16 else f"p = {node['p_value']:.3g}"
 
 
 def about_test(tree: Tree, index: int) -> Iterator[str]:
-    """What follows the name of its column."""
+    """The remarks that follow the name of a test's column."""
     if figure := significance(tree, index):
         yield figure
     if len(surrogates := tree.surrogates_of(index)):
-        yield f"stand-in: {column_name(tree, surrogates[0])}"
+        yield f"stand-in: {column_name(tree.schema, surrogates[0]['column'])}"
 
 
-def marked_for_unknowns(tree: Tree, *, even_if_named: bool = False) -> Array:
-    """Whether each node is where unknown values go from its parent, and its condition does not say so."""
-    tests = ~tree.is_leaf & (tree.nodes["unknown"] >= 0) & (even_if_named | ~tree.nodes["names_unknown"])
-    is_marked = np.zeros(len(tree), bool)
-    is_marked[(tree.nodes["first_child"] + tree.nodes["unknown"])[tests]] = True
-    return is_marked
+def takes_unknowns(tree: Tree, index: int) -> bool:
+    """Whether a node is where unknown values go from its parent."""
+    parent = int(tree.parents[index])
+    return index > 0 and bool(index - tree.children(parent).start == tree.nodes["unknown"][parent])
+
+
+def needs_unknown_mark(paths: Paths, index: int) -> bool:
+    """Whether unknown values go to a node from its parent, and its label does not say so."""
+    return takes_unknowns(paths.tree, index) and not paths.of_branch(index).missing
 
 
 def unknown_notes(tests: Array) -> Iterator[str]:
+    """Say what some tests do with unknown values, for the foot of a picture."""
     if tests["n_surrogates"].any():
         yield "For an unknown value, stand-in columns are tried first, from the one shown."
     if (tests["unknown"] == STAYS).any():
@@ -104,6 +188,7 @@ def unknown_notes(tests: Array) -> Iterator[str]:
 
 
 def rule_set_notes(rule_set: RuleSet) -> list[str]:
+    """Say how a set of rules is read, for the foot of a picture."""
     voting = "Every rule that a row meets votes for its class, by its confidence."
-    way = voting if rule_set.voting else "The first rule that a row meets decides it."
+    way = voting if rule_set.voting else "The first rule that a row meets decides it, and counts it."
     return [way, "An unknown value meets no condition that does not name it."]

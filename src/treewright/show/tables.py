@@ -9,7 +9,7 @@ import numpy as np
 from treewright.data.schema import Level
 from treewright.runtime import Array
 from treewright.show.conditions import printable
-from treewright.show.figures import amount
+from treewright.show.figures import amount, resolutions, rounded
 
 MOST_CLASSES_IN_MATRIX = 30
 
@@ -33,26 +33,35 @@ def aligned(rows: Sequence[Sequence[str]], alignments: str) -> str:
 
 def records_text(records: Sequence[Mapping[str, Any]]) -> str:
     """Rows of figures under their names."""
-    names = list(records[0])
-    rows = [
-        [f"{row[name]:.5g}" if isinstance(row[name], float) else str(row[name]) for name in names] for row in records
-    ]
-    return aligned([names, *rows], ">" * len(names))
+    columns = [[name, *_cells([row[name] for row in records])] for name in records[0]]
+    return aligned(list(zip(*columns, strict=True)), ">" * len(columns))
+
+
+def _cells(values: list[Any]) -> list[str]:
+    if not all(isinstance(value, float) for value in values):
+        return [rounded(value) if isinstance(value, float) else str(value) for value in values]
+    needed = resolutions(np.array(values), np.array(values)).tolist()
+    return [rounded(value, 5, resolution) for value, resolution in zip(values, needed, strict=True)]
 
 
 def confusion_grid(classes: Sequence[Level], counts: Array) -> Grid:
-    """The whole matrix, or for very many classes each one's totals."""
+    """Lay out a confusion matrix, or for very many classes each one's totals. Floats are weights, and not rows."""
+    is_weighted = counts.dtype.kind == "f"
+    corner = "true \\ predicted" + ", by weight" * is_weighted
     used = np.flatnonzero(counts.sum(axis=0) + counts.sum(axis=1))
     names, counts = [printable(classes[label]) for label in used.tolist()], counts[np.ix_(used, used)]
     if len(used) > MOST_CLASSES_IN_MATRIX:
-        heading = ["class", "rows", "right", "predicted"]
+        heading = ["class", "weight" if is_weighted else "rows", "right", "predicted"]
         counts = np.column_stack([counts.sum(axis=1), counts.diagonal(), counts.sum(axis=0)])
     elif sum(map(len, names)) > 80:
-        heading = ["true \\ predicted", *(f"({number})" for number in range(1, len(names) + 1))]
+        heading = [corner, *(f"({number})" for number in range(1, len(names) + 1))]
         names = [f"{key} {name}" for key, name in zip(heading[1:], names, strict=True)]
     else:
-        heading = ["true \\ predicted", *names]
-    rows = [[name, *(amount(count, ",") for count in row)] for name, row in zip(names, counts.tolist(), strict=True)]
+        heading = [corner, *names]
+    rows = [
+        [name, *(rounded(n) if is_weighted else amount(n, ",") for n in row)]
+        for name, row in zip(names, counts.tolist(), strict=True)
+    ]
     return Grid([heading, *rows], "<" + ">" * (len(heading) - 1))
 
 

@@ -6,20 +6,21 @@ import numpy as np
 
 from treewright.allowed import whole_from
 from treewright.errors import TreewrightError, counted
-from treewright.model.rules import RuleSet
+from treewright.model.paths import Paths
 from treewright.model.tree import Tree
 from treewright.runtime import Array
-from treewright.show.conditions import NO_CONDITIONS, column_name, condition, printable
-from treewright.show.figures import amount, rounded
+from treewright.show.conditions import NO_CONDITIONS, branch_label, column_name
+from treewright.show.summaries import Summaries, significance
 
 INDENT = "|   "
 
 
 def tree_text(tree: Tree, max_depth: int | None = None, max_lines: int | None = None) -> str:
-    """One line for each node, under its number. A leaf gives its class, its rows, and how many of them it gets wrong;
-    or its mean, its rows and their standard deviation.
+    """Write a tree with one line for each node, under its number.
 
-    A test that is folded to keep within the limits reads as a leaf, and says how many leaves it hides.
+    A leaf gives its class, its rows, and how many of them it gets wrong; or its mean, its rows and their standard
+    deviation. A test that is folded to keep within the limits reads as a leaf, and says how many
+    leaves it hides.
     """
     if not whole_from(0).or_none().accepts(max_depth):
         raise TreewrightError(f"Cannot show a tree to depth {max_depth}. Give a whole depth of 0 or more.")
@@ -28,47 +29,20 @@ def tree_text(tree: Tree, max_depth: int | None = None, max_lines: int | None = 
     for level in tree.levels[1:]:
         is_shown[level] = is_shown[tree.parents[level]] & is_open[tree.parents[level]]
     shown = tree.by_number[is_shown[tree.by_number]]
-    ends = iter(answer_texts(tree, shown[~is_open[shown]]))
-    figures = (tree.depths, tree.numbers, is_open, tree.is_leaf, tree.class_counts.sum(axis=1))
-    lines = []
-    for index, depth, number, opens, is_leaf, rows in zip(
-        shown.tolist(), *(f[shown].tolist() for f in figures), strict=True
-    ):
-        line = f"{INDENT * depth}{number}) {condition(tree, index) if index else NO_CONDITIONS}"
+    paths, summaries, lines = Paths(tree), Summaries(tree), []
+    columns = (shown, tree.depths[shown], tree.numbers[shown], is_open[shown], tree.is_leaf[shown])
+    for index, depth, number, opens, is_leaf in zip(*(column.tolist() for column in columns), strict=True):
+        line = f"{INDENT * depth}{number}) {branch_label(paths, index) if index else NO_CONDITIONS}"
         if opens:
-            figure = significance(tree, index)
-            line += f" ({amount(rows)})" + (figure and f" splits on {column_name(tree, tree.nodes[index])}, {figure}")
+            line += f" {summaries.line(index, as_test=True)}"
+            if figure := significance(tree, index):
+                line += f" splits on {column_name(tree.schema, tree.nodes[index]['column'])}, {figure}"
         else:
-            line += f": {next(ends)}"
+            line += f": {summaries.answer(index)} {summaries.line(index)}"
             if not is_leaf:
                 line += f" ... {counted(int(tree.leaves_below[index]), 'leaf', 'leaves')} folded"
         lines.append(line)
     return "\n".join(lines)
-
-
-def answer_texts(body: Tree | RuleSet, indices: Array) -> list[str]:
-    """The answer of each of some nodes or rules, with the training rows behind it."""
-    counts, answers = body.class_counts[indices], body.answers[indices]
-    rows = counts.sum(axis=1)
-    if isinstance(body, Tree) and body.schema.target.is_numeric:
-        means = zip(answers.tolist(), rows.tolist(), body.spreads[indices].tolist(), strict=True)
-        return [f"{rounded(mean)} ({amount(size)}, sd {rounded(spread, 3)})" for mean, size, spread in means]
-    names, mistakes = list(map(printable, body.schema.target.classes)), rows - counts[np.arange(len(rows)), answers]
-    return [
-        f"{names[label]} ({amount(size)}{f', {amount(wrong)} wrong' if wrong >= 0.05 else ''})"
-        for label, size, wrong in zip(answers.tolist(), rows.tolist(), mistakes.tolist(), strict=True)
-    ]
-
-
-def significance(tree: Tree, index: int) -> str:
-    """Empty unless a statistical test chose the node's column."""
-    if tree.score_name != "statistic" or (node := tree.nodes[index])["is_forced"]:
-        return ""
-    return f"statistic {node['score']:.4g}" if node["p_value"] == 1 else _p_value_text(node["p_value"])
-
-
-def _p_value_text(p_value: float) -> str:
-    return "p < 1e-16" if p_value < 1e-16 else f"p = {p_value:.3g}"
 
 
 def opened_tests(tree: Tree, max_depth: int | None, max_lines: int | None) -> Array:

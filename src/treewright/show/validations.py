@@ -12,7 +12,7 @@ from treewright.evaluation.scores import Scores
 from treewright.evaluation.validation import CrossValidated, Validated
 from treewright.runtime import Array
 from treewright.show.conditions import printable
-from treewright.show.figures import figure_name, figure_text
+from treewright.show.figures import figure_name, figure_text, rows_text
 from treewright.show.reports import Block, Report, plain, records
 from treewright.show.scored_rows import ScoredRows
 from treewright.show.tables import Grid
@@ -63,18 +63,18 @@ class CrossValidation(Report, ScoredRows):
 
     def blocks(self) -> Iterator[Block]:
         result, scores, validated = self.result, self.scores, self.result.validated
+        rows = rows_text(scores.n_rows, scores.is_weighted)
         yield (
-            f"{result.learner} for {printable(result.target)}, cross-validated on {counted(scores.n_rows, 'row')} in "
-            f"{folds_text(validated)}:"
+            f"{result.learner} for {printable(result.target)}, cross-validated on {rows} in {folds_text(validated)}:"
         )
-        rows = [["", "held out", "standard error", "training"]]
+        grid = [["", "held out", "standard error", "training"]]
         for figure, estimate in self._estimates().items():
             if figure.startswith("training_") or figure in ("size", "seconds") or np.isnan(estimate["mean"]):
                 continue
             own = f"training_{figure}"
             training = figure_text(own, validated.estimate(own).mean) if own in validated.folds else ""
-            rows.append([figure_name(figure), *(figure_text(figure, x) for x in validated.estimate(figure)), training])
-        yield Grid(rows, "<>>>")
+            grid.append([figure_name(figure), *(figure_text(figure, x) for x in validated.estimate(figure)), training])
+        yield Grid(grid, "<>>>")
         yield "\n".join(self._remarks())
         if scores.classes:
             yield from self._class_blocks()

@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from functools import cached_property
 
+import numpy as np
+
 from treewright.errors import counted
 from treewright.model.nodes import STAYS
+from treewright.model.paths import Paths
 from treewright.model.tree import Tree
 from treewright.show.colours import FAINT, GREY, HUES, INK, LINE, MUTED, WHITE, tint
-from treewright.show.conditions import column_name, edge_condition
+from treewright.show.conditions import branch_label, column_name
 from treewright.show.figures import percent
 from treewright.show.pictures.folding import Item
 from treewright.show.pictures.scene import (
@@ -24,7 +27,7 @@ from treewright.show.pictures.scene import (
     paragraph,
     stacked,
 )
-from treewright.show.summaries import Summaries, about_test, marked_for_unknowns
+from treewright.show.summaries import Summaries, about_test, needs_unknown_mark, takes_unknowns
 
 NAME_WIDTH = 128
 CONDITION_WIDTH = 132
@@ -45,9 +48,13 @@ class Cards:
 
     def __init__(self, tree: Tree, hues: dict[int, str], with_bars: bool, reached: Mapping[int, float]) -> None:
         self.tree, self.hues, self.with_bars, self.reached = tree, hues, with_bars, reached
-        self.summaries = Summaries(tree)
-        # Siblings that are folded together show no conditions, so none of theirs can name unknowns.
-        self._marks, self._marks_of_folds = marked_for_unknowns(tree), marked_for_unknowns(tree, even_if_named=True)
+        self.summaries, self.paths = Summaries(tree), Paths(tree)
+
+    def is_marked(self, item: Item) -> bool:
+        """Whether unknown values go to a box, and no label says so. Siblings that are folded together have none."""
+        if len(item) == 1:
+            return needs_unknown_mark(self.paths, item[0])
+        return any(takes_unknowns(self.tree, index) for index in item)
 
     def share_of_row(self, item: Item) -> float:
         return sum(self.reached.get(index, 0.0) for index in item)
@@ -56,17 +63,16 @@ class Cards:
         return len(item) > 1 or bool(self.tree.children(item[0]))
 
     def condition(self, item: Item) -> Scene:
-        text = edge_condition(self.tree, item[0]) if len(item) == 1 else f"{len(item):,} other branches"
+        text = branch_label(self.paths, item[0], named=False) if len(item) == 1 else f"{len(item):,} other branches"
         share = self.share_of_row(item)
         words = paragraph(text, PLAIN._replace(bold=share > 0), CONDITION_WIDTH, "center", most_lines=6)
         if 0 < share < 1 - 1e-9:
             words = stacked([words, paragraph(f"{percent(share)} of the row", NOTE)], align="center")
-        is_marked = (self._marks if len(item) == 1 else self._marks_of_folds)[list(item)].any()
-        return boxed(in_a_row([words, unknown_mark()], 4) if is_marked else words, Box(2, 1, 0, 0, None))
+        return boxed(in_a_row([words, unknown_mark()], 4) if self.is_marked(item) else words, Box(2, 1, 0, 0, None))
 
     def test(self, index: int) -> Scene:
         tree = self.tree
-        name = paragraph(column_name(tree, tree.nodes[index]), STRONG, NAME_WIDTH, "center")
+        name = paragraph(column_name(tree.schema, tree.nodes[index]["column"]), STRONG, NAME_WIDTH, "center")
         lines = [in_a_row([name, unknown_mark()], 4) if tree.nodes["unknown"][index] == STAYS else name]
         lines += [paragraph(text, NOTE, NAME_WIDTH, "center", most_lines=2) for text in about_test(tree, index)]
         return self._framed((index,), lines, WHITE, GREY, n_sheets=0)
@@ -104,7 +110,7 @@ class Cards:
 
     def _bars(self, item: Item) -> Scene:
         """Each class's share of the rows, in a frame that stands for 100%."""
-        counts = self.tree.class_counts[list(item)].sum(axis=0)
+        counts = self.summaries.coverage.class_weights[list(item)].sum(axis=0)
         bars = [(counts[label], self.hues[label]) for label in sorted(self.hues)]
         if len(bars) < len(counts):
             bars.append((counts.sum() - sum(count for count, _ in bars), GREY))
@@ -120,13 +126,12 @@ class Cards:
     @cached_property
     def scale(self) -> tuple[float, float]:
         """What holds every node's mean and a standard deviation either side."""
-        is_reached = self.tree.nodes["weight"] > 0
-        means, spreads = self.tree.answers[is_reached], self.tree.spreads[is_reached]
-        return float((means - spreads).min()), float((means + spreads).max())
+        means, spreads = self.summaries.coverage.means, self.summaries.coverage.spreads
+        return float(np.nanmin(means - spreads)), float(np.nanmax(means + spreads))
 
     def _range(self, index: int) -> Scene:
-        (low, high), mean = self.scale, self.tree.answers[index]
+        (low, high), mean = self.scale, self.summaries.coverage.means[index]
         unit = SCALE_WIDTH / (high - low) if high > low else 0.0
-        x, reach = (mean - low) * unit, self.tree.spreads[index] * unit
+        x, reach = (mean - low) * unit, self.summaries.coverage.spreads[index] * unit
         track, band = Box(0, 6, SCALE_WIDTH, 8, FAINT), Box(x - reach, 6, 2 * reach, 8, tint(HUES[0], 0.8))
         return Scene(SCALE_WIDTH, 19, [track, band, Box(x - 1, 3, 2, 14, INK)])

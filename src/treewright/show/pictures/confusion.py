@@ -7,7 +7,7 @@ from treewright.evaluation.scores import Scores
 from treewright.runtime import Array
 from treewright.show.colours import FAINT, HUES, WHITE, tint
 from treewright.show.conditions import printable
-from treewright.show.figures import amount, percent, rounded
+from treewright.show.figures import amount, percent, rounded, rows_text
 from treewright.show.pictures.fonts import wrapped
 from treewright.show.pictures.page import keyed, page
 from treewright.show.pictures.picture import Picture
@@ -27,12 +27,17 @@ def confusion_picture(scores: Scores, used: Array) -> Picture:
     table = _table(names, scores.confusion[np.ix_(shown, shown)], scores.totals[shown])
     legend = [keyed(swatch(12, 12, tint(hue, 1), hue, 3), name) for hue, name in ((RIGHT, "right"), (WRONG, "wrong"))]
     notes = ["Deeper colour is a larger share of the true class."]
-    if scores.weights is not None:
-        notes.append("Rows count by their weights.")
+    if scores.is_weighted:
+        notes.append("Cells hold the rows' weights, and all rates are weighted.")
     if len(shown) < len(used):
         notes.append(f"Not shown: the {counted(len(used) - len(shown), 'class', 'classes')} with fewest rows.")
     return Picture.of(
-        page(table, f"{percent(1 - scores.error, 1)} right on {counted(scores.n_rows, 'row')}", legend, notes)
+        page(
+            table,
+            f"{percent(1 - scores.error, 1)} right on {rows_text(scores.n_rows, scores.is_weighted)}",
+            legend,
+            notes,
+        )
     )
 
 

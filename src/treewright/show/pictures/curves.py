@@ -10,6 +10,7 @@ from treewright.errors import TreewrightError
 from treewright.evaluation.scores import Scores
 from treewright.show.colours import GREY, HUES, hues_of
 from treewright.show.conditions import printable
+from treewright.show.figures import figure_text
 from treewright.show.pictures.charts import SQUARE, chart, in_percent
 from treewright.show.pictures.picture import Picture
 
@@ -27,7 +28,7 @@ def curves_picture(scores: Scores, rarest: int, chosen: int | None, *, as_gains:
     hues = hues_of(len(scores.classes), labels) if len(labels) > 1 else {labels[0]: HUES[0]}
     names = [printable(scores.classes[label]) for label in labels]
     if not as_gains:
-        names = [f"AUC {curve.area:.3f}: {name}" for name, curve in zip(names, curves, strict=True)]
+        names = [f"AUC {figure_text('auc', curve.area)}: {name}" for name, curve in zip(names, curves, strict=True)]
     has_ideal = as_gains and len(labels) == 1
 
     def plot(axes: Axes) -> list[Any]:

@@ -13,9 +13,7 @@ from treewright.model.ensembles import Forest, members_of
 from treewright.model.model import Model
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
-from treewright.show.conditions import printable
-from treewright.show.figures import rounded
-from treewright.show.models import headline
+from treewright.show.models import headline, prediction_text
 from treewright.show.pictures.page import PAGE
 from treewright.show.pictures.picture import Picture, destination, room_in
 from treewright.show.pictures.rules import MOST_RULES, rules_scene
@@ -88,6 +86,5 @@ def _whole_case(model: Model, row: Frame) -> Case:
 
 
 def _verdict(model: Model, case: Case) -> str:
-    target, answer = model.schema.target, case.outcome(model.body).answers()[0]
-    words = rounded(answer) if target.is_numeric else printable(target.classes[answer])
+    words = prediction_text(model.body, case.outcome(model.body).answers()[0])
     return f"Dark outlines follow one row, for which the model predicts {words}."

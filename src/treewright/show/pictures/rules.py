@@ -9,7 +9,7 @@ from treewright.model.paths import rule_constraints
 from treewright.model.rules import RuleSet
 from treewright.show.colours import FAINT, GREY, INK, LINE, hues_of
 from treewright.show.conditions import NO_CONDITIONS, constraint_text
-from treewright.show.figures import percent
+from treewright.show.figures import amount, percent
 from treewright.show.pictures.page import MARGIN, class_keys, confidence_key, page
 from treewright.show.pictures.scene import NOTE, PLAIN, SMALL, STRONG, Box, Scene, boxed, flowed, in_a_row, paragraph
 from treewright.show.rules import OTHERWISE
@@ -32,7 +32,7 @@ def rules_scene(
     width = min(max(room[0] - 2 * MARGIN - ROOM_FOR_OTHER_COLUMNS, 240), 640)
     conditions = {index: _conditions(rule_set, index, width) for index in (default, *lit)}
     height = ROOM_FOR_WORDS
-    for index in np.argsort(-rule_set.class_counts[:-1].sum(axis=1), kind="stable")[: most or MOST_RULES].tolist():
+    for index in np.argsort(-summaries.coverage.weights[:-1], kind="stable")[: most or MOST_RULES].tolist():
         own = _conditions(rule_set, index, width)
         height += int(max(own.height, 22)) + 2 * PADDING
         if most is None and height > room[1] and len(conditions) > 2:
@@ -41,7 +41,9 @@ def rules_scene(
     labels = rule_set.answers[list(conditions)].tolist()
     hues = hues_of(len(rule_set.class_totals), labels)
     widest = max(summaries[index].share for index in conditions) or 1.0
-    rows = [[paragraph(heading, NOTE) for heading in ("rule", "if", "then", "right", "share of rows")]]
+    is_weighted = summaries.coverage.is_weighted
+    headings = ["rule", "if", "then", "right", *(["share of weight", "rows"] if is_weighted else ["share of rows"])]
+    rows = [[paragraph(heading, NOTE) for heading in headings]]
     for index in sorted(conditions):
         summary = summaries[index]
         answer = paragraph(summary.answer, STRONG, ANSWER_WIDTH, "center", most_lines=3)
@@ -55,6 +57,7 @@ def rules_scene(
                 boxed(answer, Box(8, 3, 0, 0, summary.fill(hues), summary.hue(hues), 6)),
                 paragraph(summary.quality.removesuffix(" right") or "-", PLAIN),
                 in_a_row([bar, paragraph(percent(summary.share), PLAIN)], 6),
+                *[paragraph(amount(summaries.coverage.rows[index], ","), PLAIN)] * is_weighted,
             ]
         )
     table = _table(rows, [1 + sorted(conditions).index(index) for index in lit])

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.errors import TreewrightError
-from treewright.model.nodes import NO_BRANCH
-from treewright.model.paths import node_constraints
+from treewright.model.nodes import STAYS
 from treewright.model.tree import Tree
 from treewright.show.colours import INK, LINE, hues_of
 from treewright.show.conditions import Wording
@@ -28,7 +27,7 @@ LEAST_DROP, MOST_DROP = 22, 64
 THINNEST, THICKEST = 1.2, 12.0
 ROOM_FOR_WORDS = 110
 # A tree that overruns its page by no more than this is not worth folding.
-LEEWAY = 1.2
+LEEWAY = 4 / 3
 MOST_NODES_UNFOLDED = 80
 MOST_STEPS_OF_PATH = 40
 
@@ -138,7 +137,8 @@ def _width(card: Scene, condition: Scene) -> float:
 
 
 def _drawing(spots: list[Spot], cards: Cards) -> Scene:
-    scene, rows = Scene(), cards.tree.class_counts
+    coverage = cards.summaries.coverage
+    scene, rows = Scene(), coverage.weights + coverage.other_weights
     floors: dict[float, float] = {}
     for spot in spots:
         floors[spot.y] = max(floors.get(spot.y, 0.0), spot.y + spot.card.height)
@@ -165,9 +165,13 @@ def _keys(cards: Cards, opened: Opened) -> Iterator[Scene]:
     tests = cards.tree.nodes[list(opened)]
     if not cards.with_bars:
         is_numeric = cards.tree.schema.target.is_numeric
-        yield mean_key(*(rounded(end, 4) for end in cards.summaries.extremes)) if is_numeric else confidence_key()
-    if ((tests["unknown"] != NO_BRANCH) & ~tests["names_unknown"]).any():
+        yield mean_key(*_ends(*cards.summaries.extremes, 4)) if is_numeric else confidence_key()
+    if (tests["unknown"] == STAYS).any() or any(cards.is_marked(item) for items in opened.values() for item in items):
         yield keyed(unknown_mark(), "where an unknown value goes")
+
+
+def _ends(low: float, high: float, digits: int) -> tuple[str, str]:
+    return rounded(low, digits, (high - low) / 10), rounded(high, digits, (high - low) / 10)
 
 
 def _notes(cards: Cards, view: View, opened: Opened, ends: list[Item]) -> Iterator[str]:
@@ -175,14 +179,14 @@ def _notes(cards: Cards, view: View, opened: Opened, ends: list[Item]) -> Iterat
     tests = tree.nodes[list(opened)]
     yield from view.notes
     if view.top:
-        yield f"From node {tree.numbers[view.top]}, where {Wording(tree.schema)(node_constraints(tree, view.top))}."
+        yield f"From node {tree.numbers[view.top]}, where {Wording(tree.schema)(cards.paths.to_node(view.top))}."
     if folds := [index for item in ends if cards.is_fold(item) for index in item]:
         yield f"Stacked boxes hide {tree.leaves_below[folds].sum():,} of the {tree.n_leaves:,} leaves."
     yield cards.summaries.note
     if opened:
-        yield "Wider lines carry more rows."
+        yield f"Wider lines carry more {'weight' if cards.summaries.coverage.is_weighted else 'rows'}."
     if view.with_bars and tree.schema.target.is_numeric:
-        low, high = (rounded(end, 3) for end in cards.scale)
+        low, high = _ends(*cards.scale, 3)
         yield f"Bars show the mean and one standard deviation each way, on a scale from {low} to {high}."
     elif view.with_bars:
         yield "Bars show each class's share of a box's rows, from 0 to 100%."

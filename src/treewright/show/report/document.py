@@ -20,7 +20,7 @@ from treewright.model.model import Model
 from treewright.show.conditions import printable
 from treewright.show.evaluations import Evaluation
 from treewright.show.figures import percent
-from treewright.show.models import headline, ranked_importances
+from treewright.show.models import ONLY_SURROGATES, headline, ranked_importances
 from treewright.show.report.logic import CODES, form_columns, logic_of
 from treewright.show.report.overview import overview
 from treewright.show.report.views import Phrases, view_of
@@ -110,13 +110,19 @@ def _contents(model: Model) -> dict[str, Any]:
 
 
 def _importance(model: Model) -> str:
-    ranked = ranked_importances(model)
-    rows = (
-        f'<tr><th scope="row">{html.escape(name)}</th>'
-        f'<td><span class="bar" style="--share:{share / ranked[0][1]:.4f}"></span>'
-        f"{html.escape(percent(share, 1))}</td></tr>"
-        for name, share in ranked
-    )
+    ranked, rows = ranked_importances(model), []
+    n_tested, longest = sum(one.is_tested for one in ranked), max((one.share for one in ranked), default=1.0)
+    for place, one in enumerate(ranked):
+        if place == n_tested:
+            rows.append(f'<tr><td colspan="2" class="note">{ONLY_SURROGATES}</td></tr>')
+        parts = (("bar", one.share - one.as_surrogate), ("bar pale", one.as_surrogate))
+        bars = (f'<span class="{kind}" style="--share:{share / longest:.4f}"></span>' for kind, share in parts if share)
+        words = percent(one.share, 1)
+        if one.is_tested and one.as_surrogate:
+            words += f", of which {percent(one.as_surrogate, 1)} as a stand-in"
+        rows.append(
+            f'<tr><th scope="row">{html.escape(one.name)}</th><td>{"".join(bars)}{html.escape(words)}</td></tr>'
+        )
     return "".join(rows) or "<tr><td>No column.</td></tr>"
 
 

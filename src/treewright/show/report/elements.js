@@ -19,4 +19,9 @@ function fill(element, children) {
 
 // Text that recurs is sent once, and referred to by its position.
 const phrase = (position) => REPORT.phrases[position];
-const percent = (share) => `${(100 * share).toFixed(1)}%`;
+
+// Only all is 100%, and only none is 0%.
+function percent(share) {
+  if (share > 1e-13 && share < 0.001) return "<0.1%";
+  return share > 0.999 && share < 1 - 1e-13 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
+}

@@ -6,14 +6,15 @@ import numpy as np
 
 from treewright.errors import counted
 from treewright.evaluation.scores import Scores
+from treewright.model.coverage import Coverage
 from treewright.model.ensembles import members_of
 from treewright.model.model import Model
-from treewright.model.paths import node_constraints, rule_constraints
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import Wording, printable
-from treewright.show.figures import amount, percent, rounded
+from treewright.show.figures import amount, percent, rounded, rows_text
 from treewright.show.models import ranked_importances
+from treewright.show.rules import rule_conditions, rule_indices
 from treewright.show.summaries import Summaries
 
 
@@ -37,38 +38,35 @@ def _method(model: Model) -> Iterator[str]:
     else:
         yield f"This model predicts {name} by combining {counted(len(members_of(body)), members_of(body)[0].noun)}."
     is_single = isinstance(body, Tree | RuleSet)
-    source = f"was learned from {amount(Summaries(members_of(body)[0]).n_rows, ',')} rows, and " if is_single else ""
+    source = f"was learned from {amount(Coverage.of(members_of(body)[0]).n_rows, ',')} rows, and " if is_single else ""
     n_asked = (
         len(np.unique(body.nodes["column"][~body.is_leaf])) if isinstance(body, Tree) else len(body.tested_columns)
     )
     n_more = len(body.tested_columns) - n_asked
     stand_ins = f", and {n_more:,} more in place of values that are missing" if n_more else ""
     yield f"It {source}uses {n_asked:,} of {counted(len(model.schema.columns), 'column')}{stand_ins}."
-    if chief := [name for name, _ in ranked_importances(model)[:3]]:
+    if chief := [one.name for one in ranked_importances(model)[:3] if one.is_tested]:
         yield f"It relies most on {', then '.join(chief)}."
 
 
 def _quality(model: Model, test: Scores | None) -> Iterator[str]:
     is_numeric = model.schema.target.is_numeric
+    rows = "" if test is None else rows_text(test.n_rows, test.is_weighted, "test row")
     if test is not None and is_numeric:
         error, baseline = rounded(test.figures()["rmse"], 3), rounded(test.baseline, 3)
-        yield f"On {counted(test.n_rows, 'test row')} it is typically off by {error} (root mean squared error)."
+        yield f"On {rows} it is typically off by {error} (root mean squared error)."
         yield f"Always giving their mean would be off by {baseline}."
     elif test is not None:
-        yield f"On {counted(test.n_rows, 'test row')} it is right {percent(1 - test.error, 1)} of the time."
+        yield f"On {rows} it is right {percent(1 - test.error, 1)} of the time."
         yield f"Always giving their commonest class would be right {percent(1 - test.baseline, 1)} of the time."
     else:
         yield "It was given no test rows. The figures below are for the rows that it learned from, and so flatter it."
 
 
 def _chief_rule(body: Tree | RuleSet) -> str:
-    rows = body.class_counts.sum(axis=1)
-    if isinstance(body, Tree):
-        index = int(np.argmax(rows * body.is_leaf))
-        constraints = node_constraints(body, index)
-    else:
-        index = int(np.argmax(rows[:-1]))
-        constraints = rule_constraints(body, index)
-    summary = Summaries(body)[index]
-    figures = ", ".join(reversed(summary.figures))
-    return f"Its widest rule: if {Wording(body.schema)(constraints)}, then {summary.answer} ({figures})."
+    summaries, indices = Summaries(body), rule_indices(body)
+    indices = indices if isinstance(body, Tree) else indices[:-1]
+    widest = indices[[np.argmax(summaries.coverage.weights[indices])]]
+    [conditions], summary = rule_conditions(body, widest, Wording(body.schema)), summaries[int(widest[0])]
+    figures = ", ".join(filter(None, (summary.size, summary.quality)))
+    return f"Its widest rule: if {conditions}, then {summary.answer} ({figures})."

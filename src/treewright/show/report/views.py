@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from treewright.model.nodes import STAYS
+from treewright.model.paths import Paths
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.colours import hues_of, legend_of
-from treewright.show.conditions import column_name, edge_condition, printable
-from treewright.show.rules import cell_text, rule_table
-from treewright.show.summaries import Summaries, about_test, marked_for_unknowns, rule_set_notes, unknown_notes
+from treewright.show.conditions import branch_label, column_name
+from treewright.show.figures import figure_name
+from treewright.show.rules import column_texts, rule_table
+from treewright.show.summaries import Summaries, about_test, needs_unknown_mark, rule_set_notes, unknown_notes
 from treewright.show.text import opened_tests
 
 DEPTH_OPEN_AT_FIRST, NODES_OPEN_AT_FIRST = 4, 17
@@ -20,6 +22,8 @@ COLUMN_MEANINGS = {
     "lift": "Lift is that over its class's share of all rows.",
     "probability": "Probability is the model's own figure for its answer.",
     "spread": "Spread is the standard deviation of its rows.",
+    "weight": "Weight is the total weight of its rows, and all rates and means are weighted.",
+    "other_rows": "Other rows do not meet its conditions, but get there by a stand-in or as a share.",
 }
 
 
@@ -36,14 +40,17 @@ def view_of(member: Tree | RuleSet, name: str, phrases: Phrases) -> dict[str, An
 
 
 def _tree(tree: Tree, phrases: Phrases) -> dict[str, Any]:
-    target, summaries = tree.schema.target, Summaries(tree)
+    target, summaries, paths = tree.schema.target, Summaries(tree), Paths(tree)
     hues = hues_of(len(target.classes), np.argsort(-tree.class_counts[0], kind="stable").tolist())
     nodes, all_summaries, tests = tree.nodes, list(summaries), np.flatnonzero(~tree.is_leaf).tolist()
     names, remarks = [""] * len(tree), [""] * len(tree)
     for index in tests:
-        names[index], remarks[index] = column_name(tree, nodes[index]), ", ".join(about_test(tree, index))
+        names[index], remarks[index] = (
+            column_name(tree.schema, nodes[index]["column"]),
+            ", ".join(about_test(tree, index)),
+        )
     texts = {
-        "condition": ["", *(edge_condition(tree, index) for index in range(1, len(tree)))],
+        "condition": ["", *(branch_label(paths, index, named=False) for index in range(1, len(tree)))],
         "column": names,
         "about": remarks,
         "answer": [summary.answer for summary in all_summaries],
@@ -56,8 +63,8 @@ def _tree(tree: Tree, phrases: Phrases) -> dict[str, Any]:
         "first": nodes["first_child"].tolist(),
         "nBranches": nodes["n_branches"].tolist(),
         "leaves": tree.leaves_below.tolist(),
-        "share": [round(summary.share, 3) for summary in all_summaries],
-        "takesUnknowns": marked_for_unknowns(tree).astype(int).tolist(),
+        "share": [round(summary.share + summary.other_share, 3) for summary in all_summaries],
+        "takesUnknowns": [int(needs_unknown_mark(paths, index)) for index in range(len(tree))],
         "keepsUnknowns": (~tree.is_leaf & (nodes["unknown"] == STAYS)).astype(int).tolist(),
     }
     rows = zip(zip(*texts.values(), strict=True), zip(*figures.values(), strict=True), strict=True)
@@ -73,18 +80,18 @@ def _tree(tree: Tree, phrases: Phrases) -> dict[str, Any]:
 
 
 def _rules(member: Tree | RuleSet, phrases: Phrases) -> dict[str, Any]:
-    table = rule_table(member)
+    table = rule_table(member, whole=False)
     columns: list[dict[str, Any]] = []
     for name, array in table.items():
         values = array.tolist()
         if name == "conditions":
             # The script joins the pieces again, so it does not matter if a name holds the word.
             columns.append({"name": name, "texts": [[phrases[p] for p in text.split(" and ")] for text in values]})
-        elif name == "answer":
-            columns.append({"name": name, "texts": [phrases[printable(value)] for value in values]})
-        else:
-            keys = [value if isinstance(value, int) else float(f"{value:.8g}") for value in values]
-            columns.append({"name": name, "texts": [phrases[cell_text(name, v)] for v in values], "values": keys})
+            continue
+        columns.append({"name": figure_name(name), "texts": [phrases[text] for text in column_texts(table, name)]})
+        if name != "answer" or member.schema.target.is_numeric:
+            digits = 15 if name in ("answer", "mean") else 8
+            columns[-1]["values"] = [v if isinstance(v, int) else float(f"{v:.{digits}g}") for v in values]
     notes = rule_set_notes(member) if isinstance(member, RuleSet) else ["Each rule is a leaf, under its number."]
     return {
         "columns": columns,

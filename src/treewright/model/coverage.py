@@ -1,0 +1,269 @@
+"""Coverage: the rows that meet the printed conditions of each node or rule, and how its answer fares on them.
+
+Every figure that is shown beside a condition comes from here, so that filtering a table by the condition gives that
+figure. A learner's own counts cannot serve. They include rows that got to a node by a surrogate or as a share, and
+their weights may be rescaled, boosted or multiplied by class weights.
+
+Say that a node tests ``age < 30``, 60 rows meet that, and 20 rows have no age. If all 20 take that branch, it reads
+``age < 30 or missing`` and covers 80 rows. If they follow surrogates or are shared out, it reads ``age < 30`` and
+covers 60, and those of the 20 that get there are its *other* rows.
+
+The sums are an array of nodes or rules by (``MET``, ``OTHER``) by figures. The first figure is the number of rows. The
+rest are each class's weight; or, for a numeric target, the weighted sums of 1, of the residual and of its square.
+A rule set's array ends with one more line, for all rows.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from treewright.data.blocks import blocks
+from treewright.data.table import Table
+from treewright.model.building import PARTS_TO_COUNT_IN
+from treewright.model.ensembles import Boosted, Forest
+from treewright.model.nodes import LEAF, NO_BRANCH, branch_of
+from treewright.model.predictor import Predictor
+from treewright.model.routing import ROWS_IN_TASK, Routes, Visits, new_visits, share_out
+from treewright.model.rules import RuleSet, tallied
+from treewright.model.tree import Tree
+from treewright.runtime import Array, Runner, kernel, signed
+
+MET, OTHER = 0, 1
+
+AnyPredictor = TypeVar("AnyPredictor", bound=Predictor)
+
+
+@dataclass(frozen=True, eq=False)
+class Coverage:
+    """The figures of each node or rule. Rates and means are weighted, and are NaN where no row meets the conditions."""
+
+    body: Tree | RuleSet
+    sums: Array
+
+    @classmethod
+    def of(cls, body: Tree | RuleSet) -> Self:
+        """The coverage of the training rows. A body stores it only where its own counts would say something else."""
+        return cls(body, _own_sums(body) if body.coverage is None else body.coverage)
+
+    @property
+    def rows(self) -> Array:
+        """How many rows meet the conditions."""
+        return self.sums[: len(self.body), MET, 0]
+
+    @property
+    def other_rows(self) -> Array:
+        """How many more get there, by surrogates or in shares."""
+        return self.sums[: len(self.body), OTHER, 0]
+
+    @cached_property
+    def has_others(self) -> bool:
+        """Whether any row gets to a node without meeting its conditions."""
+        return bool(self.other_rows.any())
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        """Whether the weights differ from the numbers of rows."""
+        return not np.allclose(self._weights, self.sums[..., 0], rtol=1e-9, atol=0)
+
+    @property
+    def weights(self) -> Array:
+        """The total weight of the rows that meet the conditions."""
+        return self._weights[: len(self.body), MET]
+
+    @property
+    def other_weights(self) -> Array:
+        """The total weight of the other rows."""
+        return self._weights[: len(self.body), OTHER]
+
+    @property
+    def class_weights(self) -> Array:
+        """The weight of each class among the rows that meet the conditions."""
+        return self.sums[: len(self.body), MET, 1:]
+
+    @property
+    def n_rows(self) -> float:
+        """The number of all rows."""
+        return float(self.sums[self._whole, MET, 0])
+
+    @property
+    def total_weight(self) -> float:
+        """The weight of all rows."""
+        return float(self._weights[self._whole, MET])
+
+    @property
+    def class_shares(self) -> Array:
+        """Each class's share of all rows."""
+        return self.sums[self._whole, MET, 1:] / self.total_weight
+
+    @cached_property
+    def errors(self) -> Array:
+        """The share of wrong classes, or the root mean squared error."""
+        return self._errors(MET)
+
+    @cached_property
+    def other_errors(self) -> Array:
+        """The same for the other rows."""
+        return self._errors(OTHER)
+
+    @cached_property
+    def accuracies(self) -> Array:
+        """The share of right classes."""
+        return self._per_weight(self.class_weights[np.arange(len(self.body)), self.body.answers])
+
+    @cached_property
+    def means(self) -> Array:
+        """The mean of a numeric target. Where rows bear the answer out but for rounding, it is the answer itself."""
+        bias = self._per_weight(self.sums[:, MET, 2])
+        return self.body.answers + np.where(np.abs(bias) <= 1e-12 * self.errors, 0.0, bias)
+
+    @cached_property
+    def spreads(self) -> Array:
+        """The standard deviation of a numeric target."""
+        variances = self.errors**2 - self._per_weight(self.sums[:, MET, 2]) ** 2
+        return np.sqrt(np.where(variances <= 1e-14 * self.errors**2, 0.0, variances))
+
+    @property
+    def _whole(self) -> int:
+        return 0 if isinstance(self.body, Tree) else -1
+
+    @cached_property
+    def _weights(self) -> Array:
+        return self.sums[..., 1] if self.body.schema.target.is_numeric else self.sums[..., 1:].sum(axis=-1)
+
+    def _errors(self, part: int) -> Array:
+        if self.body.schema.target.is_numeric:
+            return np.sqrt(self._per_weight(self.sums[:, part, 3], part))
+        class_weights = self.sums[: len(self.body), part, 1:]
+        is_wrong = np.arange(class_weights.shape[1]) != self.body.answers[:, None]
+        return self._per_weight((class_weights * is_wrong).sum(axis=1), part)
+
+    def _per_weight(self, sums: Array, part: int = MET) -> Array:
+        weights = self._weights[: len(sums), part]
+        return np.divide(sums, weights, out=np.full(len(sums), np.nan), where=weights > 0)
+
+
+def with_coverage(body: AnyPredictor, table: Table, runner: Runner) -> AnyPredictor:
+    """Give a fitted model the coverage of its training table, and tell its trees which columns had unknowns."""
+    if not isinstance(body, Tree | RuleSet | Forest | Boosted):
+        return body
+    incomplete = _columns_with_unknowns(table)
+
+    def covered(member: Any) -> Any:
+        if isinstance(member, Tree):
+            member = replace(member, columns_with_unknowns=incomplete.intersection(member.tested_columns))
+        if isinstance(body, Forest):
+            # Each tree describes its own sample, which is gone. Counting all rows would take as long as predicting.
+            sums = None if table.weights is None else _own_sums(member, member.nodes["n_cases"])
+        else:
+            own_counts_serve = table.weights is None and _counts_all_rows(body, table)
+            is_complete = isinstance(member, RuleSet) or not member.columns_with_unknowns
+            sums = None if own_counts_serve and is_complete else count_coverage(member, table, runner)
+        if sums is not None and table.class_factors is not None:
+            sums[..., 1:] /= np.where(table.class_factors > 0, table.class_factors, 1.0)
+        return replace(member, coverage=sums)
+
+    if isinstance(body, Forest | Boosted):
+        return replace(body, trees=tuple(map(covered, body.trees)))
+    return covered(body)
+
+
+def count_coverage(body: Tree | RuleSet, table: Table, runner: Runner, n_classes: int | None = None) -> Array:
+    """Add up the sums of any labelled rows. ``n_classes`` makes room for classes that the model never saw."""
+    n_classes = n_classes or body.schema.target.n_classes
+    if isinstance(body, RuleSet):
+        blank = replace(body, class_weights=np.zeros((len(body), n_classes)), unweighted=None, unweighted_totals=None)
+        totals = np.bincount(table.labels, table.weights, n_classes)
+        return _own_sums(tallied(replace(blank, class_totals=totals), table, runner))
+    # Conditions are printed with hard thresholds.
+    routes, nothing = body.routes(table.cells)._replace(is_soft=False), np.empty(0)
+    says_missing = np.array([body.had_unknowns(column) for column in range(len(body.schema.columns))])
+    weights, targets = (nothing if array is None else array for array in (table.weights, table.targets))
+    means, width = (body.answers, 4) if len(targets) else (nothing, 1 + n_classes)
+    step = max(-(-table.n_rows // PARTS_TO_COUNT_IN), ROWS_IN_TASK)
+
+    def count_part(first: int) -> Array:
+        counter = CoverageCounter(table.labels, weights, targets, means, np.zeros((len(body), 2, width)))
+        runner.call(cover, routes, says_missing, first, min(first + step, table.n_rows), counter, new_visits(len(body)))
+        return counter.sums
+
+    return reduce(np.add, runner.map(count_part, range(0, max(table.n_rows, 1), step), "Counting rows"))
+
+
+def pooled_coverage(sums: Array, shifts: Array) -> Array:
+    """Join the sums of several nodes. ``shifts`` has each one's mean less the joint mean, and is 0 for classes."""
+    pooled = sums.sum(axis=0)
+    if shifts.any():
+        pooled[:, 2] += shifts @ sums[..., 1]
+        pooled[:, 3] += 2 * shifts @ sums[..., 2] + shifts**2 @ sums[..., 1]
+    return pooled
+
+
+class CoverageCounter(NamedTuple):
+    """A table's labels and the sums that they are added to. ``weights``, ``targets`` and ``means`` may be empty."""
+
+    labels: Array
+    weights: Array
+    targets: Array
+    means: Array
+    sums: Array
+
+    @kernel
+    def count_row(self, index: int, part: int, row: int, share: float) -> None:
+        """Add a share of a row to a node's ``MET`` or ``OTHER`` sums."""
+        weight = share * self.weights[row] if len(self.weights) else share
+        self.sums[index, part, 0] += share
+        self.sums[index, part, 1 + signed(self.labels[row])] += weight
+        if len(self.targets):
+            residual = self.targets[row] - self.means[index]
+            self.sums[index, part, 2] += weight * residual
+            self.sums[index, part, 3] += weight * residual * residual
+
+
+@kernel
+def cover(routes: Routes, says_missing: Array, start: int, stop: int, counter: CoverageCounter, visits: Visits) -> None:
+    """Follow each row as far as it meets the printed conditions, and count it as an other row from there on."""
+    for row in range(start, stop):
+        index = branch = 0
+        while branch >= 0:
+            counter.count_row(index, signed(MET), row, 1.0)
+            node = routes.nodes[index]
+            if node["kind"] == LEAF:
+                break
+            value = routes.cells.at(row, signed(node["column"]))
+            branch = branch_of(node, routes.groups, value)
+            is_named = value == value or node["names_unknown"] or says_missing[node["column"]]
+            if branch == NO_BRANCH and is_named and not node["n_surrogates"]:
+                branch = signed(node["unknown"])
+            if branch >= 0:
+                index = signed(node["first_child"]) + branch
+        if branch < 0:
+            for visit in range(1, share_out(routes, row, index, visits)):
+                counter.count_row(visits.reached[visit], signed(OTHER), row, visits.shares[visit])
+
+
+def _own_sums(body: Tree | RuleSet, rows: Array | None = None) -> Array:
+    """The sums that a body's own counts give, if every row is taken to meet the conditions."""
+    rows, weights = body.class_counts.sum(axis=1) if rows is None else rows, body.class_weights
+    if isinstance(body, RuleSet):
+        rows, weights = np.append(rows, body.row_totals.sum()), np.vstack([weights, body.class_totals])
+    elif body.schema.target.is_numeric:
+        weights = np.column_stack([weights, np.zeros(len(body)), body.nodes["squares"]])
+    met = np.column_stack([rows, weights])
+    return np.stack([met, np.zeros_like(met)], axis=1)
+
+
+def _counts_all_rows(body: Any, table: Table) -> bool:
+    """False for boosting, which reweights the rows, and for a tree that held some rows out or left them out."""
+    return isinstance(body, RuleSet) or (isinstance(body, Tree) and body.class_weights[0].sum() == table.n_rows)
+
+
+def _columns_with_unknowns(table: Table) -> frozenset[int]:
+    """An infinity counts, since CART learns from it as from an unknown."""
+
+    def in_block(rows: slice) -> list[int]:
+        is_finite = np.isfinite(table.values[rows])
+        return [] if is_finite.all() else np.flatnonzero(~is_finite.all(axis=0)).tolist()
+
+    return frozenset().union(*map(in_block, blocks(*table.values.shape)))
