@@ -1,7 +1,9 @@
 """Reading clean files, beside pandas."""
 
+import subprocess
+import sys
 import tempfile
-import tracemalloc
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -9,11 +11,34 @@ import numpy as np
 import pandas as pd
 
 import treewright as tw
+from benchmarks.cases import PUBLIC_DATA, public
 from benchmarks.commands import write_stem
-from benchmarks.measuring import at_most, print_heading, print_row, seconds
+from benchmarks.measuring import at_least, at_most, print_heading, print_row, seconds
 from treewright.data.readers.options import Options
 from treewright.runtime import Runner
 from treewright.scale.folder import store
+
+# Arrow's memory is hidden from tracemalloc, so the resident memory is measured, in a process of its own.
+PEAK = """
+import sys, treewright as tw
+from benchmarks.measuring import peak_bytes
+tw.example()
+print(peak_bytes(lambda: tw.read(sys.argv[1])))
+"""
+
+
+def adult(n_rows: int) -> tuple[pd.DataFrame, pd.Series]:
+    """Rows drawn from adult, with replacement."""
+    X, y = public("adult")
+    rows = np.random.default_rng(0).integers(len(X), size=n_rows)
+    return X.iloc[rows].reset_index(drop=True), y.iloc[rows].reset_index(drop=True)
+
+
+def adult_with_timestamps(n_rows: int) -> tuple[pd.DataFrame, pd.Series]:
+    """The same, with a moment in ten years for each row, to the second."""
+    X, y = adult(n_rows)
+    offsets = np.random.default_rng(1).integers(10 * 365 * 86_400, size=n_rows)
+    return X.assign(at=np.datetime64("2015-01-01T00:00:00") + offsets), y
 
 
 def mixed(n_rows: int) -> tuple[pd.DataFrame, pd.Series]:
@@ -27,31 +52,48 @@ def mixed(n_rows: int) -> tuple[pd.DataFrame, pd.Series]:
     return X, pd.Series(rng.choice(["yes", "no"], n_rows))
 
 
+# Each table, with how many times as fast as pandas it must be read.
+TABLES: dict[str, tuple[Callable[[int], tuple[pd.DataFrame, pd.Series]], float]] = {"mixed": (mixed, 0.5)}
+if (PUBLIC_DATA / "adult").is_dir():
+    TABLES |= {"adult": (adult, 0.7), "adult with timestamps": (adult_with_timestamps, 1)}
+
+
 def store_afresh(path: str) -> None:
+    """Store a file's columns in a new folder, as a fit on disk does."""
     with tempfile.TemporaryDirectory() as folder:
         store(path, folder, Options(), 1 << 30, Runner(0))
 
 
 def reading(_: list[str], n_rows: int = 1_000_000) -> None:
+    """Print the times to read each table as CSV, and to read the mixed one in other ways."""
     print_heading(
-        "Seconds to read ten columns",
-        ["rows", "CSV", "pandas.read_csv", "ratio", ".data", "peak MB, CSV", "CSV stored", "Parquet stored"],
+        "Seconds to read CSV",
+        [
+            "table",
+            "rows",
+            "seconds",
+            "pandas.read_csv",
+            "times as fast",
+            "peak MB",
+            "ten times the rows: time",
+            "memory",
+        ],
     )
-    costs = []
-    for rows in (n_rows // 10, n_rows):
-        with tempfile.TemporaryDirectory() as folder:
-            stem = Path(folder) / "mixed"
-            write_stem(stem, *mixed(rows))
-            ours, theirs = (seconds(partial(read, f"{stem}.csv")) for read in (tw.read, pd.read_csv))
-            declared = seconds(partial(tw.read, f"{stem}.data"))
-            pd.read_csv(f"{stem}.csv").to_parquet(f"{stem}.parquet")
-            on_disk = [seconds(partial(store_afresh, f"{stem}.{suffix}")) for suffix in ("csv", "parquet")]
-            tracemalloc.start()
-            tw.read(f"{stem}.csv")
-            peak = tracemalloc.get_traced_memory()[1] / 1e6
-            tracemalloc.stop()
-        ratio = at_most(ours / theirs, 2) if rows == n_rows else f"{ours / theirs:.2f}x"
-        print_row([f"{rows:,}", ours, theirs, ratio, declared, peak, *on_disk])
-        costs.append(np.array([ours, peak]))
-    time, memory = costs[1] / costs[0]
-    print(f"\nTen times the rows: {at_most(time, 12)} the time, {at_most(memory, 11)} the memory that Python traces.")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "table.csv"
+        for name, (make, must) in TABLES.items():
+            costs = []
+            for rows in (n_rows // 10, n_rows):
+                X, y = make(rows)
+                X.assign(target=y).to_csv(path, index=False)
+                peak = int(subprocess.check_output([sys.executable, "-c", PEAK, path], cwd=Path(__file__).parents[1]))
+                costs.append(np.array([seconds(partial(tw.read, path)), peak / 1e6]))
+            (ours, peak), theirs, growth = costs[1], seconds(partial(pd.read_csv, path)), costs[1] / costs[0]
+            ratios = at_most(growth[0], 12), at_most(growth[1], 11)
+            print_row([name, f"{n_rows:,}", ours, theirs, at_least(theirs / ours, must), peak, *ratios])
+        print_heading("Seconds to read the mixed table in other ways", [".data", "CSV stored", "Parquet stored"])
+        stem = Path(folder) / "mixed"
+        write_stem(stem, *mixed(n_rows))
+        pd.read_csv(f"{stem}.csv").to_parquet(f"{stem}.parquet")
+        on_disk = [seconds(partial(store_afresh, f"{stem}.{suffix}")) for suffix in ("csv", "parquet")]
+        print_row([seconds(partial(tw.read, f"{stem}.data")), *on_disk])

@@ -116,3 +116,17 @@ def opened(browser, tmp_path):
     yield open_report
     page.close()
     assert set(events) <= {path.as_uri()}
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Save some text or bytes, with a .names file if one is given, and read them."""
+
+    def run(content, names=None, name="t.csv", **options):
+        path = tmp_path / (name if names is None else "t.data")
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        if names is not None:
+            path.with_suffix(".names").write_text(names, encoding="utf-8")
+        return tw.read(path, **options)
+
+    return run

@@ -19,6 +19,7 @@ import tempfile
 import time
 import traceback
 import warnings
+import zipfile
 from pathlib import Path
 from unittest import mock
 
@@ -65,8 +66,19 @@ TABLES = [
     "Report;;\n\nn;price;day\n;€;\n01;1.234,5 €;31/01/2024\n1;2,5 €;1.2.24\n2;3 €;\nTotal;1.240 €;\n".encode(),
     b"5.1  3 a\n4.9  4 b\n4.7  ? b\n",
     b"x\ttrue\t5%\ny\tfalse\t(7%)\n",
-    b"@relation r\n@attribute d date 'yyyy-MM'\n@attribute n real\n@attribute y {a,b}\n@data\n2024-01,1,a,{2}\n{1 2}\n",
+    b"a,d,m,w\n9:30,1 day 02:00:00,2024-01,5 min\n1:05 PM,1h 30m,Jan 2024,1.5k\n",
+    b"g,a,,c\n,x,y,\n'k\\'s',1,=\"07\",3\n'k',2,2,1\nk Total,3,9,4\n\nSource: it, 2024\n",
+    b"a\tb\tc\nc\td\td\nweight\tmeta\tclass\n1\tx\ty\n2\tz\tn\n",
 ]
+ARFF = b"""@relation r % note
+@attribute d date "yyyy-MM'T'HHXXX"
+@attribute 'it\\'s' real [0, 5]
+@attribute s string
+@attribute y {a, 'b c'}
+@data
+2024-01T03+01:00,1,"x",a,{2}
+{1 2, 3 'b c'} {0.5}
+"""
 OPTIONS = [{}] * 6 + [{"header": 0}, {"header": 2}, {"decimal": ","}, {"separator": "space"}, {"all_rows": True}]
 
 
@@ -118,6 +130,21 @@ def csv(rng, folder):
         raise AssertionError("refused only in chunks") from error
     assert whole.equals(tw.describe(in_chunks))
     tw.read(path, like=_reader_of_tables())
+
+
+def arff(rng, folder):
+    (folder / "t.arff").write_bytes(mutated(rng, ARFF))
+    tw.describe(tw.read(folder / "t.arff"))
+
+
+def workbook(rng, folder):
+    name = rng.choice(["percent", "times", "two-headers", "weight-formulas"])
+    harmed = rng.choice(["sheet1.xml", "sheet1.xml", "styles.xml", "workbook.xml", "workbook.xml.rels"])
+    with zipfile.ZipFile(DATA / "faults" / f"{name}.xlsx") as whole, zipfile.ZipFile(folder / "t.xlsx", "w") as copy:
+        for member in whole.namelist():
+            content = whole.read(member)
+            copy.writestr(member, mutated(rng, content, keep_length=True) if member.endswith(harmed) else content)
+    tw.describe(tw.read(folder / "t.xlsx"))
 
 
 def parquet(rng, folder):
@@ -198,6 +225,8 @@ PARSERS = {
     "names": names_and_data,
     "formula": formula,
     "csv": csv,
+    "arff": arff,
+    "workbook": workbook,
     "parquet": parquet,
     "model": model,
     "binary": binary,

@@ -13,21 +13,9 @@ from support import SHARED, needs_shared, random_table
 
 import treewright as tw
 from treewright.data.formula import select
-from treewright.data.readers import lines, parsing, sources
+from treewright.data.readers import delimited, lines, sources
 
 NAN = np.nan
-
-
-@pytest.fixture
-def read(tmp_path):
-    def run(content, names=None, name="t.csv", **options):
-        path = tmp_path / (name if names is None else "t.data")
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        if names is not None:
-            path.with_suffix(".names").write_text(names, encoding="utf-8")
-        return tw.read(path, **options)
-
-    return run
 
 
 def column(read, cells, separator=";", **options):
@@ -139,7 +127,8 @@ def test_a_resaved_copy_gives_the_same_table_and_the_same_answers(read, table):
     for form, saved in FORMS.items():
         content = saved(clean)
         pd.testing.assert_frame_equal(read(content).reset_index(drop=True), clean, check_exact=True, obj=form)
-        np.testing.assert_array_equal(model.predict_proba(read(content, like=model)), model.predict_proba(clean), form)
+        new = read(content, like=model, percent="points" if form == "percents" else None)
+        np.testing.assert_array_equal(model.predict_proba(new), model.predict_proba(clean), form)
 
 
 @needs_shared
@@ -180,7 +169,7 @@ def test_code_pages_are_named(read, caplog, encoding, words):
         (["None", "NA", "low", "n/a", "?"], {}, ["None", "NA", "low", None, None]),
         (["None", "1", "2", "1"], {}, ["None", "1", "2", "1"]),
         (["12345678901234567890", "12345678901234567891"], {}, ["12345678901234567890", "12345678901234567891"]),
-        (["9:30", "10:15"], {}, ["9:30", "10:15"]),
+        (["9:30", "10:15"], {}, [datetime.time(9, 30), datetime.time(10, 15)]),
     ],
 )
 def test_cells(read, cells, options, values):
@@ -255,7 +244,7 @@ def test_a_category_called_total_is_a_row(read):
     ids=["code", "unknown", "line break", "fraction"],
 )
 def test_what_comes_late_in_a_large_file_counts_too(read, monkeypatch, late, check):
-    monkeypatch.setattr(parsing, "BYTES_IN_PIECE", 50_000)
+    monkeypatch.setattr(delimited, "BYTES_IN_PIECE", 50_000)
     rows = "1,0.5,a\n2,2.5,b\n" * 10_000
     assert check(read(f"n,x,y\n{rows}{late}\n{rows}"))
 
@@ -407,7 +396,7 @@ def test_spaces_that_start_late_in_a_file_are_dropped(read, late):
 
 
 def test_a_letter_beyond_what_chardet_sees_is_read_as_utf8_or_refused(read, monkeypatch):
-    monkeypatch.setattr("treewright.data.readers.encoding.MOST_BYTES_JUDGED", 1000)
+    monkeypatch.setattr("treewright.data.readers.sources.MOST_BYTES_JUDGED", 1000)
     text = "x,y\n" + "1,plain\n" * 500 + "2,Zürich\n"
     assert read(text.encode())["y"].iloc[-1] == "Zürich"
     with pytest.raises(tw.TreewrightError, match=r"as utf-8 .* Name its encoding, as in encoding='cp1252'"):

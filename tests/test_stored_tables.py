@@ -19,7 +19,6 @@ import treewright as tw
 from treewright.data import blocks
 from treewright.data.formula import select
 from treewright.data.frames import as_frame
-from treewright.data.readers import summaries
 from treewright.data.readers.c45 import cases as c45_cases
 from treewright.data.readers.options import Options
 from treewright.data.reading import read_file
@@ -46,7 +45,8 @@ def written(path, content):
 
 def assert_same(frame, expected):
     expected = as_frame(expected)
-    facts = [(f.names, f.n_rows, f.named, f.habits, f.weights_name, f.costs) for f in (frame, expected)]
+    names = ("names", "n_rows", "named", "habits", "weights_name", "costs", "units", "declared")
+    facts = [[getattr(one, name) for name in names] for one in (frame, expected)]
     assert facts[0] == facts[1]
     for position in range(len(frame.names)):
         ours, theirs = frame.values(position), expected.values(position)
@@ -96,6 +96,9 @@ STYLES = [
     lambda n: ["red", "green", "two\nlines", "a;b"][n % 4],
     lambda n: ["true", "false"][n % 2],
     lambda n: f"id{n}",
+    lambda n: f"{n // 60}:{n % 60:02}",
+    lambda n: f"{n} min",
+    lambda n: f"{1950 + n // 12}-{n % 12 + 1:02}",
     lambda n: str(n % 3),
     lambda _: "",
 ]
@@ -126,14 +129,10 @@ def untidy_tables(draw):
 
 
 OPTIONS = [{}, {}, {}, {"missing": ["oops", "0"]}, {"all_rows": True}, {"percent": "fraction", "date_order": "ymd"}]
-OPTIONS += [{"kinds": {"a": kind}} for kind in ("number", "date", "boolean", "category", "text", "ignore")]
+OPTIONS += [{"kinds": {"a": kind}} for kind in ("number", "date", "boolean", "category", "ordered", "text", "ignore")]
 
 
-def test_what_first_appears_in_the_last_chunk_changes_nothing(tmp_path, caplog, monkeypatch):
-    # So that the first rows do not show all that follows, and some numbers stand for others.
-    monkeypatch.setattr("treewright.data.readers.delimited.BYTES_TO_SAMPLE", 0)
-    monkeypatch.setattr(summaries, "MOST_OF_ONE_SHAPE", 20)
-
+def test_what_first_appears_in_the_last_chunk_changes_nothing(tmp_path, caplog):
     @settings(max_examples=int(os.environ.get("N_EXAMPLES", 150)))
     @given(untidy_tables(), st.sampled_from([5, 20]), st.sampled_from(OPTIONS))
     def check(text, n_chunks, options):
@@ -357,7 +356,7 @@ def test_a_table_under_a_budget_is_the_same_and_is_on_disk(tmp_path, monkeypatch
 
 
 def test_storing_text_takes_no_memory_for_each_distinct_number(tmp_path, monkeypatch):
-    monkeypatch.setattr("treewright.data.readers.encoding.MOST_BYTES_JUDGED", 10_000)
+    monkeypatch.setattr("treewright.data.readers.sources.MOST_BYTES_JUDGED", 10_000)
 
     def peak(n_rows):
         moments = pd.date_range("2024-01-01", periods=n_rows, freq="s")

@@ -44,7 +44,7 @@ def run_fit(
         raise TreewrightError("--test and --holdout both give rows to test on. Give only one.")
     check_output(output, data, testing.test)
     intent = Intent(method.learner, aim.task, given_settings(aim, method))
-    with training_on(data, reader.options(), resources, intent) as training, ExitStack() as stack:
+    with training_on(data, reader.options(aim.target), resources, intent) as training, ExitStack() as stack:
         assert training.file is not None
         file, problem = training.file, Problem(training.frame, aim, method)
         learner, settings = problem.learner_and_settings()
@@ -89,7 +89,7 @@ def run_cv(
     as_json: bool,
 ) -> None:
     """Cross-validate one learner, and print its figures."""
-    problem = Problem(_frame_in(data, reader), aim, method, folding.folds)
+    problem = Problem(_frame_in(data, reader, aim.target), aim, method, folding.folds)
     learner, settings = problem.learner_and_settings()
     problem.mention_guesses(learner_and_task(method.learner, aim.task, problem.target)[1])
     with resources.cluster_budget() as budget:
@@ -109,7 +109,7 @@ def run_compare(
 ) -> None:
     """Compare the learners, print their figures, and save the recommended model if asked."""
     check_output(output, data, comparing.test)
-    problem = Problem(_frame_in(data, reader), aim, LearnerOptions(), folding.folds)
+    problem = Problem(_frame_in(data, reader, aim.target), aim, LearnerOptions(), folding.folds)
     task = learner_and_task(None, aim.task, problem.target)[1]
     problem.mention_guesses(task)
     names = [name.strip() for given in comparing.learners for name in given.split(",")] or None
@@ -127,9 +127,9 @@ def run_compare(
         notice(f"Saved the recommended model, fitted on all rows, in {output}.")
 
 
-def _frame_in(data: Path, reader: Reader) -> Frame:
+def _frame_in(data: Path, reader: Reader, target: str | None) -> Frame:
     """A folder of columns is used as it is, since a pandas frame of it would declare every category to each fold."""
-    return open_folder(data) if is_stored(data) else as_frame(reader.read(data).frame)
+    return open_folder(data) if is_stored(data) else as_frame(reader.read(data, target=target).frame)
 
 
 def _design(problem: Problem, folding: FoldOptions) -> Design:

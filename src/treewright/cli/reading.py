@@ -1,5 +1,6 @@
 """The options for reading files, which every command that takes a table shares."""
 
+import csv
 import os
 from collections.abc import Collection
 from contextlib import suppress
@@ -37,12 +38,17 @@ class Reader:
         The decimal mark: '.' or ','.
     date_order
         The order in dates such as 01/02/03: dmy, mdy or ymd.
+    century
+        The first of the hundred years in which two-digit years lie. With 1930, 45 is 1945 and 29 is 2029.
     percent
         Whether 12% is 12 (points, the default) or 0.12 (fraction).
     missing
         Another way of writing an unknown value. Repeat it for more.
     kinds
-        A column's kind, as COLUMN=KIND: number, date, boolean, category, text or ignore. Repeat it for more.
+        A column's kind, as COLUMN=KIND: number, date, month, time, duration, boolean, category, ordered, text or
+        ignore. Repeat it for more.
+    order
+        A column's categories from lowest to highest, as in size=S,M,L. Repeat it for more columns.
     all_rows
         Keep rows that look like units, totals or notes, and those of empty cells.
     """
@@ -53,12 +59,15 @@ class Reader:
     header: int | None = None
     decimal: str | None = None
     date_order: str | None = None
+    century: int | None = None
     percent: str | None = None
     missing: Annotated[tuple[str, ...], Parameter(show_default=False, allow_leading_hyphen=True)] = ()
     kinds: Annotated[tuple[str, ...], Parameter(name="--kind", show_default=False)] = ()
+    order: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
     all_rows: bool = False
 
-    def options(self) -> "Options":
+    def options(self, target: str | None = None) -> "Options":
+        """The options as the readers take them. A ``target`` is looked for in the header."""
         from treewright.data.readers.options import Options
 
         kinds = {}
@@ -66,14 +75,29 @@ class Reader:
             name, _, kinds[name] = (part.strip() for part in pair.rpartition("="))
             if not name:
                 raise TreewrightError(f"Cannot read --kind {pair!r}. Write COLUMN=KIND, as in zip=category.")
-        given: dict[str, Any] = vars(self) | {"kinds": kinds}
-        return Options(**given, as_flags=True)
+        order = {}
+        for pair in self.order:
+            name, _, levels = pair.partition("=")
+            if not levels:
+                raise TreewrightError(
+                    f"Cannot read --order {pair!r}. Write COLUMN=LOWEST,...,HIGHEST, as in size=S,M,L."
+                )
+            order[name.strip()] = next(csv.reader([levels], skipinitialspace=True))
+        given: dict[str, Any] = vars(self) | {"kinds": kinds, "order": order}
+        return Options(**given, as_flags=True, target=target)
 
-    def read(self, path: Path, schema: "Schema | None" = None, *, only: Collection[int] | None = None) -> "File":
+    def read(
+        self,
+        path: Path,
+        schema: "Schema | None" = None,
+        *,
+        only: Collection[int] | None = None,
+        target: str | None = None,
+    ) -> "File":
         """With a model's schema, read by its kinds: those of all its columns and its target, or ``only`` some."""
         from treewright.scale.streaming import read_whole
 
-        return read_whole(path, self.options(), schema, only)
+        return read_whole(path, self.options(target), schema, only)
 
 
 def check_output(output: Path | None, *tables: Path | None) -> None:

@@ -129,7 +129,7 @@ def is_word_for_unknown(text: str, codes: Sequence[str]) -> bool:
 
 
 def _words_for(truth: bool) -> tuple[str, ...]:
-    return _TRUTH_PAIRS[0][truth], _TRUTH_PAIRS[1][truth], str(int(truth))
+    return _TRUTH_PAIRS[0][truth], _TRUTH_PAIRS[1][truth], _TRUTH_PAIRS[2][truth], str(int(truth))
 
 
 def _other_spellings(text: str, is_wide: bool) -> set[str]:

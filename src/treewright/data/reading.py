@@ -41,9 +41,11 @@ def read(
     header: int | None = None,
     decimal: str | None = None,
     date_order: str | None = None,
+    century: int | None = None,
     percent: str | None = None,
     missing: Collection[str] = (),
     kinds: Mapping[str, str] | None = None,
+    order: Mapping[str, Sequence[str]] | None = None,
     all_rows: bool = False,
 ) -> "pd.DataFrame":
     """Read a table into a pandas frame. A notice tells of each decision, and names the argument that overrides it.
@@ -51,8 +53,9 @@ def read(
     Parameters
     ----------
     path : path
-        CSV or other separated text, an Excel workbook, ARFF, a file or folder of Parquet, or a ``.data`` or ``.test``
-        file with or without its ``.names``. Text may be packed with gzip or zip. ``"-"`` is standard input.
+        CSV or other separated text, an Excel workbook, ARFF, a file or folder of Parquet, a file of SAS, SPSS or Stata,
+        or a ``.data`` or ``.test`` file with or without its ``.names``. Text may be packed with gzip or zip. ``"-"`` is
+        standard input.
     like : fitted estimator, optional
         Read the file as that estimator's training file was read, by its columns' kinds. Use this to predict.
     encoding : str, optional
@@ -67,19 +70,36 @@ def read(
         The decimal mark. The other one then groups thousands.
     date_order : {"dmy", "mdy", "ymd"}, optional
         The order in dates such as 01/02/03.
+    century : int, optional
+        The first of the hundred years in which two-digit years lie. With 1930, 45 is 1945 and 29 is 2029.
     percent : {"points", "fraction"}, optional
         Whether ``12%`` is 12, as by default, or 0.12.
     missing : list of str, optional
         More ways of writing an unknown value.
     kinds : dict, optional
-        By column: ``"number"``, ``"date"``, ``"boolean"``, ``"category"``, ``"text"`` (categories exactly as
-        written) or ``"ignore"``.
+        By column: ``"number"``, ``"date"``, ``"month"``, ``"time"``, ``"duration"``, ``"boolean"``, ``"category"``,
+        ``"ordered"``, ``"text"`` (categories exactly as written) or ``"ignore"``.
+    order : dict, optional
+        By column, its categories from lowest to highest, as in ``{"size": ["S", "M", "L"]}``.
     all_rows : bool, default=False
         Keep rows that look like units, totals or notes, and those of empty cells.
     """
     if like is not None and not hasattr(like, "model_"):
         raise TreewrightError(f"like takes a fitted estimator, not {like!r:.60}. Fit or load one first.")
-    options = Options(encoding, separator, sheet, header, decimal, date_order, percent, missing, kinds or {}, all_rows)
+    options = Options(
+        encoding,
+        separator,
+        sheet,
+        header,
+        decimal,
+        date_order,
+        percent,
+        missing,
+        kinds or {},
+        all_rows,
+        order or {},
+        century,
+    )
     return read_file(path, options, None if like is None else like.model_.schema).frame
 
 
@@ -88,40 +108,52 @@ def read_file(
     options: Options,
     schema: Schema | None = None,
     *,
-    with_target: bool = True,
+    only: Collection[int] | None = None,
     keys: Sequence[str] = (),
 ) -> File:
-    """Read a file, for a fitted model if its schema is given, and give notice of what was decided."""
+    """Read a file, for a fitted model if its schema is given, and give notice of what was decided.
+
+    To predict, give the positions of the columns that the model tests as ``only``. The target is then not read.
+    """
     path = path_to_read(path)
-    job = reading_job(source_name(path), options, schema, with_target=with_target, keys=keys)
+    job = reading_job(source_name(path), options, schema, only, keys)
     (file,) = as_files(read_table(path, job), job)
     return file
 
 
 def path_to_read(path: PathLike) -> Path:
+    """Check that this is a path, and find the file that it stands for."""
     if not isinstance(path, str | os.PathLike):
         raise TreewrightError(f"Cannot read a {type(path).__name__}. Give the path of a file.")
     return data_file(path_of(path))
 
 
 def source_name(path: Path) -> str:
+    """What messages call the file."""
     return "standard input" if str(path) == STANDARD_INPUT else str(path)
 
 
-def reading_job(source: str, options: Options, schema: Schema | None, *, with_target: bool, keys: Sequence[str]) -> Job:
+def reading_job(
+    source: str, options: Options, schema: Schema | None, only: Collection[int] | None, keys: Sequence[str]
+) -> Job:
+    """Make the job of reading a file with these options, and with a model's columns and habits."""
     expected = () if schema is None or not schema.named else schema.columns
-    if schema is not None and expected and with_target:
+    unused = {column.name for at, column in enumerate(expected) if only is not None and at not in only}
+    if schema is not None and expected and only is None:
         expected = (*expected, schema.target.column)
     habits = Habits() if schema is None else schema.habits
-    options = replace(options, missing={*options.missing, *habits.missing}, percent=options.percent or habits.percent)
-    return Job(source, options, expected, keys, habits)
+    inherited: dict[str, Any] = {
+        name: getattr(options, name) or getattr(habits, name) for name in ("percent", "century")
+    }
+    options = replace(options, missing={*options.missing, *habits.missing}, **inherited)
+    return Job(source, options, expected, keys, habits, unused)
 
 
 def as_files(readings: Iterator[Reading], job: Job) -> Iterator[File]:
-    """Every decision is made before the first chunk is given, so that is when the notices come."""
+    """Add the job's findings to each chunk. The notices come with the first, when every decision has been made."""
     for index, (frame, keys) in enumerate(readings):
-        if job.habits != Habits():
-            frame.attrs["treewright"] = frame.attrs.get("treewright", {}) | {"habits": job.habits}
+        if facts := job.facts | ({"habits": job.habits} if job.habits != Habits() else {}):
+            frame.attrs["treewright"] = frame.attrs.get("treewright", {}) | facts
         for note in job.notes if index == 0 else ():
             notice(note)
         yield File(frame, job.source, ", ".join(job.form), job.notes, keys)

@@ -1,6 +1,6 @@
 """Reading a source a chunk at a time, by the same rules as when it is read whole."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -27,7 +27,7 @@ def chunks(
     runner: Runner,
     schema: Schema | None = None,
     *,
-    with_target: bool = True,
+    only: Collection[int] | None = None,
     keys: Sequence[str] = (),
     scratch_folder: Path | None = None,
 ) -> Generator[File, None, None]:
@@ -39,7 +39,7 @@ def chunks(
     source = open_folder(source, runner) if is_stored(source) else source
     folder = scratch_folder or (runner.budget.folder if runner.budget else None)
     with Scratch(folder, limit, runner) as scratch:
-        job = replace(reading_job("", options, schema, with_target=with_target, keys=keys), workspace=scratch)
+        job = replace(reading_job("", options, schema, only, keys), workspace=scratch)
         if isinstance(source, StoredFrame):
             job.source, job.form = str(source.folder), [source.form]
             readings = from_frames(partial(_stored_frames, source, scratch), job)
@@ -55,7 +55,8 @@ def chunks(
 
 def _stored_frames(stored: Frame, workspace: Workspace) -> Iterator[Any]:
     columns = {name: stored.values(position) for position, name in enumerate(stored.names)}
-    said = {"weights": stored.weights_name, "costs": stored.costs, "habits": stored.habits}
+    said: dict[str, Any] = {"weights": stored.weights_name, "costs": stored.costs, "habits": stored.habits}
+    said |= {"units": stored.units, "declared": sorted(stored.declared)}
     for rows in _slices(stored.n_rows, len(columns), workspace):
         arrays = {name: pandas_array(values.take(rows)) for name, values in columns.items()}
         frame = pd.DataFrame(arrays if stored.named else dict(enumerate(arrays.values())), copy=False)

@@ -13,7 +13,7 @@ import numpy as np
 
 from treewright.data.blocks import ROWS_IN_BLOCK, blocks
 from treewright.data.columns import UNKNOWN_CODE, Values, categories
-from treewright.data.schema import Column, Kind, Level
+from treewright.data.schema import Column, Form, Kind, Level
 from treewright.errors import TreewrightError
 from treewright.runtime import Array
 
@@ -28,9 +28,12 @@ class ColumnFile:
     declared: bool
     dtype: str
     checksum: int
+    form: Form = "plain"
 
     def values(self, path: Path, n_rows: int) -> Values:
-        column = Column(self.name, self.kind, tuple(json.loads(_levels_path(path).read_bytes())), self.ordered)
+        column = Column(
+            self.name, self.kind, tuple(json.loads(_levels_path(path).read_bytes())), self.ordered, self.form
+        )
         data = np.memmap(path, self.dtype, "r", shape=n_rows) if n_rows else np.zeros(0, self.dtype)
         return Values(column, np.asarray(data), self.declared)
 
@@ -86,7 +89,9 @@ class ColumnWriter:
         levels = json.dumps(final.column.levels).encode()
         _append(_levels_path(self._path), levels)
         checksum = zlib.crc32(levels, self._checksum)
-        return ColumnFile(column.name, column.kind, column.ordered, declared, self._like.data.dtype.str, checksum)
+        return ColumnFile(
+            column.name, column.kind, column.ordered, declared, self._like.data.dtype.str, checksum, column.form
+        )
 
     def _start_as(self, values: Values) -> None:
         """Rows that are all unknown do not show a column's kind."""

@@ -76,7 +76,7 @@ def store(source: Any, folder: PathLike, options: Options, limit: int, runner: R
 
 def _reading(options: Options) -> dict[str, Any]:
     said = vars(options) | {"missing": sorted(options.missing), "kinds": sorted(map(str, options.kinds.items()))}
-    del said["as_flags"]
+    del said["as_flags"], said["target"]
     return {"version": version("treewright")} | {name: repr(value) for name, value in said.items()}
 
 
@@ -109,4 +109,5 @@ def _write_columns(parts: Iterator[File], subfolder: Path) -> dict[str, Any]:
         n_rows += frame.n_rows
     said: dict[str, Any] = {"source": file.source, "form": file.form, "notes": file.notes, "habits": list(frame.habits)}
     said |= {"named": frame.named, "weights_name": frame.weights_name, "costs": dict(frame.costs)}
+    said |= {"units": dict(frame.units), "declared": sorted(frame.declared)}
     return said | {"n_rows": n_rows, "columns": [writer.finish() for writer in writers]}

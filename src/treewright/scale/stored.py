@@ -5,7 +5,7 @@ import json
 import os
 import re
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -45,6 +45,8 @@ class Manifest:
     costs: dict[str, Any]
     habits: list[Any]
     columns: list[ColumnFile]
+    units: dict[str, str] = field(default_factory=dict)
+    declared: list[str] = field(default_factory=list)
 
     def encoded(self) -> bytes:
         table = asdict(self)
@@ -68,6 +70,7 @@ class StoredFrame(Frame):
         self.folder, self.manifest = folder, manifest
         self.source, self.form, self.notes = manifest.source, manifest.form, manifest.notes
         self.weights_name, self.costs = manifest.weights_name, manifest.costs
+        self.units, self.declared = manifest.units, frozenset(manifest.declared)
         self.habits = Habits(tuple(manifest.habits[0]), *manifest.habits[1:])
 
     def values(self, position: int) -> Values:

@@ -6,7 +6,6 @@ import re
 import tempfile
 from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from treewright.data.frames import is_dask_frame
@@ -59,27 +58,19 @@ def pieces(
     """
     from treewright.scale.chunks import chunks
 
-    limit, with_target = resources.limit or USUAL_LIMIT, only is None
+    limit = resources.limit or USUAL_LIMIT
     if schema is not None:
         limit = limit * len(schema.columns) // (len(schema.columns) + CELLS_FOR_EACH_CLASS * schema.target.n_classes)
     if not is_path(source):
         schema = None
-    elif schema is not None and only is not None:
-        columns = (
-            column if position in only else replace(column, kind="category", levels=())
-            for position, column in enumerate(schema.columns)
-        )
-        schema = replace(schema, columns=tuple(columns))
     if _is_read_whole(
         source, math.inf if resources.stays_in_memory or _has_no_scratch(resources) else limit * MOST_WHOLE_SHARE
     ):
-        yield read_file(source, options, schema, with_target=with_target, keys=keys)
+        yield read_file(source, options, schema, only=only, keys=keys)
         return
     folder = scratch_parent(resources.scratch)
     with Runner(0) as runner:
-        yield from chunks(
-            source, options, limit, runner, schema, with_target=with_target, keys=keys, scratch_folder=folder
-        )
+        yield from chunks(source, options, limit, runner, schema, only=only, keys=keys, scratch_folder=folder)
 
 
 def _has_no_scratch(resources: Resources) -> bool:

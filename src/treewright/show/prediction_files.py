@@ -86,11 +86,8 @@ def _csv_writer(stream: BinaryIO, names: list[str], classes: Sequence[Level]) ->
 
 @contextmanager
 def _parquet_writer(stream: BinaryIO, names: list[str], classes: Sequence[Level]) -> Iterator[Writer]:
-    try:
-        import pyarrow as pa
-        import pyarrow.parquet as pq
-    except ImportError:
-        raise TreewrightError('Writing Parquet needs pyarrow. Install it: pip install "treewright[parquet]"') from None
+    import pyarrow as pa
+    import pyarrow.parquet as pq
 
     # A column has one type, so classes of several types are written as text.
     labels = pa.array(classes if len(set(map(type, classes))) == 1 else list(map(spell_level, classes)))

@@ -1,166 +1,260 @@
-"""CSV files, and those with other separators."""
+"""CSV files, and those with other separators. Arrow splits them into cells, a piece on each thread."""
 
-import re
-from array import array
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import islice, zip_longest
+import csv
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import accumulate, chain, islice
+from typing import NamedTuple
 
-import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
-from treewright.data.readers import unknowns
-from treewright.data.readers.grid import Grid, trimmed
+from treewright.data.readers.grid import Cells, ChunkedColumn, Grid, trimmed
 from treewright.data.readers.heading import ROWS_TO_JUDGE_BY, find_heading
-from treewright.data.readers.kinds import declared_kinds
-from treewright.data.readers.lines import Record, Text, count_line_ends, whole_lines
-from treewright.data.readers.numbers import as_number
+from treewright.data.readers.lines import MOST_LINE_BYTES, count_line_ends, spans_of_lines, whole_lines
 from treewright.data.readers.options import Job
-from treewright.data.readers.parsing import BYTES_IN_PIECE, Parsed, Plan
-from treewright.data.readers.separators import LAYOUTS, find_separator
-from treewright.data.readers.tidying import MOST_ROWS_BELOW
+from treewright.data.readers.separators import LAYOUTS, find_quote, find_separator, first_line_if_directive
+from treewright.data.readers.shapes import is_number
+from treewright.data.readers.tidying import FOOTNOTE, MOST_ROWS_BELOW
 from treewright.data.readers.workspace import Content
-from treewright.data.spelling import matcher
 from treewright.errors import TreewrightError, counted
 
-BYTES_TO_SAMPLE = 1 << 16
-MOST_UNCHECKED_COLUMNS = 50
-_PLAIN = {
-    mark: re.compile(rf"(?:[-+]?(?:(?:0|[1-9]\d*+)(?:[{mark}]\d*+)?|[{mark}]\d++)(?:[eE][-+]?\d++)?\n)++", re.ASCII)
-    for mark in ".,"
-}
-_UNAMBIGUOUS = re.compile(r"(?m)^(?![-+]?[1-9]\d{0,2}[.,]\d{3}$).*[.,]")
-# These mean unknown only in some columns, which must therefore be seen as words.
-_NOT_FOR_PANDAS = unknowns.NONE | {".", ",", "-"}
+BYTES_IN_PIECE = 1 << 22
+LEAST_ROWS_IN_PIECE = 2000
+_WORDS = pa.dictionary(pa.int32(), pa.string())
+
+csv.field_size_limit(max(csv.field_size_limit(), MOST_LINE_BYTES))
+
+
+class Record(NamedTuple):
+    """A row's cells, and where its bytes start and stop. A ``problem`` is why it could not be split."""
+
+    cells: list[str]
+    start: int
+    stop: int
+    problem: str = ""
+
+
+@dataclass
+class Piece:
+    """The rows of a stretch of text. ``misfits`` have too few cells or too many, and come after so many rows."""
+
+    start: int
+    stop: int
+    n_rows: int = 0
+    columns: list[Callable[[], Cells]] = field(default_factory=list)
+    misfits: list[tuple[int, Record]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Text:
+    """Separated text. Weka quotes with apostrophes, and then puts a backslash before one that is part of a value."""
+
+    content: Content
+    source: str
+    separator: str
+    quote: str
+
+    @property
+    def escape(self) -> str | None:
+        """The sign that makes the next one ordinary."""
+        return "\\" if self.quote == "'" else None
+
+    def records(self, start: int) -> Iterator[Record]:
+        """Split each row from there on. This is slower than Arrow, but takes rows of any length."""
+        stop, is_past_end = start, False
+
+        def lines() -> Iterator[str]:
+            nonlocal stop, is_past_end
+            for line in chain.from_iterable(block.splitlines(True) for block in whole_lines(self.content, stop)):
+                stop += len(line)
+                yield line.decode()
+            is_past_end = True
+
+        options = {"delimiter": self.separator, "quotechar": self.quote, "escapechar": self.escape}
+        try:
+            for cells in csv.reader(lines(), skipinitialspace=True, **options):  # type: ignore[arg-type]
+                yield Record(cells, start, stop, "a quotation mark is never closed" * is_past_end)
+                start = stop
+        except csv.Error as error:
+            yield Record([], start, len(self.content), str(error))
+
+    def line_at(self, position: int) -> int:
+        """The number of the line in which a byte lies."""
+        return sum(map(count_line_ends, whole_lines(self.content, 0, position))) + 1
+
+    def check(self, record: Record) -> None:
+        """Refuse a record that could not be split."""
+        if record.problem:
+            where = f"{self.source}, line {self.line_at(record.start)}"
+            raise TreewrightError(f"{where}: {record.problem}. Close or remove the quotation mark.")
 
 
 def delimited_grid(content: Content, job: Job, usually_has_names: bool = True) -> Grid:
-    separator = job.options.separator or find_separator(content, usually_has_names)
+    """Read separated text as a grid, from its header to its last row."""
+    directive = first_line_if_directive(content)
+    separator = job.options.separator or directive[4:5].decode() or find_separator(content, usually_has_names)
     job.layout = LAYOUTS.get(separator, repr(separator))
     job.form.append(job.layout)
     if separator == " ":
         content = job.workspace.joined(_without_margins(content))
-    text = Text(content, job.source, separator)
-    starts, head = _head(text, job)
-    names, n_above = find_heading(head, job, usually_has_names)
-    text = replace(text, start=starts[n_above])
-    sample = [row for row in head[n_above:] if any(row)]
+    text = Text(content, job.source, separator, find_quote(content, separator))
+    head = _head(text, job)
+    rows = [[] if directive and not record.start else [trimmed(cell) for cell in record.cells] for record in head]
+    names, n_above = find_heading(rows, job, usually_has_names)
+    start, sample = head[n_above - 1].stop if n_above else 0, [row for row in rows[n_above:] if any(row)]
     while len(names) > 1 and not names[-1] and not any(any(row[len(names) - 1 :]) for row in sample):
         names.pop()
-    _check_room(text, len(names), job)
-    parsed = Parsed(text, _plan(names, sample, text, job), job.workspace)
-    grid = Grid(names, parsed.columns, parsed.place)
-    with_empty_rows = np.flatnonzero(np.diff(grid.rows_holding([""] * len(names)).searchsorted(parsed.starts)))
-    rows = _Rows(text, len(names), job)
-    for index, (start, _) in enumerate(parsed.spans):
-        first, stop = parsed.starts[index : index + 2]
-        if index in parsed.irregular or rows.notes or index in with_empty_rows:
-            rows.check(islice(text.records(start), stop - first), first)
-        else:
-            rows.has_data = True
-    if rows.notes:
-        note = rows.notes[0]
-        job.note(f"left out the text below the table, from line {text.line_at(note.start)}: {note.cells[0][:40]!r}.")
-    return replace(grid, blank=rows.blank, bare=rows.bare)
+    n_cells = max(len(names), *(length for length, _ in Counter(map(len, sample or [names])).most_common(1)))
+    if n_cells == len(names) + 1 and _has_row_names(text, start, sample):
+        names.insert(0, "")
+    job.check_target(names)
+    pieces = _pieces(text, start, len(names), n_cells, job)
+    starts = [0, *accumulate(piece.n_rows for piece in pieces)]
+    places = [piece.start for piece in pieces]
+
+    def column(at: int) -> ChunkedColumn:
+        fetchers = [piece.columns[at] for piece in pieces]
+        if job.workspace.chunk_bytes:
+            return ChunkedColumn(fetchers, starts)
+        return ChunkedColumn.whole(Cells.joined([fetch() for fetch in fetchers]))
+
+    def line(row: int, width: int = len(names)) -> int:
+        index = bisect_right(starts, row) - 1
+        records = (record for record in text.records(places[index]) if _as_row(record, width) is not None)
+        return text.line_at(next(islice(records, row - starts[index], None)).start)
+
+    with job.workspace.runner(len(content)) as runner:
+        grid = Grid(names, runner.map(column, range(len(names))), line, "line")
+    misfits = [(first + row, record) for first, one in zip(starts, pieces, strict=False) for row, record in one.misfits]
+    _allow_only_notes(misfits, text, grid, job)
+    return grid
 
 
 def _without_margins(content: Content) -> Iterator[bytes]:
     for block in whole_lines(content):
-        yield b"".join(line.strip() + b"\n" for line in block.replace(b"\t", b" ").splitlines())
+        lines = block.replace(b"\t", b" ").splitlines()
+        yield b"".join((line.strip() if b'"' in line else b" ".join(line.split())) + b"\n" for line in lines)
 
 
-def _head(text: Text, job: Job) -> tuple[list[int], list[list[str]]]:
-    """Where each of the first rows starts, and the next; and their cells."""
-    starts, rows = [0], []
-    least = (job.options.header or 0) + ROWS_TO_JUDGE_BY
-    for cells, _, stop in text.records():
-        starts.append(stop)
-        rows.append([trimmed(cell) for cell in cells])
-        if stop > BYTES_TO_SAMPLE and len(rows) > least:
+def _head(text: Text, job: Job) -> list[Record]:
+    """The first rows, with any blank lines among them."""
+    head, n_wanted = [], (job.options.header or 0) + 2 * ROWS_TO_JUDGE_BY
+    for record in text.records(0):
+        text.check(record)
+        head.append(record)
+        if (n_wanted := n_wanted - bool("".join(record.cells).strip())) == 0 or len(head) > 1000 * ROWS_TO_JUDGE_BY:
             break
-    return starts, rows
+    return head
 
 
-def _check_room(text: Text, width: int, job: Job) -> None:
-    """pandas pads short rows, so many of them under a wide header would fill the memory."""
-    n_lines = sum(map(count_line_ends, whole_lines(text.content))) if width > MOST_UNCHECKED_COLUMNS else 0
-    if n_lines * width > 4 * len(text.content) + BYTES_IN_PIECE:
-        _Rows(text, width, job).check(text.records(), 0)
-        raise TreewrightError(f"{job.source} is nearly all blank lines. Remove them.")
+def _has_row_names(text: Text, start: int, sample: list[list[str]]) -> bool:
+    """R's write.table gives its row names, which are quoted or count the rows, no place in the header."""
+    labels = [row[0] for row in sample]
+    are_labels = text.content[start : start + 1] == b'"' or labels == [str(n + 1) for n in range(len(labels))]
+    is_full = len(set(map(len, sample))) == 1 and any(row[-1] for row in sample)
+    return are_labels and is_full and len(set(labels)) == len(labels) > 1
 
 
-def _plan(names: Sequence[str], sample: list[list[str]], text: Text, job: Job) -> Plan:
-    """The decimal mark is the one with which most columns start as plain numbers."""
-    separator, start = text.separator, text.content[text.start : text.start + BYTES_TO_SAMPLE]
-    cells = [column[1:] for column in islice(zip_longest(names, *sample, fillvalue=""), len(names))]
-    declared = declared_kinds([name or f"column {at}" for at, name in enumerate(names, 1)], job)
-    declared |= dict.fromkeys(filter(None, map(matcher(names), job.keys)), "text")
-    kinds = [declared.get(name or f"column {at}", "number") for at, name in enumerate(names, 1)]
-    found = {
-        mark: {
-            at: marks
-            for at, kind in enumerate(kinds)
-            if getattr(kind, "kind", kind) == "number" and (marks := _plain_marks(cells[at], mark)) is not None
-        }
-        for mark in job.options.decimal or ".,"
-        if mark != separator
-    }
-    decimal = max(found, key=lambda mark: len(found[mark]), default=".")
-    plain = found.get(decimal, {})
-    repetitive = {at for at, some in enumerate(cells) if at not in plain and _are_repetitive(some)}
-    return Plan(len(names), decimal, plain, repetitive, separator == " " or f"{separator} ".encode() in start)
+def _pieces(text: Text, start: int, width: int, n_cells: int, job: Job) -> list[Piece]:
+    """Most rows have ``n_cells``, of which those beyond the table's ``width`` are empty."""
+    end = len(text.content)
+    while end > start and text.content[end - 1] in b"\r\n":
+        end -= 1
+    size = job.workspace.chunk_bytes or max(BYTES_IN_PIECE, 4 * width * LEAST_ROWS_IN_PIECE)
+    spans = list(spans_of_lines(text.content, start, end, size)) or [(start, start)]
+
+    def read(span: tuple[int, int]) -> Piece:
+        piece = Piece(*span)
+        columns = _split_regular(text, piece, width, n_cells) or _split_irregular(text, piece, width)
+        piece.n_rows, piece.columns = len(columns[0].codes), [job.workspace.keep(cells) for cells in columns]
+        return piece
+
+    with job.workspace.runner(len(text.content)) as runner:
+        pieces = runner.map(read, spans, "Reading")
+    for index, (first, stop) in enumerate(spans[1:], 1):
+        # A line break within quotation marks ends no row, so the piece before this one may have run on into it.
+        if (reached := pieces[index - 1].stop) > first:
+            pieces[index] = read((reached, max(reached, stop)))
+    return pieces
 
 
-def _are_repetitive(cells: Sequence[str]) -> bool:
-    distinct = set(cells)
-    return 2 * len(distinct) < len(cells) and not all(
-        word.lower() in ("true", "false") or as_number(word) for word in distinct
-    )
-
-
-def _plain_marks(cells: Sequence[str], decimal: str) -> frozenset[str] | None:
-    """If these are plain numbers whose decimal mark is not in doubt, that mark and the ways they write unknown."""
-    lines = "".join(f"{cell}\n" for cell in cells if cell not in unknowns.AMONG_NUMBERS)
-    marks = unknowns.AMONG_NUMBERS.intersection(cells)
-    if not _PLAIN[decimal].fullmatch(lines) or marks & _NOT_FOR_PANDAS:
-        return None
-    if decimal not in lines:
-        return marks
-    return marks | {decimal} if _UNAMBIGUOUS.search(lines) else None
-
-
-class _Rows:
-    """Finds the blank rows, with any lines of text below the table, and the bare ones. Other misfits are errors."""
-
-    def __init__(self, text: Text, width: int, job: Job) -> None:
-        self._text, self._width, self._job = text, width, job
-        self.blank, self.bare = array("q"), array("q")
-        self.notes: list[Record] = []
-        self.has_data = False
-
-    def check(self, records: Iterable[Record], first_row: int) -> None:
-        width = self._width
-        for row, record in enumerate(records, first_row):
-            cells = record.cells
-            if not "".join(cells).strip():
-                (self.bare if len(cells) > 1 or width == 1 else self.blank).append(row)
-            elif len(cells) == 1 < width and self._may_be_note(cells[0]):
-                self.notes.append(record)
-                self.blank.append(row)
-            elif self.notes:
-                raise self._misfit(self.notes[0])
-            elif len(cells) != width and (len(cells) < width or "".join(cells[width:]).strip()):
-                raise self._misfit(record)
-            else:
-                self.has_data = True
-
-    def _may_be_note(self, line: str) -> bool:
-        return self.has_data and as_number(line) is None and len(self.notes) < MOST_ROWS_BELOW
-
-    def _misfit(self, record: Record) -> TreewrightError:
-        text, spell = self._text, self._job.options.spell
-        return TreewrightError(
-            f"{text.source}, line {text.line_at(record.start)}: found {counted(len(record.cells), 'value')}, but the "
-            f"table has {counted(self._width, 'column')}. Give each row a value for each column (empty if unknown), "
-            f"and quote values that hold {text.separator!r}. If the table was misread, use "
-            f"{spell('header', 'LINE')} or {spell('separator', 'SIGN')}."
+def _split_regular(text: Text, piece: Piece, width: int, n_cells: int) -> list[Cells] | None:
+    """Split a piece with Arrow, unless its rows differ in length or it ends within quotation marks."""
+    lines = b"".join([memoryview(text.content)[piece.start : piece.stop], b"\n"])
+    lines = lines[:-1] if width == 1 and lines[-2:-1] in b"\r\n" else lines
+    has_quotes, names = text.quote.encode() in lines, [str(at) for at in range(n_cells)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(lines),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(lines) + 1, column_names=names),
+            pyarrow.csv.ParseOptions(
+                delimiter=text.separator,
+                quote_char=text.quote,
+                escape_char=text.escape or False,
+                newlines_in_values=has_quotes,
+                ignore_empty_lines=width > 1,
+            ),
+            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, _WORDS)),
         )
+    except pa.ArrowInvalid:
+        return None
+    if not table.num_rows or (has_quotes and table.column(n_cells - 1)[-1].as_py().endswith("\n")):
+        return None
+    columns = [Cells.of_dictionary(column.combine_chunks()) for column in table.columns]
+    # Arrow takes a quotation mark after a space as part of the value.
+    if (
+        has_quotes
+        and f" {text.quote}".encode() in lines
+        and any(cells.matching(f"^{text.quote}").any() for cells in columns)
+    ):
+        return None
+    return columns[:width] if all(cells.among([""]).all() for cells in columns[width:]) else None
+
+
+def _split_irregular(text: Text, piece: Piece, width: int) -> list[Cells]:
+    rows: list[list[str]] = []
+    for record in text.records(piece.start) if piece.start < piece.stop else ():
+        if (row := _as_row(record, width)) is not None:
+            rows.append(row)
+        elif record.problem or "".join(record.cells).strip():
+            piece.misfits.append((len(rows), record))
+        if record.stop >= piece.stop or len(piece.misfits) > MOST_ROWS_BELOW:
+            piece.stop = max(piece.stop, record.stop)
+            break
+    return [Cells.of_texts(cells) for cells in (zip(*rows, strict=True) if rows else [()] * width)]
+
+
+def _as_row(record: Record, width: int) -> list[str] | None:
+    """A cell for each column, or ``None`` for a misfit or a blank line. In one column, that is an empty cell."""
+    cells = record.cells or [""]
+    fits = len(cells) >= width and not record.problem and not "".join(cells[width:]).strip()
+    return cells[:width] if fits else None
+
+
+def _allow_only_notes(misfits: list[tuple[int, Record]], text: Text, grid: Grid, job: Job) -> None:
+    """A few lines of text may follow the table. Any other row of the wrong length is an error."""
+    if not misfits:
+        return
+    (row, first), width, spell = misfits[0], len(grid.names), job.options.spell
+    is_empty = grid.rows_holding([""] * width)
+    is_below = len(misfits) <= MOST_ROWS_BELOW and is_empty[row:].all() and not is_empty[:row].all()
+    is_apart = is_below and (is_empty[row - 1] or text.line_at(first.start) > grid.line(row - 1) + 1)
+    for _, record in misfits:
+        text.check(record)
+        cells = [cell.strip() for cell in record.cells]
+        is_prose = is_apart and " " in cells[0] and not any(map(is_number, cells[:-1]))
+        is_note = (
+            (len(cells) == 1 and not is_number(cells[0])) or FOOTNOTE.match(cells[0]) or (is_prose and not job.expected)
+        )
+        if not (is_below and is_note):
+            record = record if is_below else first
+            raise TreewrightError(
+                f"{text.source}, line {text.line_at(record.start)}: found {counted(len(record.cells), 'value')}, but "
+                f"the table has {counted(width, 'column')}. Give each row a value for each column (empty if unknown), "
+                f"and quote values that hold {text.separator!r}. If the table was misread, use "
+                f"{spell('header', 'LINE')} or {spell('separator', 'SIGN')}."
+            )
+    job.note(f"left out the text below the table, from line {text.line_at(first.start)}: {first.cells[0][:40]!r}.")

@@ -1,8 +1,10 @@
 """A table's cells as the file has them, before any column has a kind."""
 
+import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
@@ -10,196 +12,248 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from treewright.data.readers.quantities import Look, Quantities, bytes_of, rewritten
 from treewright.runtime import Array
 
+TEXT = pa.large_string()
+WORDS_AT_ONCE = 256
 _INVISIBLE = {0: None, 0x200B: None, 0xFEFF: None, 0xA0: " ", 0x202F: " "}
-
-
-class Stored(str):
-    """The spelling of a number that the file stores as a number, so that no decimal mark is in doubt."""
-
-    __slots__ = ()
+_NEEDS_CLEANING = r'[\x00\x{a0}\x{200b}\x{202f}\x{feff}\x{1100}-\x{11ff}\x{2126}-\x{212b}\p{M}]|^\s*="'
+# Programs write ="007" so that Excel keeps the zeros.
+_EXCEL_TEXT = re.compile(r'="([^"]*)"')
 
 
 def spelt(value: Any) -> str:
-    """A stored value as a cell's text."""
+    """Write a stored value as a cell's text."""
     if isinstance(value, str):
         return value
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
     if pd.isna(value) is True:
         return ""
-    if isinstance(value, int | float | np.number):
-        return Stored(str(value).removesuffix(".0"))
-    return str(value).removesuffix(" 00:00:00")
+    return str(value).removesuffix(".0" if isinstance(value, float | np.floating) else " 00:00:00")
 
 
 def trimmed(cell: str) -> str:
-    """Without the differences that nobody sees: outer spaces, no-break spaces, accents as separate characters."""
-    if cell.isascii() and "\0" not in cell:
-        return cell if isinstance(cell, Stored) else cell.strip()
-    return unicodedata.normalize("NFC", cell.translate(_INVISIBLE)).strip()
+    """Remove the differences that nobody sees: outer spaces, no-break spaces, accents as separate characters."""
+    cell = unicodedata.normalize("NFC", cell.translate(_INVISIBLE)).strip()
+    return text[1].strip() if (text := _EXCEL_TEXT.fullmatch(cell)) else cell
 
 
 @dataclass(frozen=True)
-class RawColumn:
-    """``data`` holds positions among the distinct ``words``, of which ``""`` is an empty cell.
+class Cells:
+    """Some rows of one column. ``codes`` are positions in ``words``, an Arrow array in which "" is an empty cell.
 
-    Without words it holds the numbers themselves, and ``marks`` are how the file wrote decimals and unknowns.
-    In a summary of a column, each row stands for several: its ``repeats``.
+    The words are in order of first appearance, and each is used. One may be listed several times.
+    ``stored`` lists those that the file holds as numbers.
     """
 
-    data: Array
-    words: list[str] | None = None
-    marks: frozenset[str] = frozenset()
-    repeats: Array | None = None
+    codes: Array
+    words: Any
+    stored: Any = None
 
     @classmethod
-    def of_words(cls, codes: Array, words: Any) -> Self:
-        recoded, distinct = pd.factorize(np.array([trimmed(word) for word in words.tolist()], dtype=object))
-        return cls(codes if len(distinct) == len(words) else recoded.take(codes), distinct.tolist())
+    def of_dictionary(cls, array: Any) -> Self:
+        """Take Arrow's dictionary array of texts, and trim them."""
+        words = array.dictionary.cast(TEXT)
+        if not (text := bytes_of(words)[1].tobytes()).isascii() or b"\0" in text or b"=" in text:
+            words = rewritten(words, _NEEDS_CLEANING, trimmed)
+        return cls(array.indices.to_numpy(), pc.utf8_trim_whitespace(words))
 
     @classmethod
-    def of_values(cls, values: Sequence[Any]) -> Self:
-        if set(map(type, values)) <= {int, float}:
-            return cls(np.array(values, dtype=np.float64))
-        codes, words = pd.factorize(
-            np.array([value if isinstance(value, str) else spelt(value) for value in values], dtype=object)
-        )
-        return cls.of_words(codes, words)
+    def of_texts(cls, texts: Sequence[str], stored: Collection[str] = ()) -> Self:
+        """Take each cell's text."""
+        cells = cls.of_dictionary(pa.array(texts, TEXT).dictionary_encode())
+        return replace(cells, stored=pa.array(list(stored), TEXT)) if stored else cells
 
     @classmethod
-    def of_parts(cls, parts: Sequence[Self]) -> Self:
-        if len(parts) == 1 or parts[0].words is None:
-            return parts[0] if len(parts) == 1 else replace(parts[0], data=np.concatenate([p.data for p in parts]))
-        recoded, distinct = pd.factorize(np.array([word for part in parts for word in part.in_words[1]], dtype=object))
-        tables = np.split(recoded, np.cumsum([len(part.in_words[1]) for part in parts[:-1]]))
-        starts = [0, *accumulate(len(part.data) for part in parts)]
-        codes = np.empty(starts[-1], np.intp)
-        for table, part, start in zip(tables, parts, starts, strict=False):
-            table.take(part.data, out=codes[start : start + len(part.data)], mode="clip")
-        return cls(codes, distinct.tolist())
+    def of_series(cls, series: Any) -> Self:
+        """Write out the typed values of a pandas series or index."""
+        codes, distinct = pd.factorize(series, use_na_sentinel=False)
+        cells = cls.of_texts([spelt(value) for value in distinct], [spelt(v) for v in distinct if isinstance(v, float)])
+        return replace(cells, codes=cells.codes.take(codes))
 
-    @cached_property
-    def in_words(self) -> tuple[Array, list[str]]:
-        if self.words is not None:
-            return self.data, self.words
-        codes, numbers = pd.factorize(self.data, use_na_sentinel=False)
-        return codes, [spelt(number) for number in numbers.tolist()]
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Put the pieces of a column of text together."""
+        firsts = accumulate((len(part.words) for part in parts), initial=0)
+        codes = [part.codes + first for part, first in zip(parts, firsts, strict=False)]
+        return cls(np.concatenate(codes), pa.concat_arrays([part.words for part in parts]))
 
     @cached_property
     def counts(self) -> Array:
         """How many rows hold each word."""
-        codes, words = self.in_words
-        return np.bincount(codes, minlength=len(words)) if self.repeats is None else self.repeats
+        return np.bincount(self.codes, minlength=len(self.words))
 
-    def holds(self, word: str) -> Array:
-        if self.words is None:
-            return np.isnan(self.data) if word == "" else np.zeros(len(self.data), bool)
-        return self.data == self.words.index(word) if word in self.words else np.zeros(len(self.data), bool)
+    @cached_property
+    def quantities(self) -> Quantities:
+        """The words as numbers, dates and times."""
+        return Quantities(self.words, self.stored)
 
-    def cell(self, row: int) -> str:
-        return spelt(self.data[row]) if self.words is None else self.words[self.data[row]]
+    def among(self, words: Collection[str]) -> Array:
+        """Which words are among these."""
+        return pc.is_in(self.words, pa.array(list(words), TEXT)).to_numpy(zero_copy_only=False)
+
+    def matching(self, pattern: str) -> Array:
+        """Which words hold a match of this regular expression."""
+        return pc.match_substring_regex(self.words, pattern).to_numpy(zero_copy_only=False)
+
+    def looking(self, test: Callable[[Look], Any]) -> Array:
+        """Which words have a look that passes the test."""
+        which, looks = self.quantities.looks
+        return np.array([bool(test(look)) for look in looks], bool).take(which)
 
     def take(self, is_kept: Array) -> Self:
-        if self.words is None:
-            return replace(self, data=self.data[is_kept])
-        codes, used = pd.factorize(self.data[is_kept])
-        return replace(self, data=codes, words=[self.words[code] for code in used.tolist()])
+        """Keep some of the rows."""
+        codes, used = pd.factorize(self.codes[is_kept])
+        return replace(self, codes=codes, words=self.words.take(used))
+
+    def emptied(self, words: Collection[str]) -> Self:
+        """Empty the cells that hold any of these words."""
+        return replace(self, words=pc.if_else(self.among(words), pa.scalar("", TEXT), self.words))
+
+
+# Picks some of a chunk's words.
+Choice = Callable[[Cells], Array]
 
 
 class ChunkedColumn:
     """A column in chunks that are fetched one at a time. In memory there is only one.
 
-    ``starts`` has each chunk's first row, and then the number of rows.
+    ``starts`` has each chunk's first row, and then the number of rows. No answer depends on where the chunks end.
     """
 
-    def __init__(self, fetchers: Sequence[Callable[[], RawColumn]], starts: Sequence[int]) -> None:
+    def __init__(self, fetchers: Sequence[Callable[[], Cells]], starts: Sequence[int]) -> None:
         self._fetchers, self.starts = fetchers, starts
         self._latest = 0, fetchers[0]()
-        self.has_words = self._latest[1].words is not None
 
     @classmethod
-    def whole(cls, raw: RawColumn) -> Self:
-        return cls([lambda: raw], [0, len(raw.data)])
+    def whole(cls, cells: Cells) -> Self:
+        """Make a column of one chunk."""
+        return cls([lambda: cells], [0, len(cells.codes)])
 
-    @property
-    def n_chunks(self) -> int:
-        return len(self._fetchers)
-
-    def chunk(self, index: int) -> RawColumn:
+    def chunk(self, index: int) -> Cells:
+        """Fetch one chunk."""
         if self._latest[0] != index:
             self._latest = index, self._fetchers[index]()
         return self._latest[1]
 
-    def chunks(self) -> Iterator[tuple[slice, RawColumn]]:
-        return ((slice(*self.starts[index : index + 2]), self.chunk(index)) for index in range(self.n_chunks))
+    def chunks(self) -> Iterator[tuple[slice, Cells]]:
+        """Fetch each chunk, with its rows."""
+        return ((slice(*rows), self.chunk(index)) for index, rows in enumerate(pairwise(self.starts)))
 
-    def holds(self, word: str) -> Array:
-        if self.n_chunks == 1:
-            return self.chunk(0).holds(word)
-        found = np.zeros(self.starts[-1], bool)
-        if self.has_words or not word:
-            for rows, raw in self.chunks():
-                found[rows] = raw.holds(word)
+    def changed(self, change: Callable[[int, Cells], Cells], starts: Sequence[int]) -> "ChunkedColumn":
+        """Change each chunk, given its index, as it is fetched."""
+
+        def fetch(index: int) -> Cells:
+            return change(index, self._fetchers[index]())
+
+        if len(self._fetchers) == 1:
+            return self.whole(fetch(0))
+        return ChunkedColumn([partial(fetch, index) for index in range(len(self._fetchers))], starts)
+
+    def cells(self, rows: Array) -> list[str]:
+        """The texts in some rows, which are in order."""
+        found, bounds = [], np.searchsorted(rows, self.starts)
+        for index in np.flatnonzero(np.diff(bounds)).tolist():
+            cells, inside = self.chunk(index), rows[bounds[index] : bounds[index + 1]] - self.starts[index]
+            found += cells.words.take(cells.codes[inside]).to_pylist()
         return found
 
     def cell(self, row: int) -> str:
+        """The text in one row."""
         index = bisect_right(self.starts, row) - 1
-        return self.chunk(index).cell(row - self.starts[index])
+        cells = self.chunk(index)
+        return cells.words[cells.codes[row - self.starts[index]]].as_py()
 
-    def take(self, is_kept: Array, starts: Sequence[int]) -> "ChunkedColumn":
-        def fetch(index: int) -> RawColumn:
-            raw, flags = self._fetchers[index](), is_kept[self.starts[index] : self.starts[index + 1]]
-            return raw if flags.all() else raw.take(flags)
+    def rows_of(self, choice: Choice) -> Array:
+        """Whether each row holds one of the chosen words."""
+        found = np.zeros(self.starts[-1], bool)
+        for rows, cells in self.chunks():
+            if (chosen := choice(cells)).any():
+                found[rows] = chosen.take(cells.codes)
+        return found
 
-        if self.n_chunks == 1:
-            return self.whole(fetch(0))
-        return ChunkedColumn([partial(fetch, index) for index in range(self.n_chunks)], starts)
+    def holds(self, word: str) -> Array:
+        """Whether each row holds this word."""
+        return self.rows_of(lambda cells: cells.among([word]))
+
+    def distinct(self, choice: Choice | None = None, most: int | None = None) -> list[str]:
+        """The first few distinct words, or of the chosen ones."""
+        found: dict[str, None] = {}
+        for _, cells in self.chunks():
+            words = cells.words if choice is None else cells.words.filter(choice(cells))
+            for start in range(0, len(words), WORDS_AT_ONCE):
+                found |= dict.fromkeys(words[start : start + WORDS_AT_ONCE].to_pylist())
+                if most is not None and len(found) >= most:
+                    return list(found)[:most]
+        return list(found)
+
+    def word_counts(self) -> Counter[str]:
+        """How many rows hold each word."""
+        found: Counter[str] = Counter()
+        for _, cells in self.chunks():
+            for word, count in zip(cells.words.to_pylist(), cells.counts.tolist(), strict=True):
+                found[word] = found.get(word, 0) + count
+        return found
+
+    def look_counts(self) -> Counter[Look]:
+        """How many rows have each look."""
+        found: Counter[Look] = Counter()
+        for _, cells in self.chunks():
+            which, looks = cells.quantities.looks
+            for look, count in zip(looks, np.bincount(which, cells.counts).tolist(), strict=True):
+                found[look] += int(count)
+        return found
 
 
 @dataclass(frozen=True)
 class Grid:
-    """The rows below the header. ``place`` words where a row is in the file, as in "line 7".
-
-    A ``blank`` row has no cells at all, and a ``bare`` one only separators.
-    """
+    """The rows below the header, without blank lines. ``line`` gives the number of a row's line or row in the file."""
 
     names: list[str]
     columns: list[ChunkedColumn]
-    place: Callable[[int], str]
-    blank: Sequence[int] = ()
-    bare: Sequence[int] = ()
+    line: Callable[[int], int]
+    line_word: str = "row"
 
     @property
     def starts(self) -> Sequence[int]:
+        """Each chunk's first row, and then the number of rows."""
         return self.columns[0].starts
 
-    @property
-    def n_rows(self) -> int:
-        return self.starts[-1]
+    def place(self, row: int) -> str:
+        """Where a row is in the file, as in "line 7"."""
+        return f"{self.line_word} {self.line(row)}"
 
     def row(self, index: int) -> list[str]:
+        """The texts in one row."""
         return [column.cell(index) for column in self.columns]
 
     def rows_holding(self, cells: Sequence[str]) -> Array:
-        found = np.ones(self.n_rows, bool)
+        """Whether each row has exactly these cells."""
+        found = np.ones(self.starts[-1], bool)
         for column, cell in zip(self.columns, cells, strict=True):
             found &= column.holds(cell)
             if not found.any():
                 break
-        return np.flatnonzero(found)
+        return found
 
     def take(self, is_kept: Array) -> "Grid":
+        """Keep some of the rows."""
         if is_kept.all():
             return self
-        starts = [0, *accumulate(int(is_kept[start:stop].sum()) for start, stop in pairwise(self.starts))]
-        old_starts, old_place = self.starts, self.place
+        firsts, old_line = self.starts, self.line
+        flags = [is_kept[start:stop] for start, stop in pairwise(firsts)]
+        starts = [0, *accumulate(int(some.sum()) for some in flags)]
 
-        def place(row: int) -> str:
+        def line(row: int) -> int:
             index = bisect_right(starts, row) - 1
-            first, stop = old_starts[index : index + 2]
-            return old_place(first + int(np.flatnonzero(is_kept[first:stop])[row - starts[index]]))
+            return old_line(firsts[index] + int(np.flatnonzero(flags[index])[row - starts[index]]))
 
-        return Grid(self.names, [column.take(is_kept, starts) for column in self.columns], place)
+        def take(index: int, cells: Cells) -> Cells:
+            return cells if flags[index].all() else cells.take(flags[index])
+
+        return replace(self, columns=[column.changed(take, starts) for column in self.columns], line=line)

@@ -1,267 +1,399 @@
 """Settling each column's kind, and the rule by which its cells are read."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import replace
-from itertools import islice
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
-import numpy as np
-
-from treewright.data.habits import HABIT_CHOICES
-from treewright.data.readers import dates, unknowns
-from treewright.data.readers.cells import WORDS_TO_JUDGE_BY, Cells
-from treewright.data.readers.converting import Rule
-from treewright.data.readers.numbers import as_number
+from treewright.data.habits import HABIT_CHOICES, USUAL_CENTURY
+from treewright.data.readers.categories import commonest_spellings, natural_order
+from treewright.data.readers.converting import TRUTHS, Rule
+from treewright.data.readers.grid import Choice, ChunkedColumn
 from treewright.data.readers.options import Job
+from treewright.data.readers.quantities import FIRST_FAR_YEAR, Look
+from treewright.data.readers.shapes import CURRENCY, SECONDS_IN, UNKNOWN_VALUES, UNKNOWN_WORDS, is_word
 from treewright.data.schema import Column
-from treewright.data.spelling import folded, matcher
-from treewright.errors import listing
-from treewright.runtime import Array
+from treewright.errors import TreewrightError, listing
 
+WORDS_TO_JUDGE_BY = 200
 # Words among numbers are mistakes if they are this rare, or if they are few and the numbers are many.
 MOST_STRAY_SHARE = 0.05
 MOST_STRAY_WORDS = 3
 MOST_GRADES = 10
-# Identifiers with more digits than this can be too long for 64 bits to keep apart.
-MOST_EXACT_DIGITS = 15
-PADDED = re.compile(r"0\d+")
-_ABBREVIATION = re.compile(r"[A-Z]{2,5}")
+# Countries that write these before a sum use a decimal point.
+_POINT_CURRENCIES = frozenset({"$", "US$", "£", "¥"})
+# Beside these, NA is North America or Namibia.
+_PLACES = frozenset({"EU", "US", "ZA", "EMEA", "APAC", "LATAM"})
+_ORDERS = frozenset(HABIT_CHOICES["date_order"])
+
+Test = Callable[[Look], Any]
+# For each kind of quantity: what it is called, and which looks fit it.
+QUANTITIES: dict[str, tuple[str, Test]] = {
+    "date": ("a date", lambda look: look.has("date") and look.traits & {"dmy", "mdy"}),
+    "month": ("a month such as 2024-01", lambda look: look.traits & {"month", "date"} and look.traits & _ORDERS),
+    "time": ("a time such as 09:30", lambda look: look.has("time", "in a day")),
+    "number": ("a number", lambda look: look.has("number")),
+    "duration": ("a duration such as 1:30:00 or 90 min", lambda look: look.has("clock") or look.unit in SECONDS_IN),
+}
 
 
-def declared_kinds(names: Collection[str], job: Job) -> dict[str, str | Column]:
-    """What the model or the user says of each column, by its name in the file."""
-    match, exact = matcher(names), set(names)
-    # A name that matches exactly comes last, and so wins.
-    said: list[tuple[str, str | Column]] = [(str(name), kind) for name, kind in job.options.kinds.items()]
-    said += [(column.name, column) for column in sorted(job.expected, key=lambda column: column.name in exact)]
-    return {name: kind for given, kind in said if (name := match(given)) is not None}
+@dataclass
+class Survey:
+    """One column and what is known of it. ``given`` is its kind as the model, the user or the file says."""
+
+    name: str
+    column: ChunkedColumn
+    given: str | Column | None
+    place: Callable[[int], str]
+    job: Job
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """Its first distinct words."""
+        return self.column.distinct(most=WORDS_TO_JUDGE_BY)
+
+    @cached_property
+    def given_kind(self) -> str | None:
+        """The kind to read it as, if that is not to be guessed. A model matches its categories by itself."""
+        if not isinstance(self.given, Column):
+            return self.given
+        if self.given.kind == "category" or self.given.name in self.job.unused:
+            return "text"
+        return self.given.kind if self.given.form == "plain" else self.given.form
+
+    def count_looks(self) -> None:
+        """Make the one pass that a column of quantities needs. It can run on any thread."""
+        is_open = self.given_kind is None and any(not is_word(word) for word in set(self.sample) - UNKNOWN_VALUES)
+        self.looks = self.column.look_counts() if is_open or self.given_kind in QUANTITIES else Counter()
+
+    def count(self, test: Test) -> int:
+        """Count the rows whose look passes a test."""
+        return sum(count for look, count in self.looks.items() if test(look))
+
+    def has(self, *traits: str) -> bool:
+        """Whether some cell has all of these traits."""
+        return any(look.has(*traits) for look in self.looks)
+
+    def distinct(self, test: Test, most: int | None = None) -> list[str]:
+        """The first distinct words whose look passes a test."""
+        return self.column.distinct(lambda cells: cells.looking(test), most) if self.count(test) else []
+
+    def among(self, words: frozenset[str]) -> list[str]:
+        """Those of these words that the column holds."""
+        if len(self.sample) < WORDS_TO_JUDGE_BY:
+            return sorted(words.intersection(self.sample))
+        return sorted(self.column.distinct(lambda cells: cells.among(words)))
+
+    def note(self, decision: str) -> None:
+        """Record a decision about this column."""
+        self.job.note(decision, self.name)
+
+    def example(self, choice: Choice) -> tuple[str, str]:
+        """The first of the chosen words, and a phrase that says where it is."""
+        is_chosen = self.column.rows_of(choice)
+        row, n_rows = int(is_chosen.argmax()), int(is_chosen.sum())
+        word, count = self.column.cell(row)[:60], f" (the first of {n_rows:,} such rows)" if n_rows > 1 else ""
+        return word, f"{self.place(row)}: column {self.name!r} holds {word!r}{count}"
+
+    def mistake(self, choice: Choice, problem: str) -> TreewrightError:
+        """An error at the first row that holds one of the chosen words."""
+        word, where = self.example(choice)
+        problem = problem.replace("<missing>", self.job.options.spell("missing", word))
+        return TreewrightError(f"{self.job.source}, {where}, {problem}")
+
+    def refuse(self, test: Test, problem: str) -> None:
+        """Raise an error if any look passes a test."""
+        if self.count(test):
+            raise self.mistake(lambda cells: cells.looking(test), problem)
 
 
-def decide(columns: list[Cells], declared: dict[str, str | Column], job: Job) -> list[Rule]:
-    """What one column leaves open, such as the decimal mark, the file's other columns may settle."""
-    given = [declared.get(cells.name) for cells in columns]
-    kinds = [
-        kind.kind if isinstance(kind, Column) else kind or guessed_kind(cells)
-        for cells, kind in zip(columns, given, strict=True)
-    ]
-    shown = [_habits(cells, kind) for cells, kind in zip(columns, kinds, strict=True)]
-    in_file = set().union(*shown)
-    rules = []
-    for cells, kind, source, own in zip(columns, kinds, given, shown, strict=True):
-        rule = Rule(kind, cells.not_values)
-        if kind == "number":
-            rule = replace(rule, decimal=_decimal_mark(cells, own, in_file))
-        elif kind == "date":
-            rule = replace(rule, date_order=_date_order(cells, own, in_file))
-        elif kind == "text":
-            rule = replace(rule, unknown=frozenset({"", *job.options.missing}))
-        elif kind == "category" and isinstance(source, Column):
-            levels = [level for level in source.levels if isinstance(level, str)]
-            unknown = (unknowns.AMONG_WORDS | {"NA"}) - set(levels) | frozenset(job.options.missing)
-            rule = _with_spellings(cells, replace(rule, unknown=unknown), levels)
-        elif kind == "category":
-            rule = _with_spellings(cells, replace(rule, unknown=_unknown_among_words(cells, in_file)), None)
-            if job.rows_may_end_in_periods and cells is columns[-1]:
-                rule = _without_final_periods(cells, rule)
-        rules.append(rule)
-        job.used |= own & {".", ",", "dmy", "mdy"}
+def decide(surveys: list[Survey], job: Job) -> list[Rule]:
+    """Settle each column's rule. What one leaves open, such as the decimal mark, the others may settle."""
+    kinds = [survey.given_kind or _guessed_kind(survey) for survey in surveys]
+    shown = [_habits(survey) if kind in QUANTITIES else set() for survey, kind in zip(surveys, kinds, strict=True)]
+    in_file, rules = set().union(*shown), []
+    for survey, kind, own in zip(surveys, kinds, shown, strict=True):
+        if kind in QUANTITIES:
+            try:
+                rules.append(_quantity_rule(survey, kind, own, in_file))
+            except TreewrightError:
+                # Nothing in a column that a model does not use should stop the reading.
+                if survey.given or not job.expected:
+                    raise
+                rules.append(Rule("text"))
+        elif kind == "boolean":
+            wrong = [word for word in survey.column.distinct() if word.lower() not in TRUTHS]
+            if wrong := [word for word in wrong if word not in UNKNOWN_VALUES]:
+                raise survey.mistake(lambda cells, wrong=wrong: cells.among(wrong), _not_a(survey, "true or false"))  # type: ignore[misc]
+            rules.append(Rule(kind))
+        else:
+            rules.append(Rule(kind) if kind == "text" else _category_rule(survey, kind, in_file, survey is surveys[-1]))
+        job.used |= own - {"NA"}
     for habit in ("decimal", "date_order"):
         if said := getattr(job.options, habit):
             job.used = job.used - set(HABIT_CHOICES[habit]) | {said}
     return rules
 
 
-def guessed_kind(cells: Cells) -> str:
-    if cells.raw.words is None:
-        return "number"
-    if cells.job.expected:
-        return "text"  # The model has no use for this column, so nothing in it should stop the reading.
-    sample = list(islice((word for word in cells.words if word not in cells.not_values), WORDS_TO_JUDGE_BY))
-    if not sample:
-        return (
-            "category"
-            if any(word.isalpha() and word not in unknowns.AMONG_WORDS | {"NA"} for word in cells.words)
-            else "number"
+def _guessed_kind(survey: Survey) -> str:
+    known = set(survey.sample) - UNKNOWN_VALUES
+    if survey.job.expected:
+        # The model does not know this column, but it may hold weights.
+        is_plain = survey.has("number") and not any(
+            look.unit or look.traits & {"padded", "long"} for look in survey.looks
         )
-    if all(word.lower() in ("true", "false") for word in sample):
+        return "number" if is_plain else "text"
+    if not known:
+        return "category" if any(map(str.isalpha, set(survey.sample) - UNKNOWN_WORDS - {"NA"})) else "number"
+    if all(word.lower() in ("true", "false") for word in known):
         return "boolean"
-    if any(map(dates.looks_like_date, sample)):
-        is_date = ~(np.isnat(cells.moments("dmy")) & np.isnat(cells.moments("mdy")))
-        if _is_of_kind(cells, is_date, "date"):
-            return "date"
-    if any(map(as_number, sample)):
-        is_number = np.array([number is not None for number in cells.numbers])
-        if not _are_codes(cells) and _is_of_kind(cells, is_number, "number"):
-            return "number"
+    units = {look.unit for look in survey.looks if look.has("number") and not look.has("zero")}
+    is_duration = survey.has("duration") or (survey.has("clock") and bool(units)) or len(units & SECONDS_IN.keys()) > 1
+    is_duration |= bool(survey.count(lambda look: look.has("time", "clock") and not look.has("in a day")))
+    is_possible = {
+        "date": survey.has("date"),
+        # 2011-12 beside 2012-13 is a season.
+        "month": survey.has("month") and not survey.count(lambda look: look.has("month") and not look.has("dmy")),
+        "time": survey.has("time") and not is_duration,
+        "duration": is_duration,
+        "number": survey.has("number"),
+    }
+    for kind in filter(is_possible.get, is_possible):
+        if kind == "number" and (_are_codes(survey) or (len(units) > 1 and _are_terms(survey))):
+            break
+        if _is_of_kind(survey, kind):
+            return kind
     return "category"
 
 
-def _is_of_kind(cells: Cells, fits: Array, kind: str) -> bool:
+def _is_of_kind(survey: Survey, kind: str) -> bool:
     """Whether the column is of this kind, if need be with some mistakes. Grades such as 1, 2, 3+ are not."""
-    counts, strays = cells.raw.counts, cells.known & ~fits
-    if fits.sum() <= MOST_GRADES and (none := unknowns.NONE.intersection(cells.words) - set(cells.job.options.missing)):
-        override = cells.job.options.spell("missing", min(none))
-        cells.note(f"taken as categories, of which {min(none)!r} is one. {override} makes it unknown.")
-        return False
-    n_fitting, n_stray = counts[fits].sum(), counts[strays].sum()
-    if n_stray > n_fitting and (fits.sum() <= MOST_GRADES or strays.sum() > MOST_STRAY_WORDS):
-        return False
-    is_varied = fits.sum() > MOST_GRADES
-    is_rare = n_stray <= MOST_STRAY_SHARE * (n_fitting + n_stray)
-    if n_stray <= (n_fitting > 2) or (is_varied and (is_rare or strays.sum() <= MOST_STRAY_WORDS)):
+    fits, options = QUANTITIES[kind][1], survey.job.options
+
+    def is_stray(look: Look) -> bool:
+        return not fits(look) and not look.has("unknown")
+
+    n_fitting, n_stray = survey.count(fits), survey.count(is_stray)
+    none = survey.among(frozenset({"none", "None", "NONE"})) if survey.has("unknown") else []
+    if not n_stray and not none:
         return True
-    if n_stray <= n_fitting:
-        error = cells.mistake(strays, f"so it is taken as categories, though others are {kind}s.")
-        override = cells.job.options.spell_kind(cells.name, kind)
-        cells.job.note(f"{str(error).removeprefix(cells.job.source + ', ')} {override} says otherwise.")
+    is_varied = len(survey.distinct(fits, MOST_GRADES + 1)) > MOST_GRADES
+    if none and not is_varied:
+        survey.note(
+            f"taken as categories, of which {none[0]!r} is one. {options.spell('missing', none[0])} makes it unknown."
+        )
+        return False
+    has_few_strays = len(survey.distinct(is_stray, MOST_STRAY_WORDS + 1)) <= MOST_STRAY_WORDS
+    if n_stray > n_fitting and not (is_varied and has_few_strays):
+        return False
+    is_rare = n_stray <= MOST_STRAY_SHARE * (n_fitting + n_stray)
+    if n_stray <= (n_fitting > 2) or (is_varied and (is_rare or has_few_strays)):
+        return True
+    _, where = survey.example(lambda cells: cells.looking(is_stray))
+    override = options.spell_kind(survey.name, kind)
+    survey.job.note(f"{where}, so it is taken as categories, though others are {kind}s. {override} says otherwise.")
     return False
 
 
-def _are_codes(cells: Cells) -> bool:
+def _are_terms(survey: Survey) -> bool:
+    """A few values such as "6 months" and "1 year" are the names of categories."""
+    return survey.has("named unit") and len(survey.sample) <= MOST_GRADES
+
+
+def _are_codes(survey: Survey) -> bool:
     """Whole numbers with leading zeros are codes, unless they are only padded: amounts, which start from zero."""
-    digits = [word for word in cells.words if word.isdecimal()]
-    if not any(map(PADDED.fullmatch, digits)):
-        return len(set(map(float, digits))) < len(digits) and max(map(len, digits)) > MOST_EXACT_DIGITS
+    if not survey.has("padded"):
+        long = survey.distinct(lambda look: look.has("long"))
+        return len(set(map(float, long))) < len(long)
+    digits = survey.distinct(lambda look: look.has("digits"))
     values = {word.lstrip("0") for word in digits}
-    has_fractions = any(
-        number and not word.isdecimal() for word, number in zip(cells.words, cells.numbers, strict=True)
-    )
+    has_fractions = survey.count(lambda look: look.has("number") and not look.has("digits"))
     are_codes = not has_fractions and (len(values) < len(digits) or "" not in values)
     taken, other = ("codes", "number") if are_codes else ("numbers", "category")
-    cells.note(
-        f"values with leading zeros are taken as {taken}. {cells.job.options.spell_kind('NAME', other)} says otherwise."
-    )
+    override = survey.job.options.spell_kind("NAME", other)
+    survey.note(f"values with leading zeros are taken as {taken}. {override} says otherwise.")
     return are_codes
 
 
-def _habits(cells: Cells, kind: str) -> set[str]:
-    """What a column proves about how the file writes decimals, dates and unknowns."""
-    if cells.raw.words is None or kind not in ("number", "date", "boolean"):
-        return set(cells.raw.marks)
-    habits = set(cells.not_values.intersection(cells.words)) - {"."}
-    if kind == "number":
-        habits |= {mark for number in cells.numbers if number and (mark := number.mark)}
-    elif kind == "date" and any(map(dates.needs_order, cells.words)):
-        day_first, month_first = ~np.isnat(cells.moments("dmy")), ~np.isnat(cells.moments("mdy"))
-        habits |= {"dmy"} if (day_first & ~month_first).any() else set()
-        habits |= {"mdy"} if (month_first & ~day_first).any() else set()
-    return habits
+def _proof(look: Look, ways: tuple[str, str]) -> str | None:
+    """Which of two ways of reading a cell is the only one that gives a value."""
+    return None if look.has(ways[0]) == look.has(ways[1]) else ways[look.has(ways[1])]
 
 
-def _decimal_mark(cells: Cells, own: set[str], in_file: set[str]) -> str:
-    options = cells.job.options
-    if options.decimal or cells.raw.words is None:
-        return options.decimal or "."
-    marks = own & {".", ","}
+def _habits(survey: Survey) -> set[str]:
+    """What a column of quantities proves about how the file writes decimals, dates and unknowns."""
+    proofs = {way for look in survey.looks for ways in ((".", ","), ("dmy", "mdy")) if (way := _proof(look, ways))}
+    return proofs.union(survey.among(frozenset({"NA"})) if survey.has("unknown") else ())
+
+
+def _not_a(survey: Survey, what: str) -> str:
+    """The end of the message about a cell that is not of its column's kind."""
+    job = survey.job
+    like = "as it was when the model was fitted" if job.expected else "like the others"
+    other = f", or take the column as categories with {job.options.spell_kind(survey.name, 'category')}"
+    return f"which is not {what} {like}. Correct it, or make it unknown with <missing>{'' if job.expected else other}."
+
+
+def _quantity_rule(survey: Survey, kind: str, own: set[str], in_file: set[str]) -> Rule:
+    """Settle the marks, the order and the unit, and refuse any cell that they do not fit."""
+    (what, fits), rule, advice = QUANTITIES[kind], Rule(kind), ""
+    if kind in ("date", "month"):
+        rule = replace(rule, date_order=_date_order(survey, own, in_file))
+        rule = replace(rule, century=_century(survey, rule.date_order))
+        fits = lambda look: look.has(rule.date_order) and look.traits & {"date", kind}  # noqa: E731
+        advice = " If it is a spreadsheet's day number, format the column as dates and save it again." * survey.has(
+            "digits"
+        )
+    elif survey.has("number"):
+        rule = replace(rule, decimal=_decimal_mark(survey, own, in_file))
+        what += f" (with {rule.decimal!r} for decimals)" * (kind == "number")
+    survey.refuse(
+        lambda look: (
+            not look.has("unknown") and (not fits(look) or (look.has("number") and not look.has(rule.decimal)))
+        ),
+        _not_a(survey, what) + advice,
+    )
+    return _with_unit(survey, rule) if kind == "number" else rule
+
+
+def _decimal_mark(survey: Survey, own: set[str], in_file: set[str]) -> str:
+    job, marks = survey.job, own & {".", ","}
+    if job.options.decimal:
+        return job.options.decimal
     if len(marks) == 2:
-        proven = np.array([number.mark if number else None for number in cells.numbers])
-        return max(".,", key=lambda mark: cells.raw.counts[proven == mark].sum())
-    doubtful = [bool(number and number.is_ambiguous) for number in cells.numbers]
-    if not marks and any(doubtful):
-        marks = in_file & {".", ","} or cells.job.as_in_training("decimal")
-        marks = marks or {mark for number in cells.numbers if number and (mark := number.likely_mark)}
+        return max(".,", key=lambda mark: survey.count(lambda look: _proof(look, (".", ",")) == mark))
+    is_guessed = not marks and survey.has("number", "doubtful")
+    if is_guessed:
+        marks = in_file & {".", ","} or job.as_in_training("decimal")
         # Where commas separate the cells, they seldom mark decimals too.
-        marks = marks or ({"."} if cells.job.layout in ("commas", "spaces", "one column") else set())
+        if any(look.unit in _POINT_CURRENCIES for look in survey.looks) or job.layout in (
+            "commas",
+            "spaces",
+            "one column",
+        ):
+            marks = marks or {"."}
         if len(marks) != 1:
-            raise cells.mistake(
-                doubtful,
+            survey.refuse(
+                lambda look: look.has("doubtful"),
                 "whose mark may be for decimals or for thousands. Name the decimal mark, with "
-                f"{options.spell('decimal', '.')} or {options.spell('decimal', ',')}.",
+                f"{job.options.spell('decimal', '.')} or {job.options.spell('decimal', ',')}.",
             )
     mark = next(iter(marks), ".")
-    if mark == "," or (any(doubtful) and not own & {"."}) or any("," in word for word in cells.words):
+    if mark == "," or is_guessed or survey.has("comma"):
         meaning = "1.234 is 1234, and 1,234 is 1.234" if mark == "," else "1,234 is 1234, and 1.234 is a little over 1"
-        other = options.spell("decimal", "." if mark == "," else ",")
-        cells.note(f"the decimal mark is taken to be {mark!r}: {meaning}. {other} says otherwise.")
+        other = job.options.spell("decimal", "." if mark == "," else ",")
+        survey.note(f"the decimal mark is taken to be {mark!r}: {meaning}. {other} says otherwise.")
     return mark
 
 
-def _date_order(cells: Cells, own: set[str], in_file: set[str]) -> str:
-    options = cells.job.options
-    if any(dates.has_short_year(word) and dates.looks_like_date(word) for word in cells.words[:WORDS_TO_JUDGE_BY]):
-        first = 1900 + dates.FIRST_SHORT_YEAR
-        cells.note(f"two-digit years are taken to lie from {first} to {first + 99}.")
-    if cells.job.as_in_training("date_order") == {"ymd"}:
-        return options.date_order or "ymd"
-    if options.date_order or not any(map(dates.needs_order, cells.words)):
-        return options.date_order or "dmy"
-    orders = own & {"dmy", "mdy"}
-    if len(orders) == 2:
-        return min(sorted(orders), key=lambda order: cells.raw.counts[np.isnat(cells.moments(order))].sum())
-    orders = orders or in_file & {"dmy", "mdy"} or cells.job.as_in_training("date_order")
-    if len(orders) != 1:
-        doubtful = (cells.moments("dmy") != cells.moments("mdy")) & ~np.isnat(cells.moments("dmy"))
-        if not doubtful.any():
-            return "dmy"
-        raise cells.mistake(
-            doubtful,
-            f"which may have the day or the month first. Use {options.spell('date_order', 'dmy')} or "
-            f"{options.spell('date_order', 'mdy')}.",
+def _with_unit(survey: Survey, rule: Rule) -> Rule:
+    """A column has one unit, and for a model it is the one that the model was fitted on."""
+    job, spell = survey.job, survey.job.options.spell
+    signed = [look.unit for look in survey.looks if look.unit and not look.has("zero")]
+    unit = next(iter(signed or [look.unit for look in survey.looks if look.unit]), "")
+
+    def is_other(than: str, may_lack: bool) -> Test:
+        return lambda look: (
+            look.has("number") and not look.has("zero") and look.unit != than and (look.unit or not may_lack)
         )
+
+    if signed:
+        # A sum of money may lack its sign. But 0.5 beside 50%, or 2 beside 2 kg, may be in another unit.
+        survey.refuse(
+            is_other(unit, may_lack=bool(re.fullmatch(CURRENCY, unit))),
+            f"but others are in {unit!r}. Write all in one unit, or use "
+            f"{job.options.spell_kind(survey.name, 'category')}.",
+        )
+    fitted = survey.given.unit if isinstance(survey.given, Column) and job.trained_on.has_units else None
+    if fitted:
+        survey.refuse(is_other(fitted, may_lack=True), f"but the model was fitted on {fitted!r}. Convert the column.")
+    percent = job.options.percent
+    choices = f"{spell('percent', 'points')} if 12 stands for 12%, or {spell('percent', 'fraction')} if 0.12 does."
+    if fitted == "%" and not signed:
+        if percent is None and not survey.has("large"):
+            survey.refuse(is_other("%", may_lack=False), f"but the model was fitted on percentages. Use {choices}")
+        return replace(rule, unit="%", power=2 * (percent == "fraction"))
+    if unit == "%" and fitted != "%":
+        if fitted == "" and percent is None:
+            survey.refuse(is_other("", may_lack=True), f"but the model was fitted on plain numbers. Use {choices}")
+        if percent == "fraction":
+            return replace(rule, power=-2)
+        if percent is None:
+            survey.note(f"12% is taken as 12. With {spell('percent', 'fraction')} it is 0.12.")
+    return replace(rule, unit=unit)
+
+
+def _date_order(survey: Survey, own: set[str], in_file: set[str]) -> str:
+    job, orders = survey.job, own & {"dmy", "mdy"}
+    if job.options.date_order or job.as_in_training("date_order") == {"ymd"} or not survey.has("open order"):
+        return job.options.date_order or "ymd"
+    if len(orders) == 2:
+        return max(sorted(orders), key=lambda order: survey.count(lambda look: look.has(order)))
+    orders = orders or in_file & {"dmy", "mdy"} or job.as_in_training("date_order")
+    if len(orders) != 1:
+        choices = " or ".join(job.options.spell("date_order", order) for order in ("dmy", "mdy"))
+        survey.refuse(
+            lambda look: look.has("date", "doubtful"), f"which may have the day or the month first. Use {choices}."
+        )
+        return "dmy"
     order = orders.pop()
     part = "day" if order == "dmy" else "month"
-    cells.note(f"dates are taken to have the {part} first. {options.spell('date_order', 'ORDER')} says otherwise.")
+    survey.note(f"dates are taken to have the {part} first. {job.options.spell('date_order', 'ORDER')} says otherwise.")
     return order
 
 
-def _unknown_among_words(cells: Cells, in_file: set[str]) -> frozenset[str]:
-    """NA is unknown only in a file that writes unknown numbers so, and not among abbreviations such as EU and US."""
-    options, present = cells.job.options, cells.not_values.intersection(cells.words)
-    unknown = unknowns.AMONG_WORDS | frozenset(options.missing)
-    others = [word for word in cells.words[:WORDS_TO_JUDGE_BY] if word not in unknown and word != "NA"]
-    n_abbreviations = sum(bool(_ABBREVIATION.fullmatch(word)) for word in others)
-    if "NA" in in_file and not present & unknowns.ALWAYS and 2 * n_abbreviations < len(others):
-        unknown |= {"NA"}
-    if words := sorted(present & unknown - unknowns.ALWAYS - frozenset(options.missing)):
-        cells.note(f"{listing(words)} is taken as unknown. {options.spell_kind('NAME', 'text')} keeps it.")
-    if "NA" in present - unknown:
-        cells.note(f"'NA' is taken as a category. {options.spell('missing', 'NA')} makes it unknown.")
-    return unknown
+def _century(survey: Survey, order: str) -> int:
+    options = survey.job.options
+    if options.century is None and survey.has("short year"):
+        survey.refuse(
+            lambda look: look.has(f"far year {order}"),
+            "whose year may be in the 1900s or the 2000s. Give the first of the hundred years in which such dates lie, "
+            f"as in {options.spell('century', 1930)} for 1930 to 2029.",
+        )
+        last = 2000 + FIRST_FAR_YEAR - 1
+        survey.note(
+            f"two-digit years are taken to lie from {USUAL_CENTURY} to {last}. "
+            f"{options.spell('century', 'YEAR')} says otherwise."
+        )
+    return options.century or USUAL_CENTURY
 
 
-def _with_spellings(cells: Cells, rule: Rule, levels: list[str] | None) -> Rule:
-    """Other spellings give way to a model's ``levels``, or else to the commonest."""
-    if levels is None:
-        spellings = _commonest_spellings(cells, rule)
-    else:
-        match = matcher(levels)
-        found = {word: match(word) for word in cells.words if word not in rule.unknown}
-        spellings = {word: level for word, level in found.items() if level and level != word}
-    if spellings:
-        pairs = ", ".join(f"{word!r} as {spelling!r}" for word, spelling in islice(spellings.items(), 3))
-        more = f", and {len(spellings) - 3:,} more alike" if len(spellings) > 3 else ""
-        override = "" if levels else f" {cells.job.options.spell_kind(cells.name, 'text')} keeps them apart."
-        cells.note(f"took {pairs}{more}.{override}")
-    return replace(rule, spellings=spellings)
+def _category_rule(survey: Survey, kind: str, in_file: set[str], is_last: bool) -> Rule:
+    """NA is unknown in every column of a file that writes unknown quantities so, and otherwise in none."""
+    job, counts = survey.job, survey.column.word_counts()
+    unknown = UNKNOWN_WORDS | {"NA"} if "NA" in in_file and not counts.keys() & _PLACES else UNKNOWN_WORDS
+    order = job.order_of(survey.name)
+    unknown -= set(order)
+    if words := sorted(unknown.difference(["", "?"]) & counts.keys()):
+        survey.note(f"{listing(words)} is taken as unknown. {job.options.spell_kind('NAME', 'text')} keeps it.")
+    if "NA" in counts and "NA" not in unknown and not order:
+        survey.note(f"'NA' is taken as a category. {job.options.spell('missing', 'NA')} makes it unknown.")
+    for word in unknown:
+        del counts[word]
+    spellings = commonest_spellings(counts, order, survey.name, job)
+    # As C4.5 allows, some of the UCI repository's files end every row with a period.
+    if is_last and job.rows_may_end_in_periods and counts and all(word[1:].endswith(".") for word in counts):
+        survey.note("dropped the period that ends each row.")
+        spellings = {word: spellings.get(word, word)[:-1] for word in counts}
+    spellings = {word: "" if level in unknown else level for word, level in spellings.items()}
+    rule = Rule("text", spellings=spellings | dict.fromkeys(unknown, ""))
+    return _ordered(survey, rule, {word: spellings.get(word, word) for word in counts}) if kind == "ordered" else rule
 
 
-def _without_final_periods(cells: Cells, rule: Rule) -> Rule:
-    """As C4.5 allows, some of the UCI repository's files end every row with one."""
-    words = [word for word in cells.words if word not in rule.unknown]
-    if not words or not all(len(word) > 1 and word.endswith(".") for word in words):
-        return rule
-    cells.note("dropped the period that ends each row.")
-    spellings = {word: rule.spellings.get(word, word)[:-1] for word in words}
-    unknown = rule.unknown | {word for word, spelling in spellings.items() if spelling in rule.unknown}
-    return replace(rule, spellings=spellings, unknown=unknown)
-
-
-def _commonest_spellings(cells: Cells, rule: Rule) -> dict[str, str]:
-    counts = cells.raw.counts
-    if len(counts) > WORDS_TO_JUDGE_BY and np.median(counts) == 1 and counts.mean() < 1.5:
-        return {}  # These are identifiers, in which case may matter.
-    groups = defaultdict(list)
-    for word, count in zip(cells.words, counts.tolist(), strict=True):
-        if word not in rule.unknown:
-            groups[folded(word)].append((-count, word))
-    spellings = {}
-    for key, group in groups.items():
-        (most, commonest), *others = sorted(group)
-        for count, word in others:
-            # Case often does matter in a code of a letter or two (Aa, AA), so there only a rare spelling gives way.
-            if len(key) > 2 or -most >= (3 if count == -1 else -10 * count):
-                spellings[word] = commonest
-            else:
-                cells.note(f"{commonest!r} and {word!r} are kept apart. If they are one category, spell them alike.")
-    return spellings
+def _ordered(survey: Survey, rule: Rule, levels: Mapping[str, str]) -> Rule:
+    options, found = survey.job.options, [level for level in dict.fromkeys(levels.values()) if level]
+    order = survey.job.order_of(survey.name) or natural_order(found)
+    if order is None:
+        raise TreewrightError(
+            f"{survey.job.source}: the categories of column {survey.name!r} have no evident order. List them from "
+            f"lowest to highest, as in {options.spell_order(survey.name, sorted(found)[:8])}."
+        )
+    if unlisted := set(found).difference(order):
+        raise survey.mistake(
+            lambda cells: cells.among([word for word, level in levels.items() if level in unlisted]),
+            f"which is not in {options.spell_order(survey.name, order)}. Add it there, or "
+            "make it unknown with <missing>.",
+        )
+    return replace(rule, kind="ordered", levels=order)

@@ -1,27 +1,29 @@
 """Parquet: one file, or a folder of them as Spark and Dask write it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from treewright.data.readers.framing import typed
+from treewright.data.readers.grid import Cells, ChunkedColumn, Grid
 from treewright.data.readers.options import Job
 from treewright.data.readers.sources import MOST_CELLS, files_in
 from treewright.data.readers.workspace import BYTES_IN_CELL, Content
 from treewright.errors import TreewrightError
 
-try:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-    import pyarrow.dataset
-    import pyarrow.parquet as pq
-except ImportError:
-    raise TreewrightError('Reading Parquet needs pyarrow. Install it with: pip install "treewright[parquet]"') from None
-
 FREELY_UNPACKED_BYTES = BYTES_IN_CELL * MOST_CELLS
 # Sorted columns of a few values pack far better than any text does.
 MOST_PACKING_RATIO = 2000
+# Such a folder keeps the files of earlier versions too.
+_VERSIONED = {"_delta_log": "Delta", "metadata/*.metadata.json": "Iceberg", ".hoodie": "Hudi"}
 
 
 class Parquet:
@@ -32,6 +34,12 @@ class Parquet:
 
     def __init__(self, path: Path, content: Content | None, job: Job) -> None:
         self._path, self._content, self._job = path, content, job
+        for pattern, name in _VERSIONED.items() if content is None else ():
+            if any(path.glob(pattern)) or (path.name == "data" and any(path.parent.glob(pattern))):
+                raise TreewrightError(
+                    f"{job.source} is a table of {name}, whose files also hold deleted and replaced rows. Export its "
+                    f"current rows as plain Parquet, with Spark, DuckDB or {name}'s own library, and give that."
+                )
         self._paths = [path] if content is not None else files_in(path)
         if not self._paths:
             raise TreewrightError(f"The folder {job.source} is empty. Give a file, or a folder of Parquet files.")
@@ -48,10 +56,12 @@ class Parquet:
         with self._reading(path):
             self._schema = pa.unify_schemas(schemas, promote_options="permissive") if len(schemas) > 1 else schemas[0]
             self._partitions = self._partition_values() if content is None else {}
+        job.check_target([*self._schema.names, *self._partitions])
         self.n_columns = len(self._schema) + len(self._partitions)
         self.n_bytes = max(BYTES_IN_CELL * self.n_rows * self.n_columns, least_bytes)
 
     def frames(self) -> Iterator[Any]:
+        """Read the table as one pandas frame, or as one for each chunk."""
         if self._job.workspace.chunk_bytes:
             yield from map(self._as_frame, self._tables())
         else:
@@ -76,17 +86,22 @@ class Parquet:
 
     def _opened(self, path: Path, **options: Any) -> Any:
         source = pa.memory_map(str(path)) if self._content is None else pa.BufferReader(self._content)
-        return pq.ParquetFile(source, pre_buffer=False, **options)
+        # Spark's dates, such as 9999-12-31, would overflow as nanoseconds.
+        return pq.ParquetFile(source, pre_buffer=False, coerce_int96_timestamp_unit="us", **options)
 
     def _partition_values(self) -> dict[str, Any]:
         """For each column that the subfolders' names give, its value in each file."""
-        paths = [path.absolute().as_posix() for path in self._paths]
-        dataset = pyarrow.dataset.dataset(
-            paths, partitioning="hive", partition_base_dir=self._path.absolute().as_posix()
+        folders = (path.relative_to(self._path).parts[:-1] for path in self._paths)
+        keys = [dict(re.findall("([^/=]*)=([^/]*)", "/".join(parts))) for parts in folders]
+        names = [name for name in dict.fromkeys(chain(*keys)) if name not in self._schema.names]
+        texts = (
+            [unquote(own.get(name, "")).replace("__HIVE_DEFAULT_PARTITION__", "") for own in keys] for name in names
         )
-        keys = [pyarrow.dataset.get_partition_keys(part.partition_expression) for part in dataset.get_fragments()]
-        names = [name for name in dataset.schema.names if name not in self._schema.names]
-        return {name: pa.array([own.get(name) for own in keys]) for name in names}
+        columns = [ChunkedColumn.whole(Cells.of_texts(cells)) for cells in texts]
+        # A kind that the user or a model gives is applied later, as to any other column.
+        as_text = dict.fromkeys(self._job.declared_kinds(names), "text")
+        values = next(typed(Grid(names, columns, lambda at: at + 1, "file"), as_text, self._job)) if names else {}
+        return {name: pa.array(own) for name, own in values.items()}
 
     def _tables(self) -> Iterator[Any]:
         workspace, n_done, size = self._job.workspace, 0, 0
@@ -108,13 +123,13 @@ class Parquet:
         leaves = {at: leaf for at, leaf in enumerate(file.schema) if leaf.path not in declared}
         texts = {at for at, leaf in leaves.items() if leaf.physical_type == "BYTE_ARRAY"}
         lists = {at for at, leaf in leaves.items() if leaf.max_repetition_level}
-        file, most, in_lists = self._opened(path, read_dictionary=[leaves[at].path for at in texts]), 0, 0
+        packed, most, in_lists = self._opened(path, read_dictionary=[leaves[at].path for at in texts]), 0, 0
         for index in range(file.num_row_groups):
             group, row_bytes = file.metadata.row_group(index), 0
             for at in texts | lists if group.num_rows > 0 else ():
                 # The first row comes with the whole dictionary. Reading it also checks the column's metadata, which
                 # if damaged would make pyarrow end the process below.
-                for first in islice(file.iter_batches(1, [index], [leaves[at].path]), 1):
+                for first in _first_row(packed, file, index, leaves[at].path):
                     size = max(map(_longest_text, first.columns), default=0)
                     if at in lists:
                         size = max(size, BYTES_IN_CELL, leaves[at].length) * group.column(at).num_values
@@ -137,6 +152,14 @@ class Parquet:
                 f"{MOST_PACKING_RATIO:,} times its own size, which is the limit. If it really is a table, write it "
                 "with no compression and no dictionaries."
             )
+
+
+def _first_row(packed: Any, plain: Any, group: int, leaf: str) -> list[Any]:
+    """With its dictionary, unless the column is stored as differences, which pyarrow cannot read as one."""
+    try:
+        return list(islice(packed.iter_batches(1, [group], [leaf]), 1))
+    except (OSError, pa.ArrowNotImplementedError):
+        return list(islice(plain.iter_batches(1, [group], [leaf]), 1))
 
 
 def _least_bytes(file: Any) -> int:

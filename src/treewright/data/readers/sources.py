@@ -1,13 +1,16 @@
-"""A file's bytes, unpacked within limits."""
+"""A file's bytes: unpacked within limits, and as UTF-8 if they are text."""
 
+import codecs
 import gzip
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from treewright.data.readers.lines import check_line_lengths
 from treewright.data.readers.options import Job
 from treewright.data.readers.workspace import BYTES_IN_BLOCK, Content, blocks_from, stream_of
 from treewright.errors import TreewrightError, listing
@@ -17,13 +20,15 @@ MOST_CELLS = 50_000_000
 # Past this size an archive may hold only so many times its own. Tables pack 3 to 30 times, and bombs 1,000.
 FREELY_UNPACKED_BYTES = 256 << 20
 MOST_PACKING_RATIO = 200
+# chardet copies what it looks at, and over a whole file takes as long as parsing does.
+MOST_BYTES_JUDGED = 8 << 20
 DAMAGED_ARCHIVE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, RuntimeError, ValueError, OverflowError)
 GZIP = b"\x1f\x8b"
 ZIP = b"PK\x03\x04"
 
 
 def files_in(folder: Path) -> list[Path]:
-    """With part.2 before part.10, and without the hidden files and summaries that writers leave."""
+    """List a folder's files, with part.2 before part.10 and without hidden files and summaries."""
 
     def order(path: Path) -> list[Any]:
         return [int(run) if at % 2 else run for at, run in enumerate(re.split(r"([0-9]+)", path.as_posix()))]
@@ -79,8 +84,49 @@ def _from_zip(content: Content, job: Job) -> tuple[Content, str]:
 
 
 def check_growth(packed: int, size: int, source: str) -> None:
+    """Refuse a file that unpacks beyond the limit."""
     if size > max(FREELY_UNPACKED_BYTES, MOST_PACKING_RATIO * packed):
         raise TreewrightError(
             f"{source} unpacks to over {FREELY_UNPACKED_BYTES >> 20} MB and over {MOST_PACKING_RATIO} times its own "
             "size, which is the limit. If it really is a table, unpack it or save it as CSV first."
         )
+
+
+def as_utf8(content: Content, job: Job) -> Content:
+    """Convert a text in any encoding to UTF-8 with no byte order mark."""
+    options = job.options
+    encoding = options.encoding or _encoding_of(content[:MOST_BYTES_JUDGED])
+    if encoding is None:
+        raise TreewrightError(f"{job.source} is not a text file. Save the table as CSV, .xlsx or Parquet.")
+    try:
+        if encoding in ("ascii", "utf-8") and content[:3] != codecs.BOM_UTF8:
+            for _ in _decoded(content, "utf-8"):
+                pass  # There is nothing to convert, but a fault must be found.
+        else:
+            texts = _decoded(content, encoding)
+            content = job.workspace.joined(map(str.encode, chain([next(texts, "").removeprefix("\ufeff")], texts)))
+    except TreewrightError:
+        raise
+    except (ValueError, LookupError) as error:
+        raise TreewrightError(
+            f"Cannot read {job.source} as {getattr(error, 'encoding', encoding)} ({getattr(error, 'reason', error)}). "
+            "Name its encoding, as in "
+            f"{options.spell('encoding', 'cp1252')}."
+        ) from None
+    job.form.append(encoding.lower().removesuffix("-sig"))
+    if not options.encoding and not encoding.lower().startswith(("utf", "ascii")):
+        job.note(f"read as {encoding}. If its letters look wrong, use {options.spell('encoding', 'NAME')}.")
+    check_line_lengths(content, job.source)
+    return content
+
+
+def _encoding_of(content: bytes) -> str | None:
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB
+    return chardet.detect(content, encoding_era=era, max_bytes=MOST_BYTES_JUDGED)["encoding"]
+
+
+def _decoded(content: Content, encoding: str) -> Iterator[str]:
+    "".encode(encoding)  # This refuses codecs that are not for text, such as zlib.
+    return codecs.iterdecode(blocks_from(stream_of(content)), encoding)

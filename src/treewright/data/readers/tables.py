@@ -6,13 +6,11 @@ from dataclasses import replace
 from os.path import isdir, isfile
 from pathlib import Path
 
-from treewright.data.readers.c45.frames import cases_frames, names_unless_prose
-from treewright.data.readers.c45.names import parse_costs
 from treewright.data.readers.delimited import delimited_grid
-from treewright.data.readers.encoding import as_utf8
 from treewright.data.readers.framing import Frames, Reading, from_frames, from_grid
 from treewright.data.readers.options import Job
-from treewright.data.readers.sources import ZIP, files_in, unpacked
+from treewright.data.readers.sources import ZIP, as_utf8, files_in, unpacked
+from treewright.data.readers.statistical import FORMATS, statistical_frame
 from treewright.data.readers.workspace import Content
 from treewright.errors import TreewrightError
 from treewright.files import read_bytes
@@ -35,15 +33,19 @@ def input_files(path: Path) -> list[Path]:
     path = data_file(path)
     if isdir(path):  # noqa: PTH112
         return files_in(path)
-    return [path, _sibling(path, ".names"), _sibling(path, ".costs")] if path.suffix else [path]
+    return [path, _sibling(path, ".names"), _sibling(path, ".costs"), *_catalogs(path)] if path.suffix else [path]
 
 
 def read_table(path: Path, job: Job) -> Iterator[Reading]:
+    """Read a file or a folder by the format that its first bytes or its suffix show."""
     if isdir(path):  # noqa: PTH112
         return from_frames(_parquet_frames(path, None, job), job)
     content, suffix = unpacked(path, job)
     if content[:4] == PARQUET or suffix in (".parquet", ".pq"):
         return from_frames(_parquet_frames(path, content, job), job)
+    if suffix in FORMATS:
+        catalog = next((file for file in _catalogs(path) if file.is_file()), None)
+        return from_frames([statistical_frame(content[:], suffix, catalog, job)].__iter__, job)
     if content[:4] in (_OLD_WORKBOOK, ZIP):
         from treewright.data.readers.workbook import workbook_grid
 
@@ -52,11 +54,13 @@ def read_table(path: Path, job: Job) -> Iterator[Reading]:
     if suffix == ".arff" or _ARFF.match(content):
         from treewright.data.readers.arff import arff_frame
 
-        frame = arff_frame(content[:].decode(), job)
-        return from_frames(lambda: iter([frame]), job)
+        return from_frames([arff_frame(content[:].decode(), job)].__iter__, job)
     if content[:200].lstrip().lower().startswith((b"<!doctype", b"<html", b"<?xml", b'{"', b'[{"', b"{\n", b"[\n")):
         raise TreewrightError(f"{job.source} holds HTML, XML or JSON, not a table. Save the table as CSV or .xlsx.")
     if suffix in _CASES and (names_path := _sibling(path, ".names")).is_file():
+        from treewright.data.readers.c45.frames import cases_frames, names_unless_prose
+        from treewright.data.readers.c45.names import parse_costs
+
         if names := names_unless_prose(_companion(names_path, job), str(names_path)):
             costs_path = _sibling(path, ".costs")
             has_costs = suffix == ".data" and costs_path.is_file()
@@ -79,6 +83,11 @@ def _companion(path: Path, job: Job) -> str:
     """The same letters must mean the same in a ``.data`` file and in the files beside it."""
     encoding = job.options.encoding or (None if job.form[-1].startswith("utf") else job.form[-1])
     return as_utf8(read_bytes(path), Job(str(path), replace(job.options, encoding=encoding)))[:].decode()
+
+
+def _catalogs(path: Path) -> list[Path]:
+    """Where SAS may keep a table's value labels."""
+    return [_sibling(path, ".sas7bcat"), path.with_name("formats.sas7bcat")] if ".sas7bdat" in path.name.lower() else []
 
 
 def _sibling(path: Path, suffix: str) -> Path:

@@ -1,45 +1,43 @@
-"""Leaving out the rows that are not data: units, repeats of the header, totals and notes."""
+"""Leaving out the rows that are not data: units, second headers, totals and notes."""
 
-import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from treewright.data.readers import unknowns
+from treewright.data.matching import level_finder
 from treewright.data.readers.grid import ChunkedColumn, Grid
-from treewright.data.readers.heading import LEAST_TELLING_COLUMNS, ROWS_TO_JUDGE_BY, Row, is_value, n_filled
-from treewright.data.readers.numbers import as_number
+from treewright.data.readers.heading import LEAST_TELLING_COLUMNS, ROWS_TO_JUDGE_BY, Row, n_filled
 from treewright.data.readers.options import Job
-from treewright.data.spelling import folded
+from treewright.data.readers.shapes import UNKNOWN_VALUES, is_word, traits_of
+from treewright.data.schema import Column
 from treewright.errors import TreewrightError
 from treewright.runtime import Array
 
 MOST_ROWS_BELOW = 10
-_TOTAL = re.compile(
-    r"(grand |sub)?total[es]?|sum(me|a)?|average|mean|gesamt(summe)?|totaal|итого|всего|[合总總][计計]", re.IGNORECASE
-)
+MOST_SECOND_HEADERS = 3
+FOOTNOTE = re.compile(r"(?i)(data )?(sources?|notes?|quelle|fuente|fonte|资料来源|来源|注) ?[:\uff1a]|[*†©#]+ ?\w+ \w")
+_SUM = "(?:grand |sub-?)?total[es]?|sum(?:me|a)?|gesamt(?:summe)?|ergebnis|totaal|итого|всего|[合总總小][计計]|汇总"
+_SUMMARY = f"{_SUM}|(?:grand )?average|mean"
+# For Arrow too: the word alone, or before or after the name of a group.
+_LABEL = rf"(?i)^(?:(?:{_SUMMARY})|(.+?)[ -]+(?:{_SUMMARY})|(?:{_SUM})(?: for| of|:)? (.+?))[.:]?$"
 _UNIT = re.compile(r"|-|[(\[].*[)\]]")
 _NO_NAME = re.compile(r"(Unnamed: 0)?")
 
 
 def tidied(grid: Grid, job: Job) -> Grid:
-    """Only the rows of data, and the columns that have a name or a value."""
-    kept = np.ones(grid.n_rows, bool)
-    kept[np.asarray(grid.blank, np.intp)] = False
+    """Keep only the rows of data, and the columns that have a name or a value."""
     if not job.options.all_rows:
-        _drop_other_rows(grid, kept, job)
-    grid = grid.take(kept)
-    used = [
-        (name, column)
-        for name, column in zip(grid.names, grid.columns, strict=True)
-        if name or not column.holds("").all()
-    ]
+        grid = grid.take(_Rows(grid, job).kept())
+    pairs = zip(grid.names, grid.columns, strict=True)
+    used = [(name, column) for name, column in pairs if name or not column.holds("").all()]
     if not used:
         raise TreewrightError(f"{job.source} holds no table. Give one whose first row names the columns.")
+    used.sort(key=lambda pair: pair[0] == job.target_in_file)
     names = [name or f"column {position}" for position, (name, _) in enumerate(used, start=1)]
-    if len(used) > 1 and _NO_NAME.fullmatch(used[0][0]) and all(name for name, _ in used[1:]):
+    if len(used) > 1 and are_row_labels(used[0][0]) and all(name for name, _ in used[1:]):
         names[0] = used[0][0]
     for name, count in Counter(names).items():
         if count > 1:
@@ -47,49 +45,198 @@ def tidied(grid: Grid, job: Job) -> Grid:
                 f"{job.source}: the header names more than one column {name!r}. Give each column its own name or, "
                 f"if that row is not the header, use {job.options.spell('header', 'LINE')} (0 for none)."
             )
-    return Grid(names, [column for _, column in used], grid.place)
+    return replace(grid, names=names, columns=[column for _, column in used])
 
 
 def are_row_labels(name: str) -> bool:
-    """R and pandas save their row labels as a first column with no name."""
+    """Whether a first column of this name holds the row labels that R and pandas save."""
     return bool(_NO_NAME.fullmatch(name))
 
 
-def _drop_other_rows(grid: Grid, kept: Array, job: Job) -> None:
-    def drop(rows: Sequence[int] | Array, what: str) -> None:
-        if len(rows):
-            kept[rows] = is_data[rows] = False
-            more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
-            place = grid.place(int(rows[0]))
-            job.note(f"left out {place}{more}, as {what}. {job.options.spell('all_rows')} keeps all.")
+class _Rows:
+    """Judges a grid's rows. For a model, a row that it can read is always data, or later answers would move up."""
 
-    bare, is_data = np.asarray(grid.bare, np.intp), kept.copy()
-    is_data[bare] = False
-    drop(_repeats_of_header(grid, is_data), "the header again")
-    top = _first_rows(is_data, ROWS_TO_JUDGE_BY + 1)
-    if len(top) > 1 and _holds_units(grid, top):
-        drop(top[:1], "units")
-    bottom = _last_rows(is_data, MOST_ROWS_BELOW + 1)
-    for rows in (bottom[first:] for first in range(1, len(bottom))):
-        if all(_is_note(grid.row(row)) for row in rows) and (rows[0] - 1 in grid.blank or rows[0] - 1 in bare):
-            drop(rows, "notes below the table")
-            break
-    totals: list[int] = []
-    for row in _last_rows(is_data, MOST_ROWS_BELOW + 2)[:1:-1]:
-        is_data[row] = False
-        if not _holds_totals(grid, row, is_data):
-            is_data[row] = True
-            break
-        totals.insert(0, row)
-    drop(totals, "totals")
-    # A model is asked about a row even if all its values are unknown, or the later answers would be out of line.
-    last = (grid.n_rows if len(grid.names) == 1 else max(_last_rows(is_data, 1), default=-1)) if job.expected else -1
-    drop(bare[bare > last], "empty")
+    def __init__(self, grid: Grid, job: Job) -> None:
+        self._grid, self._job = grid, job
+        self._is_empty = grid.rows_holding([""] * len(grid.names))
+        self._is_data = ~self._is_empty
+        declared = job.declared_kinds(grid.names) if job.expected else {}
+        self._expected = {
+            at: own for at, name in enumerate(grid.names) if isinstance(own := declared.get(name), Column)
+        }
+
+    def kept(self) -> Array:
+        grid, is_data = self._grid, self._is_data
+        self._drop(self._repeats_of_header(), "the header again")
+        for row in _first_rows(is_data, MOST_SECOND_HEADERS):
+            if not self._is_second_header(row):
+                break
+            self._drop(row[None], "units or a second header")
+        self._drop(self._notes(), "notes below the table")
+        self._drop(self._totals(), "totals")
+        # A model is asked about a row even if all its values are unknown, if answers follow it.
+        n_asked = len(is_data) if len(grid.names) == 1 else max(_last_rows(is_data, 1), default=-1) + 1
+        n_asked *= bool(self._job.expected)
+        is_data[:n_asked] |= self._is_empty[:n_asked]
+        self._drop(n_asked + np.flatnonzero(self._is_empty[n_asked:]), "empty")
+        return is_data
+
+    def _drop(self, rows: Array, what: str) -> None:
+        if len(rows):
+            self._is_data[rows] = False
+            more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+            place = self._grid.place(int(rows[0]))
+            self._job.note(f"left out {place}{more}, as {what}. {self._job.options.spell('all_rows')} keeps all.")
+
+    @cached_property
+    def _samples(self) -> list[list[str]]:
+        """Each column's known cells in the first rows, but for the very first."""
+        rows = _first_rows(~self._is_empty, ROWS_TO_JUDGE_BY + 1)[1:]
+        return [[cell for cell in column.cells(rows) if cell not in UNKNOWN_VALUES] for column in self._grid.columns]
+
+    @cached_property
+    def _are_numeric(self) -> list[bool]:
+        """Whether each column holds quantities."""
+        return [2 * sum(map(is_word, sample)) < len(sample) for sample in self._samples]
+
+    def _is_word(self, cell: str) -> bool:
+        return is_word(cell) and cell not in self._job.options.missing
+
+    def _is_unreadable(self, row: Row) -> bool:
+        """Whether the row has a word where the model expects a quantity."""
+        return any(not column.has_levels and self._is_word(row[at]) for at, column in self._expected.items())
+
+    def _is_category(self, cell: str, at: int) -> bool:
+        return at in self._expected and level_finder(self._expected[at])(cell) is not None
+
+    def _repeats_of_header(self) -> Array:
+        names = self._grid.names
+        repeats = np.flatnonzero(self._grid.rows_holding(names) if len(names) > 1 and any(names) else [])
+        is_telling = len(names) >= LEAST_TELLING_COLUMNS or not len(repeats) or any(self._are_numeric)
+        return repeats if is_telling else repeats[:0]
+
+    def _is_second_header(self, row: int) -> bool:
+        """Units, or a survey's questions: words over the quantities, and over categories what no other row has."""
+        grid, cells = self._grid, self._grid.row(row)
+        if len(cells) < 2 or not all(is_word(cell) or cell in UNKNOWN_VALUES for cell in cells):
+            return False
+        columns = list(zip(cells, grid.columns, self._samples, self._are_numeric, strict=True))
+        if set(cells) <= {"", "-"}:
+            over_numbers = all(is_numeric for cell, _, _, is_numeric in columns if cell)
+            return over_numbers and not self._job.expected and all(one.holds("-").sum() < 2 for one in grid.columns)
+        n_units = sum(is_numeric and self._is_word(cell) for cell, _, _, is_numeric in columns)
+        n_questions = 0
+        for cell, column, sample, is_numeric in columns:
+            if not is_numeric and not _UNIT.fullmatch(cell):
+                others = [other for other in sample if other != cell]
+                is_repetitive = 2 * len(set(others)) <= len(others)
+                if cell in UNKNOWN_VALUES or not (is_repetitive or n_units > 1) or column.holds(cell).sum() > 1:
+                    return False
+                n_questions += " " in cell and len(cell) > max(map(len, others), default=len(cell))
+        are_questions = n_questions > 1 and 2 * n_questions >= len(cells)
+        if self._job.expected:
+            is_known = any(self._is_category(cell, at) for at, cell in enumerate(cells))
+            return self._is_unreadable(cells) or (are_questions and not is_known and any("?" in c for c in cells))
+        return are_questions or n_units > 0
+
+    def _notes(self) -> Array:
+        """The last rows, if each is a line of text, and the first stands apart or starts as a footnote does."""
+        grid, bottom = self._grid, _last_rows(self._is_data, MOST_ROWS_BELOW + 1)
+        first = len(bottom)
+        for index in range(len(bottom) - 1, 0, -1):
+            row, cells = bottom[index], grid.row(bottom[index])
+            at, text = next((at, cell) for at, cell in enumerate(cells) if cell)
+            is_marked = FOOTNOTE.match(text) and not any(map(FOOTNOTE.match, self._samples[at][:index]))
+            is_prose = n_filled(cells) == 1 and re.search(r"\w\W* ", text) and is_word(text)
+            if len(cells) < 2 or at > 1 or not (is_marked or is_prose) or self._is_category(text, at):
+                break
+            longest = max((len(cell) for cell in self._samples[at][: len(self._samples[at]) // 2]), default=len(text))
+            is_long = len(text.split()) > 3 and len(text) > 2 * longest
+            if self._job.expected and not (is_marked or is_long or self._is_unreadable(cells)):
+                continue
+            if is_marked or is_long or self._is_empty[row - 1] or grid.line(row) > grid.line(row - 1) + 1:
+                first = index
+        return bottom[first:]
+
+    def _totals(self) -> Array:
+        """Rows of totals, and of subtotals within the table."""
+        found = [
+            self._labelled_totals(at) for at in range(len(self._grid.names)) if at == 0 or not self._are_numeric[at]
+        ]
+        rows = np.unique(np.concatenate(found))
+        last = _last_rows(self._is_data, 7)
+        if len(rows) or len(last) < 7 or self._job.expected:
+            return rows
+        cells = self._grid.row(last[-1])
+        numbers = [at for at, cell in enumerate(cells) if cell not in UNKNOWN_VALUES]
+        if len(numbers) < 2 or not all("number" in traits_of(cells[at]) for at in numbers):
+            return rows
+        # With no label, several numbers must all be sums, and of enough terms that it is no chance.
+        return last[-1:] if all(self._are_sums(self._grid.columns[at], last[-1:], 3)[0] for at in numbers) else rows
+
+    def _labelled_totals(self, at: int) -> Array:
+        """A word such as "Total" is not enough, since it may be a category, nor is one sum, which may be chance."""
+        grid, column = self._grid, self._grid.columns[at]
+        rows = np.flatnonzero(column.rows_of(lambda cells: cells.matching(_LABEL)) & self._is_data)
+        if not len(rows) or 2 * len(rows) > len(self._is_data):
+            return rows[:0]
+        is_last = (rows == _last_rows(self._is_data, len(rows))) & (rows > 1)
+        labels = column.cells(rows)
+        n_numbers, n_sums = np.zeros((2, len(rows)), np.intp)
+        has_words, lacks_words = np.zeros((2, len(rows)), bool)
+        for other, (own, is_numeric) in enumerate(zip(grid.columns, self._are_numeric, strict=True)):
+            cells = own.cells(rows) if other != at else labels
+            if other != at and is_numeric:
+                n_numbers += np.array(["number" in traits_of(cell) for cell in cells])
+                n_sums += self._are_sums(own, rows, 2)
+            elif other != at:
+                # A subtotal may repeat its group's name in a column before its own.
+                is_group = np.equal(cells, own.cells(np.maximum(rows - 1, 0))) & (other < at)
+                has_words |= ~np.isin(cells, list(UNKNOWN_VALUES)) & ~is_group
+                lacks_words |= np.equal(cells, "")
+            if has_words.all():
+                return rows[:0]
+        above = column.cells(np.maximum(rows - 1, 0))
+        groups = [match[1] or match[2] if (match := re.match(_LABEL, label)) else "" for label in labels]
+        names_group = np.array([bool(group) and group == cell for group, cell in zip(groups, above, strict=True)])
+        is_alone = np.array([not group for group in groups])
+        adds_up = (n_sums > 0) & (2 * n_sums >= n_numbers)
+        if self._job.expected:
+            is_sum = np.array([bool(re.search(f"(?i){_SUM}", label)) for label in labels])
+            is_total = is_sum & adds_up & ((n_sums > 1) | lacks_words | names_group)
+            is_total |= at in self._expected and not self._expected[at].has_levels
+            is_total &= ~np.array([self._is_category(label, at) for label in labels])
+        else:
+            is_unique = np.array([count == 1 for count in map(Counter(labels).get, labels)])
+            is_total = adds_up | names_group | (is_alone & self._are_numeric[at])
+            is_total |= is_alone & is_last & is_unique & (lacks_words | (n_sums > 0))
+        # A label that also stands in a row of data is a category.
+        categories = {label for label, is_so in zip(labels, is_total & ~has_words, strict=True) if not is_so}
+        return rows[[label not in categories for label in labels]]
+
+    def _are_sums(self, column: ChunkedColumn, rows: Array, least_terms: int) -> Array:
+        """Whether each of these rows holds the sum of the other rows above it: all, or since the last of these."""
+        is_term, found = self._is_data.copy(), np.zeros(len(rows), bool)
+        is_term[rows] = False
+        for mark in ".,":
+            own, running, before = [], [], np.zeros((2, 1))
+            for span, cells in column.chunks():
+                values = cells.quantities.numbers(mark).take(cells.codes)
+                terms = np.where(is_term[span] & (np.abs(values) < 1e300), values, 0)
+                sums = np.hstack([before, [terms, terms != 0]]).cumsum(axis=1)
+                inside = rows[(span.start <= rows) & (rows < span.stop)] - span.start
+                own.append(values[inside])
+                running.append(sums[:, inside])
+                before = sums[:, -1:]
+            grand = np.hstack(running)
+            for totals, n_terms in (grand, np.diff(grand, prepend=0)):
+                found |= (n_terms >= least_terms) & np.isclose(totals, np.concatenate(own), rtol=1e-4, atol=0)
+        return found
 
 
 def _first_rows(is_data: Array, count: int) -> Array:
     """Without listing all the rows, which would take eight bytes for each."""
-    size = count
+    size = max(count, 1)
     while len(rows := np.flatnonzero(is_data[:size])) < count and size < len(is_data):
         size *= 4
     return rows[:count]
@@ -97,69 +244,3 @@ def _first_rows(is_data: Array, count: int) -> Array:
 
 def _last_rows(is_data: Array, count: int) -> Array:
     return len(is_data) - 1 - _first_rows(is_data[::-1], count)[::-1]
-
-
-def _repeats_of_header(grid: Grid, is_data: Array) -> Sequence[int] | Array:
-    repeats = grid.rows_holding(grid.names) if len(grid.names) > 1 and any(grid.names) else ()
-    if len(grid.names) < LEAST_TELLING_COLUMNS and len(repeats):
-        others = np.setdiff1d(_first_rows(is_data, 2 * ROWS_TO_JUDGE_BY), repeats)
-        return repeats if any(_is_numeric(column, others) for column in grid.columns) else ()
-    return repeats
-
-
-def _is_note(row: Row) -> bool:
-    return len(row) > 1 and n_filled(row) == 1 and any(re.search(r"\w\W* ", cell) for cell in row[:2])
-
-
-def _is_numeric(column: ChunkedColumn, rows: Array) -> bool:
-    if not column.has_words:
-        return True
-    known = [cell for cell in map(column.cell, rows[:ROWS_TO_JUDGE_BY]) if cell not in unknowns.AMONG_NUMBERS]
-    return 2 * sum(as_number(cell) is not None for cell in known) > len(known)
-
-
-def _holds_units(grid: Grid, rows: Array) -> bool:
-    cells = grid.row(rows[0])
-    if len(cells) < 2 or any(map(is_value, cells)):
-        return False
-    numeric = [_is_numeric(column, rows[1:]) for column in grid.columns]
-    pairs = list(zip(cells, numeric, strict=True))
-    if all(not cell or (is_numeric and cell == "-") for cell, is_numeric in pairs):
-        return "-" in cells and not any(column.holds("-").sum() > 1 for column in grid.columns)
-    return all(is_numeric or _UNIT.fullmatch(cell) for cell, is_numeric in pairs) and any(
-        is_numeric and cell not in unknowns.AMONG_NUMBERS for cell, is_numeric in pairs
-    )
-
-
-def _holds_totals(grid: Grid, row: int, is_above: Array) -> bool:
-    """A word such as "Total" is not enough, since it may be a category, nor is one sum, which may be chance."""
-    cells, above = grid.row(row), _first_rows(is_above, ROWS_TO_JUDGE_BY)
-    words = [at for at, cell in enumerate(cells) if cell not in unknowns.AMONG_NUMBERS and as_number(cell) is None]
-    numbers = [at for at, cell in enumerate(cells) if as_number(cell) is not None]
-    sums = (_is_sum(cells[at], grid.columns[at], is_above) for at in numbers)
-    if not words:
-        return len(numbers) > 1 and len(above) > 5 and all(sums)
-    label, column = cells[words[0]], grid.columns[words[0]]
-    if len(words) > 1 or not _TOTAL.fullmatch(folded(label).rstrip(":")) or column.holds(label).sum() > 1:
-        return False
-    lacks_its_words = any(not cell and not _is_numeric(grid.columns[at], above) for at, cell in enumerate(cells))
-    return _is_numeric(column, above) or lacks_its_words or any(sums)
-
-
-def _is_sum(cell: str, column: ChunkedColumn, is_above: Array) -> bool:
-    total = as_number(cell)
-    assert total is not None
-    added, n_terms = dict.fromkeys(".,", 0.0), dict.fromkeys(".,", 0)
-    for rows, raw in column.chunks():
-        data = raw.data[is_above[rows]]
-        numbers = [as_number(word) for word in raw.words or ()]
-        for mark in ".," if column.has_words else ".":
-            values = np.array([n.value(mark) if n else np.nan for n in numbers]).take(data) if numbers else data
-            is_term = np.abs(values) > 0
-            with np.errstate(all="ignore"):
-                added[mark] += float(values.sum(dtype=np.float64, where=is_term))
-            n_terms[mark] += int(np.count_nonzero(is_term))
-    return any(
-        n_terms[read_with] > 1 and math.isclose(added[read_with], total.value(mark), rel_tol=1e-4)
-        for mark, read_with in zip(".,", ".," if column.has_words else "..", strict=True)
-    )

@@ -9,11 +9,12 @@ from xml.parsers.expat import ExpatError
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from treewright.data.readers.grid import ChunkedColumn, Grid, RawColumn, spelt, trimmed
+from treewright.data.readers.grid import Cells, ChunkedColumn, Grid, spelt, trimmed
 from treewright.data.readers.heading import ROWS_TO_JUDGE_BY, find_heading
 from treewright.data.readers.options import Job
 from treewright.data.readers.sources import DAMAGED_ARCHIVE
-from treewright.data.readers.workbook_limits import check_workbook
+from treewright.data.readers.workbook_xml import Sheet, scanned_sheets
+from treewright.data.schema import Column
 from treewright.data.spelling import matcher
 from treewright.errors import TreewrightError, listing, suggestion
 
@@ -22,9 +23,10 @@ LEAST_SHARE_OF_LARGEST = 0.25
 
 
 def workbook_grid(content: bytes, job: Job) -> Grid:
+    """Read one sheet as a grid, from its header to its last row."""
     try:
-        if content.startswith(b"PK"):
-            check_workbook(zipfile.ZipFile(io.BytesIO(content)), len(content), job.source)
+        is_xlsx = content.startswith(b"PK")
+        scanned = scanned_sheets(zipfile.ZipFile(io.BytesIO(content)), len(content), job.source) if is_xlsx else {}
         sheet = _chosen_sheet(CalamineWorkbook.from_filelike(io.BytesIO(content)), job)
         rows = sheet.to_python(skip_empty_area=False) if sheet.height else []
     except TreewrightError:
@@ -40,12 +42,42 @@ def workbook_grid(content: bytes, job: Job) -> Grid:
     job.form += ["workbook", f"sheet {sheet.name!r}"]
     n_head = (job.options.header or (sheet.start or (0, 0))[0]) + 2 * ROWS_TO_JUDGE_BY
     names, n_above = find_heading([[trimmed(spelt(cell)) for cell in row] for row in rows[:n_head]], job)
+    job.check_target(names)
     _fill_merged(rows, sheet.merged_cell_ranges or (), n_above, len(names))
-    body = rows[n_above:]
-    columns = [ChunkedColumn.whole(RawColumn.of_values([row[at] for row in body])) for at in range(len(names))]
-    grid = Grid([str(name) for name in names], columns, lambda row: f"row {n_above + row + 1}")
-    empty = grid.rows_holding([""] * len(names)).tolist()
-    return Grid(grid.names, columns, grid.place, *(((), empty) if len(names) == 1 else (empty, ())))
+    numbers = [
+        number
+        for number, row in enumerate(rows, 1)
+        if number > n_above and (len(names) == 1 or row.count("") < len(row))
+    ]
+    facts, columns = scanned.get(sheet.name), []
+    for at in range(len(names)):
+        n_percentages = facts.percentages[at + 1] if facts and job.trained_on.has_units else 0
+        columns.append(ChunkedColumn.whole(_cells([rows[number - 1][at] for number in numbers], n_percentages)))
+    if facts:
+        _refuse_uncalculated(facts, names, n_above, job)
+    return Grid(names, columns, numbers.__getitem__)
+
+
+def _cells(values: list[Any], n_percentages: int) -> Cells:
+    """If most numbers are shown as percentages, all are written so, as they are when the sheet is saved as CSV."""
+    texts = [spelt(value) for value in values]
+    numbers = [at for at, value in enumerate(values) if type(value) in (int, float)]
+    for at in numbers if 2 * n_percentages > len(numbers) else ():
+        texts[at] = f"{100 * values[at]:.15g}%"
+    return Cells.of_texts(texts, {texts[at] for at in numbers})
+
+
+def _refuse_uncalculated(sheet: Sheet, names: list[str], n_above: int, job: Job) -> None:
+    """A program that writes a workbook often stores its formulas without their values."""
+    declared = job.declared_kinds(names)
+    for at, name in enumerate(names, 1):
+        said = declared.get(name)
+        is_needed = (isinstance(said, Column) and said.name not in job.unused) if job.expected else said != "ignore"
+        if is_needed and (rows := [row for row in sheet.uncalculated.get(at, ()) if row > n_above]):
+            raise TreewrightError(
+                f"{job.source}, row {rows[0]}: column {name!r} holds a formula with no stored value. Open the workbook "
+                "in a spreadsheet program and save it, which calculates its formulas."
+            )
 
 
 def _fill_merged(rows: list[list[Any]], ranges: Iterable[Any], n_above: int, width: int) -> None:

@@ -11,11 +11,10 @@ import pandas as pd
 
 from treewright.data.frames import pandas_array
 from treewright.data.readers.c45.cases import Cases, parse_cases, parse_chunks
-from treewright.data.readers.c45.names import Names, parse_names
+from treewright.data.readers.c45.names import CASE_WEIGHT, Names, parse_names
 from treewright.data.readers.framing import Frames
 from treewright.data.readers.lines import spans_of_lines
 from treewright.data.readers.options import Job
-from treewright.data.readers.weights import add_weights
 from treewright.data.readers.workspace import Content
 from treewright.errors import TreewrightError
 
@@ -38,7 +37,12 @@ def names_unless_prose(text: str, source: str) -> Names | None:
 def cases_frames(
     content: Content, names: Names, costs: Mapping[tuple[str, str], float], job: Job, is_training: bool
 ) -> Frames:
-    job.form += [f"declared in {names.source}", *["weighted"] * (names.case_weight is not None)]
+    """Read the cases, with their weights and labels. The ``costs`` become one of the job's facts."""
+    job.form.append(f"declared in {names.source}")
+    job.facts["declared"] = [attribute.name for attribute in names.attributes if attribute.form == "listed"]
+    if costs:
+        job.facts["costs"] = {names.target.name: [[*pair, cost] for pair, cost in costs.items()]}
+    job.check_target([names.target.name, *(attribute.name for attribute in names.attributes)])
     fetchers = [job.workspace.keep(cases) for cases in _parsed(content, names, job, is_training)]
     last = fetchers[-1]()
     columns = [last.values(at).column for at in range(len(last.names))]
@@ -51,14 +55,20 @@ def cases_frames(
         }
         frame = pd.DataFrame(arrays, copy=False)
         if cases.given_weights is not None:
-            add_weights(frame, np.nan_to_num(cases.given_weights, nan=mean_weight), job.source)
-        if costs:
-            triples = [[*pair, cost] for pair, cost in costs.items()]
-            frame.attrs.setdefault("treewright", {})["costs"] = {names.target.name: triples}
-        labels = [pd.Index(pandas_array(label), dtype="str", name=label.column.name) for label in cases.labels]
+            add_weights(frame, np.nan_to_num(cases.given_weights, nan=mean_weight), job)
+        labels = [pd.Index(np.asarray(pandas_array(label)), name=label.column.name) for label in cases.labels]
         return frame.set_index(labels) if labels else frame
 
     return lambda: (as_frame(fetch()) for fetch in fetchers)
+
+
+def add_weights(frame: Any, weights: Any, job: Job) -> None:
+    """Put the row weights that a file gives beside its columns before the last one, which is the target."""
+    if CASE_WEIGHT in frame:
+        raise TreewrightError(f"{job.source} has both weights and a column called {CASE_WEIGHT!r}. Rename the column.")
+    frame.insert(frame.shape[1] - 1, CASE_WEIGHT, weights)
+    job.form += ["weighted"] * ("weights" not in job.facts)
+    job.facts["weights"] = CASE_WEIGHT
 
 
 def _parsed(content: Content, names: Names, job: Job, is_training: bool) -> Iterator[Cases]:
