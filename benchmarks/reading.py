@@ -30,6 +30,7 @@ print(peak_bytes(lambda: tw.read(sys.argv[1])))
 def adult(n_rows: int) -> tuple[pd.DataFrame, pd.Series]:
     """Rows drawn from adult, with replacement."""
     X, y = public("adult")
+    X = X.astype(dict.fromkeys(X.select_dtypes("number"), np.int64))
     rows = np.random.default_rng(0).integers(len(X), size=n_rows)
     return X.iloc[rows].reset_index(drop=True), y.iloc[rows].reset_index(drop=True)
 

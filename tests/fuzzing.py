@@ -31,6 +31,7 @@ import treewright as tw
 from treewright.classic import c45_command, c45_rules_command
 from treewright.classic.c45_files import load_rules, load_tree
 from treewright.data.formula import select
+from treewright.data.readers import delimited
 from treewright.data.readers.c45 import cases as c45_cases
 from treewright.data.readers.c45.names import parse_costs, parse_names
 from treewright.data.readers.c45.scanning import scan_cases
@@ -64,6 +65,7 @@ CASES = b"k, hi, 2024/01/02, 2024/01/02 10:00:00, 1.5, a\\, b, 1.\nj, N/A, ?, ?,
 TABLES = [
     b'a,b,c,d\n1,2.5,x,2024-01-31\n2,?,"y, z",2024-02-01\n3,0.5,x,NA\n4,1,X,2024-03-01 10:00\n',
     "Report;;\n\nn;price;day\n;€;\n01;1.234,5 €;31/01/2024\n1;2,5 €;1.2.24\n2;3 €;\nTotal;1.240 €;\n".encode(),
+    b"x,at,y\n0.25,2024-01-31 10:00:00,a\nNA,2024-02-01 11:30:00,b\n1e-3,,a\n",
     b"5.1  3 a\n4.9  4 b\n4.7  ? b\n",
     b"x\ttrue\t5%\ny\tfalse\t(7%)\n",
     b"a,d,m,w\n9:30,1 day 02:00:00,2024-01,5 min\n1:05 PM,1h 30m,Jan 2024,1.5k\n",
@@ -119,6 +121,11 @@ def formula(rng, folder):
 
 
 def csv(rng, folder):
+    with mock.patch.object(delimited, "BYTES_IN_PIECE", rng.choice([1, delimited.BYTES_IN_PIECE])):
+        _read_in_every_way(rng, folder)
+
+
+def _read_in_every_way(rng, folder):
     content = mutated(rng, rng.choice(TABLES))
     path = folder / rng.choice(["t.csv", "t.csv", "t.data"])
     path.write_bytes(mutated(rng, gzip.compress(content, mtime=0)) if rng.random() < 0.03 else content)

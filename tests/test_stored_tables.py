@@ -19,6 +19,7 @@ import treewright as tw
 from treewright.data import blocks
 from treewright.data.formula import select
 from treewright.data.frames import as_frame
+from treewright.data.readers import delimited
 from treewright.data.readers.c45 import cases as c45_cases
 from treewright.data.readers.options import Options
 from treewright.data.reading import read_file
@@ -98,6 +99,8 @@ STYLES = [
     lambda n: f"id{n}",
     lambda n: f"{n // 60}:{n % 60:02}",
     lambda n: f"{n} min",
+    lambda n: f"2024-01-01 {n // 60:02}:{n % 60:02}:00",
+    lambda n: f"2024-01-01T{n // 60:02}:{n % 60:02}+02:00",
     lambda n: f"{1950 + n // 12}-{n % 12 + 1:02}",
     lambda n: str(n % 3),
     lambda _: "",
@@ -132,12 +135,33 @@ OPTIONS = [{}, {}, {}, {"missing": ["oops", "0"]}, {"all_rows": True}, {"percent
 OPTIONS += [{"kinds": {"a": kind}} for kind in ("number", "date", "boolean", "category", "ordered", "text", "ignore")]
 
 
-def test_what_first_appears_in_the_last_chunk_changes_nothing(tmp_path, caplog):
+@pytest.mark.parametrize("large_from", [1, delimited.BYTES_IN_PIECE])
+def test_what_first_appears_in_the_last_chunk_changes_nothing(tmp_path, caplog, monkeypatch, large_from):
+    monkeypatch.setattr(delimited, "BYTES_IN_PIECE", large_from)
+
     @settings(max_examples=int(os.environ.get("N_EXAMPLES", 150)))
     @given(untidy_tables(), st.sampled_from([5, 20]), st.sampled_from(OPTIONS))
     def check(text, n_chunks, options):
         path = written(tmp_path / "t.csv", text)
         assert_stored_as_read(path, tmp_path / "kept", caplog, len(text) // n_chunks + 1, **options)
+
+    check()
+
+
+def test_a_large_file_is_read_as_a_small_one_is(tmp_path, monkeypatch):
+    # Arrow converts the fractions and timestamps of a large file itself.
+    def outcome(large_from, options):
+        monkeypatch.setattr(delimited, "BYTES_IN_PIECE", large_from)
+        try:
+            return tw.read(tmp_path / "t.csv", **options).to_csv()
+        except tw.TreewrightError as error:
+            return str(error)
+
+    @settings(max_examples=int(os.environ.get("N_EXAMPLES", 150)))
+    @given(untidy_tables(), st.sampled_from(OPTIONS))
+    def check(text, options):
+        written(tmp_path / "t.csv", text)
+        assert outcome(1, options) == outcome(10**9, options)
 
     check()
 

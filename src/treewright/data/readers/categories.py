@@ -1,10 +1,13 @@
 """Which words of a column are one category, and in what order categories stand."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
 
+import numpy as np
+
+from treewright.data.readers.grid import ChunkedColumn
 from treewright.data.readers.options import Job
 from treewright.data.spelling import folded, matcher
 
@@ -24,15 +27,17 @@ _SCALES = [
 _LEADING_NUMBER = re.compile(r"([<≤>≥]?)=? ?\$?(-?\d+(?:\.\d+)?)(?![\d,.])")
 
 
-def commonest_spellings(counts: Counter[str], listed: Sequence[str], name: str, job: Job) -> dict[str, str]:
+def commonest_spellings(
+    words: list[str], column: ChunkedColumn, listed: Sequence[str], name: str, job: Job
+) -> dict[str, str]:
     """Map each word that is another category typed differently to the ``listed`` spelling, or else the commonest."""
     if listed:
         match = matcher(listed)
-        spellings = {word: level for word in counts if (level := match(word)) and level != word}
-    elif len(counts) > LEAST_IDENTIFIERS and 2 * counts.total() < 3 * len(counts):
+        spellings = {word: level for word in words if (level := match(word)) and level != word}
+    elif len(words) > LEAST_IDENTIFIERS and 2 * np.count_nonzero(~column.holds("")) < 3 * len(words):
         return {}  # These are identifiers, in which case may matter.
     else:
-        spellings = _merged(counts, name, job)
+        spellings = _merged(words, column, name, job)
     if spellings:
         pairs = ", ".join(f"{word!r} as {spelling!r}" for word, spelling in islice(spellings.items(), 3))
         more = f", and {len(spellings) - 3:,} more alike" if len(spellings) > 3 else ""
@@ -40,17 +45,19 @@ def commonest_spellings(counts: Counter[str], listed: Sequence[str], name: str, 
     return spellings
 
 
-def _merged(counts: Counter[str], name: str, job: Job) -> dict[str, str]:
-    keys = {word: folded(word) for word in counts}
+def _merged(words: list[str], column: ChunkedColumn, name: str, job: Job) -> dict[str, str]:
+    keys = {word: folded(word) for word in words}
     found = set(keys.values())
     if found <= _TRUTHS.keys() and len(found) > len({_TRUTHS[key] for key in found}):
         return {word: _TRUTHS[key] for word, key in keys.items() if word != _TRUTHS[key]}
-    groups = defaultdict(list)
-    for word in counts:
+    if len(found) == len(words):
+        return {}
+    groups, counts = defaultdict(list), column.word_counts()
+    for word in words:
         groups[keys[word]].append(word)
     spellings = {}
-    for key, words in groups.items():
-        commonest, *others = sorted(words, key=lambda word: (-counts[word], word))
+    for key, group in groups.items():
+        commonest, *others = sorted(group, key=lambda word: (-counts[word], word))
         for word in others:
             # Case often does matter in a code of a letter or two (Aa, AA), so there only a rare spelling gives way.
             if len(key) > 2 or key == "no" or counts[commonest] >= (3 if counts[word] == 1 else 10 * counts[word]):

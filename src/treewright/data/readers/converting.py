@@ -37,6 +37,8 @@ class Rule:
 
 def converted(cells: Cells, rule: Rule, missing: Collection[str] = ()) -> Any:
     """Read cells as an array for pandas. A number that is ``missing`` is unknown however it is written."""
+    if cells.values is not None:
+        return _whole_if_possible(cells.values) if rule.kind == "number" else cells.values
     if rule.kind == "number":
         return _numbers(cells, rule, missing).take(cells.codes)
     if rule.kind in ("date", "month"):
@@ -77,6 +79,10 @@ def _numbers(cells: Cells, rule: Rule, missing: Collection[str]) -> Array:
     if rule.power:
         # In binary, 7 / 100 is not the number that 0.07 is read as.
         numbers = np.array([float(f"{number * 10.0**rule.power:.15g}") for number in numbers.tolist()])
-    # Whole numbers become integers, so that 12 and 12.0 give the same classes.
-    are_whole = ((numbers == np.trunc(numbers)) & (np.abs(numbers) < 2**53)).all()
-    return numbers.astype(np.int64) if are_whole else numbers
+    return _whole_if_possible(numbers)
+
+
+def _whole_if_possible(numbers: Array) -> Array:
+    """So that 12 and 12.0 give the same classes. The first few numbers usually settle it."""
+    are_whole = (((some == np.trunc(some)) & (np.abs(some) < 2**53)).all() for some in (numbers[:100], numbers))
+    return numbers.astype(np.int64) if all(are_whole) else numbers

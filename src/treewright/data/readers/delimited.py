@@ -1,12 +1,13 @@
 """CSV files, and those with other separators. Arrow splits them into cells, a piece on each thread."""
 
 import csv
+import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.csv
@@ -16,14 +17,25 @@ from treewright.data.readers.heading import ROWS_TO_JUDGE_BY, find_heading
 from treewright.data.readers.lines import MOST_LINE_BYTES, count_line_ends, spans_of_lines, whole_lines
 from treewright.data.readers.options import Job
 from treewright.data.readers.separators import LAYOUTS, find_quote, find_separator, first_line_if_directive
-from treewright.data.readers.shapes import is_number
-from treewright.data.readers.tidying import FOOTNOTE, MOST_ROWS_BELOW
+from treewright.data.readers.shapes import UNKNOWN_WORDS, is_number
+from treewright.data.readers.tidying import FOOTNOTE, MOST_ROWS_BELOW, are_row_labels
 from treewright.data.readers.workspace import Content
+from treewright.data.schema import Column
+from treewright.data.spelling import matcher
 from treewright.errors import TreewrightError, counted
 
 BYTES_IN_PIECE = 1 << 22
 LEAST_ROWS_IN_PIECE = 2000
 _WORDS = pa.dictionary(pa.int32(), pa.string())
+# Cells that Arrow reads as we do, and that leave nothing in doubt: no leading zeros, and not all like 1.234.
+_FRACTIONS = r"(?=(?s:.*?)^(?!-?[1-9]\d{0,2}_\d{3}$).*_)(?:-?(?:0|[1-9]\d*+)(?:_\d++)?(?:[eE][-+]?\d++)?\n)++"
+_MOMENTS = r"(?:\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?_\n)++"
+_TYPES = [
+    ("number", _FRACTIONS.replace("_", r"\."), pa.float64(), "0.5"),
+    ("number", _FRACTIONS.replace("_", ","), pa.float64(), "0,5"),
+    ("date", _MOMENTS.replace("_", ""), pa.timestamp("us"), "2000-01-01"),
+    ("date", _MOMENTS.replace("_", r"(?:Z|[-+]\d\d:\d\d)"), pa.timestamp("us", "UTC"), "2000-01-01"),
+]
 
 csv.field_size_limit(max(csv.field_size_limit(), MOST_LINE_BYTES))
 
@@ -35,6 +47,19 @@ class Record(NamedTuple):
     start: int
     stop: int
     problem: str = ""
+
+
+class Plan(NamedTuple):
+    """What the first rows promise. Most have ``n_cells``, of which those beyond the table's ``width`` are empty.
+
+    Arrow converts the ``typed`` columns, each given with its type and an example, in which ``unknown`` cells may occur.
+    """
+
+    width: int
+    n_cells: int
+    typed: Mapping[int, tuple[Any, str]] = {}
+    decimal: str = "."
+    unknown: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -111,7 +136,10 @@ def delimited_grid(content: Content, job: Job, usually_has_names: bool = True) -
     if n_cells == len(names) + 1 and _has_row_names(text, start, sample):
         names.insert(0, "")
     job.check_target(names)
-    pieces = _pieces(text, start, len(names), n_cells, job)
+    plan = _plan(names, n_cells, sample if len(content) > BYTES_IN_PIECE else [], job)
+    pieces = _pieces(text, start, plan, job)
+    job.used |= plan.unknown & {"NA"} if pieces else set()
+    pieces = pieces or _pieces(text, start, Plan(len(names), n_cells), job)
     starts = [0, *accumulate(piece.n_rows for piece in pieces)]
     places = [piece.start for piece in pieces]
 
@@ -158,18 +186,43 @@ def _has_row_names(text: Text, start: int, sample: list[list[str]]) -> bool:
     return are_labels and is_full and len(set(labels)) == len(labels) > 1
 
 
-def _pieces(text: Text, start: int, width: int, n_cells: int, job: Job) -> list[Piece]:
-    """Most rows have ``n_cells``, of which those beyond the table's ``width`` are empty."""
+def _plan(names: list[str], n_cells: int, sample: list[list[str]], job: Job) -> Plan:
+    """Fractions and timestamps are nearly all different, so it is slow to list them as words.
+
+    The last column is always read as words, which show whether a piece ends within quotation marks.
+    """
+    declared = job.kinds_in_file | job.declared_kinds(names) | dict.fromkeys(map(matcher(names), job.keys), "text")
+    typed, unknown, decimal = {}, {""}, job.options.decimal
+    for at, (name, *cells) in enumerate(zip(names[:-1], *sample, strict=False) if not job.options.missing else ()):
+        if isinstance(said := declared.get(name), Column):
+            said = said.kind if said.form == "plain" and said.unit != "%" and said.name not in job.unused else "text"
+        lines = "".join(f"{cell}\n" for cell in cells if cell not in UNKNOWN_WORDS and cell != "NA")
+        for kind, pattern, arrow_type, example in _TYPES if at or not are_row_labels(name) else ():
+            mark = example[1] if kind == "number" else decimal
+            if said in (None, kind) and decimal in (None, mark) and re.fullmatch(pattern, lines, re.ASCII | re.M):
+                typed[at], decimal = (arrow_type, example), mark
+                unknown |= {cell for cell in cells if cell in UNKNOWN_WORDS or cell == "NA"}
+    return Plan(len(names), n_cells, typed, decimal or ".", frozenset(unknown))
+
+
+def _pieces(text: Text, start: int, plan: Plan, job: Job) -> list[Piece]:
+    """Split the rows into cells. Give nothing if some piece cannot be read with the plan's types."""
     end = len(text.content)
     while end > start and text.content[end - 1] in b"\r\n":
         end -= 1
-    size = job.workspace.chunk_bytes or max(BYTES_IN_PIECE, 4 * width * LEAST_ROWS_IN_PIECE)
+    size = job.workspace.chunk_bytes or max(BYTES_IN_PIECE, 4 * plan.width * LEAST_ROWS_IN_PIECE)
     spans = list(spans_of_lines(text.content, start, end, size)) or [(start, start)]
+    has_failed = False
 
     def read(span: tuple[int, int]) -> Piece:
+        nonlocal has_failed
         piece = Piece(*span)
-        columns = _split_regular(text, piece, width, n_cells) or _split_irregular(text, piece, width)
-        piece.n_rows, piece.columns = len(columns[0].codes), [job.workspace.keep(cells) for cells in columns]
+        columns = None if has_failed else _split_regular(text, piece, plan)
+        if columns or not plan.typed:
+            columns = columns or _split_irregular(text, piece, plan.width)
+            piece.n_rows, piece.columns = len(columns[0].codes), [job.workspace.keep(cells) for cells in columns]
+        else:
+            has_failed = True
         return piece
 
     with job.workspace.runner(len(text.content)) as runner:
@@ -178,14 +231,16 @@ def _pieces(text: Text, start: int, width: int, n_cells: int, job: Job) -> list[
         # A line break within quotation marks ends no row, so the piece before this one may have run on into it.
         if (reached := pieces[index - 1].stop) > first:
             pieces[index] = read((reached, max(reached, stop)))
-    return pieces
+    return [] if has_failed else pieces
 
 
-def _split_regular(text: Text, piece: Piece, width: int, n_cells: int) -> list[Cells] | None:
+def _split_regular(text: Text, piece: Piece, plan: Plan) -> list[Cells] | None:
     """Split a piece with Arrow, unless its rows differ in length or it ends within quotation marks."""
+    width, n_cells = plan.width, plan.n_cells
     lines = b"".join([memoryview(text.content)[piece.start : piece.stop], b"\n"])
     lines = lines[:-1] if width == 1 and lines[-2:-1] in b"\r\n" else lines
     has_quotes, names = text.quote.encode() in lines, [str(at) for at in range(n_cells)]
+    types = dict.fromkeys(names, _WORDS) | {str(at): arrow_type for at, (arrow_type, _) in plan.typed.items()}
     try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer(lines),
@@ -197,13 +252,24 @@ def _split_regular(text: Text, piece: Piece, width: int, n_cells: int) -> list[C
                 newlines_in_values=has_quotes,
                 ignore_empty_lines=width > 1,
             ),
-            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, _WORDS)),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False, column_types=types, decimal_point=plan.decimal, null_values=list(plan.unknown)
+            ),
         )
     except pa.ArrowInvalid:
         return None
-    if not table.num_rows or (has_quotes and table.column(n_cells - 1)[-1].as_py().endswith("\n")):
+    if (
+        not table.num_rows
+        or table.column(0).num_chunks > 1
+        or (has_quotes and table.column(n_cells - 1)[-1].as_py().endswith("\n"))
+    ):
         return None
-    columns = [Cells.of_dictionary(column.combine_chunks()) for column in table.columns]
+    columns = [
+        Cells.of_values(column.to_numpy(), plan.typed[at][1])
+        if at in plan.typed
+        else Cells.of_dictionary(column.chunk(0))
+        for at, column in enumerate(table.columns)
+    ]
     # Arrow takes a quotation mark after a space as part of the value.
     if (
         has_quotes

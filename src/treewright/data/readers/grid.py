@@ -48,12 +48,14 @@ class Cells:
     """Some rows of one column. ``codes`` are positions in ``words``, an Arrow array in which "" is an empty cell.
 
     The words are in order of first appearance, and each is used. One may be listed several times.
-    ``stored`` lists those that the file holds as numbers.
+    ``stored`` lists those that the file holds as numbers. If Arrow has converted the cells already, these are the
+    ``values``, and the words are only an example of them and "".
     """
 
     codes: Array
     words: Any
     stored: Any = None
+    values: Array | None = None
 
     @classmethod
     def of_dictionary(cls, array: Any) -> Self:
@@ -62,6 +64,11 @@ class Cells:
         if not (text := bytes_of(words)[1].tobytes()).isascii() or b"\0" in text or b"=" in text:
             words = rewritten(words, _NEEDS_CLEANING, trimmed)
         return cls(array.indices.to_numpy(), pc.utf8_trim_whitespace(words))
+
+    @classmethod
+    def of_values(cls, values: Array, example: str) -> Self:
+        """Take numbers or dates that were all written like the example."""
+        return cls(np.isnan(values).view(np.int8), pa.array([example, ""], TEXT), values=values)
 
     @classmethod
     def of_texts(cls, texts: Sequence[str], stored: Collection[str] = ()) -> Self:
@@ -79,9 +86,13 @@ class Cells:
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """Put the pieces of a column of text together."""
-        firsts = accumulate((len(part.words) for part in parts), initial=0)
-        codes = [part.codes + first for part, first in zip(parts, firsts, strict=False)]
-        return cls(np.concatenate(codes), pa.concat_arrays([part.words for part in parts]))
+        if values := [part.values for part in parts if part.values is not None]:
+            return cls.of_values(np.concatenate(values), parts[0].words[0].as_py())
+        codes, n_rows, n_words = np.empty(sum(len(part.codes) for part in parts), np.int32), 0, 0
+        for part in parts:
+            np.add(part.codes, n_words, out=codes[n_rows : n_rows + len(part.codes)])
+            n_rows, n_words = n_rows + len(part.codes), n_words + len(part.words)
+        return cls(codes, pa.concat_arrays([part.words for part in parts]))
 
     @cached_property
     def counts(self) -> Array:
@@ -92,6 +103,18 @@ class Cells:
     def quantities(self) -> Quantities:
         """The words as numbers, dates and times."""
         return Quantities(self.words, self.stored)
+
+    def texts(self, rows: Array) -> list[str]:
+        """The texts in some rows."""
+        if self.values is not None:
+            return [spelt(value) for value in self.values[rows].tolist()]
+        return self.words.take(self.codes[rows]).to_pylist()
+
+    def numbers(self, mark: str) -> Array:
+        """The number in each row, or NaN."""
+        if self.values is not None and self.values.dtype.kind == "f":
+            return self.values
+        return self.quantities.numbers(mark).take(self.codes)
 
     def among(self, words: Collection[str]) -> Array:
         """Which words are among these."""
@@ -108,6 +131,8 @@ class Cells:
 
     def take(self, is_kept: Array) -> Self:
         """Keep some of the rows."""
+        if self.values is not None:
+            return replace(self, codes=self.codes[is_kept], values=self.values[is_kept])
         codes, used = pd.factorize(self.codes[is_kept])
         return replace(self, codes=codes, words=self.words.take(used))
 
@@ -159,15 +184,12 @@ class ChunkedColumn:
         """The texts in some rows, which are in order."""
         found, bounds = [], np.searchsorted(rows, self.starts)
         for index in np.flatnonzero(np.diff(bounds)).tolist():
-            cells, inside = self.chunk(index), rows[bounds[index] : bounds[index + 1]] - self.starts[index]
-            found += cells.words.take(cells.codes[inside]).to_pylist()
+            found += self.chunk(index).texts(rows[bounds[index] : bounds[index + 1]] - self.starts[index])
         return found
 
     def cell(self, row: int) -> str:
         """The text in one row."""
-        index = bisect_right(self.starts, row) - 1
-        cells = self.chunk(index)
-        return cells.words[cells.codes[row - self.starts[index]]].as_py()
+        return self.cells(np.array([row]))[0]
 
     def rows_of(self, choice: Choice) -> Array:
         """Whether each row holds one of the chosen words."""

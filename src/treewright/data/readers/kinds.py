@@ -113,7 +113,7 @@ def decide(surveys: list[Survey], job: Job) -> list[Rule]:
     """Settle each column's rule. What one leaves open, such as the decimal mark, the others may settle."""
     kinds = [survey.given_kind or _guessed_kind(survey) for survey in surveys]
     shown = [_habits(survey) if kind in QUANTITIES else set() for survey, kind in zip(surveys, kinds, strict=True)]
-    in_file, rules = set().union(*shown), []
+    in_file, rules = job.used.union(*shown), []
     for survey, kind, own in zip(surveys, kinds, shown, strict=True):
         if kind in QUANTITIES:
             try:
@@ -130,7 +130,7 @@ def decide(surveys: list[Survey], job: Job) -> list[Rule]:
             rules.append(Rule(kind))
         else:
             rules.append(Rule(kind) if kind == "text" else _category_rule(survey, kind, in_file, survey is surveys[-1]))
-        job.used |= own - {"NA"}
+        job.used |= own
     for habit in ("decimal", "date_order"):
         if said := getattr(job.options, habit):
             job.used = job.used - set(HABIT_CHOICES[habit]) | {said}
@@ -204,13 +204,14 @@ def _are_terms(survey: Survey) -> bool:
 
 def _are_codes(survey: Survey) -> bool:
     """Whole numbers with leading zeros are codes, unless they are only padded: amounts, which start from zero."""
+    if survey.count(lambda look: look.has("number") and not look.has("digits")):
+        return False
     if not survey.has("padded"):
         long = survey.distinct(lambda look: look.has("long"))
         return len(set(map(float, long))) < len(long)
     digits = survey.distinct(lambda look: look.has("digits"))
     values = {word.lstrip("0") for word in digits}
-    has_fractions = survey.count(lambda look: look.has("number") and not look.has("digits"))
-    are_codes = not has_fractions and (len(values) < len(digits) or "" not in values)
+    are_codes = len(values) < len(digits) or "" not in values
     taken, other = ("codes", "number") if are_codes else ("numbers", "category")
     override = survey.job.options.spell_kind("NAME", other)
     survey.note(f"values with leading zeros are taken as {taken}. {override} says otherwise.")
@@ -362,24 +363,22 @@ def _century(survey: Survey, order: str) -> int:
 
 def _category_rule(survey: Survey, kind: str, in_file: set[str], is_last: bool) -> Rule:
     """NA is unknown in every column of a file that writes unknown quantities so, and otherwise in none."""
-    job, counts = survey.job, survey.column.word_counts()
-    unknown = UNKNOWN_WORDS | {"NA"} if "NA" in in_file and not counts.keys() & _PLACES else UNKNOWN_WORDS
-    order = job.order_of(survey.name)
-    unknown -= set(order)
-    if words := sorted(unknown.difference(["", "?"]) & counts.keys()):
-        survey.note(f"{listing(words)} is taken as unknown. {job.options.spell_kind('NAME', 'text')} keeps it.")
-    if "NA" in counts and "NA" not in unknown and not order:
+    job, order = survey.job, survey.job.order_of(survey.name)
+    words = survey.sample if len(survey.sample) < WORDS_TO_JUDGE_BY else survey.column.distinct()
+    unknown = UNKNOWN_WORDS.union(["NA"] * ("NA" in in_file and _PLACES.isdisjoint(words))).difference(order)
+    if found := sorted(unknown.intersection(words) - {"", "?"}):
+        survey.note(f"{listing(found)} is taken as unknown. {job.options.spell_kind('NAME', 'text')} keeps it.")
+    words = [word for word in words if word not in unknown]
+    if "NA" in words and not order:
         survey.note(f"'NA' is taken as a category. {job.options.spell('missing', 'NA')} makes it unknown.")
-    for word in unknown:
-        del counts[word]
-    spellings = commonest_spellings(counts, order, survey.name, job)
+    spellings = commonest_spellings(words, survey.column, order, survey.name, job)
     # As C4.5 allows, some of the UCI repository's files end every row with a period.
-    if is_last and job.rows_may_end_in_periods and counts and all(word[1:].endswith(".") for word in counts):
+    if is_last and job.rows_may_end_in_periods and words and all(word[1:].endswith(".") for word in words):
         survey.note("dropped the period that ends each row.")
-        spellings = {word: spellings.get(word, word)[:-1] for word in counts}
+        spellings = {word: spellings.get(word, word)[:-1] for word in words}
     spellings = {word: "" if level in unknown else level for word, level in spellings.items()}
     rule = Rule("text", spellings=spellings | dict.fromkeys(unknown, ""))
-    return _ordered(survey, rule, {word: spellings.get(word, word) for word in counts}) if kind == "ordered" else rule
+    return _ordered(survey, rule, {word: spellings.get(word, word) for word in words}) if kind == "ordered" else rule
 
 
 def _ordered(survey: Survey, rule: Rule, levels: Mapping[str, str]) -> Rule:

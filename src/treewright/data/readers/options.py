@@ -96,8 +96,8 @@ def _for_shell(value: object) -> str:
 class Job:
     """The reading of one file. ``expected`` are a fitted model's columns, of which it never tests the ``unused``.
 
-    The ``keys`` are kept as written. ``layout`` is the separator's name, ``used`` gathers the decimal marks and date
-    orders that were applied, and ``facts`` what the frame is to carry in its ``attrs``.
+    The ``keys`` are kept as written. ``layout`` is the separator's name, ``used`` gathers the decimal marks, date
+    orders and use of NA that the file shows, and ``facts`` what the frame is to carry in its ``attrs``.
     """
 
     source: str

@@ -10,6 +10,8 @@ from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
+
 from treewright.data.readers.lines import check_line_lengths
 from treewright.data.readers.options import Job
 from treewright.data.readers.workspace import BYTES_IN_BLOCK, Content, blocks_from, stream_of
@@ -100,7 +102,8 @@ def as_utf8(content: Content, job: Job) -> Content:
         raise TreewrightError(f"{job.source} is not a text file. Save the table as CSV, .xlsx or Parquet.")
     try:
         if encoding in ("ascii", "utf-8") and content[:3] != codecs.BOM_UTF8:
-            for _ in _decoded(content, "utf-8"):
+            is_ascii = np.frombuffer(content, np.uint8).max(initial=0) < 128
+            for _ in () if is_ascii else _decoded(content, "utf-8"):
                 pass  # There is nothing to convert, but a fault must be found.
         else:
             texts = _decoded(content, encoding)

@@ -176,43 +176,45 @@ class _Rows:
 
     def _labelled_totals(self, at: int) -> Array:
         """A word such as "Total" is not enough, since it may be a category, nor is one sum, which may be chance."""
-        grid, column = self._grid, self._grid.columns[at]
+        column = self._grid.columns[at]
         rows = np.flatnonzero(column.rows_of(lambda cells: cells.matching(_LABEL)) & self._is_data)
         if not len(rows) or 2 * len(rows) > len(self._is_data):
             return rows[:0]
-        is_last = (rows == _last_rows(self._is_data, len(rows))) & (rows > 1)
-        labels = column.cells(rows)
-        n_numbers, n_sums = np.zeros((2, len(rows)), np.intp)
-        has_words, lacks_words = np.zeros((2, len(rows)), bool)
-        for other, (own, is_numeric) in enumerate(zip(grid.columns, self._are_numeric, strict=True)):
-            cells = own.cells(rows) if other != at else labels
-            if other != at and is_numeric:
-                n_numbers += np.array(["number" in traits_of(cell) for cell in cells])
-                n_sums += self._are_sums(own, rows, 2)
-            elif other != at:
-                # A subtotal may repeat its group's name in a column before its own.
-                is_group = np.equal(cells, own.cells(np.maximum(rows - 1, 0))) & (other < at)
-                has_words |= ~np.isin(cells, list(UNKNOWN_VALUES)) & ~is_group
-                lacks_words |= np.equal(cells, "")
-            if has_words.all():
-                return rows[:0]
-        above = column.cells(np.maximum(rows - 1, 0))
-        groups = [match[1] or match[2] if (match := re.match(_LABEL, label)) else "" for label in labels]
-        names_group = np.array([bool(group) and group == cell for group, cell in zip(groups, above, strict=True)])
-        is_alone = np.array([not group for group in groups])
-        adds_up = (n_sums > 0) & (2 * n_sums >= n_numbers)
+        labels, above = column.cells(rows), column.cells(np.maximum(rows - 1, 0))
+        n_numbers, n_sums, has_words, lacks_words = self._beside_labels(rows, at)
+        groups = np.array([((found := re.match(_LABEL, label)) and (found[1] or found[2])) or "" for label in labels])
+        names_group, adds_up = (groups != "") & (groups == np.array(above)), (n_sums > 0) & (2 * n_sums >= n_numbers)
         if self._job.expected:
-            is_sum = np.array([bool(re.search(f"(?i){_SUM}", label)) for label in labels])
-            is_total = is_sum & adds_up & ((n_sums > 1) | lacks_words | names_group)
+            says_sum = np.array([bool(re.search(f"(?i){_SUM}", label)) for label in labels])
+            is_total = says_sum & adds_up & ((n_sums > 1) | lacks_words | names_group)
             is_total |= at in self._expected and not self._expected[at].has_levels
-            is_total &= ~np.array([self._is_category(label, at) for label in labels])
         else:
-            is_unique = np.array([count == 1 for count in map(Counter(labels).get, labels)])
-            is_total = adds_up | names_group | (is_alone & self._are_numeric[at])
-            is_total |= is_alone & is_last & is_unique & (lacks_words | (n_sums > 0))
+            is_last = (rows == _last_rows(self._is_data, len(rows))) & (rows > 1)
+            is_total = adds_up | names_group
+            is_total |= (groups == "") & (self._are_numeric[at] | is_last & (lacks_words | (n_sums > 0)))
         # A label that also stands in a row of data is a category.
         categories = {label for label, is_so in zip(labels, is_total & ~has_words, strict=True) if not is_so}
-        return rows[[label not in categories for label in labels]]
+        totals = {label for label in set(labels) - categories if not self._is_category(label, at)}
+        return rows[[label in totals for label in labels]]
+
+    def _beside_labels(self, rows: Array, at: int) -> tuple[Array, Array, Array, Array]:
+        """In the other columns of each row: how many numbers and sums, and whether a word is there or is missing."""
+        (n_numbers, n_sums), (has_words, lacks_words) = np.zeros((2, len(rows)), int), np.zeros((2, len(rows)), bool)
+        # Words come first, since they usually settle it.
+        for other in sorted(set(range(len(self._grid.names))) - {at}, key=self._are_numeric.__getitem__):
+            if has_words.all():
+                break
+            column = self._grid.columns[other]
+            cells = np.array(column.cells(rows), object)
+            if self._are_numeric[other]:
+                n_numbers += ["number" in traits_of(cell) for cell in cells]
+                n_sums += self._are_sums(column, rows, 2)
+            else:
+                # A subtotal may repeat its group's name in a column before its own.
+                is_group = (other < at) & (cells == np.array(column.cells(np.maximum(rows - 1, 0)), object))
+                has_words |= np.array([cell not in UNKNOWN_VALUES for cell in cells]) & ~is_group
+                lacks_words |= cells == ""
+        return n_numbers, n_sums, has_words, lacks_words
 
     def _are_sums(self, column: ChunkedColumn, rows: Array, least_terms: int) -> Array:
         """Whether each of these rows holds the sum of the other rows above it: all, or since the last of these."""
@@ -221,7 +223,7 @@ class _Rows:
         for mark in ".,":
             own, running, before = [], [], np.zeros((2, 1))
             for span, cells in column.chunks():
-                values = cells.quantities.numbers(mark).take(cells.codes)
+                values = cells.numbers(mark)
                 terms = np.where(is_term[span] & (np.abs(values) < 1e300), values, 0)
                 sums = np.hstack([before, [terms, terms != 0]]).cumsum(axis=1)
                 inside = rows[(span.start <= rows) & (rows < span.stop)] - span.start
