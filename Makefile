@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+LOWEST := build/lowest
+PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test docs bench fuzz
+.PHONY: demo test test-lowest docs bench fuzz
 
 demo: $(VENV)/.base
 	mkdir -p build
@@ -15,7 +17,13 @@ test: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest $(PARALLEL)
+
+# The tests that lean most on other libraries. Of the estimators, which share their code, CART's stand for all.
+test-lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/pytest $(PARALLEL) --disable-warnings tests/test_reading*.py tests/test_names_files.py \
+		tests/test_tables.py tests/test_prediction_files.py tests/test_plots.py tests/test_estimators.py \
+		-k "not test_estimators or (scikit_learns and cart)"
 
 # The variable hides the theme's notice that its support ends in May 2027. Warnings about the site still fail it.
 docs: $(VENV)/.docs
@@ -36,4 +44,12 @@ $(VENV)/.base: pyproject.toml | $(BIN)/python
 
 $(VENV)/.dev $(VENV)/.docs $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+# Each dependency is held to its floor in pyproject.toml: pandas>=2.2 becomes pandas==2.2.*.
+$(LOWEST)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	sed -nE '/^dependencies/,/^]/s/^ *"([a-z-]+)>=([0-9.]+).*/\1==\2.*/p' pyproject.toml > $(LOWEST)/floors.txt
+	$(LOWEST)/bin/python -m pip install --quiet --no-compile --only-binary :all: --constraint $(LOWEST)/floors.txt \
+		--editable ".[stats]" duckdb hypothesis openpyxl polars pytest pytest-xdist
 	touch $@

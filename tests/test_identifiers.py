@@ -141,3 +141,17 @@ def test_in_an_array_an_identifier_keeps_its_place(tmp_path):
     model.save(tmp_path / "model.json")
     assert "patient-" not in (tmp_path / "model.json").read_text()
     assert list(model.predict(cells[:, :2])) == list(tw.fit("x2 ~ x1", cells, "cart").predict(cells[:, 1:2]))
+
+
+@pytest.mark.parametrize("options", ["", "--holdout 0.3", "--memory-limit 1MB"])
+@pytest.mark.parametrize("name", ["towns.arff", "towns.data"])
+def test_a_column_that_is_declared_with_its_values_stays(run, name, options):
+    towns = ",".join(f"t{n}" for n in range(30))
+    rows = "".join(f"t{n},p{n},{n % 4},{'ab'[n % 2]}\n" for n in range(30))
+    kinds = {"town": f"{{{towns}}}", "who": "string", "x": "real", "y": "{a,b}"}
+    heading = "".join(f"@attribute {column} {kind}\n" for column, kind in kinds.items())
+    Path("towns.arff").write_text(f"@relation towns\n{heading}@data\n{rows}")
+    Path("towns.names").write_text(f"a, b.\ntown: {towns}.\nwho: discrete 30.\nx: continuous.\n")
+    Path("towns.data").write_text(rows)
+    run(f"fit {name} --learner cart {options} -o model.json")
+    assert saved_columns() == ["town", "x"]

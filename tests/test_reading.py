@@ -44,7 +44,7 @@ def zipped(**members):
 @pytest.mark.parametrize("separator", [",", ";", "\t", "|"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_csv_comes_back_as_it_was_written(tmp_path, separator, encoding):
-    frame = random_table(0, 50, unknown=0.1).assign(day=pd.date_range("2024-01-30", periods=50), größe="高")
+    frame = random_table(0, 50, unknown=0.1).assign(day=pd.date_range("2024-01-30", periods=50, unit="us"), größe="高")
     frame.to_csv(tmp_path / "t.csv", sep=separator, encoding=encoding, index=False)
     pd.testing.assert_frame_equal(tw.read(tmp_path / "t.csv"), frame, check_exact=True)
 
@@ -72,7 +72,7 @@ def formatted(frame, style, marks=",."):
 
 def in_other_case(frame):
     changed = frame.copy()
-    for name in frame.select_dtypes("str"):
+    for name in frame.select_dtypes(exclude=["number", "bool", "boolean", "category", "datetime"]):
         row = (frame[name] == frame[name].mode()[0]).idxmax()
         changed.loc[row, name] = frame.loc[row, name].swapcase()
     return csv_of(changed)

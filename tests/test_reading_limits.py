@@ -1,6 +1,7 @@
 """Small files that describe vast tables, each read in a process with a cap on its memory and its time."""
 
 import gzip
+import inspect
 import io
 import subprocess
 import sys
@@ -71,7 +72,10 @@ def files():
     yield "read", crafted(SMALL, after="<mergeCells>" + '<mergeCell ref="A2:A1048576"/>' * 10**5 + "</mergeCells>")
     yield "read", crafted(SMALL, count=4 * 10**9)
     yield "unpacks to over", gzip.compress(bytes(1 << 20)) * 5000
-    yield "unpacks to over", parquet(np.zeros(10**7, np.int8), 30, max_rows_per_page=10**7)
+    # Older versions of pyarrow put no limit on the rows of a page, and have no option for it.
+    has_limit = "max_rows_per_page" in inspect.signature(pq.ParquetWriter).parameters
+    one_page = {"max_rows_per_page": 10**7} if has_limit else {}
+    yield "unpacks to over", parquet(np.zeros(10**7, np.int8), 30, **one_page)
     yield "unpacks to over", parquet(repeated("x" * 10**6, 10**6), store_schema=False)
     yield "unpacks to over", parquet(pa.array(["x" * 10**7]), 300, use_dictionary=False, write_statistics=False)
     nested = pa.ListArray.from_arrays([0, 10**6], repeated("x" * 10**6, 10**6))

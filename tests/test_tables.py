@@ -113,3 +113,10 @@ def test_split_deals_every_row_once_and_keeps_the_type(convert):
     assert type(train) is type(test) is type(data)
     assert sorted([*np.asarray(train["row"]), *np.asarray(test["row"])]) == list(range(150))
     assert np.unique(np.asarray(test["Species"]), return_counts=True)[1].tolist() == [15, 15, 15]
+
+
+def test_dates_beyond_the_range_of_nanoseconds_are_learned_and_matched():
+    ends = [datetime.date(1600, 1, 1), datetime.date(2024, 1, 1), datetime.date(9999, 12, 31)]
+    model = tw.fit("y ~ .", {"end": ends * 5, "y": ["old", "ended", "open"] * 5}, "id3")
+    assert list(model.predict({"end": ends})) == ["old", "ended", "open"]
+    assert list(model.predict({"end": [str(end) for end in ends]})) == ["old", "ended", "open"]

@@ -34,3 +34,5 @@ jobs:
       - if: runner.os == 'Linux'
         run: ruff check . && ruff format --check . && mypy && lint-imports
       - run: python -m pytest
+      - if: runner.os == 'Linux' && matrix.python == '3.11'
+        run: make test-lowest

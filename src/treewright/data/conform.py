@@ -4,6 +4,8 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import reduce
 from typing import Any
 
@@ -200,7 +202,13 @@ def _parsed(texts: Sequence[str], column: Column) -> Array:
 
         dated = [text if re.match(r"\s*\d{4}", text) else "" for text in texts]
         moments = pd.to_datetime(dated, format="ISO8601", errors="coerce", utc=True)
-        return dates(column.name, moments.tz_localize(None).to_numpy()).data
+        seconds = dates(column.name, moments.tz_localize(None).to_numpy()).data
+        # pandas 2 parses no date beyond 2262, and 9999-12-31 often stands for "no end".
+        for at in np.flatnonzero(np.isnan(seconds)):
+            with suppress(ValueError):
+                moment = datetime.fromisoformat(dated[at].strip())
+                seconds[at] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return seconds
 
     def number(text: str) -> float | None:
         if column.form != "plain" and (clock := _CLOCK.fullmatch(text.strip())):

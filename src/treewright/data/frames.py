@@ -36,6 +36,10 @@ class _Date(Enum):
     __str__ = __repr__
 
 
+class SparseInputError(TreewrightError, TypeError):
+    """A sparse matrix was given. scikit-learn expects a ``TypeError`` from an estimator that takes none."""
+
+
 class Frame(ABC):
     """A table whose columns are converted only when asked for."""
 
@@ -82,7 +86,7 @@ def as_frame(data: Any) -> Frame:
     if (frame := _through_narwhals(data)) is not None and hasattr(frame, "columns"):
         return _NarwhalsFrame(frame)
     if hasattr(data, "toarray"):
-        raise TreewrightError("Sparse matrices are not supported. Pass X.toarray(), or the table before encoding.")
+        raise SparseInputError("Sparse matrices are not supported. Pass X.toarray(), or the table before encoding.")
     array = as_array(data)
     if array.dtype.names:
         return ColumnsFrame([series_values(array[name], name) for name in array.dtype.names], len(array))
@@ -269,7 +273,8 @@ def _object_dates(distinct: Array, name: str) -> Values:
     """With an unknown at the end."""
     import pandas as pd
 
-    return dates(name, pd.to_datetime([*distinct, None], utc=True).tz_localize(None).to_numpy())
+    # Without a unit, pandas 2 would count nanoseconds, which end in 2262.
+    return dates(name, pd.DatetimeIndex([*distinct, None], dtype="datetime64[us, UTC]").tz_localize(None).to_numpy())
 
 
 def _numbers(distinct: Array, then_unknown: bool) -> Array:

@@ -17,8 +17,7 @@ class SomeRows(Frame):
     """Some of the rows of another frame. With a ``runner``, a column is copied within its budget."""
 
     def __init__(self, whole: Frame, rows: Array, runner: Runner | None = None) -> None:
-        super().__init__(whole.names if whole.named else range(len(whole.names)), len(rows))
-        self.weights_name, self.costs, self.habits = whole.weights_name, whole.costs, whole.habits
+        vars(self).update(vars(whole), n_rows=len(rows))
         self._whole, self._rows, self._runner = whole, rows, runner
 
     def values(self, position: int) -> Values:
