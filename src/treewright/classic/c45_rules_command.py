@@ -15,7 +15,7 @@ from treewright.errors import TreewrightError
 from treewright.evaluation.confusion import Truth
 from treewright.files import replacing
 from treewright.learn.c45_rules.catalog import Catalog
-from treewright.learn.c45_rules.coverage import Coverage
+from treewright.learn.c45_rules.coverage import ConditionBits
 from treewright.learn.c45_rules.fit import RuleList, rule_lists
 from treewright.learn.c45_rules.ordering import CoveredRows, RuleListScorer
 from treewright.learn.c45_rules.settings import C45RulesSettings
@@ -117,6 +117,6 @@ def _test_evaluation(
     lists: list[RuleList], catalog: Catalog, test: Frame, schema: Schema, runner: Runner
 ) -> Iterator[str]:
     values, truth = encoded_test(test, schema, runner)
-    rows = CoveredRows(Coverage(catalog.conditions, schema, values, runner), truth.labels, np.ones(test.n_rows))
+    rows = CoveredRows(ConditionBits(catalog.conditions, schema, values, runner), truth.labels, np.ones(test.n_rows))
     rounds = [[RuleListScorer(each.kept, each.default, rows, runner).scores(each.kept)] for each in lists]
     return c45_rules_report.evaluation(rounds, truth, is_training=False)

@@ -9,7 +9,7 @@ from treewright.cli.problem import Problem
 from treewright.data.schema import Schema
 from treewright.errors import counted, listing, notices_once
 from treewright.evaluation.notices import remark_on_gap, remarks_on_fit
-from treewright.evaluation.testing import Tester, training_loss
+from treewright.evaluation.testing import Evaluator, training_loss
 from treewright.learn.registry import Fit
 from treewright.learn.reviewing import Labelled
 from treewright.model.predictor import Predictor
@@ -66,7 +66,7 @@ def measured(fit: Fit, test: Iterable[Labelled] | None, runner: Runner) -> tuple
 
 
 def _tested(fit: Fit, bodies: dict[str, Predictor], test: Iterable[Labelled]) -> dict[str, Evaluation]:
-    testers = {name: Tester(replace(fit.model, body=body), keeps_rows=False) for name, body in bodies.items()}
+    testers = {name: Evaluator(replace(fit.model, body=body), keeps_rows=False) for name, body in bodies.items()}
     with notices_once():
         for rows in test:
             for tester in testers.values():

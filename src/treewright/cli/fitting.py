@@ -14,8 +14,8 @@ from treewright.cli.reporting import print_report
 from treewright.data.frames import Frame, as_frame
 from treewright.data.identifiers import without_identifiers
 from treewright.errors import TreewrightError, notice
-from treewright.evaluation.comparing import Terms, compared
-from treewright.evaluation.validation import Design, cross_validated
+from treewright.evaluation.comparing import ComparisonPlan, compared
+from treewright.evaluation.validation import ValidationSetup, cross_validated
 from treewright.learn.registry import costs_of, fit_table, learner_and_task, table_for
 from treewright.learn.reviewing import Labelled
 from treewright.model.storage import save_model
@@ -114,7 +114,9 @@ def run_compare(
     problem.mention_guesses(task)
     names = [name.strip() for given in comparing.learners for name in given.split(",")] or None
     costs = problem.values.get("costs") or costs_of(problem.frame, problem.selection.target)
-    terms = Terms(task, names, comparing.max_size, comparing.measure and comparing.measure.lower(), costs, aim.formula)
+    terms = ComparisonPlan(
+        task, names, comparing.max_size, comparing.measure and comparing.measure.lower(), costs, aim.formula
+    )
     path = comparing.test
     test = None if path is None else lambda schema: as_frame(reader.read(path, schema).frame)
     with resources.cluster_budget() as budget:
@@ -132,6 +134,8 @@ def _frame_in(data: Path, reader: Reader, target: str | None) -> Frame:
     return open_folder(data) if is_stored(data) else as_frame(reader.read(data, target=target).frame)
 
 
-def _design(problem: Problem, folding: FoldOptions) -> Design:
+def _design(problem: Problem, folding: FoldOptions) -> ValidationSetup:
     cv = int(folding.folds) if folding.folds.removeprefix("-").isdecimal() else folding.folds
-    return Design(problem.frame, problem.selection, None, problem.aim.weights, cv, folding.repeats, folding.seed)
+    return ValidationSetup(
+        problem.frame, problem.selection, None, problem.aim.weights, cv, folding.repeats, folding.seed
+    )

@@ -72,7 +72,7 @@ def _show_as_text(model: Model, options: ShowOptions, output: Path | None) -> No
 
 
 def _draw_model(model: Model, options: ShowOptions, reader: Reader, output: Path) -> None:
-    from treewright.show.pictures.models import Choices, plot_model
+    from treewright.show.pictures.models import PlotOptions, plot_model
 
     if options.row is not None and options.highlight is None:
         raise TreewrightError("--row picks a row of the table that --highlight names. Give that too.")
@@ -83,12 +83,12 @@ def _draw_model(model: Model, options: ShowOptions, reader: Reader, output: Path
         row = 1 if options.row is None else options.row
         whole_from(1, len(frame)).require("--row", row)
         choices["highlight"] = as_frame(frame.iloc[row - 1 : row])
-    plot_model(model, Choices(**choices), output)
+    plot_model(model, PlotOptions(**choices), output)
 
 
 def _draw_plot(model: Model, options: ShowOptions, reader: Reader, output: Path) -> None:
+    from treewright.show.pictures.charts import path_picture
     from treewright.show.pictures.importance import importance_picture
-    from treewright.show.pictures.sizes import path_picture
 
     one_of(*PLOTS).require("--plot", options.plot)
     options.allow_only(("plot", *PLOTS[str(options.plot)]), f"--plot {options.plot}")

@@ -15,9 +15,9 @@ from treewright.data.training import column_of
 from treewright.errors import TreewrightError
 from treewright.estimators.base import Estimator
 from treewright.estimators.functions import LearnerName, estimator_of, task_for
-from treewright.evaluation.comparing import Terms, compared
+from treewright.evaluation.comparing import ComparisonPlan, compared
 from treewright.evaluation.testing import on_pieces, on_rows
-from treewright.evaluation.validation import Design, cross_validated
+from treewright.evaluation.validation import ValidationSetup, cross_validated
 from treewright.files import PathLike
 from treewright.learn.registry import costs_of, selection_for
 from treewright.learn.settings import Costs
@@ -103,7 +103,7 @@ def cross_validate(
     frame = as_frame(X)
     learner, settings, selection, target = estimator._job(frame, y, sample_weight, getattr(estimator, "model_", None))
     folds = _folds(cv, frame, target or column_of(frame, selection.target, "the target"))
-    design = Design(frame, selection, target, sample_weight, folds, repeats, seed_of(random_state))
+    design = ValidationSetup(frame, selection, target, sample_weight, folds, repeats, seed_of(random_state))
     with Resources(None, client, scratch).cluster_budget() as budget:
         return CrossValidation(cross_validated(learner, settings, design, budget))
 
@@ -159,9 +159,11 @@ def compare(
     selection = selection_for(frame, formula, "", weight_column)
     target = column_of(frame, selection.target, "the target")
     test_rows = None if test is None else lambda _: as_frame(test)
-    design = Design(frame, selection, None, sample_weight, _folds(cv, frame, target), repeats, seed_of(random_state))
+    design = ValidationSetup(
+        frame, selection, None, sample_weight, _folds(cv, frame, target), repeats, seed_of(random_state)
+    )
     costs = costs_of(frame, selection.target) if costs is None else costs
-    terms = Terms(task_for(None, task, target)[1], learners, max_size, measure, costs, formula, n_jobs)
+    terms = ComparisonPlan(task_for(None, task, target)[1], learners, max_size, measure, costs, formula, n_jobs)
     with Resources(None, client, scratch).cluster_budget() as budget:
         result = compared(design, terms, test_rows, budget)
     model = result.recommended and result.recommended.model

@@ -151,10 +151,10 @@ class Showing:
         title : str, optional
             In place of the model's description. Give ``""`` for none.
         """
-        from treewright.show.pictures.models import Choices, plot_model
+        from treewright.show.pictures.models import PlotOptions, plot_model
 
         row = None if highlight is None else one_row(highlight)
-        return plot_model(self._model, Choices(max_depth, node, style, row, tree, max_rules, title), path, ax)
+        return plot_model(self._model, PlotOptions(max_depth, node, style, row, tree, max_rules, title), path, ax)
 
     def plot_importance(
         self, path: PathLike | None = None, *, ax: "Axes | None" = None, max_columns: int = 20

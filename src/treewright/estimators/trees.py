@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from treewright.allowed import FOLDS
 from treewright.errors import notice
 from treewright.estimators.base import Estimator
-from treewright.evaluation.splits import Split, splits_at
+from treewright.evaluation.splits import splits_at
 from treewright.files import PathLike
 from treewright.learn.reviewing import pruned_model, pruning_path
-from treewright.model.nodes import VALUES
 from treewright.runtime import Array
-from treewright.show.conditions import branch_condition
+from treewright.show.conditions import split_text
 from treewright.show.models import change_text
 
 if TYPE_CHECKING:
@@ -95,7 +94,7 @@ class TreeEstimator(Estimator):
         ax: "Axes | None" = None,
     ) -> "Picture | Any":
         """Draw ``pruning_path`` as error against size. ``path``, ``ax`` and the result are as in ``plot``."""
-        from treewright.show.pictures.sizes import path_picture
+        from treewright.show.pictures.charts import path_picture
 
         rows = None if X is None else self._labelled(X, y, sample_weight)
         return path_picture(self._model, rows, cv).sent(path, ax)
@@ -110,15 +109,8 @@ class TreeEstimator(Estimator):
         import pandas as pd
 
         splits = splits_at(self._model, self._labelled(X, y, sample_weight), node)
-        frame = pd.DataFrame([{"column": one.column, "test": _test_text(one), **one.figures} for one in splits])
+        frame = pd.DataFrame(
+            {"column": one.column, "test": one.split and split_text(one.schema, one.split), **one.figures}
+            for one in splits
+        )
         return frame.assign(chosen=[one.chosen for one in splits])
-
-
-def _test_text(split: Split) -> str | None:
-    if split.tree is None:
-        return None
-    test = split.tree.nodes[split.node]
-    if test["kind"] == VALUES:
-        return "one branch for each value"
-    shown = range(test["n_branches"]) if test["n_branches"] > 2 else [int(test["mirrored"])]
-    return "; ".join(branch_condition(split.tree, test, branch) for branch in shown)

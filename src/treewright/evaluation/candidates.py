@@ -39,6 +39,7 @@ class Family:
         return pruned or [self.changes]
 
     def fit(self, table: Table, runner: Runner) -> Iterator[tuple[Fitted, float]]:
+        """Fit each model in turn, with the seconds that it would have taken alone."""
         started = time.perf_counter()
         fitted = self.learner.fit(table, changed(self.base, **self.changes), runner)
         seconds = time.perf_counter() - started
@@ -64,7 +65,7 @@ def other_families(own: Family, body: object, table: Table, most: int, by_risk: 
     if by_risk:
         prunings: list[Any] = [("leaves", {"max_leaf_nodes": size}) for size in sizes_to_try]
     else:
-        prunings = [("ccp", {"cp": price}) for price in _prices(grown, sizes_to_try, runner)]
+        prunings = [("ccp", {"cp": cp}) for cp in _cps_for_sizes(grown, sizes_to_try, runner)]
     boosted = [Family(learner, base, {"trials": BOOSTING_TRIALS})] if learner.takes("trials") else []
     return [Family(learner, base, {"pruning": None}, tuple(prunings)), *boosted]
 
@@ -74,17 +75,17 @@ def _sizes_up_to(most: int) -> list[int]:
     return np.unique(np.geomspace(1, most, count).round().astype(int)).tolist()
 
 
-def _prices(tree: Tree, sizes: list[int], runner: Runner) -> list[float]:
+def _cps_for_sizes(tree: Tree, sizes: list[int], runner: Runner) -> list[float]:
     """For each size, a cp at which cost-complexity pruning leaves the largest tree that is no larger.
 
-    Each tree is stood for by the geometric mean of the prices between which it is best.
+    Each tree is stood for by the geometric mean of the values of cp between which it is best.
     """
     path = path_of(tree, runner)
-    cps = path.alphas * tree.nodes["weight"][0] / (tree.losses[0] or 1.0)
+    cps = path.alphas * tree.weights[0] / (tree.losses[0] or 1.0)
     probes = np.append(between(cps), 1.0)
     n_leaves = path.sizes_and_errors()[0]
     return list(dict.fromkeys(float(f"{probes[np.argmax(n_leaves <= size)]:.3g}") for size in sizes))
 
 
 def _never_regrown(table: Table, runner: Runner) -> Tree:
-    raise AssertionError("Pruning to a size or at a price needs no rows.")
+    raise AssertionError("Pruning to a size or at a given cp needs no rows.")

@@ -16,8 +16,15 @@ from treewright.data.training import column_of
 from treewright.errors import TreewrightError, listing, notice, notices_once
 from treewright.evaluation.candidates import Family, other_families
 from treewright.evaluation.notices import remarks_on_columns
-from treewright.evaluation.testing import Tested, on_rows
-from treewright.evaluation.validation import Design, Estimate, Study, Validated, reading_size, validated_from
+from treewright.evaluation.testing import EvaluationResult, on_rows
+from treewright.evaluation.validation import (
+    Estimate,
+    FoldedTable,
+    FoldMetrics,
+    ValidationSetup,
+    reading_size,
+    validated_from,
+)
 from treewright.learn.registry import LEARNERS, Learner, learner_named
 from treewright.learn.reviewing import Labelled
 from treewright.learn.settings import Costs, Fitted, Settings, as_dict, changed
@@ -25,8 +32,6 @@ from treewright.model.coverage import with_coverage
 from treewright.model.model import Model
 from treewright.model.nodes import TOLERANCE
 from treewright.model.predictor import Predictor
-from treewright.model.rules import RuleSet
-from treewright.model.tree import Tree
 from treewright.runtime import Budget, Runner
 from treewright.runtime.sharing import Shared
 from treewright.scale.cluster import ClusterError
@@ -41,8 +46,11 @@ RARE_PART = 0.2
 
 
 @dataclass(frozen=True)
-class Terms:
-    """``learners`` is ``None`` for all that suit the table, and ``measure`` for the one that does."""
+class ComparisonPlan:
+    """What to compare, and by which measure.
+
+    ``learners`` is ``None`` for all that suit the table, and ``measure`` for the one that does.
+    """
 
     task: Task
     learners: Sequence[str] | None = None
@@ -55,47 +63,56 @@ class Terms:
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """``size`` is that of the fit on all rows, which is kept as ``model`` if it is readable."""
+    """One model of a comparison, with its cross-validated metrics.
+
+    ``size`` is that of the fit on all rows, which is kept as ``model`` if it is readable.
+    """
 
     learner: str
     changes: dict[str, Any]
-    validated: Validated
+    validated: FoldMetrics
     size: int
     model: Model | None
 
     @property
     def seconds(self) -> float:
-        """To fit one fold on one core. The median, since the first fits may have loaded the kernels."""
+        """The time to fit one fold on one core: the median, since the first fits may have loaded the kernels."""
         return float(np.median(self.validated.folds["seconds"]))
 
 
-class Rarity(NamedTuple):
+class RareClass(NamedTuple):
+    """A class so rare that error is a poor measure, and its share of the rows."""
+
     label: Any
     share: float
 
 
 @dataclass(frozen=True, eq=False)
-class Compared:
-    """``best`` and ``recommended`` are among the readable candidates, if there are any."""
+class ComparisonResult:
+    """All that a comparison found.
+
+    ``best`` and ``recommended`` are among the readable candidates, if there are any.
+    """
 
     target: str
-    terms: Terms
+    plan: ComparisonPlan
     n_rows: int
     is_weighted: bool
     measure: str
-    rarity: Rarity | None
+    rarity: RareClass | None
     candidates: list[Candidate]
     left_out: list[str]
     failures: dict[str, str]
-    test: Tested | None = None
+    test: EvaluationResult | None = None
 
     def loss(self, candidate: Candidate) -> Estimate:
+        """A candidate's measure, signed so that lower is better."""
         mean, error = candidate.validated.estimate(self.measure)
         return Estimate(-mean if self.measure in HIGHER_IS_BETTER else mean, 0.0 if math.isnan(error) else error)
 
     @property
     def readable(self) -> list[Candidate]:
-        """From the smallest. Of one size the better comes first, and then the one with a learner's own settings."""
+        """The readable candidates, from the smallest. Of one size the better comes first, and then the unchanged."""
         candidates = (candidate for candidate in self.candidates if candidate.model is not None)
         return sorted(candidates, key=lambda one: (one.size, float(f"{self.loss(one).mean:.9g}"), len(one.changes)))
 
@@ -107,10 +124,12 @@ class Compared:
 
     @property
     def best(self) -> Candidate | None:
+        """The readable candidate of least loss."""
         return min(self._eligible, key=lambda one: float(f"{self.loss(one).mean:.9g}"), default=None)
 
     @property
     def recommended(self) -> Candidate | None:
+        """The smallest readable candidate within one standard error of the best."""
         if self.best is None:
             return None
         least, margin = self.loss(self.best)
@@ -118,28 +137,33 @@ class Compared:
 
 
 def compared(
-    design: Design, terms: Terms, read_test: Callable[[Schema], Frame] | None = None, budget: Budget | None = None
-) -> Compared:
-    """``read_test`` gives rows on which to judge the recommended model, and nothing else.
+    setup: ValidationSetup,
+    plan: ComparisonPlan,
+    read_test: Callable[[Schema], Frame] | None = None,
+    budget: Budget | None = None,
+) -> ComparisonResult:
+    """Cross-validate the learners at several sizes, on the same folds.
+
+    ``read_test`` gives rows on which to judge the recommended model, and nothing else.
 
     A budget only spreads the folds over its cluster.
     """
-    _check(terms)
-    with Runner(design.cells, terms.n_jobs, budget) as runner, notices_once():
-        study = Study(design, terms.task, terms.costs, runner)
-        table, (learners, left_out) = study.table, _learners(terms, study.table.n_rows)
-        rarity = None if terms.measure or study.costs is not None else _rarity(table)
-        usual = "auc" if rarity else "cost" if study.costs is not None else MEASURES[terms.task][0]
-        measure = terms.measure or usual
-        _check_measurable(study, measure)
-        test = read_test and _test_rows(read_test(table.schema), table.schema, design.weights, runner.in_memory())
+    _check(plan)
+    with Runner(setup.cells, plan.n_jobs, budget) as runner, notices_once():
+        folded = FoldedTable(setup, plan.task, plan.costs, runner)
+        table, (learners, left_out) = folded.table, _learners(plan, folded.table.n_rows)
+        rarity = None if plan.measure or folded.costs is not None else _rarity(table)
+        usual = "auc" if rarity else "cost" if folded.costs is not None else MEASURES[plan.task][0]
+        measure = plan.measure or usual
+        _check_measurable(folded, measure)
+        test = read_test and _test_rows(read_test(table.schema), table.schema, setup.weights, runner.in_memory())
         for remark in remarks_on_columns(table):
             notice(remark)
-        shared, candidates, failures = Shared(study, runner), [], {}
+        shared, candidates, failures = Shared(folded, runner), [], {}
         for number, learner in enumerate(learners):
-            contest = _Contest(shared, terms, runner, number / len(learners), 1 / len(learners))
+            search = _LearnerSearch(shared, plan, runner, number / len(learners), 1 / len(learners))
             try:
-                for candidate in contest.candidates(learner, _settings(learner, terms, design.seed), measure == "auc"):
+                for candidate in search.candidates(learner, _settings(learner, plan, setup.seed), measure == "auc"):
                     candidates.append(candidate)
             except ClusterError:
                 raise
@@ -150,11 +174,11 @@ def compared(
         [(name, message), *_] = failures.items()
         raise TreewrightError(f"Every learner failed. {name}: {message}")
     target = table.schema.target.name
-    result = Compared(
-        target, terms, table.n_rows, table.weights is not None, measure, rarity, candidates, left_out, failures
+    result = ComparisonResult(
+        target, plan, table.n_rows, table.weights is not None, measure, rarity, candidates, left_out, failures
     )
     model = result.recommended and result.recommended.model
-    return replace(result, test=on_rows(model, test, terms.costs)) if model and test else result
+    return replace(result, test=on_rows(model, test, plan.costs)) if model and test else result
 
 
 def _test_rows(frame: Frame, schema: Schema, weights: Any, runner: Runner) -> Labelled:
@@ -164,7 +188,7 @@ def _test_rows(frame: Frame, schema: Schema, weights: Any, runner: Runner) -> La
     return Labelled(frame, weights=weights if isinstance(weights, str) and weights in frame.position else None)
 
 
-class _Final(NamedTuple):
+class _FullFit(NamedTuple):
     """A fit on all rows. It is kept only if it is one tree or rule set."""
 
     size: int
@@ -173,35 +197,35 @@ class _Final(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Contest:
+class _LearnerSearch:
     """One learner's part of the work, which is ``span`` of the whole from ``start``."""
 
-    study: Shared[Study]
-    terms: Terms
+    folded: Shared[FoldedTable]
+    plan: ComparisonPlan
     whole: Runner
     start: float
     span: float
 
     def candidates(self, learner: Learner, settings: Settings, by_risk: bool) -> Iterator[Candidate]:
         own = Family(learner, settings, {})
-        runner = self._leg(own, 0.0, 0.3)
+        runner = self._sub_runner(own, 0.0, 0.3)
         [(candidate, final)] = self._tried(own, runner)
         yield candidate
-        body, table = final.fitted and final.fitted.body, self.study.value.table
-        others = other_families(own, body, table, self.terms.max_size, by_risk, runner.part().in_memory())
+        body, table = final.fitted and final.fitted.body, self.folded.value.table
+        others = other_families(own, body, table, self.plan.max_size, by_risk, runner.part().in_memory())
         for number, family in enumerate(others):
-            runner = self._leg(family, 0.3 + 0.7 * number / len(others), 0.7 / len(others))
+            runner = self._sub_runner(family, 0.3 + 0.7 * number / len(others), 0.7 / len(others))
             yield from (candidate for candidate, _ in self._tried(family, runner))
 
-    def _leg(self, family: Family, start: float, span: float) -> "_Leg":
-        runner = _Leg(self.study.value.cells * len(LEARNERS), self.terms.n_jobs, self.whole.budget)
+    def _sub_runner(self, family: Family, start: float, span: float) -> "_SubRunner":
+        runner = _SubRunner(self.folded.value.cells * len(LEARNERS), self.plan.n_jobs, self.whole.budget)
         runner.stage = f"Comparing ({family.learner.name})"
         runner.show = lambda share: self.whole.report(runner.stage, self.start + self.span * (start + span * share))
         return runner
 
-    def _tried(self, family: Family, runner: "_Leg") -> list[tuple[Candidate, _Final]]:
+    def _tried(self, family: Family, runner: "_SubRunner") -> list[tuple[Candidate, _FullFit]]:
         """The fit on all rows is one more task beside the folds."""
-        tasks = [(self.study, family, number) for number in (None, *range(len(self.study.value.turns)))]
+        tasks = [(self.folded, family, number) for number in (None, *range(len(self.folded.value.specs)))]
         finals, *folds = runner.spread(_try_family, tasks, runner.stage)
         return [
             (self._candidate(family, changes, final, list(figures)), final)
@@ -209,15 +233,15 @@ class _Contest:
         ]
 
     def _candidate(
-        self, family: Family, changes: dict[str, Any], final: _Final, figures: list[dict[str, float]]
+        self, family: Family, changes: dict[str, Any], final: _FullFit, figures: list[dict[str, float]]
     ) -> Candidate:
         name, (size, unit, fitted), model = family.learner.name, final, None
-        if fitted is not None and size <= self.terms.max_size:
+        if fitted is not None and size <= self.plan.max_size:
             model = Model.of(name, as_dict(changed(family.base, **changes)), fitted.body, fitted.figures)
         return Candidate(name, changes, validated_from(figures, unit), size, model)
 
 
-class _Leg(Runner):
+class _SubRunner(Runner):
     """A failure stops its runner for good, so each family has its own, whose progress is a part of the whole's."""
 
     stage: str
@@ -229,68 +253,71 @@ class _Leg(Runner):
             self.show(share_done)
 
 
-def _try_family(runner: Runner, shared: Shared[Study], family: Family, number: int | None) -> list[Any]:
+def _try_family(runner: Runner, shared: Shared[FoldedTable], family: Family, number: int | None) -> list[Any]:
     """Each member's figures on a fold or, without the ``number`` of one, its fit on all rows."""
-    study, runner = shared.value, runner.in_memory()
+    folded, runner = shared.value, runner.in_memory()
     if number is None:
-        return [_final(fitted, study.table, runner) for fitted, _ in family.fit(study.table, runner)]
+        return [_final(fitted, folded.table, runner) for fitted, _ in family.fit(folded.table, runner)]
 
     def fitting(table: Table, part: Runner) -> Iterator[tuple[Predictor, float]]:
         return ((fitted.body, seconds) for fitted, seconds in family.fit(table, part))
 
-    return [trial.figures for trial, _ in study.trials(study.turns[number], fitting, family.base, runner)]
+    return [
+        fold_result.figures
+        for fold_result, _ in folded.fold_results(folded.specs[number], fitting, family.base, runner)
+    ]
 
 
-def _final(fitted: Fitted, table: Table, runner: Runner) -> _Final:
-    if not isinstance(fitted.body, Tree | RuleSet):
-        return _Final(*reading_size(fitted.body), None)
-    return _Final(*reading_size(fitted.body), replace(fitted, body=with_coverage(fitted.body, table, runner)))
+def _final(fitted: Fitted, table: Table, runner: Runner) -> _FullFit:
+    if not fitted.body.is_single:
+        return _FullFit(*reading_size(fitted.body), None)
+    return _FullFit(*reading_size(fitted.body), replace(fitted, body=with_coverage(fitted.body, table, runner)))
 
 
-def _check(terms: Terms) -> None:
-    whole_from(1).require("max_size", terms.max_size)
-    one_of(*MEASURES[terms.task], None).require("measure", terms.measure)
-    COSTS.or_none().require("costs", terms.costs)
-    N_JOBS.or_none().require("n_jobs", terms.n_jobs)
-    if terms.costs and terms.task == "regression":
+def _check(plan: ComparisonPlan) -> None:
+    whole_from(1).require("max_size", plan.max_size)
+    one_of(*MEASURES[plan.task], None).require("measure", plan.measure)
+    COSTS.or_none().require("costs", plan.costs)
+    N_JOBS.or_none().require("n_jobs", plan.n_jobs)
+    if plan.costs and plan.task == "regression":
         raise TreewrightError("Costs are for classes, and this target holds numbers. Leave them out.")
 
 
-def _check_measurable(study: Study, measure: str) -> None:
-    if measure == "cost" and study.costs is None:
+def _check_measurable(folded: FoldedTable, measure: str) -> None:
+    if measure == "cost" and folded.costs is None:
         raise TreewrightError("The measure 'cost' needs costs that differ from 1. Give some, or use 'error'.")
-    labels, helds = study.table.labels, (turn.rows()[1] for turn in study.turns)
+    labels, helds = folded.table.labels, (spec.rows()[1] for spec in folded.specs)
     if measure == "auc" and not any(np.ptp(labels[held]) for held in helds):
         raise TreewrightError("No fold holds two classes, so there is no AUC. Use fewer folds, or the measure 'error'.")
     if measure == "r2" and not any(len(held) > 1 for held in helds):
         raise TreewrightError("No fold holds two rows, so there is no R squared. Use fewer folds, or 'rmse'.")
 
 
-def _learners(terms: Terms, n_rows: int) -> tuple[list[Learner], list[str]]:
+def _learners(plan: ComparisonPlan, n_rows: int) -> tuple[list[Learner], list[str]]:
     """Those to try, and the names of those that would be too slow."""
-    if terms.learners is None:
-        able = [learner for learner in LEARNERS.values() if terms.task in learner.tasks]
+    if plan.learners is None:
+        able = [learner for learner in LEARNERS.values() if plan.task in learner.tasks]
         slow = [learner.name for learner in able if n_rows > learner.slow_from_rows]
         return [learner for learner in able if learner.name not in slow], slow
-    names = [terms.learners] if isinstance(terms.learners, str) else list(dict.fromkeys(terms.learners))
+    names = [plan.learners] if isinstance(plan.learners, str) else list(dict.fromkeys(plan.learners))
     if not names:
         raise TreewrightError(f"No learner is named. Choose from {listing(LEARNERS, most=20)}.")
     for name in names:
-        learner_named(name).settings(terms.task, {})
+        learner_named(name).settings(plan.task, {})
     return [learner_named(name) for name in names], []
 
 
-def _settings(learner: Learner, terms: Terms, seed: int | None) -> Settings:
+def _settings(learner: Learner, plan: ComparisonPlan, seed: int | None) -> Settings:
     """A learner that takes no costs is still judged by them."""
-    values = {"formula": terms.formula, "n_jobs": terms.n_jobs, "random_state": seed or None}
-    takes_costs = learner.takes("costs", terms.task)
-    return learner.settings(terms.task, values | ({"costs": terms.costs} if takes_costs else {}))
+    values = {"formula": plan.formula, "n_jobs": plan.n_jobs, "random_state": seed or None}
+    takes_costs = learner.takes("costs", plan.task)
+    return learner.settings(plan.task, values | ({"costs": plan.costs} if takes_costs else {}))
 
 
-def _rarity(table: Table) -> Rarity | None:
+def _rarity(table: Table) -> RareClass | None:
     """A class of one row is passed over: no fold could both learn it and test it."""
     counts = np.bincount(table.labels, minlength=table.n_classes)
     shares = np.where(counts > 1, table.class_weights / table.class_weights.sum(), np.inf)
     label = int(shares.argmin())
     is_rare = shares[label] < RARE_PART / np.count_nonzero(counts)
-    return Rarity(table.schema.target.classes[label], float(shares[label])) if is_rare else None
+    return RareClass(table.schema.target.classes[label], float(shares[label])) if is_rare else None

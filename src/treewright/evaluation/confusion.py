@@ -19,15 +19,17 @@ class Truth:
     labels: Array
 
     def confusion(self, predicted: Array) -> Array:
-        """Rows are true classes, and columns predicted ones."""
+        """Count the rows by true class (down) and predicted class (across)."""
         known, size = self.labels != UNKNOWN_CODE, len(self.classes)
         return np.bincount(self.labels[known] * size + predicted[known], minlength=size * size).reshape(size, size)
 
     def errors(self, predicted: Array) -> int:
+        """Count the wrong answers among the rows of known class."""
         return int(np.count_nonzero((self.labels != predicted) & (self.labels != UNKNOWN_CODE)))
 
     @property
     def n_known(self) -> int:
+        """The number of rows of known class."""
         return int(np.count_nonzero(self.labels != UNKNOWN_CODE))
 
 
@@ -35,16 +37,17 @@ class TruthReader:
     """Labels rows that come in pieces. Classes that the model never saw are numbered as they are met."""
 
     def __init__(self, target: Target) -> None:
-        self._target, self._n_rows, self._n_unknown, self._n_strange = target, 0, 0, 0
-        self._strangers: dict[Level, int] = {}
+        self._target, self._n_rows, self._n_unknown, self._n_unseen = target, 0, 0, 0
+        self._unseen_classes: dict[Level, int] = {}
         self._declared: tuple[Level, ...] = ()
 
     @property
     def n_classes(self) -> int:
-        return self._target.n_classes + len(self._strangers)
+        """The number of classes so far: the model's, and those that it never saw."""
+        return self._target.n_classes + len(self._unseen_classes)
 
     def labels(self, values: Values) -> Array:
-        """Any known number has the label 0."""
+        """Label one piece of the target. Any known number has the label 0."""
         if self._target.is_numeric:
             labels = np.where(values.unknown, UNKNOWN_CODE, 0)
         else:
@@ -52,8 +55,8 @@ class TruthReader:
         unseen = labels == UNSEEN_CLASS
         distinct, inverse = np.unique(values.data[unseen], return_inverse=True)
         names = [values.column.levels[code] for code in distinct] if values.column.has_levels else distinct.tolist()
-        labels[unseen] = np.array([self._strangers.setdefault(name, self.n_classes) for name in names])[inverse]
-        self._n_rows, self._n_strange = self._n_rows + len(labels), self._n_strange + len(inverse)
+        labels[unseen] = np.array([self._unseen_classes.setdefault(name, self.n_classes) for name in names])[inverse]
+        self._n_rows, self._n_unseen = self._n_rows + len(labels), self._n_unseen + len(inverse)
         self._n_unknown += int(np.count_nonzero(labels == UNKNOWN_CODE))
         self._declared = values.column.levels if values.declared else ()
         return labels
@@ -65,17 +68,22 @@ class TruthReader:
             raise TreewrightError(f"No row has a known {name!r}, so there is nothing to score. Give labelled rows.")
         if self._n_unknown:
             notice(f"Left out of the score {counted(self._n_unknown, 'row')} whose {name!r} is unknown.")
-        strangers = [level for level in self._declared if level in self._strangers]
-        if len(strangers) < len(self._strangers):
-            strangers = sorted(self._strangers, key=level_order)
-        if strangers:
-            rows = counted(self._n_strange, "row")
-            notice(f"Counted as wrong {rows} of classes not in training: {listing(strangers)}.")
-        return (*own, *strangers), np.argsort([*range(len(own)), *map(self._strangers.__getitem__, strangers)])
+        unseen_classes = [level for level in self._declared if level in self._unseen_classes]
+        if len(unseen_classes) < len(self._unseen_classes):
+            unseen_classes = sorted(self._unseen_classes, key=level_order)
+        if unseen_classes:
+            rows = counted(self._n_unseen, "row")
+            notice(f"Counted as wrong {rows} of classes not in training: {listing(unseen_classes)}.")
+        return (*own, *unseen_classes), np.argsort(
+            [*range(len(own)), *map(self._unseen_classes.__getitem__, unseen_classes)]
+        )
 
 
 def truth_of(values: Values, target: Target) -> Truth:
-    """Rows of unknown class are left out, and those of a class never seen count as wrong, each with a notice."""
+    """Read the true classes of some rows.
+
+    Rows of unknown class are left out, and those of a class never seen count as wrong, each with a notice.
+    """
     reader = TruthReader(target)
     labels = reader.labels(values)
     # One piece meets its classes in their order.

@@ -1,9 +1,12 @@
-"""What a model said of some labelled rows, and the figures that follow from that."""
+"""What a model said of some labelled rows, and the metrics that follow from that.
+
+Rows that come in pieces are joined, or merged so that the size of their scores does not grow with their number.
+"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +19,10 @@ Z = 1.959963984540054
 
 
 class Curve(NamedTuple):
-    """At each distinct probability of a class, from the highest down, the weight so far of its rows and of others."""
+    """The points of an ROC or gains curve.
+
+    At each distinct probability of a class, from the highest down, the weight so far of its rows and of others.
+    """
 
     thresholds: Array
     hits: Array
@@ -31,7 +37,9 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """``truth`` and ``answers`` are positions among the ``classes``, or numbers if there are no classes.
+    """A model's answers beside the truth, with a line for each row.
+
+    ``truth`` and ``answers`` are positions among the ``classes``, or numbers if there are no classes.
 
     ``probabilities`` has a column for each class. ``costs`` is true classes by predicted ones.
     """
@@ -45,6 +53,7 @@ class Scores:
 
     @property
     def n_rows(self) -> int:
+        """The number of rows, whatever their weights."""
         return len(self.truth)
 
     @property
@@ -58,6 +67,7 @@ class Scores:
         return np.ones(len(self.truth), np.intp)
 
     def figures(self) -> dict[str, float]:
+        """The main metrics by name: error, AUC and cost; or RMSE, MAE and R squared."""
         if not self.classes:
             (squared, absolute), whole = self.mean_misses, self.baseline**2
             r2 = 1 - squared / whole if whole else float(squared == 0)
@@ -83,6 +93,7 @@ class Scores:
 
     @property
     def error(self) -> float:
+        """The weighted share of wrong classes."""
         return self._mean(self.truth != self.answers)
 
     @property
@@ -106,27 +117,29 @@ class Scores:
 
     @cached_property
     def totals(self) -> Array:
+        """The weight of each true class."""
         return self.sums_by(self.truth, len(self.classes))
 
     @cached_property
     def confusion(self) -> Array:
-        """Rows are true classes, and columns predicted ones."""
+        """The confusion matrix: true classes down, and predicted ones across."""
         size = len(self.classes)
         return self.sums_by(self.truth.astype(np.intp) * size + self.answers, size**2).reshape(size, size)
 
     @cached_property
     def aucs(self) -> Array:
-        """Each class against the rest. Two classes have the same area, so it is found once."""
+        """Each class's AUC against the rest. Two classes have the same area, so it is found once."""
         if len(self.classes) == 2:
             return np.full(2, self.curve(1).area)
         return np.array([self.curve(label).area if total else math.nan for label, total in enumerate(self.totals)])
 
     @property
     def auc(self) -> float:
+        """The plain mean of the classes' AUCs."""
         return mean_of_known(self.aucs)
 
     def curve(self, label: int) -> Curve:
-        """It starts from nothing, at an infinite threshold."""
+        """Trace one class's curve. It starts from nothing, at an infinite threshold."""
         assert self.probabilities is not None
         # A tree gives few distinct probabilities, so hashing them is quicker than sorting.
         places, thresholds = pd.factorize(self.probabilities[:, label], sort=True)
@@ -135,7 +148,10 @@ class Scores:
         return Curve(np.append(np.inf, thresholds[::-1]), hits, false_alarms)
 
     def by_class(self) -> dict[str, Array]:
-        """A precision is NaN for a class that is never predicted, and a recall for one that no row has."""
+        """Tabulate each class's rows, precision, recall, F1 and AUC.
+
+        A precision is NaN for a class that is never predicted, and a recall for one that no row has.
+        """
         right = np.bincount(self.truth, (self.truth == self.answers) * self.line_weights, len(self.classes))
         predicted = self.sums_by(self.answers, len(self.classes))
         with np.errstate(invalid="ignore"):
@@ -146,10 +162,12 @@ class Scores:
         return {"rows": rows, **weights, "predicted": predicted, **shares, "auc": self.aucs}
 
     def sums_by(self, codes: Array, size: int) -> Array:
+        """Add up the weights of the lines by their codes."""
         return np.bincount(codes, self.weights, size)
 
     @property
     def line_weights(self) -> Array:
+        """Each line's weight, which is 1 if there are none."""
         return np.ones(len(self.truth)) if self.weights is None else self.weights
 
     def _mean(self, figures: Array) -> float:
@@ -157,5 +175,117 @@ class Scores:
 
 
 def mean_of_known(figures: Array) -> float:
+    """The mean of the figures that are not NaN."""
     known = figures[~np.isnan(figures)]
     return float(known.mean()) if len(known) else math.nan
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MergedClasses(Scores):
+    """Scores for classes, in few lines.
+
+    One line stands for all rows of the same class, answer and probabilities, and has the sum of their weights.
+    """
+
+    counts: Array
+    squared_weights: float | None
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.squared_weights is not None
+
+    @property
+    def line_counts(self) -> Array:
+        return self.counts
+
+    @property
+    def effective_rows(self) -> float:
+        return self.n_rows if self.squared_weights is None else float(self.totals.sum()) ** 2 / self.squared_weights
+
+    def sums_by(self, codes: Array, size: int) -> Array:
+        sums = super().sums_by(codes, size)
+        return sums.astype(np.intp) if self.squared_weights is None else sums
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MergedNumbers(Scores):
+    """Scores for numbers, in few lines.
+
+    One line stands for a piece. It has the piece's weight and mean target, and its other means in ``moments``.
+    """
+
+    count: int
+    moments: Array
+    has_weights: bool
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.has_weights
+
+    @property
+    def n_rows(self) -> int:
+        return self.count
+
+    @property
+    def mean_misses(self) -> tuple[float, float]:
+        return self._mean(self.moments[:, 0]), self._mean(self.moments[:, 1])
+
+    @property
+    def baseline(self) -> float:
+        return (super().baseline ** 2 + self._mean(self.moments[:, 2])) ** 0.5
+
+
+def joined(pieces: list[Scores]) -> Scores:
+    """Put the lines of several pieces one after another."""
+    if len(pieces) == 1:
+        return pieces[0]
+    names = [name for name in ("truth", "answers", "probabilities") if getattr(pieces[0], name) is not None]
+    arrays: Any = {name: np.concatenate([getattr(piece, name) for piece in pieces]) for name in names}
+    if any(piece.weights is not None for piece in pieces):
+        arrays["weights"] = np.concatenate([piece.line_weights for piece in pieces])
+    return replace(pieces[0], **arrays)
+
+
+def merged(pieces: list[Scores]) -> Scores:
+    """Merge pieces into fewer lines that give the same metrics. They may be merged ones themselves."""
+    if not pieces[0].classes:
+        weights, means, *moments = np.concatenate([_moments(piece) for piece in pieces]).T
+        count, has_weights = sum(piece.n_rows for piece in pieces), any(piece.is_weighted for piece in pieces)
+        return MergedNumbers(
+            (), means, means, None, weights, count=count, moments=np.column_stack(moments), has_weights=has_weights
+        )
+    whole, squares = joined(pieces), [_squared_weights(piece) for piece in pieces]
+    assert whole.probabilities is not None
+    groups, samples = distinct_rows([whole.truth, whole.answers, *whole.probabilities.T])
+    lines = whole.truth[samples], whole.answers[samples], whole.probabilities[samples]
+    weights, total = np.bincount(groups, whole.line_weights), None if None in squares else sum(filter(None, squares))
+    counts = np.bincount(groups, np.concatenate([piece.line_counts for piece in pieces])).astype(np.intp)
+    return MergedClasses(whole.classes, *lines, weights, counts=counts, squared_weights=total)
+
+
+def distinct_rows(columns: list[Array]) -> tuple[Array, Array]:
+    """Each row's group, of the rows that are the same in all columns, and one row of each group."""
+    groups = np.zeros(len(columns[0]), np.intp)
+    for column in columns:
+        codes, distinct = pd.factorize(column, use_na_sentinel=False)
+        groups = pd.factorize(groups * len(distinct) + codes)[0]
+    samples = np.empty(groups.max(initial=-1) + 1, np.intp)
+    samples[groups] = np.arange(len(groups))
+    return groups, samples
+
+
+def _moments(piece: Scores) -> Array:
+    if isinstance(piece, MergedNumbers):
+        return np.column_stack([piece.line_weights, piece.truth, piece.moments])
+    mean = np.average(piece.truth, weights=piece.weights)
+    return np.array([[piece.line_weights.sum(), mean, *piece.mean_misses, piece.baseline**2]])
+
+
+def _squared_weights(piece: Scores) -> float | None:
+    if isinstance(piece, MergedClasses):
+        return piece.squared_weights
+    return None if piece.weights is None else float(piece.weights @ piece.weights)

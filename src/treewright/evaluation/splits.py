@@ -6,78 +6,65 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.data.conform import conform
-from treewright.data.table import Cells, Table, cells_of
+from treewright.data.schema import Schema
+from treewright.data.table import Table
 from treewright.errors import TreewrightError
 from treewright.learn.best_splits import best_stump
 from treewright.learn.registry import settings_of
 from treewright.learn.reviewing import Labelled, runner_for
 from treewright.learn.settings import SplitForm, TreeSettings
-from treewright.model.building import branches_at
+from treewright.model.building import rows_at
 from treewright.model.model import Model
-from treewright.model.nodes import NO_BRANCH, branch_of
-from treewright.model.tree import Tree, total_bits
-from treewright.runtime import Array, Runner
+from treewright.model.splits import Split
+from treewright.model.tree import total_bits
+from treewright.runtime import Array
 
 
-class Split(NamedTuple):
-    """The test is at the index ``node`` of ``tree``, or there is none."""
+class ColumnSplit(NamedTuple):
+    """A column's best split at a node, if it has one, with its figures. ``schema`` has the levels to word it by."""
 
     column: str
-    tree: Tree | None
-    node: int
+    split: Split | None
+    schema: Schema
     figures: dict[str, float]
     chosen: bool
 
 
-def splits_at(model: Model, rows: Labelled, number: Any) -> list[Split]:
+def splits_at(model: Model, rows: Labelled, number: Any) -> list[ColumnSplit]:
+    """Find each column's best split on the rows that reach a node. The tested column gets the tree's own."""
     tree, settings = model.tree, settings_of(model)
     if number not in range(1, len(tree) + 1):
         raise TreewrightError(f"The tree has no node {number!r}. Give a number from 1 to {len(tree):,}.")
-    index = int(np.flatnonzero(tree.numbers == number)[0])
+    index = int(tree.by_number[int(number) - 1])
     form = settings._form() if isinstance(settings, TreeSettings) else SplitForm()
     branches_unknowns = model.settings.get("unknowns") == "branch"
     with runner_for(model, rows) as runner:
+        # The model has forgotten the levels of untested columns, so rivals are scored on a table of their own.
         table = rows.to_learn_from(model, runner)
         as_read = conform(rows.frame, model.schema, tree.tested_columns, runner)
         as_read = as_read if table.origins is None else as_read[table.origins]
-        reached, shares = _rows_at(tree, index, cells_of(as_read), table.n_rows, runner)
+        reached, shares = rows_at(tree, index, replace(table, values=as_read), runner)
         if not len(reached):
             raise TreewrightError(f"None of these rows reaches node {number}. Give the training rows.")
         table = replace(table.take(reached), weights=table.weights_of(reached) * shares)
         splits = []
         for column, described in enumerate(model.schema.columns):
-            chosen = bool(tree.children(index)) and column == tree.nodes["column"][index]
-            owner = tree if chosen else best_stump(table, column, form, runner, branches_unknowns)
-            values = as_read[reached] if chosen else table.values
-            place = index if chosen else 0
-            figures = {} if owner is None else _figures(table, _branches(owner, place, values[:, column]))
-            splits.append(Split(described.name, owner, place, figures, bool(chosen)))
+            split: Split | None
+            if chosen := bool(column == tree.split_columns[index]):
+                split, schema, values = tree.split(index), model.schema, as_read[reached, column]
+            else:
+                stump = best_stump(table, column, form, runner, branches_unknowns)
+                split, schema, values = stump.split(0) if stump else None, table.schema, table.values[:, column]
+            figures = {} if split is None else _figures(table, _branches(split, values))
+            splits.append(ColumnSplit(described.name, split, schema, figures, chosen))
         return splits
 
 
-def _rows_at(tree: Tree, index: int, cells: Cells, n_rows: int, runner: Runner) -> tuple[Array, Array]:
-    path = []
-    while index:
-        path.append(index)
-        index = int(tree.parents[index])
-    rows, shares = np.arange(n_rows), np.ones(n_rows)
-    for child in reversed(path):
-        parent = int(tree.parents[child])
-        branches = branches_at(tree, parent, cells, rows, runner)
-        fraction = tree.nodes["weight"][child] / tree.nodes["weight"][parent]
-        shares = shares * np.where(
-            branches == NO_BRANCH, fraction, branches == child - tree.nodes["first_child"][parent]
-        )
-        rows, shares = rows[shares > 0], shares[shares > 0]
-    return rows, shares
-
-
-def _branches(tree: Tree, index: int, values: Array) -> Array:
+def _branches(split: Split, values: Array) -> Array:
     """By the test alone, without its surrogates."""
-    node = tree.nodes[index]
     distinct, which = np.unique(values, return_inverse=True)
-    branches = np.array([branch_of(node, tree.groups, value) for value in distinct.tolist()])[which]
-    return np.where((branches < 0) & node["names_unknown"], node["unknown"], branches)
+    branches = np.array(split.branches_of(distinct.tolist()))[which]
+    return np.where((branches < 0) & split.names_unknown, split.unknown, branches)
 
 
 def _figures(table: Table, branches: Array) -> dict[str, float]:

@@ -13,8 +13,7 @@ from treewright.data.table import Table
 from treewright.data.training import checked_weights, column_of, labelled_table
 from treewright.errors import TreewrightError, counted
 from treewright.evaluation.confusion import TruthReader
-from treewright.evaluation.merging import joined, merged
-from treewright.evaluation.scores import Scores
+from treewright.evaluation.scores import Scores, joined, merged
 from treewright.learn.reviewing import Labelled
 from treewright.learn.settings import Costs
 from treewright.model.coverage import Coverage, count_coverage
@@ -28,8 +27,10 @@ from treewright.scale.streaming import counting_from
 
 
 @dataclass(frozen=True, eq=False)
-class Tested:
-    """``rows`` are the positions, in the user's table, of those that were scored; none if their scores were merged.
+class EvaluationResult:
+    """How a model did on some labelled rows.
+
+    ``rows`` are the positions, in the user's table, of those that were scored; none if their scores were merged.
 
     ``coverage`` has their figures for each node or rule, or is ``None`` for any other kind of model.
     """
@@ -40,7 +41,7 @@ class Tested:
     coverage: Coverage | None
 
 
-class Tester:
+class Evaluator:
     """Scores rows that come in pieces. Unless it ``keeps_rows``, it merges the answers of those that are alike."""
 
     def __init__(self, model: Model, costs: Costs = None, *, keeps_rows: bool = True) -> None:
@@ -51,6 +52,7 @@ class Tester:
         self._sums: Array | None = None
 
     def add(self, rows: Labelled) -> None:
+        """Score one more piece of the rows."""
         body, n_before = self._model.body, self._n_rows
         self._n_rows += rows.frame.n_rows
         runner = Runner(body.prediction_cells(self._n_rows), self._model.settings.get("n_jobs"))
@@ -70,20 +72,21 @@ class Tester:
         elif sum(len(piece.truth) for piece in self._pieces[1:]) >= len(self._pieces[0].truth):
             self._pieces = [merged(self._pieces)]
 
-    def result(self) -> Tested:
+    def result(self) -> EvaluationResult:
+        """Give the notices, and the result for all pieces."""
         classes, places = self._truth.finish()
         if not self._pieces:
             raise TreewrightError("All weights are zero, so no row is left to score. Give some row a positive weight.")
         scores = joined(self._pieces) if self._keeps_rows or len(self._pieces) == 1 else merged(self._pieces)
         target = self._model.schema.target
-        if scores.probabilities is not None and (n_strangers := len(classes) - target.n_classes):
-            target = replace(target, classes=classes, seen=target.seen + (False,) * n_strangers)
-            probabilities = np.pad(scores.probabilities, ((0, 0), (0, n_strangers)))
+        if scores.probabilities is not None and (n_unseen_classes := len(classes) - target.n_classes):
+            target = replace(target, classes=classes, seen=target.seen + (False,) * n_unseen_classes)
+            probabilities = np.pad(scores.probabilities, ((0, 0), (0, n_unseen_classes)))
             scores = replace(scores, classes=classes, truth=places[scores.truth], probabilities=probabilities)
         scores = replace(scores, costs=cost_matrix(self._costs, target))
         body: Any = self._model.body
         coverage = None if self._sums is None else Coverage(body, self._sums)
-        return Tested(self._model, scores, np.concatenate(self._positions), coverage)
+        return EvaluationResult(self._model, scores, np.concatenate(self._positions), coverage)
 
     def _table(self, rows: Labelled, runner: Runner) -> Table | None:
         """The rows to score, as the model reads them. A label past the model's classes is of one that it never saw."""
@@ -105,13 +108,16 @@ class Tester:
         return table if is_kept.all() else table.take(np.flatnonzero(is_kept))
 
 
-def on_rows(model: Model, rows: Labelled, costs: Costs = None) -> Tested:
-    """``costs`` default to the model's own."""
+def on_rows(model: Model, rows: Labelled, costs: Costs = None) -> EvaluationResult:
+    """Evaluate a model on labelled rows. ``costs`` default to the model's own."""
     return on_pieces(model, [rows], costs)
 
 
-def on_pieces(model: Model, pieces: Iterable[Labelled], costs: Costs = None, *, keeps_rows: bool = True) -> Tested:
-    tester = Tester(model, costs, keeps_rows=keeps_rows)
+def on_pieces(
+    model: Model, pieces: Iterable[Labelled], costs: Costs = None, *, keeps_rows: bool = True
+) -> EvaluationResult:
+    """Evaluate a model on labelled rows that come in pieces."""
+    tester = Evaluator(model, costs, keeps_rows=keeps_rows)
     for rows in pieces:
         tester.add(rows)
     return tester.result()
@@ -140,7 +146,10 @@ def training_loss(body: Predictor, table: Table, runner: Runner, n_jobs: int | N
 def scores_on(
     body: Predictor, table: Table, runner: Runner, costs: Array | None = None, places: Array | None = None
 ) -> Scores:
-    """``places`` has the position of each of the model's classes among the table's, if they do not come first."""
+    """Predict an encoded table, and set the answers beside its truth.
+
+    ``places`` has the position of each of the model's classes among the table's, if they do not come first.
+    """
     runner.expect(body.prediction_cells(table.n_rows))
     outcome = body.outcome(table.cells, np.arange(table.n_rows), runner)
     if table.targets is not None:

@@ -19,12 +19,12 @@ from treewright.data.schema import Precision, Target, Task
 from treewright.data.table import Table
 from treewright.data.training import training_table
 from treewright.errors import notices_once
-from treewright.evaluation.dealing import Turn, turns_of
-from treewright.evaluation.merging import joined
-from treewright.evaluation.scores import Scores, mean_of_known
+from treewright.evaluation.folds import FoldSpec, fold_specs
+from treewright.evaluation.scores import Scores, joined, mean_of_known
 from treewright.evaluation.testing import scores_on
 from treewright.learn.registry import Learner
 from treewright.learn.settings import ClassSettings, Costs, Settings, changed
+from treewright.model.ensembles import Ensemble
 from treewright.model.predictor import Predictor
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
@@ -39,7 +39,7 @@ Fitting = Callable[[Table, Runner], Iterable[tuple[Predictor, float]]]
 
 
 @dataclass(frozen=True)
-class Design:
+class ValidationSetup:
     """What to learn, from which rows, and how to fold them. Without a ``target``, the frame holds it."""
 
     frame: Frame
@@ -52,10 +52,11 @@ class Design:
 
     @property
     def cells(self) -> int:
+        """The size of one fit, for a ``Runner``."""
         return self.frame.n_rows * len(self.selection.features)
 
 
-class Trial(NamedTuple):
+class FoldResult(NamedTuple):
     """One model on one fold. ``held`` are rows of the whole table."""
 
     figures: dict[str, float]
@@ -64,19 +65,24 @@ class Trial(NamedTuple):
 
 
 class Estimate(NamedTuple):
+    """A metric's mean over the folds, and the standard error of that."""
+
     mean: float
     standard_error: float
 
 
 @dataclass(frozen=True, eq=False)
-class Validated:
-    """``folds`` has each figure on each fold. ``unit`` is what the size counts."""
+class FoldMetrics:
+    """One model's metrics on all folds. ``folds`` has each figure on each fold. ``unit`` is what the size counts."""
 
     folds: dict[str, Array]
     unit: str
 
     def estimate(self, figure: str) -> Estimate:
-        """Repeats add no rows, so the standard error is that of one repeat, averaged. NaN figures are skipped."""
+        """Average one metric over the folds.
+
+        Repeats add no rows, so the standard error is that of one repeat, averaged. NaN figures are skipped.
+        """
         figures, repeats = self.folds[figure], self.folds["repeat"]
         parts = [figures[(repeats == repeat) & ~np.isnan(figures)] for repeat in np.unique(repeats)]
         errors = [part.std(ddof=1) / math.sqrt(len(part)) if len(part) > 1 else math.nan for part in parts]
@@ -84,29 +90,32 @@ class Validated:
 
 
 @dataclass(frozen=True, eq=False)
-class CrossValidated:
-    """``scores`` are the held-out answers of the first repeat, for the ``rows`` of the user's table."""
+class CrossValidationResult:
+    """All that a cross-validation found.
+
+    ``scores`` are the held-out answers of the first repeat, for the ``rows`` of the user's table.
+    """
 
     learner: str
     target: str
-    validated: Validated
+    validated: FoldMetrics
     scores: Scores
     rows: Array
 
 
-class Study:
-    """A table, encoded and dealt once, on which any number of learners can be tried."""
+class FoldedTable:
+    """A table that is encoded and assigned to folds once, on which any number of learners can be tried."""
 
     def __init__(
-        self, design: Design, task: Task, costs: Costs, runner: Runner, precision: Precision = "double"
+        self, setup: ValidationSetup, task: Task, costs: Costs, runner: Runner, precision: Precision = "double"
     ) -> None:
-        frame, selection = design.frame, design.selection
-        if isinstance(design.cv, str):
-            selection = selection.without(design.cv)
+        frame, selection = setup.frame, setup.selection
+        if isinstance(setup.cv, str):
+            selection = selection.without(setup.cv)
         runner = runner.in_memory()
-        table = training_table(frame, selection, runner, target=design.target, weights=design.weights, task=task)
+        table = training_table(frame, selection, runner, target=setup.target, weights=setup.weights, task=task)
         self.table = table.in_precision(precision)
-        self.turns = turns_of(self.table, frame, design.cv, design.repeats, design.seed)
+        self.specs = fold_specs(self.table, frame, setup.cv, setup.repeats, setup.seed)
         self.costs = cost_matrix(costs, self.table.schema.target)
         self.whole = FoldSource(self.table, runner)
 
@@ -119,20 +128,23 @@ class Study:
 
     @property
     def cells(self) -> int:
-        return self.table.values.size * len(self.turns)
+        """The size of fitting every fold, for a ``Runner``."""
+        return self.table.values.size * len(self.specs)
 
-    def trials(self, turn: Turn, fitting: Fitting, settings: Settings, runner: Runner) -> list[tuple[Trial, str]]:
-        """Each body's trial on one fold, and the unit of its size."""
+    def fold_results(
+        self, spec: FoldSpec, fitting: Fitting, settings: Settings, runner: Runner
+    ) -> list[tuple[FoldResult, str]]:
+        """Fit on one fold. Returns the result of each model of the fit, and the unit of its size."""
         class_weight = getattr(settings, "class_weight", None)
         names_classes = any(getattr(settings, name, None) is not None for name in ("costs", "priors"))
-        fold = self.whole.fold(*turn.rows(), class_weight, keeps_classes=names_classes)
-        held, trials = self._part(fold.held, fold.held_values), []
+        fold = self.whole.fold(*spec.rows(), class_weight, keeps_classes=names_classes)
+        held, fold_results = self._part(fold.held, fold.held_values), []
         for body, seconds in fitting(fold.training, runner):
             scores, (size, unit) = scores_on(body, held, runner, self.costs, fold.classes), reading_size(body)
-            figures = {"repeat": turn.repeat, "fold": turn.fold, "rows": held.n_rows, **scores.figures()}
+            figures = {"repeat": spec.repeat, "fold": spec.fold, "rows": held.n_rows, **scores.figures()}
             figures |= {f"training_{name}": one for name, one in self._on_training(body, fold, runner).items()}
-            trials.append((Trial(figures | {"size": size, "seconds": seconds}, fold.held, scores), unit))
-        return trials
+            fold_results.append((FoldResult(figures | {"size": size, "seconds": seconds}, fold.held, scores), unit))
+        return fold_results
 
     def _part(self, rows: Array, values: Array) -> Table:
         table = self.table
@@ -146,7 +158,7 @@ class Study:
             # Some ways of pruning grow the tree on only a part of the rows.
             if counts.sum() == n_rows:
                 return {"error": 1 - counts[np.arange(len(counts)), answers].sum() / n_rows}
-        count = n_rows if isinstance(body, Tree | RuleSet) else min(n_rows, MOST_TRAINING_ROWS_FOR_ENSEMBLES)
+        count = n_rows if body.is_single else min(n_rows, MOST_TRAINING_ROWS_FOR_ENSEMBLES)
         sample = np.arange(count) * n_rows // count
         answers = body.outcome(fold.training.cells, sample, runner).answers()
         part = self._part(fold.rows[sample], np.empty((count, 0)))
@@ -169,45 +181,55 @@ def reading_size(body: Predictor) -> tuple[int, str]:
         return body.n_leaves, "leaves"
     if isinstance(body, RuleSet):
         return len(body), "rules"
-    sizes = [reading_size(member) for member in getattr(body, "trees", ())]
-    return sum(size for size, _ in sizes), f"{sizes[0][1]} in all" if sizes else ""
+    if not isinstance(body, Ensemble):
+        return 0, ""
+    sizes, units = zip(*map(reading_size, body.trees), strict=True)
+    return sum(sizes), f"{units[0]} in all"
 
 
-def validated_from(figures: list[dict[str, float]], unit: str) -> Validated:
-    return Validated({name: np.array([one[name] for one in figures]) for name in figures[0]}, unit)
+def validated_from(figures: list[dict[str, float]], unit: str) -> FoldMetrics:
+    """Gather the metrics of each fold into columns."""
+    return FoldMetrics({name: np.array([one[name] for one in figures]) for name in figures[0]}, unit)
 
 
 def cross_validated(
-    learner: Learner, settings: Settings, design: Design, budget: Budget | None = None
-) -> CrossValidated:
-    """A budget only spreads the folds over its cluster: each is learned in memory."""
+    learner: Learner, settings: Settings, setup: ValidationSetup, budget: Budget | None = None
+) -> CrossValidationResult:
+    """Cross-validate one learner with one set of settings.
+
+    A budget only spreads the folds over its cluster: each is learned in memory.
+    """
     task: Task = "classification" if isinstance(settings, ClassSettings) else "regression"
-    with Runner(design.cells, settings.n_jobs, budget) as runner, notices_once():
-        study = Study(design, task, getattr(settings, "costs", None), runner, getattr(settings, "precision", "double"))
-        settings = _with_named_priors(settings, study.table.schema.target)
-        runner.expect(study.cells)
-        shared = Shared(study, runner)
-        tasks = [(shared, number, learner, settings) for number in range(len(study.turns))]
-        results = runner.spread(_try_turn, tasks, "Cross-validating")
-    figures = [result.figures if isinstance(result, Trial) else result for result, _ in results]
-    scores, rows = _pooled([result for result, _ in results if isinstance(result, Trial)])
-    table = study.table
+    with Runner(setup.cells, settings.n_jobs, budget) as runner, notices_once():
+        folded = FoldedTable(
+            setup, task, getattr(settings, "costs", None), runner, getattr(settings, "precision", "double")
+        )
+        settings = _with_named_priors(settings, folded.table.schema.target)
+        runner.expect(folded.cells)
+        shared = Shared(folded, runner)
+        tasks = [(shared, number, learner, settings) for number in range(len(folded.specs))]
+        results = runner.spread(_try_fold, tasks, "Cross-validating")
+    figures = [result.figures if isinstance(result, FoldResult) else result for result, _ in results]
+    scores, rows = _pooled([result for result, _ in results if isinstance(result, FoldResult)])
+    table = folded.table
     rows = rows if table.origins is None else table.origins[rows]
-    return CrossValidated(learner.name, table.schema.target.name, validated_from(figures, results[0][1]), scores, rows)
+    return CrossValidationResult(
+        learner.name, table.schema.target.name, validated_from(figures, results[0][1]), scores, rows
+    )
 
 
-def _try_turn(
-    runner: Runner, study: Shared[Study], number: int, learner: Learner, settings: Settings
-) -> tuple[Trial | dict[str, float], str]:
+def _try_fold(
+    runner: Runner, folded: Shared[FoldedTable], number: int, learner: Learner, settings: Settings
+) -> tuple[FoldResult | dict[str, float], str]:
     """Only the first repeat keeps its answers."""
 
     def fitting(table: Table, runner: Runner) -> list[tuple[Predictor, float]]:
         started = time.perf_counter()
         return [(learner.fit(table, settings, runner).body, time.perf_counter() - started)]
 
-    turn = study.value.turns[number]
-    [(trial, unit)] = study.value.trials(turn, fitting, settings, runner.in_memory())
-    return trial if turn.repeat == 1 else trial.figures, unit
+    spec = folded.value.specs[number]
+    [(fold_result, unit)] = folded.value.fold_results(spec, fitting, settings, runner.in_memory())
+    return fold_result if spec.repeat == 1 else fold_result.figures, unit
 
 
 def _with_named_priors(settings: Settings, target: Target) -> Settings:
@@ -218,8 +240,11 @@ def _with_named_priors(settings: Settings, target: Target) -> Settings:
     return changed(settings, priors=dict(zip(target.labels[target.sorted_seen].tolist(), priors, strict=True)))
 
 
-def _pooled(trials: list[Trial]) -> tuple[Scores, Array]:
-    held, whole = np.concatenate([trial.held for trial in trials]), joined([trial.scores for trial in trials])
+def _pooled(fold_results: list[FoldResult]) -> tuple[Scores, Array]:
+    held, whole = (
+        np.concatenate([fold_result.held for fold_result in fold_results]),
+        joined([fold_result.scores for fold_result in fold_results]),
+    )
     order = np.argsort(held, kind="stable")
     names = [name for name in ("truth", "answers", "probabilities", "weights") if getattr(whole, name) is not None]
     return replace(whole, **{name: getattr(whole, name).take(order, 0) for name in names}), held[order]

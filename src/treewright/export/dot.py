@@ -15,7 +15,7 @@ def dot_of(tree: Tree, title: str) -> str:
     paths, summaries, numbers, parents = Paths(tree), Summaries(tree), tree.numbers.tolist(), tree.parents.tolist()
     for index in tree.preorder():
         number, is_leaf = numbers[index], not tree.children(index)
-        heading = summaries.answer(index) if is_leaf else column_name(tree.schema, tree.nodes[index]["column"])
+        heading = summaries.answer(index) if is_leaf else column_name(tree.schema, tree.split_columns[index])
         words = f"{number}) {heading} {summaries.line(index, as_test=not is_leaf)}"
         lines.append(f"  {number} [label={_label(words)}{', style=rounded' * is_leaf}];")
         if index:

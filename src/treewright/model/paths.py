@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from functools import reduce
-from typing import Any, NamedTuple, Self
+from functools import cache, reduce
+from typing import NamedTuple, Self
 
-import numpy as np
-
+from treewright.data.schema import Schema
 from treewright.model.firing import ABOVE, AMONG, APPLICABLE_AT_MOST, AT_MOST, IS_KNOWN, IS_MISSING, NOT_APPLICABLE
-from treewright.model.nodes import GROUPS, NO_BRANCH, NOT_APPLICABLE_BRANCH, PRESENCE, THRESHOLD, VALUES
+from treewright.model.nodes import NO_BRANCH, NOT_APPLICABLE_BRANCH
 from treewright.model.rules import Condition, RuleSet
+from treewright.model.splits import Split
 from treewright.model.tree import Tree
 
 
@@ -78,28 +78,34 @@ def merged(conditions: Iterable[Condition]) -> list[Constraint]:
     return [reduce(Constraint.joined, own) for own in by_column.values()]
 
 
-def condition_of_branch(tree: Tree, test: Any, branch: int) -> Condition:
-    """The condition of one branch of a test, which is one of the tree's nodes or surrogates."""
-    column, kind, side = int(test["column"]), int(test["kind"]), branch ^ int(test["mirrored"])
-    missing = bool(test["names_unknown"]) and int(test["unknown"]) == branch
-    if kind == THRESHOLD and side <= 1:
-        low = APPLICABLE_AT_MOST if test["has_not_applicable"] else AT_MOST
-        return Condition(column, ABOVE if side else low, float(test["threshold"]), (), missing, bool(test["strict"]))
-    if test["has_not_applicable"] and side == NOT_APPLICABLE_BRANCH:
+def condition_of_branch(schema: Schema, split: Split, branch: int) -> Condition:
+    """The condition of one branch of a split, which may be a surrogate."""
+    column, side = split.column, branch ^ split.mirrored
+    missing = split.names_unknown and split.unknown == branch
+    if split.kind == "threshold" and side <= 1:
+        low = APPLICABLE_AT_MOST if split.has_not_applicable else AT_MOST
+        return Condition(column, ABOVE if side else low, split.highest_low_value, (), missing, split.strict)
+    if split.has_not_applicable and side == NOT_APPLICABLE_BRANCH:
         return Condition(column, NOT_APPLICABLE, or_missing=missing)
-    if kind == PRESENCE and not side:
+    if split.kind == "presence" and not side:
         return Condition(column, IS_KNOWN)
-    if kind == VALUES and branch < len(tree.schema.columns[column].levels):
+    if split.kind == "values" and branch < len(schema.columns[column].levels):
         return Condition(column, AMONG, levels=(branch,), or_missing=missing)
-    if kind == GROUPS and ((levels := np.flatnonzero(tree.table_of(test) == branch).tolist()) or not missing):
-        return Condition(column, AMONG, levels=tuple(levels), or_missing=missing)
+    if split.kind == "groups" and ((levels := _levels_of(split, branch)) or not missing):
+        return Condition(column, AMONG, levels=levels, or_missing=missing)
     return Condition(column, IS_MISSING)
 
 
+def _levels_of(split: Split, *routes: int) -> tuple[int, ...]:
+    return tuple(level for level, route in enumerate(split.groups) if route in routes)
+
+
 def branch_conditions(tree: Tree, index: int) -> list[Condition]:
-    """The condition of each branch of a node."""
-    test = tree.nodes[index]
-    return [condition_of_branch(tree, test, branch) for branch in range(test["n_branches"])]
+    """The condition of each branch of a node. A leaf has none."""
+    if not tree.children(index):
+        return []
+    split = tree.split(index)
+    return [condition_of_branch(tree.schema, split, branch) for branch in range(split.n_branches)]
 
 
 def rule_constraints(rule_set: RuleSet, index: int) -> list[Constraint]:
@@ -115,7 +121,7 @@ class Paths:
     """
 
     def __init__(self, tree: Tree) -> None:
-        self.tree = tree
+        self.tree, self.split = tree, cache(tree.split)
         self._by_column: dict[int, dict[int, Constraint]] = {0: {}}
 
     def to_node(self, index: int) -> list[Constraint]:
@@ -135,17 +141,20 @@ class Paths:
         both = above.joined(constraint)
         return constraint._replace(levels=both.levels, known=both.known, missing=both.missing)
 
+    def step_to(self, index: int) -> tuple[Split, int]:
+        """The split of a node's parent, and the branch of it that leads to the node."""
+        parent = int(self.tree.parents[index])
+        return self.split(parent), index - self.tree.children(parent).start
+
     def _own(self, index: int) -> Constraint:
-        tree, parent = self.tree, int(self.tree.parents[index])
-        test, branch = tree.nodes[parent], index - tree.children(parent).start
-        own = constraint_of(condition_of_branch(tree, test, branch))
-        if test["unknown"] != branch or test["n_surrogates"] or test["kind"] == PRESENCE:
+        split, branch = self.step_to(index)
+        own = constraint_of(condition_of_branch(self.tree.schema, split, branch))
+        if split.unknown != branch or split.surrogates or split.kind == "presence":
             return own
-        own = own._replace(missing=own.missing or tree.had_unknowns(own.column))
-        if test["kind"] != GROUPS:
+        own = own._replace(missing=own.missing or self.tree.had_unknowns(own.column))
+        if split.kind != "groups":
             return own
-        table = tree.table_of(test)
-        levels = tuple(np.flatnonzero((table == branch) | (table == NO_BRANCH)).tolist())
+        levels = _levels_of(split, branch, NO_BRANCH)
         return own._replace(levels=levels, known=bool(levels))
 
     def _merged(self, index: int) -> dict[int, Constraint]:

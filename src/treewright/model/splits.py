@@ -66,8 +66,12 @@ class Split(NamedTuple):
 
     def branch_of(self, value: float) -> int:
         """The branch that the test itself gives an encoded value, or ``NO_BRANCH`` or ``STAYS``."""
+        return self.branches_of([value])[0]
+
+    def branches_of(self, values: Sequence[float]) -> list[int]:
+        """The same for each of several values."""
         tests = records_of([self])
-        return branch_of(tests.nodes[0], tests.groups, value)
+        return [branch_of(tests.nodes[0], tests.groups, value) for value in values]
 
     def branches_of_levels(self, n_levels: int) -> Sequence[int]:
         """The branch of each level of a column of categories."""

@@ -19,7 +19,10 @@ PALEST, STRONGEST = 0.08, 0.66
 
 
 def hues_of(n_classes: int, by_importance: Iterable[int]) -> dict[int, str]:
-    """A class keeps its hue from picture to picture if there are enough for all. Those left without one are grey."""
+    """Give each class a hue.
+
+    A class keeps its hue from picture to picture if there are enough for all. Those left without one are grey.
+    """
     labels = range(n_classes) if n_classes <= len(HUES) else dict.fromkeys(by_importance)
     return dict(zip(labels, HUES, strict=False))
 
@@ -34,11 +37,14 @@ def legend_of(target: Target, hues: dict[int, str], labels: Iterable[int]) -> li
 
 @lru_cache(4096)
 def tint(hue: str, depth: float) -> str:
-    """``depth`` is from 0 to 1."""
+    """Mix a hue with white. ``depth`` is from 0 to 1."""
     strength = PALEST + (STRONGEST - PALEST) * min(max(depth, 0.0), 1.0)
     return "#" + "".join(f"{round(255 + (channel - 255) * strength):02x}" for channel in bytes.fromhex(hue[1:]))
 
 
 def depth_of_confidence(confidence: float) -> float:
-    """Most leaves are more than half right, so that is where the scale tells them apart."""
+    """The depth of a leaf's colour, from its share of right rows.
+
+    Most leaves are more than half right, so that is where the scale tells them apart.
+    """
     return confidence**2.5

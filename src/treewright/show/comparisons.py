@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from treewright.errors import counted, listing
-from treewright.evaluation.comparing import Candidate, Compared
+from treewright.evaluation.comparing import Candidate, ComparisonResult
 from treewright.files import PathLike
 from treewright.show.conditions import printable
 from treewright.show.evaluations import Evaluation
 from treewright.show.figures import figure_name, figure_text, fixed, percent, rows_text
 from treewright.show.reports import Block, Report, plain
-from treewright.show.tables import Grid
+from treewright.show.tables import TextTable
 from treewright.show.validations import NOT_FIGURES, folds_text
 
 OPTIMISM = "The winner's figure is a little optimistic, since it won on these folds."
@@ -19,9 +19,9 @@ OPTIMISM = "The winner's figure is a little optimistic, since it won on these fo
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Report):
-    """``best`` is the recommended estimator, fitted on all rows."""
+    """The result of ``compare``. ``best`` is the recommended estimator, fitted on all rows."""
 
-    result: Compared
+    result: ComparisonResult
     best: Any = None
     shows_all: bool = False
 
@@ -44,11 +44,12 @@ class Comparison(Report):
 
     def plot(self, path: PathLike | None = None, *, ax: Any = None) -> Any:
         """Draw the ``measure`` against size. ``path``, ``ax`` and the result are as in an estimator's ``plot``."""
-        from treewright.show.pictures.sizes import comparison_picture
+        from treewright.show.pictures.charts import comparison_picture
 
         return comparison_picture(self.result).sent(path, ax)
 
     def to_dict(self) -> dict[str, Any]:
+        """Every model and the recommendation in plain values, as ``--json`` prints them."""
         result, models = self.result, self._records()
         return plain(
             {
@@ -121,9 +122,9 @@ class Comparison(Report):
                 "which are those of the real class shares; or give costs, or another measure."
             )
 
-    def _grid(self, shown: list[Candidate]) -> Grid:
+    def _grid(self, shown: list[Candidate]) -> TextTable:
         measure, recommended = self.result.measure, self.result.recommended
-        usual = ("error", "auc") if self.result.terms.task == "classification" else ("rmse", "r2")
+        usual = ("error", "auc") if self.result.plan.task == "classification" else ("rmse", "r2")
         besides = [figure for figure in usual if figure != measure]
         rows = [["", "learner", "size", figure_name(measure), "+/-", *map(figure_name, besides), "seconds", "settings"]]
         for previous, one in zip([None, *shown], shown, strict=False):
@@ -134,11 +135,11 @@ class Comparison(Report):
             figures += [figure_text(figure, estimate(figure).mean) for figure in besides]
             mark, seconds = "*" if one is recommended else "", fixed(one.seconds, 3)
             rows.append([mark, one.learner, _size_text(one), *figures, seconds, _settings_text(one.changes)])
-        return Grid(rows, "<<<" + ">" * (len(rows[0]) - 4) + "<")
+        return TextTable(rows, "<<<" + ">" * (len(rows[0]) - 4) + "<")
 
     def _verdict(self) -> Iterator[str]:
         result, chosen, best = self.result, self.result.recommended, self.result.best
-        limit = f"one tree or rule set of at most {result.terms.max_size:,} leaves or rules"
+        limit = f"one tree or rule set of at most {result.plan.max_size:,} leaves or rules"
         if chosen is None or best is None:
             yield f"No model is readable ({limit}), so none is recommended. Allow a larger size, or more learners."
             return

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from treewright.data.schema import Column, Level, Schema, spell_level
 from treewright.model.paths import Bound, Constraint, Paths, condition_of_branch, constraint_of
+from treewright.model.splits import Split
 from treewright.model.tree import Tree
 from treewright.show.figures import rounded
 
@@ -48,27 +49,34 @@ def branch_label(paths: Paths, index: int, *, named: bool = True, whole: bool = 
     A label that is not ``named`` is for an edge of a picture, below a box that names the column. A ``whole`` one lists
     every category, however many.
     """
-    tree, parent = paths.tree, int(paths.tree.parents[index])
-    soft = _soft_bounds(tree, tree.nodes[parent], index - tree.children(parent).start)
-    return constraint_text(paths.of_branch(index), tree.schema, soft, named=named, whole=whole)
+    schema = paths.tree.schema
+    soft = _soft_bounds(schema, *paths.step_to(index))
+    return constraint_text(paths.of_branch(index), schema, soft, named=named, whole=whole)
 
 
-def branch_condition(tree: Tree, test: Any, branch: int, *, whole: bool = False) -> str:
-    """The condition of a branch of any test or surrogate by itself, whatever lies above it."""
-    constraint = constraint_of(condition_of_branch(tree, test, branch))
-    return constraint_text(constraint, tree.schema, _soft_bounds(tree, test, branch), whole=whole)
+def branch_condition(schema: Schema, split: Split, branch: int, *, whole: bool = False) -> str:
+    """Write the condition of one branch of a split by itself, whatever lies above it."""
+    constraint = constraint_of(condition_of_branch(schema, split, branch))
+    return constraint_text(constraint, schema, _soft_bounds(schema, split, branch), whole=whole)
 
 
 def condition(tree: Tree, index: int) -> str:
-    """The whole ``branch_condition`` that leads to a node, as the classic commands trace it."""
-    parent = int(tree.parents[index])
-    return branch_condition(tree, tree.nodes[parent], index - tree.children(parent).start, whole=True)
+    """Write the whole ``branch_condition`` that leads to a node, as the classic commands trace it."""
+    return branch_condition(tree.schema, *Paths(tree).step_to(index), whole=True)
 
 
-def _soft_bounds(tree: Tree, test: Any, branch: int) -> str:
-    if test["lower"] == test["upper"] or branch > 1:
+def split_text(schema: Schema, split: Split) -> str:
+    """Write a split in one line: the first of two branches, or all of several."""
+    if split.kind == "values":
+        return "one branch for each value"
+    shown = range(split.n_branches) if split.n_branches > 2 else [int(split.mirrored)]
+    return "; ".join(branch_condition(schema, split, branch) for branch in shown)
+
+
+def _soft_bounds(schema: Schema, split: Split, branch: int) -> str:
+    if split.soft_bounds is None or branch > 1:
         return ""
-    column, bounds = tree.schema.columns[test["column"]], (float(test["lower"]), float(test["upper"]))
+    column, bounds = schema.columns[split.column], split.soft_bounds
     resolution = (bounds[1] - bounds[0]) / 10
     lower, upper = (
         column.spell(round(b) if column.kind == "date" else float(rounded(b, 6, resolution))) for b in bounds

@@ -9,7 +9,7 @@ import numpy as np
 
 from treewright.errors import TreewrightError
 from treewright.evaluation.scores import Scores
-from treewright.evaluation.testing import Tested
+from treewright.evaluation.testing import EvaluationResult
 from treewright.model.coverage import Coverage
 from treewright.model.tree import Tree
 from treewright.runtime import Array
@@ -19,16 +19,19 @@ from treewright.show.models import headline
 from treewright.show.reports import Block, Report, plain, records
 from treewright.show.rules import as_counts, column_texts, other_figures, rule_conditions, rule_indices
 from treewright.show.scored_rows import ScoredRows
-from treewright.show.tables import Grid
+from treewright.show.tables import TextTable
 
 MOST_PARTS_SHOWN = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation(Report, ScoredRows):
-    """Each of the ``figures`` is also an attribute: ``error``, ``auc`` or ``rmse``, say."""
+    """The result of ``evaluate``.
 
-    tested: Tested
+    Each of the ``figures`` is also an attribute: ``error``, ``auc`` or ``rmse``, say.
+    """
+
+    tested: EvaluationResult
     most_parts: int | None = MOST_PARTS_SHOWN
 
     @property
@@ -41,6 +44,7 @@ class Evaluation(Report, ScoredRows):
 
     @cached_property
     def figures(self) -> dict[str, float]:
+        """The main metrics by name."""
         scores = self.scores
         figures = {"rows": scores.n_rows, **scores.figures()}
         if not scores.classes:
@@ -65,6 +69,7 @@ class Evaluation(Report, ScoredRows):
         return pd.DataFrame(self._parts).set_index("number")
 
     def to_dict(self) -> dict[str, Any]:
+        """The figures and tables in plain values, as ``--json`` prints them."""
         model = self.tested.model
         about = {"learner": model.learner, "target": model.schema.target.name}
         return plain(
@@ -118,7 +123,7 @@ class Evaluation(Report, ScoredRows):
         table = _leaf_table(tested, indices[np.sort(busiest)], whole=False)
         names = [name for name in table if name != "mean"]
         rows = zip(*(column_texts(table, name) for name in names), strict=True)
-        yield Grid([[noun, *map(figure_name, names[1:])], *map(list, rows)], "><" + ">" * (len(names) - 3) + "<")
+        yield TextTable([[noun, *map(figure_name, names[1:])], *map(list, rows)], "><" + ">" * (len(names) - 3) + "<")
         if tested.has_others:
             yield "Other rows do not meet the conditions, and get to the leaf through a value that is unknown."
 

@@ -1,6 +1,6 @@
-"""Why a model gave one row its answer.
+"""Why a model gave one row its answer, in plain words: the path, the rules, the votes or the neighbours.
 
-To explain another kind of model, register a function for its body with ``account_of``.
+To explain another kind of model, register a function for its predictor with ``reasoning_of``.
 """
 
 import math
@@ -14,31 +14,42 @@ import numpy as np
 
 from treewright.data.schema import Target, spell_level
 from treewright.errors import counted
+from treewright.learn.local.answering import Neighbourhood
 from treewright.learn.local.model import LocalModel
 from treewright.model.cases import Case, Visit
 from treewright.model.coverage import Coverage
 from treewright.model.ensembles import Boosted, Forest
-from treewright.model.paths import Paths, rule_constraints
+from treewright.model.nodes import NO_BRANCH
+from treewright.model.paths import Constraint, Paths, condition_of_branch, constraint_of, rule_constraints
 from treewright.model.predictor import Predictor
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
-from treewright.show.conditions import NO_CONDITIONS, Wording, branch_label, printable
+from treewright.show.conditions import (
+    NO_CONDITIONS,
+    Wording,
+    branch_label,
+    printable,
+    shortened,
+    spelt_bounds,
+    spelt_value,
+)
 from treewright.show.figures import figure_text, fixed, percent, rounded
 from treewright.show.models import prediction_text
-from treewright.show.neighbours import MOST_NEIGHBOURS, neighbour_blocks, neighbour_records
-from treewright.show.reasons import meeting, taking, unplaced, value_text
 from treewright.show.reports import Block, Report, plain
 from treewright.show.summaries import Summaries
-from treewright.show.tables import Grid
+from treewright.show.tables import TextTable
 from treewright.show.text import tree_text
 
 MOST_ENDS = 5
 MOST_LISTED = 10
 MOST_TREE_LINES = 30
+MOST_LEVELS = 6
+MOST_NEIGHBOURS = 16
+MOST_NEIGHBOUR_COLUMNS = 5
 
 
-class Account(NamedTuple):
+class Reasoning(NamedTuple):
     """How a model came to its answer: as records, and to be read."""
 
     steps: list[dict[str, Any]]
@@ -48,11 +59,14 @@ class Account(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation(Report):
-    """``prediction`` is what ``predict`` gives, and ``shares`` has each class's probability."""
+    """Why one row gets its answer.
+
+    ``prediction`` is what ``predict`` gives, and ``shares`` has each class's probability.
+    """
 
     prediction: Any
     shares: dict[Any, float] | None
-    account: Account
+    reasoning: Reasoning
     _prediction_text: str
 
     @property
@@ -67,22 +81,23 @@ class Explanation(Report):
         """A pandas frame of the nodes that the row reached, the rules that fired, or the members that voted."""
         import pandas as pd
 
-        return pd.DataFrame(self.account.steps)
+        return pd.DataFrame(self.reasoning.steps)
 
     @property
     def neighbours(self) -> Any:
         """For a local model, a pandas frame of the nearest training rows' distances, weights and classes."""
         import pandas as pd
 
-        return self.account.neighbours and pd.DataFrame(self.account.neighbours)
+        return self.reasoning.neighbours and pd.DataFrame(self.reasoning.neighbours)
 
     def to_dict(self) -> dict[str, Any]:
+        """The steps, prediction and probabilities in plain values, as ``--json`` prints them."""
         shares = self.shares and {spell_level(name): share for name, share in self.shares.items()}
-        near = {"neighbours": self.account.neighbours} if self.account.neighbours else {}
-        return plain({**near, "steps": self.account.steps, "prediction": self.prediction, "probabilities": shares})
+        near = {"neighbours": self.reasoning.neighbours} if self.reasoning.neighbours else {}
+        return plain({**near, "steps": self.reasoning.steps, "prediction": self.prediction, "probabilities": shares})
 
     def blocks(self) -> Iterator[Block]:
-        yield from self.account.blocks
+        yield from self.reasoning.blocks
         if self.shares is None:
             yield f"Prediction: {self._prediction_text}"
             return
@@ -102,26 +117,30 @@ class Explanation(Report):
 
 
 def explanation_of(body: Predictor, case: Case) -> Explanation:
-    account = account_of(body, case)
+    """Explain a model's answer for one row."""
+    reasoning = reasoning_of(body, case)
     target, outcome = body.schema.target, case.outcome(body)
     answer, text = _answer(target, outcome.answers()[0]), prediction_text(body, outcome.answers()[0])
     if target.is_numeric:
-        return Explanation(answer, None, account, text)
+        return Explanation(answer, None, reasoning, text)
     shares = outcome.probabilities(target.sorted_seen)[0].tolist()
     return Explanation(
-        answer, dict(zip(target.labels[target.sorted_seen].tolist(), shares, strict=True)), account, text
+        answer, dict(zip(target.labels[target.sorted_seen].tolist(), shares, strict=True)), reasoning, text
     )
 
 
 @singledispatch
-def account_of(body: Any, case: Case) -> Account:
-    """It must read, through ``case.at``, every value that the answer depends on, and should read no other."""
+def reasoning_of(body: Any, case: Case) -> Reasoning:
+    """Trace how a model comes to its answer for one row.
+
+    It must read, through ``case.at``, every value that the answer depends on, and should read no other.
+    """
     steps = [_column_step(case, column) for column in body.tested_columns]
-    return Account(steps, [Grid([["column", "this row"], *([*step.values()] for step in steps)], "<<")])
+    return Reasoning(steps, [TextTable([["column", "this row"], *([*step.values()] for step in steps)], "<<")])
 
 
-@account_of.register
-def _of_tree(tree: Tree, case: Case) -> Account:
+@reasoning_of.register
+def _of_tree(tree: Tree, case: Case) -> Reasoning:
     visits = {visit.node: visit for visit in sorted(case.visits(tree), key=lambda visit: tree.numbers[visit.node])}
     paths, summaries = Paths(tree), Summaries(tree)
     steps = {index: _node_step(paths, summaries.coverage, case, visit) for index, visit in visits.items()}
@@ -146,18 +165,18 @@ def _of_tree(tree: Tree, case: Case) -> Account:
         )
     if len(ends) > 1:
         lines.append("Their answers are averaged by those shares.")
-    return Account(list(steps.values()), [Grid(rows, ">><<"), "\n".join(lines)])
+    return Reasoning(list(steps.values()), [TextTable(rows, ">><<"), "\n".join(lines)])
 
 
-@account_of.register
-def _of_rules(rule_set: RuleSet, case: Case) -> Account:
+@reasoning_of.register
+def _of_rules(rule_set: RuleSet, case: Case) -> Reasoning:
     fired, target, wording = case.fired(rule_set), rule_set.schema.target, Wording(rule_set.schema, whole=True)
     steps, blocks, coverage = [], [], Coverage.of(rule_set)
     for index in fired:
         constraints, label = rule_constraints(rule_set, index), int(rule_set.answers[index])
         reasons, rows = [meeting(case, constraint) for constraint in constraints], float(coverage.rows[index])
         step = {"rule": int(rule_set.numbers[index]), "condition": wording(constraints), "reason": "; ".join(reasons)}
-        confidence = float(rule_set.rules["confidence"][index])
+        confidence = float(rule_set.confidences[index])
         steps.append(step | {"rows": rows, "answer": _answer(target, label), "confidence": confidence})
         name, behind = printable(target.classes[label]), _rows_text(coverage, index)
         if index == len(rule_set) - 1:
@@ -167,21 +186,21 @@ def _of_rules(rule_set: RuleSet, case: Case) -> Account:
             blocks.append("\n".join([heading, *(f"  - {reason}" for reason in reasons)]))
     if rule_set.voting and len(fired) > 1:
         labels = rule_set.answers[fired]
-        votes = np.bincount(labels, rule_set.rules["confidence"][fired], target.n_classes)
+        votes = np.bincount(labels, rule_set.confidences[fired], target.n_classes)
         blocks.append(f"Each rule adds its confidence to its class ({_by_class(target, votes, _vote_text)}).")
     elif not rule_set.voting and 0 < fired[0] < len(rule_set) - 1:
         blocks.append("The rules are tried in order, and this is the first that the row meets.")
     if facts := _unknown_facts(case):
         blocks.append(f"{facts}. A rule that needs a known value there does not fire.")
-    return Account(steps, [*blocks])
+    return Reasoning(steps, [*blocks])
 
 
-@account_of.register
-def _of_forest(forest: Forest, case: Case) -> Account:
+@reasoning_of.register
+def _of_forest(forest: Forest, case: Case) -> Reasoning:
     target, steps, asked = forest.schema.target, [], Counter[int]()
     for number, tree in enumerate(forest.trees, 1):
         *path, end = (visit.node for visit in case.visits(tree))
-        asked.update(set(tree.nodes["column"][path].tolist()))
+        asked.update(set(tree.split_columns[path].tolist()))
         rows = float(Coverage.of(tree).rows[end])
         steps.append({"tree": number, "rows": rows, "answer": _answer(target, tree.answers[end])})
     answers, trees = [step["answer"] for step in steps], counted(len(steps), "tree")
@@ -194,12 +213,12 @@ def _of_forest(forest: Forest, case: Case) -> Account:
         )
         vote = f"The vote of {trees}: {counts}. The probabilities are the means of theirs."
     grid = [[*_column_step(case, column).values(), f"{count:,}"] for column, count in asked.most_common(MOST_LISTED)]
-    blocks: list[Block] = [Grid([["column", "this row", "trees that asked"], *grid], "<<>"), vote]
-    return Account(steps, [*blocks, *_unknowns(case, "the row takes the side of more training rows")])
+    blocks: list[Block] = [TextTable([["column", "this row", "trees that asked"], *grid], "<<>"), vote]
+    return Reasoning(steps, [*blocks, *_unknowns(case, "the row takes the side of more training rows")])
 
 
-@account_of.register
-def _of_boosted(boosted: Boosted, case: Case) -> Account:
+@reasoning_of.register
+def _of_boosted(boosted: Boosted, case: Case) -> Reasoning:
     target, steps, votes = boosted.schema.target, [], np.zeros(boosted.schema.target.n_classes)
     part = "leaf" if isinstance(boosted.trees[0], Tree) else "rule"
     for number, trial in enumerate(boosted.trees, 1):
@@ -213,17 +232,17 @@ def _of_boosted(boosted: Boosted, case: Case) -> Account:
     ]
     total = f"Each trial adds its confidence to its class ({_by_class(target, votes, _vote_text)})."
     fate = "the row is shared among the branches" if part == "leaf" else "a rule that needs it does not fire"
-    return Account(steps, [Grid([list(steps[0]), *rows], ">><>"), total, *_unknowns(case, fate)])
+    return Reasoning(steps, [TextTable([list(steps[0]), *rows], ">><>"), total, *_unknowns(case, fate)])
 
 
-@account_of.register
-def _of_local(model: LocalModel, case: Case) -> Account:
+@reasoning_of.register
+def _of_local(model: LocalModel, case: Case) -> Reasoning:
     held = counted(model.n_rows_held, "training row")
     if model.global_tree:
         steps, path, _ = _of_tree(model.global_tree, case)
         blocks: list[Block] = [f"One tree on all {held} did better than local ones, so it answers every row.", *path]
         if not case.is_at_hand:
-            return Account(steps, blocks)
+            return Reasoning(steps, blocks)
     query = np.array([case.at(0, column) for column in model.tested_columns])
     found = model.neighbourhood(query, MOST_NEIGHBOURS if model.global_tree else model.n_neighbours, Runner(0))
     if model.global_tree:
@@ -232,7 +251,7 @@ def _of_local(model: LocalModel, case: Case) -> Account:
             "For comparison, the nearest rows. They count no more than others:",
             *neighbour_blocks(model, found, query),
         ]
-        return Account(steps, blocks, neighbour_records(model, found))
+        return Reasoning(steps, blocks, neighbour_records(model, found))
 
     tree, by_class = found.tree, _by_class(model.schema.target, found.tree.class_weights[0], partial(rounded, digits=4))
     steps, path, _ = _of_tree(tree, case)
@@ -243,8 +262,8 @@ def _of_local(model: LocalModel, case: Case) -> Account:
     else:
         blocks.append(f"Their weights by class: {by_class}. The tree grown on them counts each row by its weight.")
         lines = tree_text(tree, max_lines=MOST_TREE_LINES).splitlines()
-        blocks += [Grid([["local tree"], *([line] for line in lines)], "<"), *path]
-    return Account(steps, blocks, neighbour_records(model, found))
+        blocks += [TextTable([["local tree"], *([line] for line in lines)], "<"), *path]
+    return Reasoning(steps, blocks, neighbour_records(model, found))
 
 
 def _node_step(paths: Paths, coverage: Coverage, case: Case, visit: Visit) -> dict[str, Any]:
@@ -263,7 +282,7 @@ def _end_text(tree: Tree, summaries: Summaries, case: Case, end: Visit, is_share
     who = f"{percent(end.share)} of the row" if is_shared else "The row"
     where = f"ends at leaf {tree.numbers[index]}"
     if tree.children(index):
-        where = f"stops at node {tree.numbers[index]}, since {unplaced(case, int(tree.nodes[index]['column']))}"
+        where = f"stops at node {tree.numbers[index]}, since {unplaced(case, int(tree.split_columns[index]))}"
     if not tree.class_weights[index].any():
         return f"{who} {where}, which no training row reached, so its answer comes from the node above."
     behind = _rows_text(coverage, index)
@@ -317,3 +336,92 @@ def _column_step(case: Case, column: int) -> dict[str, Any]:
 
 def _answer(target: Target, answer: Any) -> Any:
     return float(answer) if target.is_numeric else target.labels[[answer]].tolist()[0]
+
+
+def value_text(case: Case, column: int) -> str:
+    """Write a row's value in one column."""
+    value = case.at(0, column)
+    if column in case.strangers:
+        return f"{shortened(printable(case.strangers[column]))} (never seen in training, so unknown)"
+    return "unknown" if math.isnan(value) else spelt_value(case.schema, column, value)
+
+
+def fact(case: Case, column: int) -> str:
+    """Say what a row holds in one column."""
+    return f"{printable(case.schema.columns[column].name)} is {value_text(case, column)}"
+
+
+def meeting(case: Case, constraint: Constraint) -> str:
+    """The row's value, and what it is that the constraint asks of it."""
+    column, text = case.schema.columns[constraint.column], fact(case, constraint.column)
+    if math.isnan(case.at(0, constraint.column)):
+        return f"{text}, which counts as a value of its own"
+    if constraint.applicable is False:
+        return f"{printable(column.name)} is N/A"
+    low, high = spelt_bounds(constraint, case.schema)
+    if constraint.levels is not None and not (low or high):
+        if len(constraint.levels) > MOST_LEVELS:
+            return f"{text}, one of a group of {len(constraint.levels):,} values"
+        codes = (code for code in constraint.levels if code != case.at(0, constraint.column))
+        others = [spelt_value(case.schema, constraint.column, code) for code in codes]
+        return f"{text}, which goes with {', '.join(others)}" if others else text
+    words = {"date": ("after", "on or after", "before", "on or before")}.get(
+        column.kind, ("above", "at least", "below", "at most")
+    )
+    bounds = [f"{words[first + bound.closed]} {bound.text}" for first, bound in ((0, low), (2, high)) if bound]
+    return f"{text}, which is {' and '.join(bounds)}" if bounds else f"{text}, so it is known"
+
+
+def taking(case: Case, paths: Paths, child: int, share: float) -> str:
+    """Why a row goes to a node from its parent, or this share of it does."""
+    (split, branch), tree, where = paths.step_to(child), paths.tree, branch_label(paths, child)
+    column, value = split.column, case.at(0, split.column)
+    if tree.is_soft and split.soft_bounds and split.soft_bounds[0] < value < split.soft_bounds[1]:
+        return f"{fact(case, column)}, which is near the threshold, so {percent(share)} of the row goes where {where}"
+    if split.branch_of(value) != NO_BRANCH or (split.names_unknown and math.isnan(value)):
+        return meeting(case, paths.of_branch(child))
+    for surrogate in split.surrogates:
+        if surrogate.branch_of(case.at(0, surrogate.column)) != NO_BRANCH:
+            constraint = constraint_of(condition_of_branch(tree.schema, surrogate, branch))
+            stand_in = meeting(case, paths.narrowed(constraint, int(tree.parents[child])))
+            return f"{unplaced(case, column)}, so another column stands in for {where}: {stand_in}"
+    if split.unknown == NO_BRANCH:
+        return f"{unplaced(case, column)}, so the row is divided as the training rows were: {percent(share)} to {where}"
+    return f"{unplaced(case, column)}, so the row takes the test's default branch, where {where}"
+
+
+def unplaced(case: Case, column: int) -> str:
+    """Say why a split cannot place a row's value."""
+    return fact(case, column) + ("" if math.isnan(case.at(0, column)) else ", which no training row here had")
+
+
+def neighbour_records(model: LocalModel, found: Neighbourhood) -> list[dict[str, Any]]:
+    """List a row's neighbours. A ``row`` is counted from 1 in the table that the model was fitted on."""
+    rows = found.rows if model.origins is None else model.origins[found.rows]
+    classes = model.schema.target.labels[model.labels[found.rows]]
+    columns = (array.tolist() for array in (rows + 1, found.distances, found.weights, classes))
+    return [dict(zip(("row", "distance", "weight", "class"), one, strict=True)) for one in zip(*columns, strict=True)]
+
+
+def neighbour_blocks(model: LocalModel, found: Neighbourhood, query: Array) -> list[Block]:
+    """The nearest few under the query, with their values in the columns that count most."""
+    columns, records = model.schema.columns, neighbour_records(model, found)[:MOST_NEIGHBOURS]
+    shown = sorted(np.argsort(-model.relevance, kind="stable")[:MOST_NEIGHBOUR_COLUMNS].tolist())
+
+    def cells(values: Array) -> list[str]:
+        return [
+            "?" if math.isnan(values[column]) else spelt_value(model.schema, column, values[column]) for column in shown
+        ]
+
+    names = (printable(columns[column].name) for column in shown)
+    rows = [
+        ["row", "distance", "weight", printable(model.schema.target.name), *names],
+        ["this", "", "", "", *cells(query)],
+    ]
+    for one, row in zip(records, found.rows, strict=False):
+        figures = [f"{one['row']:,}", fixed(one["distance"], 4), fixed(one["weight"], 4), printable(one["class"])]
+        rows.append([*figures, *cells(model.values[row])])
+    parts = [f"the nearest {len(records)} of {len(found.rows):,} rows"] * (len(records) < len(found.rows))
+    parts += [f"{len(shown)} of {counted(len(columns), 'column')}, those that count most"] * (len(shown) < len(columns))
+    grid = TextTable(rows, ">>><" + "<" * len(shown))
+    return [grid, f"That shows {', and '.join(parts)}."] if parts else [grid]

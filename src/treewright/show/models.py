@@ -41,7 +41,7 @@ def ranked_importances(model: Model) -> list[Importance]:
     """Rank the columns that have any importance: by what their own tests earn, and then the mere surrogates."""
     shares = by_tests = model.importances()
     if isinstance(tree := model.body, Tree) and len(tree.surrogates):
-        gains = np.bincount(tree.nodes["column"], tree.gains(), len(shares))
+        gains = np.bincount(tree.split_columns.clip(min=0), tree.gains(), len(shares))
         by_tests = shares * (gains / np.where(shares > 0, tree.worth_of_columns(), 1.0))
     order = np.lexsort((-shares, -by_tests))[: np.count_nonzero(shares)].tolist()
     return [Importance(column_name(model.schema, c), float(shares[c]), float(shares[c] - by_tests[c])) for c in order]
@@ -64,6 +64,7 @@ def headline(model: Model) -> str:
 
 
 def model_text(model: Model, max_depth: int | None = None) -> str:
+    """Write any model as text. Trees are folded below ``max_depth``."""
     if isinstance(model.body, CustomPredictor):
         if max_depth is not None:
             raise model.body.lacks("single tree to fold")
@@ -79,13 +80,14 @@ def model_text(model: Model, max_depth: int | None = None) -> str:
 
 
 def paragraph_text(paragraph: Paragraph) -> str:
+    """Write a sentence or a table of a custom predictor's description."""
     if isinstance(paragraph, str):
         return paragraph
     return aligned([[printable(cell) for cell in row] for row in paragraph], "<" + ">" * (len(paragraph[0]) - 1))
 
 
 def brief_text(model: Model) -> str:
-    """About a screenful."""
+    """Write about a screenful of any model."""
     if isinstance(model.body, Boosted):
         return f"The first of them:\n{brief_text(replace(model, body=model.body.trees[0]))}"
     if isinstance(model.body, RuleSet) and len(model.body) > MOST_BRIEF_LINES:

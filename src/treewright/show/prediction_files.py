@@ -10,7 +10,7 @@ import numpy as np
 
 from treewright.data.schema import Level, Target, spell_level
 from treewright.errors import TreewrightError, listing, notice
-from treewright.evaluation.merging import distinct_rows
+from treewright.evaluation.scores import distinct_rows
 from treewright.files import replacing, suffix_of
 from treewright.runtime import Array
 from treewright.scale.resources import Resources

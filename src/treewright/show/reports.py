@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from treewright.show.tables import Grid, aligned
+from treewright.show.tables import TextTable, aligned
 
 WIDTH = 110
 
-Block = str | Grid
+Block = str | TextTable
 
 
 class Report(ABC):
+    """A result that prints as paragraphs and tables."""
+
     @abstractmethod
     def blocks(self) -> Iterable[Block]:
         """Paragraphs and tables."""
@@ -34,11 +36,12 @@ class Report(ABC):
 
 
 def blocks_text(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(aligned(*block) if isinstance(block, Grid) else _wrapped(block) for block in blocks)
+    """Write paragraphs and tables as plain text."""
+    return "\n\n".join(aligned(*block) if isinstance(block, TextTable) else _wrapped(block) for block in blocks)
 
 
 def plain(value: Any) -> Any:
-    """JSON has no NaN or infinity, so those become ``None``."""
+    """Convert to values that JSON can hold. NaN and infinities become ``None``."""
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
@@ -48,6 +51,7 @@ def plain(value: Any) -> Any:
 
 
 def records(columns: dict[str, Any]) -> list[dict[str, Any]]:
+    """Turn columns by name into a list of rows."""
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
@@ -57,7 +61,7 @@ def _wrapped(text: str) -> str:
 
 
 def _as_html(block: Block) -> str:
-    if not isinstance(block, Grid):
+    if not isinstance(block, TextTable):
         return f"<p>{html.escape(block).replace(chr(10), '<br>')}</p>"
     styles = [
         f'style="text-align:{"left" if side == "<" else "right"};white-space:pre-wrap"' for side in block.alignments

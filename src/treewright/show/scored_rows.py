@@ -15,7 +15,7 @@ from treewright.runtime import Array
 from treewright.show.conditions import printable
 from treewright.show.figures import figure_name, figure_text
 from treewright.show.reports import Block, records
-from treewright.show.tables import MOST_CLASSES_IN_MATRIX, Grid, confusion_grid
+from treewright.show.tables import MOST_CLASSES_IN_MATRIX, TextTable, confusion_grid
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -103,7 +103,7 @@ class ScoredRows(ABC):
         return self._curves(positive, as_gains=True).sent(path, ax)
 
     def _curves(self, positive: Any, *, as_gains: bool) -> "Picture":
-        from treewright.show.pictures.curves import curves_picture
+        from treewright.show.pictures.charts import curves_picture
 
         self._used_classes()
         chosen = None if positive is None else self.positive_label(positive)
@@ -141,7 +141,7 @@ class ScoredRows(ABC):
             *(["auc"] if len(by_class["class"]) > 2 else []),
         ]
         rows = [[printable(row["class"]), *(figure_text(n, row[n]) for n in names)] for row in records(by_class)]
-        yield Grid([["class", *map(figure_name, names)], *rows], "<" + ">" * len(names))
+        yield TextTable([["class", *map(figure_name, names)], *rows], "<" + ">" * len(names))
 
     def _class_dict(self) -> dict[str, Any]:
         if not self.scores.classes:

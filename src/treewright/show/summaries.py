@@ -8,6 +8,7 @@ from treewright.model.coverage import Coverage
 from treewright.model.nodes import NO_BRANCH, STAYS
 from treewright.model.paths import Paths
 from treewright.model.rules import RuleSet
+from treewright.model.splits import Split
 from treewright.model.tree import Tree
 from treewright.runtime import Array
 from treewright.show.colours import GREY, HUES, depth_of_confidence, tint
@@ -148,42 +149,43 @@ def _rows(count: float, thousands: str = "") -> str:
     return f"{amount(count, thousands)} {'row' if count == 1 else 'rows'}"
 
 
-def significance(tree: Tree, index: int) -> str:
-    """A test's p-value. It is empty unless a statistical test chose the node's column."""
-    if tree.score_name != "statistic" or (node := tree.nodes[index])["is_forced"]:
+def significance(tree: Tree, split: Split) -> str:
+    """Write a split's p-value. It is empty unless a statistical test chose the column."""
+    if tree.score_name != "statistic" or split.is_forced:
         return ""
-    if node["p_value"] == 1:
-        return f"statistic {node['score']:.4g}"
-    return "p < 1e-16" if node["p_value"] < 1e-16 else f"p = {node['p_value']:.3g}"
+    if split.p_value == 1:
+        return f"statistic {split.score:.4g}"
+    return "p < 1e-16" if split.p_value < 1e-16 else f"p = {split.p_value:.3g}"
 
 
-def about_test(tree: Tree, index: int) -> Iterator[str]:
-    """The remarks that follow the name of a test's column."""
-    if figure := significance(tree, index):
+def about_test(tree: Tree, split: Split) -> Iterator[str]:
+    """The remarks that follow the name of a split's column."""
+    if figure := significance(tree, split):
         yield figure
-    if len(surrogates := tree.surrogates_of(index)):
-        yield f"stand-in: {column_name(tree.schema, surrogates[0]['column'])}"
+    if split.surrogates:
+        yield f"stand-in: {column_name(tree.schema, split.surrogates[0].column)}"
 
 
-def takes_unknowns(tree: Tree, index: int) -> bool:
-    """Whether a node is where unknown values go from its parent."""
-    parent = int(tree.parents[index])
-    return index > 0 and bool(index - tree.children(parent).start == tree.nodes["unknown"][parent])
+def takes_unknowns(paths: Paths, index: int) -> bool:
+    """Whether a node other than the root is where unknown values go from its parent."""
+    split, branch = paths.step_to(index)
+    return branch == split.unknown
 
 
 def needs_unknown_mark(paths: Paths, index: int) -> bool:
     """Whether unknown values go to a node from its parent, and its label does not say so."""
-    return takes_unknowns(paths.tree, index) and not paths.of_branch(index).missing
+    return index > 0 and takes_unknowns(paths, index) and not paths.of_branch(index).missing
 
 
-def unknown_notes(tests: Array) -> Iterator[str]:
-    """Say what some tests do with unknown values, for the foot of a picture."""
-    if tests["n_surrogates"].any():
+def unknown_notes(splits: Sequence[Split]) -> Iterator[str]:
+    """Say what some splits do with unknown values, for the foot of a picture."""
+    routes = {split.unknown for split in splits}
+    if any(split.surrogates for split in splits):
         yield "For an unknown value, stand-in columns are tried first, from the one shown."
-    if (tests["unknown"] == STAYS).any():
+    if STAYS in routes:
         yield "At a test with the mark in its box, a row whose value is unknown stops, and gets that node's answer."
-    if (is_shared := tests["unknown"] == NO_BRANCH).any():
-        start = "A" if is_shared.all() else "Unless its way is shown, a"
+    if NO_BRANCH in routes:
+        start = "A" if len(routes) == 1 else "Unless its way is shown, a"
         yield f"{start} row whose value is unknown is shared among the branches."
 
 

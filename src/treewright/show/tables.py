@@ -14,14 +14,15 @@ from treewright.show.figures import amount, resolutions, rounded
 MOST_CLASSES_IN_MATRIX = 30
 
 
-class Grid(NamedTuple):
-    """The first row holds the headings. ``alignments`` has a ``<`` or a ``>`` for each column."""
+class TextTable(NamedTuple):
+    """A table of text. The first row holds the headings. ``alignments`` has a ``<`` or a ``>`` for each column."""
 
     rows: list[list[str]]
     alignments: str
 
 
 def aligned(rows: Sequence[Sequence[str]], alignments: str) -> str:
+    """Write rows of cells as aligned columns."""
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:
@@ -44,7 +45,7 @@ def _cells(values: list[Any]) -> list[str]:
     return [rounded(value, 5, resolution) for value, resolution in zip(values, needed, strict=True)]
 
 
-def confusion_grid(classes: Sequence[Level], counts: Array) -> Grid:
+def confusion_grid(classes: Sequence[Level], counts: Array) -> TextTable:
     """Lay out a confusion matrix, or for very many classes each one's totals. Floats are weights, and not rows."""
     is_weighted = counts.dtype.kind == "f"
     corner = "true \\ predicted" + ", by weight" * is_weighted
@@ -62,7 +63,7 @@ def confusion_grid(classes: Sequence[Level], counts: Array) -> Grid:
         [name, *(rounded(n) if is_weighted else amount(n, ",") for n in row)]
         for name, row in zip(names, counts.tolist(), strict=True)
     ]
-    return Grid([heading, *rows], "<" + ">" * (len(heading) - 1))
+    return TextTable([heading, *rows], "<" + ">" * (len(heading) - 1))
 
 
 def _width(text: str) -> int:

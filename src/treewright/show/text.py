@@ -35,8 +35,8 @@ def tree_text(tree: Tree, max_depth: int | None = None, max_lines: int | None = 
         line = f"{INDENT * depth}{number}) {branch_label(paths, index) if index else NO_CONDITIONS}"
         if opens:
             line += f" {summaries.line(index, as_test=True)}"
-            if figure := significance(tree, index):
-                line += f" splits on {column_name(tree.schema, tree.nodes[index]['column'])}, {figure}"
+            if figure := significance(tree, paths.split(index)):
+                line += f" splits on {column_name(tree.schema, tree.split_columns[index])}, {figure}"
         else:
             line += f": {summaries.answer(index)} {summaries.line(index)}"
             if not is_leaf:
@@ -61,5 +61,5 @@ def opened_tests(tree: Tree, max_depth: int | None, max_lines: int | None) -> Ar
             is_open[index] = True
             n_lines += len(children)
             for child in children:
-                heapq.heappush(waiting, (-tree.nodes["weight"][child], child))
+                heapq.heappush(waiting, (-tree.weights[child], child))
     return is_open

@@ -9,25 +9,27 @@ import numpy as np
 from treewright.errors import counted
 from treewright.evaluation.notices import remark_on_gap
 from treewright.evaluation.scores import Scores
-from treewright.evaluation.validation import CrossValidated, Validated
+from treewright.evaluation.validation import CrossValidationResult, FoldMetrics
 from treewright.runtime import Array
 from treewright.show.conditions import printable
 from treewright.show.figures import figure_name, figure_text, rows_text
 from treewright.show.reports import Block, Report, plain, records
 from treewright.show.scored_rows import ScoredRows
-from treewright.show.tables import Grid
+from treewright.show.tables import TextTable
 
 NOT_FIGURES = ("repeat", "fold", "rows")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CrossValidation(Report, ScoredRows):
-    """The mean of each figure in ``summary`` is also an attribute: ``error``, ``training_error`` or ``size``, say.
+    """The result of ``cross_validate``.
+
+    The mean of each figure in ``summary`` is also an attribute: ``error``, ``training_error`` or ``size``, say.
 
     ``predictions``, ``confusion``, ``by_class`` and ``curve`` pool the held-out rows of the first repeat.
     """
 
-    result: CrossValidated
+    result: CrossValidationResult
 
     @property
     def scores(self) -> Scores:
@@ -57,6 +59,7 @@ class CrossValidation(Report, ScoredRows):
         return self._estimates()[name]["mean"]
 
     def to_dict(self) -> dict[str, Any]:
+        """The figures and tables in plain values, as ``--json`` prints them."""
         result = self.result
         about = {"learner": result.learner, "target": result.target, "size_unit": result.validated.unit}
         return plain(about | self._estimates() | self._class_dict() | {"folds": records(result.validated.folds)})
@@ -74,7 +77,7 @@ class CrossValidation(Report, ScoredRows):
             own = f"training_{figure}"
             training = figure_text(own, validated.estimate(own).mean) if own in validated.folds else ""
             grid.append([figure_name(figure), *(figure_text(figure, x) for x in validated.estimate(figure)), training])
-        yield Grid(grid, "<>>>")
+        yield TextTable(grid, "<>>>")
         yield "\n".join(self._remarks())
         if scores.classes:
             yield from self._class_blocks()
@@ -96,6 +99,7 @@ class CrossValidation(Report, ScoredRows):
         return {name: validated.estimate(name)._asdict() for name in validated.folds if name not in NOT_FIGURES}
 
 
-def folds_text(validated: Validated) -> str:
+def folds_text(validated: FoldMetrics) -> str:
+    """Say how many folds and repeats there were."""
     repeats = int(np.max(validated.folds["repeat"]))
     return counted(len(validated.folds["fold"]) // repeats, "fold") + (f", {repeats} times" if repeats > 1 else "")

@@ -53,7 +53,7 @@ def intersect(bits: Array, slots: Array, starts: Array, covers: Array) -> None:
                 cover[word] = met[word] if is_first else cover[word] & met[word]
 
 
-class Coverage:
+class ConditionBits:
     """Which rows meet each condition. ``bits`` is conditions by words."""
 
     def __init__(self, conditions: Sequence[Condition], schema: Schema, values: Array, runner: Runner) -> None:

@@ -12,7 +12,7 @@ from treewright.errors import TreewrightError
 from treewright.learn.c45.fit import run_c45
 from treewright.learn.c45.windows import seeded
 from treewright.learn.c45_rules.catalog import Catalog, Draft
-from treewright.learn.c45_rules.coverage import Coverage, can_fire
+from treewright.learn.c45_rules.coverage import ConditionBits, can_fire
 from treewright.learn.c45_rules.generalise import numbered, rule_rows, rules_from
 from treewright.learn.c45_rules.length import condition_bits, rule_bits
 from treewright.learn.c45_rules.ordering import CoveredRows, RuleListScorer, RuleScores, in_order
@@ -64,7 +64,7 @@ def rule_lists(catalog: Catalog, table: Table, settings: C45RulesSettings, runne
             f"limit is {MOST_BITS:,} such pairs. Raise min_cases (c4.5's -m) for a smaller tree, or use a sample."
         )
     runner.expect(sum(len(paths.labels) for paths in catalog.paths) * table.n_rows // PATHS_FOR_EACH_CELL)
-    coverage = Coverage(catalog.conditions, table.schema, table.values, runner)
+    coverage = ConditionBits(catalog.conditions, table.schema, table.values, runner)
     data = rule_rows(table, catalog, coverage, settings)
     training = CoveredRows(coverage, table.labels, data.weights)
     bits_of_conditions = condition_bits(table, catalog.entries, settings.redundancy, runner)

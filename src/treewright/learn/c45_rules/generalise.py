@@ -12,7 +12,7 @@ import numpy as np
 
 from treewright.data.table import Table
 from treewright.learn.c45_rules.catalog import Catalog, Draft, LeafPaths
-from treewright.learn.c45_rules.coverage import Coverage, as_words
+from treewright.learn.c45_rules.coverage import ConditionBits, as_words
 from treewright.learn.c45_rules.settings import C45RulesSettings
 from treewright.model.nodes import exceeds
 from treewright.prune.error_based.policy import Pessimism, pessimism
@@ -209,7 +209,7 @@ def generalise_leaves(
         lengths[leaf], errors[leaf] = generalise(data, scratch, path, paths.labels[leaf])
 
 
-def rule_rows(table: Table, catalog: Catalog, coverage: Coverage, settings: C45RulesSettings) -> RuleRows:
+def rule_rows(table: Table, catalog: Catalog, coverage: ConditionBits, settings: C45RulesSettings) -> RuleRows:
     """Gather what shortening needs to know of a table."""
     totals = table.class_weights
     return RuleRows(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.learn.c45_rules.catalog import Draft
-from treewright.learn.c45_rules.coverage import Coverage, as_marks
+from treewright.learn.c45_rules.coverage import ConditionBits, as_marks
 from treewright.model.nodes import TOLERANCE
 from treewright.runtime import Array, Runner, kernel, trailing_zeros, unsigned
 
@@ -14,7 +14,7 @@ from treewright.runtime import Array, Runner, kernel, trailing_zeros, unsigned
 class CoveredRows(NamedTuple):
     """Rows to judge rules on."""
 
-    coverage: Coverage
+    coverage: ConditionBits
     labels: Array
     weights: Array
 

@@ -12,7 +12,7 @@ from treewright.model.tree import Tree
 from treewright.show.colours import FAINT, GREY, HUES, INK, LINE, MUTED, WHITE, tint
 from treewright.show.conditions import branch_label, column_name
 from treewright.show.figures import percent
-from treewright.show.pictures.folding import Item
+from treewright.show.pictures.layout import Item
 from treewright.show.pictures.scene import (
     NOTE,
     PLAIN,
@@ -21,7 +21,7 @@ from treewright.show.pictures.scene import (
     Box,
     Scene,
     Style,
-    Text,
+    TextLine,
     boxed,
     in_a_row,
     paragraph,
@@ -40,11 +40,17 @@ NUMBER = Style(8, MUTED)
 
 
 def unknown_mark() -> Scene:
-    return Scene(13, 13, [Box(0, 0, 13, 13, MUTED, radius=6.5), Text(6.5, 9.8, "?", Style(9, WHITE, True), "center")])
+    """Draw the question mark that shows where unknown values go."""
+    return Scene(
+        13, 13, [Box(0, 0, 13, 13, MUTED, radius=6.5), TextLine(6.5, 9.8, "?", Style(9, WHITE, True), "center")]
+    )
 
 
 class Cards:
-    """``reached`` is a highlighted row's share in each node that it gets to."""
+    """Draws the boxes and labels of one tree.
+
+    ``reached`` is a highlighted row's share in each node that it gets to.
+    """
 
     def __init__(self, tree: Tree, hues: dict[int, str], with_bars: bool, reached: Mapping[int, float]) -> None:
         self.tree, self.hues, self.with_bars, self.reached = tree, hues, with_bars, reached
@@ -54,15 +60,18 @@ class Cards:
         """Whether unknown values go to a box, and no label says so. Siblings that are folded together have none."""
         if len(item) == 1:
             return needs_unknown_mark(self.paths, item[0])
-        return any(takes_unknowns(self.tree, index) for index in item)
+        return any(takes_unknowns(self.paths, index) for index in item)
 
     def share_of_row(self, item: Item) -> float:
+        """The highlighted row's share in a box."""
         return sum(self.reached.get(index, 0.0) for index in item)
 
     def is_fold(self, item: Item) -> bool:
+        """Whether a box hides other nodes."""
         return len(item) > 1 or bool(self.tree.children(item[0]))
 
     def condition(self, item: Item) -> Scene:
+        """Draw the label of the branch that leads to a box."""
         text = branch_label(self.paths, item[0], named=False) if len(item) == 1 else f"{len(item):,} other branches"
         share = self.share_of_row(item)
         words = paragraph(text, PLAIN._replace(bold=share > 0), CONDITION_WIDTH, "center", most_lines=6)
@@ -71,14 +80,15 @@ class Cards:
         return boxed(in_a_row([words, unknown_mark()], 4) if self.is_marked(item) else words, Box(2, 1, 0, 0, None))
 
     def test(self, index: int) -> Scene:
-        tree = self.tree
-        name = paragraph(column_name(tree.schema, tree.nodes[index]["column"]), STRONG, NAME_WIDTH, "center")
-        lines = [in_a_row([name, unknown_mark()], 4) if tree.nodes["unknown"][index] == STAYS else name]
-        lines += [paragraph(text, NOTE, NAME_WIDTH, "center", most_lines=2) for text in about_test(tree, index)]
+        """Draw the box of a split that is open."""
+        tree, split = self.tree, self.paths.split(index)
+        name = paragraph(column_name(tree.schema, split.column), STRONG, NAME_WIDTH, "center")
+        lines = [in_a_row([name, unknown_mark()], 4) if split.unknown == STAYS else name]
+        lines += [paragraph(text, NOTE, NAME_WIDTH, "center", most_lines=2) for text in about_test(tree, split)]
         return self._framed((index,), lines, WHITE, GREY, n_sheets=0)
 
     def end(self, item: Item) -> Scene:
-        """A leaf, or what is folded."""
+        """Draw the box of a leaf, or of what is folded."""
         summary = self.summaries.of(item)
         lines = [paragraph(summary.answer, STRONG, NAME_WIDTH, "center")]
         lines += [paragraph(text, SMALL) for text in summary.figures]
@@ -104,7 +114,7 @@ class Cards:
         card.put(face, 0, TAB)
         if len(item) == 1:
             card.add(
-                Box(3, 0, width, 2 * TAB, WHITE, LINE, TAB, 0.8), Text(3 + width / 2, 9.4, number, NUMBER, "center")
+                Box(3, 0, width, 2 * TAB, WHITE, LINE, TAB, 0.8), TextLine(3 + width / 2, 9.4, number, NUMBER, "center")
             )
         return card
 

@@ -11,7 +11,7 @@ from treewright.show.figures import amount, percent, rounded, rows_text
 from treewright.show.pictures.fonts import wrapped
 from treewright.show.pictures.page import keyed, page
 from treewright.show.pictures.picture import Picture
-from treewright.show.pictures.scene import NOTE, PLAIN, SMALL, Box, Scene, Style, Text, paragraph, swatch
+from treewright.show.pictures.scene import NOTE, PLAIN, SMALL, Box, Scene, Style, TextLine, paragraph, swatch
 
 RIGHT, WRONG = HUES[0], HUES[5]
 MOST_CLASSES = 60
@@ -21,7 +21,10 @@ GAP = 7
 
 
 def confusion_picture(scores: Scores, used: Array) -> Picture:
-    """``used`` are the classes that occur or are predicted. Of very many, those with most rows are shown."""
+    """Draw a confusion matrix.
+
+    ``used`` are the classes that occur or are predicted. Of very many, those with most rows are shown.
+    """
     shown = np.sort(used[np.argsort(-scores.totals[used], kind="stable")[:MOST_CLASSES]])
     names = [printable(scores.classes[label]) for label in shown.tolist()]
     table = _table(names, scores.confusion[np.ix_(shown, shown)], scores.totals[shown])
@@ -62,10 +65,12 @@ def _table(names: list[str], counts: Array, totals: Array) -> Scene:
         fill = tint(RIGHT if true == predicted else WRONG, share**0.7) if count else FAINT
         grid.add(Box(x, y, width, height, fill, WHITE, line_width=1.5))
         if count and is_roomy:
-            grid.add(Text(x + width / 2, y + 33, percent(share), SMALL, "center"))
+            grid.add(TextLine(x + width / 2, y + 33, percent(share), SMALL, "center"))
         if count or is_roomy:
             middle = 18 if count and is_roomy else height / 2 + 0.36 * style.size
-            grid.add(Text(x + width / 2, y + middle, texts[true][predicted], style._replace(bold=is_roomy), "center"))
+            grid.add(
+                TextLine(x + width / 2, y + middle, texts[true][predicted], style._replace(bold=is_roomy), "center")
+            )
     table.put(grid, left, top)
     return table
 
@@ -73,4 +78,4 @@ def _table(names: list[str], counts: Array, totals: Array) -> Scene:
 def _upright(name: str, style: Style) -> Scene:
     (line,) = wrapped(name, NAME_WIDTH, style.size, most_lines=1)
     length = style.width(line)
-    return Scene(1.28 * style.size, length, [Text(style.size, length, line, style, upright=True)])
+    return Scene(1.28 * style.size, length, [TextLine(style.size, length, line, style, upright=True)])

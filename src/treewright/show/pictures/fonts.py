@@ -24,19 +24,23 @@ _fallbacks = [MAIN_FAMILY]
 
 
 def properties_for(text: str, size: float, bold: bool = False) -> FontProperties:
+    """Choose matplotlib's font properties for a text."""
     return _properties(families_for(text), size, bold)
 
 
 def families_for(text: str) -> tuple[str, ...]:
+    """Choose the font families that together can draw a text."""
     others = () if text.isascii() else filter(None, map(_family_of, text))
     return (*dict.fromkeys([MAIN_FAMILY, *others]), "sans-serif")
 
 
 def undrawable(text: str) -> list[str]:
+    """List the characters of a text that no installed font has."""
     return [character for character in dict.fromkeys(text) if character != "\n" and not _family_of(character)]
 
 
 def width_of(text: str, size: float, bold: bool = False) -> float:
+    """Measure a line of text, in points."""
     return size * sum(_advance(character, bold) for character in text)
 
 

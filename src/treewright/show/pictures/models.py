@@ -27,7 +27,7 @@ LEAST_ROOM = (640.0, 540.0)
 
 
 @dataclass(frozen=True)
-class Choices:
+class PlotOptions:
     """The options of ``Estimator.plot``."""
 
     max_depth: int | None = None
@@ -39,13 +39,15 @@ class Choices:
     title: str | None = None
 
 
-def plot_model(model: Model, choices: Choices, path: Any = None, axes: Any = None) -> Any:
+def plot_model(model: Model, choices: PlotOptions, path: Any = None, axes: Any = None) -> Any:
+    """Draw a model to a file, on axes, or as a picture to keep."""
     path, axes = destination(path, axes)
     width, height = PAGE if axes is None else np.maximum(np.divide(room_in(axes), LEAST_SCALE), LEAST_ROOM)
     return Picture.of(model_scene(model, choices, (width, height))).sent(path, axes)
 
 
-def model_scene(model: Model, choices: Choices, room: tuple[float, float] = PAGE) -> Scene:
+def model_scene(model: Model, choices: PlotOptions, room: tuple[float, float] = PAGE) -> Scene:
+    """Lay out the tree or rule set that the options ask for, within some room."""
     members = members_of(model.body)
     _check(choices, len(members), isinstance(members[0], Tree))
     member, title = members[choices.tree - 1], headline(model)
@@ -63,7 +65,7 @@ def model_scene(model: Model, choices: Choices, room: tuple[float, float] = PAGE
     return tree_scene(member, View(title, room, top, choices.max_depth, choices.style == "bars", reached, notes))
 
 
-def _check(choices: Choices, n_members: int, is_tree: bool) -> None:
+def _check(choices: PlotOptions, n_members: int, is_tree: bool) -> None:
     whole_from(0).or_none().require("max_depth", choices.max_depth)
     whole_from(1).require("node", choices.node)
     one_of("colour", "color", "bars").require("style", choices.style)

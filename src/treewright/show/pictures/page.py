@@ -16,6 +16,7 @@ PAGE = (1280.0, 800.0)
 
 
 def page(drawing: Scene, title: str, legend: Sequence[Scene] = (), notes: Iterable[str] = ()) -> Scene:
+    """Surround a drawing with its title, legend and notes."""
     width, notes = max(drawing.width, LEAST_WIDTH, min(TITLE.width(title) + 1, WIDTH_FOR_TITLE)), list(notes)
     if any(text.endswith(ELLIPSIS) for text in drawing.texts()):
         notes.append(f"Text that ends in {ELLIPSIS} is cut short.")
@@ -31,19 +32,23 @@ def page(drawing: Scene, title: str, legend: Sequence[Scene] = (), notes: Iterab
 
 
 def keyed(sample: Scene, words: str) -> Scene:
+    """Make one entry of a legend."""
     return in_a_row([sample, paragraph(words, SMALL, 330, most_lines=2)], 5)
 
 
 def class_keys(target: Target, hues: dict[int, str], labels: Iterable[int]) -> list[Scene]:
+    """Make the legend's entries for some classes."""
     return [keyed(swatch(12, 12, fill, hue, 3), name) for name, fill, hue in legend_of(target, hues, labels)]
 
 
 def confidence_key() -> Scene:
+    """Make the key to depth of colour, for classes."""
     fills = [tint("#4a5361", depth_of_confidence(tenths / 10)) for tenths in range(5, 11)]
     return _ramp("50%", fills, "100% right")
 
 
 def mean_key(low: str, high: str) -> Scene:
+    """Make the key to depth of colour, for means."""
     return _ramp(f"mean {low}", [tint(HUES[0], step / 5) for step in range(6)], high)
 
 

@@ -12,7 +12,7 @@ from matplotlib.path import Path
 from matplotlib.transforms import Affine2D, IdentityTransform
 
 from treewright.show.pictures.fonts import properties_for
-from treewright.show.pictures.scene import PART_BEFORE, Box, Link, Scene, Text
+from treewright.show.pictures.scene import PART_BEFORE, Box, Link, Scene, TextLine
 
 _QUARTERS = np.array([Path.arc(angle, angle + 90, 1).vertices for angle in range(0, 360, 90)])
 _ROUNDED = [Path.MOVETO, *[Path.CURVE4] * 3, *[Path.LINETO, *[Path.CURVE4] * 3] * 3, Path.CLOSEPOLY]
@@ -20,19 +20,21 @@ _CURVED = [Path.MOVETO, *[Path.CURVE4] * 3]
 
 
 def paint(scene: Scene, axes: Axes) -> None:
+    """Put a scene on some axes."""
     axes.set(xlim=(0, scene.width), ylim=(scene.height, 0), aspect="equal")
     axes.set_axis_off()
     axes.add_artist(Painting(scene))
 
 
 class Painting(Artist):
-    """Text and lines scale with the axes, so that what fits at one size fits at any."""
+    """The artist of a scene. Text and lines scale with the axes, so that what fits at one size fits at any."""
 
     def __init__(self, scene: Scene) -> None:
         super().__init__()
         self.scene = scene
 
     def draw(self, renderer: Any) -> None:
+        """Paint every shape, when matplotlib asks."""
         if self.get_visible():
             # Hinting would make text wider than it was measured.
             with matplotlib.rc_context({"text.hinting": "none"}):
@@ -47,7 +49,7 @@ class Painting(Artist):
         context.set_snap(False)
         renderer.open_group("treewright")
         for shape in self.scene.shapes():
-            if isinstance(shape, Text):
+            if isinstance(shape, TextLine):
                 context.set_foreground(shape.style.colour)
                 _write(renderer, context, shape, to_pixels, scale, anchor)
                 continue
@@ -61,7 +63,7 @@ class Painting(Artist):
         self.stale = False
 
 
-def _write(renderer: Any, context: Any, text: Text, to_pixels: Affine2D, scale: float, anchor: Any) -> None:
+def _write(renderer: Any, context: Any, text: TextLine, to_pixels: Affine2D, scale: float, anchor: Any) -> None:
     before, angle = PART_BEFORE[text.align] * text.style.width(text.text), 90 if text.upright else 0
     start = (text.x, text.y + before) if text.upright else (text.x - before, text.y)
     (x, y), anchored_at = to_pixels.transform([start, (text.x, text.y)])

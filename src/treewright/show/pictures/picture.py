@@ -45,7 +45,10 @@ SETTINGS: dict[Any, Any] = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Picture:
-    """A notebook shows it. ``width`` and ``height`` are in points, and ``words`` is all the user's text in it."""
+    """A finished picture, to save or show.
+
+    A notebook shows it. ``width`` and ``height`` are in points, and ``words`` is all the user's text in it.
+    """
 
     width: float
     height: float
@@ -55,6 +58,7 @@ class Picture:
 
     @classmethod
     def of(cls, scene: Scene) -> Self:
+        """Make a picture of a scene."""
         return cls(scene.width, scene.height, lambda axes: paint(scene, axes), "".join(scene.texts()), scene)
 
     def figure(self) -> Figure:
@@ -113,7 +117,7 @@ class Picture:
 
 
 def destination(path: Any, axes: Any) -> tuple[PathLike | None, Axes | None]:
-    """Axes may also be given in the place of a path."""
+    """Check where a picture is to go. Axes may also be given in the place of a path."""
     if isinstance(path, Axes) and axes is None:
         return None, path
     if axes is not None and not isinstance(axes, Axes):
@@ -124,13 +128,14 @@ def destination(path: Any, axes: Any) -> tuple[PathLike | None, Axes | None]:
 
 
 def room_in(axes: Axes) -> tuple[float, float]:
-    """Its width and height in points."""
+    """Measure the width and height of some axes, in points."""
     figure: Any = axes.figure
     width, height = axes.get_position(original=True).size * figure.bbox.size * POINTS_IN_INCH / figure.dpi
     return width, height
 
 
 def format_of(path: Any) -> str:
+    """Tell a picture's format from its file name."""
     form = suffix_of(path)[1:]
     if form not in FORMATS:
         raise TreewrightError(

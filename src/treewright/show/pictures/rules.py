@@ -27,7 +27,10 @@ MOST_RULES = 1_000
 def rules_scene(
     rule_set: RuleSet, title: str, room: tuple[float, float], most: int | None, lit: list[int], notes: tuple[str, ...]
 ) -> Scene:
-    """Shows ``most`` rules, or as many as fit: those with most rows, the default, and those that are ``lit``."""
+    """Lay out a set of rules.
+
+    Shows ``most`` rules, or as many as fit: those with most rows, the default, and those that are ``lit``.
+    """
     summaries, default = Summaries(rule_set), len(rule_set) - 1
     width = min(max(room[0] - 2 * MARGIN - ROOM_FOR_OTHER_COLUMNS, 240), 640)
     conditions = {index: _conditions(rule_set, index, width) for index in (default, *lit)}

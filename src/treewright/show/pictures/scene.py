@@ -14,11 +14,14 @@ BASELINE = 0.98
 
 
 class Style(NamedTuple):
+    """The size, colour and weight of text."""
+
     size: float
     colour: str = INK
     bold: bool = False
 
     def width(self, text: str) -> float:
+        """Measure a line in this style."""
         return width_of(text, self.size, self.bold)
 
 
@@ -29,7 +32,7 @@ SMALL = Style(10)
 NOTE = Style(10, MUTED)
 
 
-class Text(NamedTuple):
+class TextLine(NamedTuple):
     """One line, with its baseline at ``y``. If ``upright``, it reads upwards."""
 
     x: float
@@ -41,6 +44,8 @@ class Text(NamedTuple):
 
 
 class Box(NamedTuple):
+    """A rectangle, perhaps with round corners."""
+
     x: float
     y: float
     width: float
@@ -62,27 +67,32 @@ class Link(NamedTuple):
     line_width: float
 
 
-Shape = Text | Box | Link
+Shape = TextLine | Box | Link
 
 
 @dataclass
 class Scene:
-    """Parts are drawn in order. A scene that is put in another claims its whole rectangle, and no two may overlap."""
+    """A rectangle that holds shapes and other scenes.
+
+    Parts are drawn in order. A scene that is put in another claims its whole rectangle, and no two may overlap.
+    """
 
     width: float = 0.0
     height: float = 0.0
     parts: "list[Shape | Placed]" = field(default_factory=list)
 
     def add(self, *shapes: Shape) -> None:
+        """Add shapes, without growing."""
         self.parts.extend(shapes)
 
     def put(self, scene: "Scene", x: float, y: float, align: Align = "left") -> None:
-        """Grows to hold it."""
+        """Place another scene in this one, which grows to hold it."""
         x -= PART_BEFORE[align] * scene.width
         self.parts.append(Placed(x, y, scene))
         self.width, self.height = max(self.width, x + scene.width), max(self.height, y + scene.height)
 
     def shapes(self, x: float = 0.0, y: float = 0.0) -> Iterator[Shape]:
+        """Every shape in drawing order, at its place in the whole."""
         for part in self.parts:
             if isinstance(part, Placed):
                 yield from part.scene.shapes(x + part.x, y + part.y)
@@ -90,26 +100,31 @@ class Scene:
                 yield part._replace(x=x + part.x, y=y + part.y)
 
     def texts(self) -> list[str]:
-        return [shape.text for shape in self.shapes() if isinstance(shape, Text)]
+        """Every line of text."""
+        return [shape.text for shape in self.shapes() if isinstance(shape, TextLine)]
 
 
 class Placed(NamedTuple):
+    """A scene at its place in another."""
+
     x: float
     y: float
     scene: Scene
 
 
 def paragraph(text: str, style: Style, width: float = 1e9, align: Align = "left", most_lines: int = 4) -> Scene:
+    """Lay out text, wrapped to a width."""
     lines = wrapped(text, width, style.size, style.bold, most_lines)
     scene = Scene(max(map(style.width, lines)), len(lines) * LEADING * style.size)
     for number, line in enumerate(lines):
         scene.add(
-            Text(PART_BEFORE[align] * scene.width, (number * LEADING + BASELINE) * style.size, line, style, align)
+            TextLine(PART_BEFORE[align] * scene.width, (number * LEADING + BASELINE) * style.size, line, style, align)
         )
     return scene
 
 
 def stacked(scenes: Sequence[Scene], gap: float = 0.0, align: Align = "left") -> Scene:
+    """Put scenes one below another."""
     whole, y = Scene(max((scene.width for scene in scenes), default=0.0)), 0.0
     for scene in scenes:
         whole.put(scene, PART_BEFORE[align] * whole.width, y, align)
@@ -118,7 +133,7 @@ def stacked(scenes: Sequence[Scene], gap: float = 0.0, align: Align = "left") ->
 
 
 def in_a_row(scenes: Sequence[Scene], gap: float) -> Scene:
-    """Side by side, with their middles level."""
+    """Put scenes side by side, with their middles level."""
     whole, x = Scene(0.0, max(scene.height for scene in scenes)), 0.0
     for scene in scenes:
         whole.put(scene, x, (whole.height - scene.height) / 2)
@@ -127,7 +142,7 @@ def in_a_row(scenes: Sequence[Scene], gap: float) -> Scene:
 
 
 def flowed(scenes: Sequence[Scene], width: float, gap: float) -> Scene:
-    """In as many rows as they need."""
+    """Put scenes in as many rows as they need."""
     rows: list[list[Scene]] = [[]]
     for scene in scenes:
         if rows[-1] and sum(each.width + gap for each in rows[-1]) + scene.width > width:
@@ -137,7 +152,7 @@ def flowed(scenes: Sequence[Scene], width: float, gap: float) -> Scene:
 
 
 def boxed(inner: Scene, box: Box) -> Scene:
-    """In the middle of a box, which grows if need be to leave its ``x`` and ``y`` free on each side."""
+    """Centre a scene in a box, which grows if need be to leave its ``x`` and ``y`` free on each side."""
     scene = Scene(max(box.width, inner.width + 2 * box.x), max(box.height, inner.height + 2 * box.y))
     scene.add(box._replace(x=0, y=0, width=scene.width, height=scene.height))
     scene.put(inner, scene.width / 2, (scene.height - inner.height) / 2, "center")
@@ -145,4 +160,5 @@ def boxed(inner: Scene, box: Box) -> Scene:
 
 
 def swatch(width: float, height: float, fill: str, border: str | None = None, radius: float = 0.0) -> Scene:
+    """Make a patch of colour."""
     return Scene(width, height, [Box(0, 0, width, height, fill, border, radius)])

@@ -15,8 +15,7 @@ from treewright.show.colours import INK, LINE, hues_of
 from treewright.show.conditions import Wording
 from treewright.show.figures import rounded
 from treewright.show.pictures.cards import TAB, Cards, unknown_mark
-from treewright.show.pictures.folding import Item, Opened, opened_to_depth, opened_to_fit
-from treewright.show.pictures.layout import centres
+from treewright.show.pictures.layout import Item, Opened, centres, opened_to_depth, opened_to_fit
 from treewright.show.pictures.page import MARGIN, class_keys, confidence_key, keyed, mean_key, page
 from treewright.show.pictures.scene import Link, Scene
 from treewright.show.summaries import unknown_notes
@@ -34,7 +33,10 @@ MOST_STEPS_OF_PATH = 40
 
 @dataclass(frozen=True)
 class View:
-    """``top`` is the index of the node to start from. ``reached`` has a highlighted row's share in each node."""
+    """What to show of a tree.
+
+    ``top`` is the index of the node to start from. ``reached`` has a highlighted row's share in each node.
+    """
 
     title: str
     room: tuple[float, float]
@@ -58,6 +60,7 @@ class Spot(NamedTuple):
 
 
 def tree_scene(tree: Tree, view: View) -> Scene:
+    """Lay out a tree, folded to its room, with its legend and notes."""
     by_weight = np.argsort(-tree.class_counts[view.top], kind="stable").tolist()
     n_classes = len(tree.schema.target.classes)
     planner = _Planner(Cards(tree, hues_of(n_classes, by_weight), view.with_bars, view.reached), view)
@@ -74,6 +77,7 @@ def tree_scene(tree: Tree, view: View) -> Scene:
 
 
 def index_of_node(tree: Tree, number: int) -> int:
+    """Find a node by the number that users see."""
     if number > len(tree):
         raise TreewrightError(f"The tree has no node {number}. Its nodes are numbered from 1 to {len(tree):,}.")
     return int(tree.by_number[number - 1])
@@ -162,11 +166,11 @@ def _drawing(spots: list[Spot], cards: Cards) -> Scene:
 
 
 def _keys(cards: Cards, opened: Opened) -> Iterator[Scene]:
-    tests = cards.tree.nodes[list(opened)]
     if not cards.with_bars:
         is_numeric = cards.tree.schema.target.is_numeric
         yield mean_key(*_ends(*cards.summaries.extremes, 4)) if is_numeric else confidence_key()
-    if (tests["unknown"] == STAYS).any() or any(cards.is_marked(item) for items in opened.values() for item in items):
+    keeps_unknowns = any(cards.paths.split(index).unknown == STAYS for index in opened)
+    if keeps_unknowns or any(cards.is_marked(item) for items in opened.values() for item in items):
         yield keyed(unknown_mark(), "where an unknown value goes")
 
 
@@ -176,7 +180,7 @@ def _ends(low: float, high: float, digits: int) -> tuple[str, str]:
 
 def _notes(cards: Cards, view: View, opened: Opened, ends: list[Item]) -> Iterator[str]:
     tree = cards.tree
-    tests = tree.nodes[list(opened)]
+    splits = list(map(cards.paths.split, opened))
     yield from view.notes
     if view.top:
         yield f"From node {tree.numbers[view.top]}, where {Wording(tree.schema)(cards.paths.to_node(view.top))}."
@@ -190,6 +194,6 @@ def _notes(cards: Cards, view: View, opened: Opened, ends: list[Item]) -> Iterat
         yield f"Bars show the mean and one standard deviation each way, on a scale from {low} to {high}."
     elif view.with_bars:
         yield "Bars show each class's share of a box's rows, from 0 to 100%."
-    yield from unknown_notes(tests)
-    if (tests["lower"] != tests["upper"]).any():
+    yield from unknown_notes(splits)
+    if any(split.soft_bounds for split in splits):
         yield "Brackets hold a threshold's soft bounds."

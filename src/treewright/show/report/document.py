@@ -35,11 +35,12 @@ MOST_MEMBERS = 20
 
 @dataclass(frozen=True, repr=False)
 class Document:
-    """A notebook shows it in a frame of its own."""
+    """The report as HTML. A notebook shows it in a frame of its own."""
 
     html: str
 
     def save(self, path: PathLike) -> None:
+        """Write it to an .html file."""
         require_html_name(path)
         with replacing(path) as stream:
             stream.write(self.html.encode())
@@ -53,12 +54,14 @@ class Document:
 
 
 def require_html_name(path: Any) -> None:
+    """Refuse a file name that is not that of a web page."""
     if suffix_of(path) not in SUFFIXES:
         given = f"{path!s:.80}" if isinstance(path, str | os.PathLike) else f"a {type(path).__name__}"
         raise TreewrightError(f"Cannot write a report to {given}. Give a file name that ends in .html, then any rows.")
 
 
 def document_of(model: Model, test: Evaluation | None = None, title: str | None = None) -> Document:
+    """Build a model's report, with its results on any test rows."""
     TEXT.or_none().require("title", title)
     constants = {"CODES": CODES, "REPORT": _contents(model)}
     declarations = [f"const {name} = {_literal(value)};" for name, value in constants.items()]

@@ -19,7 +19,7 @@ from treewright.show.summaries import Summaries
 
 
 def overview(model: Model, test: Scores | None) -> list[str]:
-    """A few short paragraphs."""
+    """Sum a model up in a few short paragraphs."""
     paragraphs = [" ".join(_method(model)), " ".join(_quality(model, test))]
     if isinstance(model.body, Tree | RuleSet) and len(model.body) > 1:
         paragraphs.append(_chief_rule(model.body))
@@ -37,11 +37,8 @@ def _method(model: Model) -> Iterator[str]:
         yield f"This model predicts {name} from {counted(len(body) - 1, 'rule')}."
     else:
         yield f"This model predicts {name} by combining {counted(len(members_of(body)), members_of(body)[0].noun)}."
-    is_single = isinstance(body, Tree | RuleSet)
-    source = f"was learned from {amount(Coverage.of(members_of(body)[0]).n_rows, ',')} rows, and " if is_single else ""
-    n_asked = (
-        len(np.unique(body.nodes["column"][~body.is_leaf])) if isinstance(body, Tree) else len(body.tested_columns)
-    )
+    source = f"was learned from {amount(Coverage.of(members_of(body)[0]).n_rows, ',')} rows, and " * body.is_single
+    n_asked = len(set(body.split_columns[~body.is_leaf]) if isinstance(body, Tree) else body.tested_columns)
     n_more = len(body.tested_columns) - n_asked
     stand_ins = f", and {n_more:,} more in place of values that are missing" if n_more else ""
     yield f"It {source}uses {n_asked:,} of {counted(len(model.schema.columns), 'column')}{stand_ins}."

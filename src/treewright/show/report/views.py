@@ -35,6 +35,7 @@ class Phrases(dict[str, int]):
 
 
 def view_of(member: Tree | RuleSet, name: str, phrases: Phrases) -> dict[str, Any]:
+    """Gather what the page's scripts show of one tree or rule set."""
     tree = _tree(member, phrases) if isinstance(member, Tree) else None
     return {"name": name, "numbers": member.numbers.tolist(), "tree": tree, "rules": _rules(member, phrases)}
 
@@ -42,13 +43,13 @@ def view_of(member: Tree | RuleSet, name: str, phrases: Phrases) -> dict[str, An
 def _tree(tree: Tree, phrases: Phrases) -> dict[str, Any]:
     target, summaries, paths = tree.schema.target, Summaries(tree), Paths(tree)
     hues = hues_of(len(target.classes), np.argsort(-tree.class_counts[0], kind="stable").tolist())
-    nodes, all_summaries, tests = tree.nodes, list(summaries), np.flatnonzero(~tree.is_leaf).tolist()
-    names, remarks = [""] * len(tree), [""] * len(tree)
-    for index in tests:
-        names[index], remarks[index] = (
-            column_name(tree.schema, nodes[index]["column"]),
-            ", ".join(about_test(tree, index)),
-        )
+    all_summaries, splits = (
+        list(summaries),
+        {index: paths.split(index) for index in np.flatnonzero(~tree.is_leaf).tolist()},
+    )
+    names, remarks, children = [""] * len(tree), [""] * len(tree), list(map(tree.children, range(len(tree))))
+    for index, split in splits.items():
+        names[index], remarks[index] = column_name(tree.schema, split.column), ", ".join(about_test(tree, split))
     texts = {
         "condition": ["", *(branch_label(paths, index, named=False) for index in range(1, len(tree)))],
         "column": names,
@@ -60,12 +61,12 @@ def _tree(tree: Tree, phrases: Phrases) -> dict[str, Any]:
     }
     figures = {
         "number": tree.numbers.tolist(),
-        "first": nodes["first_child"].tolist(),
-        "nBranches": nodes["n_branches"].tolist(),
+        "first": [own.start for own in children],
+        "nBranches": list(map(len, children)),
         "leaves": tree.leaves_below.tolist(),
         "share": [round(summary.share + summary.other_share, 3) for summary in all_summaries],
         "takesUnknowns": [int(needs_unknown_mark(paths, index)) for index in range(len(tree))],
-        "keepsUnknowns": (~tree.is_leaf & (nodes["unknown"] == STAYS)).astype(int).tolist(),
+        "keepsUnknowns": [int(index in splits and splits[index].unknown == STAYS) for index in range(len(tree))],
     }
     rows = zip(zip(*texts.values(), strict=True), zip(*figures.values(), strict=True), strict=True)
     depth = "a higher mean" if target.is_numeric else "more rows right"
@@ -75,7 +76,7 @@ def _tree(tree: Tree, phrases: Phrases) -> dict[str, Any]:
         "nodes": [[*map(phrases.__getitem__, words), *numbers] for words, numbers in rows],
         "open": np.flatnonzero(opened_tests(tree, DEPTH_OPEN_AT_FIRST, NODES_OPEN_AT_FIRST)).tolist() or [0],
         "legend": [] if target.is_numeric else legend_of(target, hues, tree.answers.tolist()),
-        "note": " ".join([*notes, *unknown_notes(tree.nodes[~tree.is_leaf])]),
+        "note": " ".join([*notes, *unknown_notes(list(splits.values()))]),
     }
 
 

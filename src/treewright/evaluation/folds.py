@@ -1,4 +1,4 @@
-"""The folds of a cross-validation, however the user asked for them."""
+"""Assigning rows to the folds of a cross-validation, however the user asked for them."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,36 +17,42 @@ from treewright.runtime import Array
 MOST_REPEATS = 1000
 
 
-class Turn(NamedTuple):
-    """``rows`` gives the table's rows to learn from and those held out. They are made late, since folds may be many."""
+class FoldSpec(NamedTuple):
+    """One fold of one repeat.
+
+    ``rows`` gives the table's rows to learn from and those held out. They are made late, since folds may be many.
+    """
 
     repeat: int
     fold: int
     rows: Callable[[], tuple[Array, Array]]
 
 
-def turns_of(table: Table, frame: Frame, cv: Any, repeats: int, seed: int | None) -> list[Turn]:
-    """``cv`` is a number of folds, each row's fold, a column that holds those, or pairs of training and test rows."""
+def fold_specs(table: Table, frame: Frame, cv: Any, repeats: int, seed: int | None) -> list[FoldSpec]:
+    """List the folds of a cross-validation.
+
+    ``cv`` is a number of folds, each row's fold, a column that holds those, or pairs of training and test rows.
+    """
     whole_from(1, MOST_REPEATS).require("repeats", repeats)
     whole_from(0).or_none().require("The seed", seed)
     if not (isinstance(cv, str) or is_sequence(cv)):
         _check_count(table, cv)
-        dealings = [folds_of(table, cv, [seed or 0, repeat], stratified=True) for repeat in range(repeats)]
+        assignments = [folds_of(table, cv, [seed or 0, repeat], stratified=True) for repeat in range(repeats)]
     elif repeats > 1:
         raise TreewrightError(
             "Folds that are given cannot be dealt again. Leave repeats out, or give a number of folds."
         )
     elif isinstance(cv, list | tuple) and cv and is_sequence(cv[0]):
-        return [Turn(1, fold, partial(_paired, table, frame.n_rows, pair)) for fold, pair in enumerate(cv, 1)]
+        return [FoldSpec(1, fold, partial(_paired, table, frame.n_rows, pair)) for fold, pair in enumerate(cv, 1)]
     else:
         values = column_of(frame, cv, "the folds") if isinstance(cv, str) else series_values(cv, "cv")
         if len(values.data) != frame.n_rows or values.unknown.any():
             known = counted(int(np.count_nonzero(~values.unknown)), "fold number")
             raise TreewrightError(f"Got {known} for {counted(frame.n_rows, 'row')}. Give one for each row.")
-        dealings = [folds_of(table, values.data, 0, stratified=False)]
+        assignments = [folds_of(table, values.data, 0, stratified=False)]
     return [
-        Turn(repeat, fold + 1, partial(_parted, folds, fold))
-        for repeat, folds in enumerate(dealings, 1)
+        FoldSpec(repeat, fold + 1, partial(_parted, folds, fold))
+        for repeat, folds in enumerate(assignments, 1)
         for fold in range(folds.max() + 1)
     ]
 
