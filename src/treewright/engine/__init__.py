@@ -20,28 +20,3 @@ from treewright.engine.ranking.ranks import RankedTable, rank
 from treewright.engine.splitting.column import KnownValues, LevelTable, level_table, order_by_keys, tabulate
 from treewright.engine.splitting.context import NodeContext, random_share
 from treewright.engine.splitting.scan import ScanScratch, best_cut, count_cuts, cut_range, split_by_level
-
-__all__ = [
-    "Criterion",
-    "Entropy",
-    "GrowerParams",
-    "Grown",
-    "KnownValues",
-    "LevelTable",
-    "NodeContext",
-    "RankedTable",
-    "ScanScratch",
-    "Splitter",
-    "best_cut",
-    "count_cuts",
-    "cut_range",
-    "entropy",
-    "grow",
-    "impurity_of",
-    "level_table",
-    "order_by_keys",
-    "random_share",
-    "rank",
-    "split_by_level",
-    "tabulate",
-]

@@ -127,10 +127,8 @@ def drain_histogram(
             entries[slot] = ((cell - start) << slot_bits) | count
             histogram.entry_weights[slot], cells[place] = cells[place], 0.0
             if len(details):
-                histogram.entry_details[slot, 0], histogram.entry_details[slot, 1] = (
-                    details[place, 0],
-                    details[place, 1],
-                )
+                histogram.entry_details[slot, 0] = details[place, 0]
+                histogram.entry_details[slot, 1] = details[place, 1]
                 histogram.entry_amounts[slot] = details[place, 2]
                 details[place, 0] = details[place, 1] = details[place, 2] = 0.0
             count += 1

@@ -15,7 +15,7 @@ from treewright.data.training import labelled_table
 from treewright.errors import TreewrightError, listing, notices_once
 from treewright.learn.registry import learner_named, settings_of, table_for
 from treewright.learn.settings import TreeSettings
-from treewright.learn.weights import in_cases, weight_of_case
+from treewright.learn.weights import in_cases
 from treewright.model.coverage import with_coverage
 from treewright.model.model import Model, answers_for
 from treewright.model.tree import Tree
@@ -104,10 +104,7 @@ def _pruning_inputs(model: Model, rows: Labelled | None, cv: Any, runner: Runner
             f"Only a single tree can be pruned, and this {model.learner!r} model is not one. Use 'cart'."
         )
     table = None if rows is None else (rows.as_read_by if cv is None else rows.to_learn_from)(model, runner)
-    table = table and in_cases(table, settings, runner)
-    return PruningInputs(
-        table, fit.regrower(settings), settings.random_state or 0, weight_of_case(model.body, settings)
-    )
+    return fit.pruning_inputs(model.tree, table and in_cases(table, settings, runner), settings)
 
 
 def permutation_importances(model: Model, rows: Labelled, n_repeats: int, seed: int | None) -> Array:

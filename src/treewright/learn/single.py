@@ -47,14 +47,13 @@ class SingleTree:
             options.setdefault("confidence", getattr(settings, "confidence", DEFAULT_CONFIDENCE))
         grown = self.tree(table, unpruned, runner)
         rows = rows if isinstance(settings, CountingSettings) else in_cases(rows, settings, runner)
-        inputs = PruningInputs(
-            rows, self.regrower(unpruned), settings.random_state or 0, weight_of_case(grown, settings)
-        )
+        inputs = self.pruning_inputs(grown, rows, unpruned)
         return Fitted(prune(grown, method, options, inputs, runner), grown)
 
-    def regrower(self, settings: TreeSettings) -> Callable[[Table, Runner], Tree]:
-        """Return a function that grows a tree with these settings on other rows."""
-        return lambda table, runner: self.tree(table, settings, runner)
+    def pruning_inputs(self, tree: Tree, rows: Table | None, settings: TreeSettings) -> PruningInputs:
+        """Gather what it takes to prune a tree of these settings. The rows' weights must be numbers of cases."""
+        seed, weight = settings.random_state or 0, weight_of_case(tree, settings)
+        return PruningInputs(rows, lambda table, runner: self.tree(table, settings, runner), seed, weight)
 
     def tree(self, table: Table, settings: TreeSettings, runner: Runner) -> Tree:
         """Fit, and refuse settings that give anything but one tree."""
@@ -82,10 +81,8 @@ class SingleTree:
     def unaided(self, table: Table, settings: TreeSettings, runner: Runner) -> Fitted:
         """Fit with the learner's own pruning, or with none."""
         branches = settings.unknowns == "branch"
-        first_split = forced_split(table, settings, runner)
-        params = GrowerParams(
-            settings.max_depth, branches, first_split, self.keeps_grown, seed=settings.random_state or 0
-        )
+        first_split, seed = forced_split(table, settings, runner), settings.random_state or 0
+        params = GrowerParams(settings.max_depth, branches, first_split, self.keeps_grown, seed=seed)
         wider, sources = with_presence_columns(table, runner) if branches else (table, np.empty(0, int))
         fitted = self.learn(wider, settings, params, runner)
 

@@ -16,7 +16,7 @@ from treewright.engine.grower.depth_first import JOB, GrowerLimits
 from treewright.engine.histogram import new_histogram
 from treewright.engine.partition import CASE, SampleBuffer, enlarged, new_branches
 from treewright.engine.ranking.ranks import ROOM_WITH_UNKNOWNS, RankedTable
-from treewright.engine.splitting.context import N_GROUPS, N_NODES, N_SURROGATES, GrowerScratch, TreeBuffer
+from treewright.engine.splitting.context import N_GROUPS, N_JOBS, N_NODES, N_SURROGATES, GrowerScratch, TreeBuffer
 from treewright.engine.splitting.scan import new_scan_scratch
 from treewright.engine.splitting.thresholds import SNAPPED
 from treewright.errors import TreewrightError
@@ -26,6 +26,8 @@ from treewright.runtime import Array, Empty, transient
 
 # Memory that is never written to costs nothing, and saves copying.
 MOST_FIRST_BYTES = 16 << 20
+# For each of a tree buffer's arrays, the count of its items that are in use.
+USED = [N_NODES, N_NODES, N_GROUPS, N_SURROGATES, N_JOBS]
 
 
 @dataclass(frozen=True)
@@ -93,17 +95,11 @@ class Allocator:
 
     def with_room(self, tree: TreeBuffer) -> TreeBuffer:
         """Enlarge a tree buffer, if need be, so that one more node can be split."""
-        nodes, class_weights, groups, surrogates, jobs, counts = tree
-        n_jobs, n_nodes, n_groups, n_surrogates = counts.tolist()
-        more, most_surrogates = self.most_branches + 1, self.limits.most_surrogates
-        return TreeBuffer(
-            enlarged(nodes, n_nodes, n_nodes + more),
-            enlarged(class_weights, n_nodes, n_nodes + more),
-            enlarged(groups, n_groups, n_groups + more * (1 + most_surrogates)),
-            enlarged(surrogates, n_surrogates, n_surrogates + most_surrogates),
-            enlarged(jobs, n_jobs, n_jobs + more),
-            counts,
+        more, surrogates = self.most_branches + 1, self.limits.most_surrogates
+        sizes = zip(
+            tree[:-1], tree.counts[USED].tolist(), (more, more, more * (1 + surrogates), surrogates, more), strict=True
         )
+        return TreeBuffer._make([*(enlarged(array, used, used + extra) for array, used, extra in sizes), tree.counts])
 
     def new_scratch(self, n_cases: int, empty: Empty = transient) -> GrowerScratch:
         """Make one thread's scratch, for nodes of up to so many cases."""
@@ -167,39 +163,32 @@ class TreePart:
     index: int = 0
 
 
-def join_parts(tree_parts: Sequence[TreePart]) -> TreeBuffer:
+def join_parts(parts: Sequence[TreePart]) -> TreeBuffer:
     """Join the parts into one buffer, with no room to spare. A node's children still come after it."""
-    parts = [trimmed(tree_part.tree) for tree_part in tree_parts]
-    if len(parts) == 1:
-        return parts[0]
-    nodes, class_weights, groups, surrogates, jobs = (
-        _end_to_end(arrays) for arrays in zip(*(part[:-1] for part in parts), strict=True)
-    )
-    counts = np.array([part.counts for part in parts])
+    trees = [trimmed(part.tree) for part in parts]
+    if len(trees) == 1:
+        return trees[0]
+    nodes, class_weights, groups, surrogates, jobs = map(_end_to_end, zip(*(tree[:-1] for tree in trees), strict=True))
+    counts = np.array([tree.counts for tree in trees])
     starts = np.cumsum(counts, axis=0) - counts
     for name, which in (("first_child", N_NODES), ("groups", N_GROUPS), ("surrogates", N_SURROGATES)):
         nodes[name] += np.repeat(starts[:, which], counts[:, N_NODES])
     surrogates["groups"] += np.repeat(starts[:, N_GROUPS], counts[:, N_SURROGATES])
     roots = starts[:, N_NODES]
-    for tree_part, root in reversed(list(zip(tree_parts, roots, strict=True))[1:]):
-        nodes[roots[tree_part.parent] + tree_part.index] = nodes[root]
+    for part, root in reversed(list(zip(parts, roots, strict=True))[1:]):
+        nodes[roots[part.parent] + part.index] = nodes[root]
     return TreeBuffer(nodes, class_weights, groups, surrogates, jobs, counts.sum(axis=0))
 
 
 def trimmed(tree: TreeBuffer) -> TreeBuffer:
     """View only the part of a buffer that is in use."""
-    nodes, class_weights, groups, surrogates, jobs, counts = tree
-    n_jobs, n_nodes, n_groups, n_surrogates = counts.tolist()
-    return TreeBuffer(
-        nodes[:n_nodes], class_weights[:n_nodes], groups[:n_groups], surrogates[:n_surrogates], jobs[:n_jobs], counts
-    )
+    used = tree.counts[USED].tolist()
+    return TreeBuffer._make([*(array[:n] for array, n in zip(tree[:-1], used, strict=True)), tree.counts])
 
 
-def refuse_a_huge_tree(tree_parts: Sequence[TreePart], schema: Schema) -> None:
+def refuse_a_huge_tree(parts: Sequence[TreePart], schema: Schema) -> None:
     """Stop a fit whose tree has outgrown the limit on memory."""
-    n_nodes, n_groups = (
-        sum(int(tree_part.tree.counts[which]) for tree_part in tree_parts) for which in (N_NODES, N_GROUPS)
-    )
+    n_nodes, n_groups = (sum(int(part.tree.counts[which]) for part in parts) for which in (N_NODES, N_GROUPS))
     n_classes = schema.target.n_classes
     if n_nodes * (NODE.itemsize + 8 * n_classes) + 4 * n_groups > MOST_TREE_BYTES:
         widest = max(schema.columns, key=lambda column: len(column.levels))

@@ -89,8 +89,8 @@ class WorkSharing(NamedTuple):
     """When to hand work over: ``idle[0]`` counts waiting threads, and a job's size must be within the bounds."""
 
     idle: Array
-    least_size: int
-    most_size: int
+    least_size: int = 0
+    most_size: int = 0
 
 
 @kernel
@@ -153,25 +153,16 @@ def grow_depth_first(
         if is_shared:
             assemble(job, samples, samples, scratch.is_high, ranks.packing)
         counts[N_JOBS] -= 1
-        node, class_weights = tree.nodes[job["node"]], tree.class_weights[job["node"]]
-        cases, start = samples.cases[job["start"] : job["stop"]], job["start"]
+        index, cases = job["node"], samples.cases[job["start"] : job["stop"]]
         context = NodeContext(
-            job["node"],
-            class_weights,
-            cases,
-            samples.lists,
-            start,
-            job["unit"],
-            np.False_,
-            job["seed"],
-            ranks,
-            tree,
-            scratch,
-        )
+            index, tree.class_weights[index], cases, samples.lists, job["start"], job["unit"], np.False_, job["seed"],
+            ranks, tree, scratch,
+        )  # fmt: skip
         if split_node(splitter, context, job, limits):
+            n_branches = signed(tree.nodes[index]["n_branches"])
             if len(samples.lists) and jobs[counts[N_JOBS] - 1]["unpartitioned"] < 0:
-                _partition_lists(context, signed(node["n_branches"]))
-            partition_cases(scratch.branches, cases, signed(node["n_branches"]))
+                _partition_lists(context, n_branches)
+            partition_cases(scratch.branches, cases, n_branches)
     return FINISHED, -1
 
 
@@ -199,6 +190,7 @@ def _job_to_hand_over(jobs: Array, work_sharing: WorkSharing) -> int:
 def assemble(job: Any, source: SampleBuffer, destination: SampleBuffer, is_kept: Array, packing: Packing) -> None:
     """Put a job's own and shared cases together in ``destination``, at its top or else its home, and point it there."""
     size, top, home, unpartitioned = size_of(job), job["top"], job["home"], job["unpartitioned"]
+    start = top if home < 0 else home
     if unpartitioned >= 0:
         for position in range(unpartitioned, job["shared_stop"]):
             is_own = job["start"] <= position < job["stop"]
@@ -210,16 +202,13 @@ def assemble(job: Any, source: SampleBuffer, destination: SampleBuffer, is_kept:
     for place in range(len(source.lists)):
         entries, assembled = source.lists[place], destination.lists[place]
         if unpartitioned >= 0:
-            filter_list(
-                entries[unpartitioned : job["shared_stop"]], is_kept, assembled[top if home < 0 else home :], packing
-            )
+            filter_list(entries[unpartitioned : job["shared_stop"]], is_kept, assembled[start:], packing)
             continue
         merged = assembled[top : top + size]
         merge_lists(entries[job["start"] : job["stop"]], entries[job["shared_start"] : job["shared_stop"]], merged)
         if home >= 0:
             copy_entries(merged, assembled[home:])
-    job["start"] = top if home < 0 else home
-    job["stop"] = job["start"] + size
+    job["start"], job["stop"] = start, start + size
     job["shared_start"] = job["shared_stop"] = 0
     job["top"] = max(top, job["stop"])
 
@@ -259,12 +248,8 @@ def _route_and_weigh(splitter: Splitter, context: NodeContext, limits: GrowerLim
 @kernel
 def _make_children(splitter: Splitter, context: NodeContext, job: Any, limits: GrowerLimits, known: float) -> bool:
     """Give a node with weighed branches its children, and stack those that may be split in turn."""
-    node, tree, branches, counts = (
-        context.tree.nodes[context.node],
-        context.tree,
-        context.scratch.branches,
-        context.tree.counts,
-    )
+    tree, branches = context.tree, context.scratch.branches
+    node, counts = tree.nodes[context.node], tree.counts
     # The first child's job is about to overwrite this one.
     top, depth, n_branches = job["top"], job["depth"] + 1, signed(node["n_branches"])
     n_shared = len(context.cases) - branches.starts[n_branches] if node["unknown"] == NO_BRANCH else 0
@@ -305,19 +290,19 @@ def _make_children(splitter: Splitter, context: NodeContext, job: Any, limits: G
 @kernel
 def _partition_lists(context: NodeContext, n_branches: int) -> None:
     cases, scratch, branches, packing = context.cases, context.scratch, context.scratch.branches, context.ranks.packing
-    start, stop = context.start, context.start + len(cases)
+    lists, start, stop = context.lists, context.start, context.start + len(cases)
     # A byte for each row stays in the cache where four would not.
     if branches.starts[2] == len(cases):
         for position in range(len(cases)):
             scratch.is_high[cases[position]["row"]] = branches.of_case[position]
-        for place in range(len(context.lists)):
-            partition_list_in_two(context.lists[place][start:stop], scratch.is_high, scratch.entries, packing)
+        for place in range(len(lists)):
+            partition_list_in_two(lists[place][start:stop], scratch.is_high, scratch.entries, packing)
     else:
         for position in range(len(cases)):
             scratch.branch_of_row[cases[position]["row"]] = branches.of_case[position]
-        for place in range(len(context.lists)):
+        for place in range(len(lists)):
             partition_list(
-                context.lists[place][start:stop], scratch.branch_of_row, branches, n_branches, scratch.entries, packing
+                lists[place][start:stop], scratch.branch_of_row, branches, n_branches, scratch.entries, packing
             )
 
 

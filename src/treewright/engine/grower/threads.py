@@ -38,7 +38,7 @@ class _Grower:
         # With shared cases a job is copied to be handed over, so the larger half stays where it is.
         most_size = self.n_cases * 2 // 3 if self.allocator.shares else self.n_cases
         least_size = LEAST_WORK_TO_HAND_OVER // len(self.allocator.ranks.places) + 1
-        self.work_sharing = WorkSharing(np.zeros(1, np.int64), least_size, most_size)
+        self.sharing = WorkSharing(np.zeros(1, np.int64), least_size, most_size)
         self.subtrees: list[_Subtree] = []
         self.waiting: list[int] = []
         self.n_unfinished = 0
@@ -67,7 +67,7 @@ class _Grower:
 
     def _take(self) -> int | None:
         with self.changed:
-            self.work_sharing.idle[0] += 1
+            self.sharing.idle[0] += 1
             while not self.waiting and self.n_unfinished and not self.failed:
                 self.changed.wait(0.1)
             return self.waiting.pop() if self.waiting and not self.failed else None
@@ -78,7 +78,7 @@ class _Grower:
             self.subtrees.append(subtree)
             self.waiting.append(len(self.subtrees) - 1)
             self.n_unfinished += 1
-            self.work_sharing.idle[0] -= 1
+            self.sharing.idle[0] -= 1
             self.changed.notify()
 
     def _grow_subtree(self, number: int, splitter: Splitter, scratch: GrowerScratch) -> None:
@@ -86,7 +86,7 @@ class _Grower:
         while not self.failed and subtree.samples is not None:
             samples, tree = subtree.samples, subtree.tree
             status, spare = self.runner.call(
-                grow_depth_first, splitter, ranks, samples, tree, scratch, limits, self.work_sharing
+                grow_depth_first, splitter, ranks, samples, tree, scratch, limits, self.sharing
             )
             if status == FINISHED:
                 subtree.samples, subtree.weight_left = None, 0.0

@@ -82,11 +82,8 @@ def _on_column(context: NodeContext, column: int) -> NodeContext:
 def _score_column(
     runner: Runner, scorer: ColumnScorer, context: NodeContext, allocator: Allocator, is_high: Array, column: int
 ) -> list[Array]:
-    scorer, scratch = (
-        own_copy(scorer),
-        allocator.new_scratch(len(context.cases), runner.spare)._replace(is_high=is_high),
-    )
-    runner.call(show_columns, scorer, context._replace(scratch=scratch), np.array([column]))
+    scorer, scratch = own_copy(scorer), allocator.new_scratch(len(context.cases), runner.spare)
+    runner.call(show_columns, scorer, context._replace(scratch=scratch._replace(is_high=is_high)), np.array([column]))
     return scorer.findings(column)
 
 

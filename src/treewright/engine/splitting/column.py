@@ -201,14 +201,8 @@ class LevelTable(NamedTuple):
 
 def level_table(most_levels: int, n_classes: int) -> LevelTable:
     """Make one thread's scratch for columns of up to so many levels."""
-    return LevelTable(
-        np.empty(most_levels, np.int64),
-        np.empty(most_levels),
-        np.empty(most_levels),
-        np.empty((most_levels, n_classes)),
-        np.empty(most_levels),
-        np.empty(most_levels, np.int64),
-    )
+    (levels, order), (weights, cases, keys) = np.empty((2, most_levels), np.int64), np.empty((3, most_levels))
+    return LevelTable(levels, weights, cases, np.empty((most_levels, n_classes)), keys, order)
 
 
 @kernel

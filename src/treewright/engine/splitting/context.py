@@ -93,22 +93,18 @@ class NodeContext(NamedTuple):
             scratch.present[n_present] = label
             n_present += int(numeric or class_weights[label] > 0)
             scratch.totals[label] = 0.0 if numeric else class_weights[label]
-        present = scratch.present[:n_present]
+        present, totals = scratch.present[:n_present], scratch.totals
         weight = total(class_weights) if self.by_branch else node["weight"]
         is_marked = _gather(self, columns)
         for column in columns:
             sorted_column = _sorted_column_of(self, column, is_marked, numeric)
-            sorted_column, unknown, squares = without_unknowns(
-                sorted_column, ranks.n_values[column], present, scratch.totals
-            )
+            sorted_column, unknown, squares = without_unknowns(sorted_column, ranks.n_values[column], present, totals)
             squares = node["squares"] - squares
-            known = KnownValues(
-                sorted_column, weight - unknown, scratch.totals, present, squares, unknown, node["mean"]
-            )
+            known = KnownValues(sorted_column, weight - unknown, totals, present, squares, unknown, node["mean"])
             scorer.score(column, known, scratch.scan)
             if unknown > 0:
                 for label in present:
-                    scratch.totals[label] = 0.0 if numeric else class_weights[label]
+                    totals[label] = 0.0 if numeric else class_weights[label]
 
     @kernel
     def route_cases(self, test: Any, only_unplaced: bool) -> None:
@@ -245,12 +241,8 @@ def _branch_among(test: Any, groups: Array, rank: int, unknown_rank: int, unplac
 @kernel
 def _gather(context: NodeContext, columns: Array) -> bool:
     """Build the binned columns' histogram, and file the cases' figures by row for the presorted columns."""
-    ranks, scratch, cases, mean = (
-        context.ranks,
-        context.scratch,
-        context.cases,
-        context.tree.nodes[context.node]["mean"],
-    )
+    ranks, scratch, cases = context.ranks, context.scratch, context.cases
+    mean = context.tree.nodes[context.node]["mean"]
     count = 0
     for column in columns:
         if not ranks.is_presorted[column]:
@@ -263,12 +255,8 @@ def _gather(context: NodeContext, columns: Array) -> bool:
         for position in range(len(cases)):
             row = cases[position]["row"]
             scratch.amount_of_row[row] = cases[position]["weight"] * (ranks.targets[row] - mean)
-    binned = BinnedColumns(
-        ranks.codes,
-        scratch.places[:count],
-        ranks.offsets if count == ranks.codes.shape[1] else scratch.offsets,
-        ranks.packing.label_bits,
-    )
+    offsets = ranks.offsets if count == ranks.codes.shape[1] else scratch.offsets
+    binned = BinnedColumns(ranks.codes, scratch.places[:count], offsets, ranks.packing.label_bits)
     return build_histogram(scratch.histogram, cases, binned, ranks.targets, mean)
 
 
@@ -278,9 +266,8 @@ def _sorted_column_of(context: NodeContext, column: int, is_marked: bool, numeri
     place, packing = ranks.places[column], ranks.packing
     if not ranks.is_presorted[column]:
         start, stop = ranks.offsets[place], ranks.offsets[place + 1]
-        entries = scratch.entries[
-            : drain_histogram(histogram, start, stop, is_marked, scratch.entries, packing.slot_bits)
-        ]
+        count = drain_histogram(histogram, start, stop, is_marked, scratch.entries, packing.slot_bits)
+        entries = scratch.entries[:count]
         weights, amounts = histogram.entry_weights, histogram.entry_amounts
         return SortedColumn(entries, weights, amounts, histogram.entry_details, np.False_, np.False_, numeric, packing)
     entries = context.lists[place][context.start : context.start + len(context.cases)]

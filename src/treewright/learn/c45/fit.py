@@ -9,7 +9,6 @@ from treewright.engine import GrowerParams, rank
 from treewright.learn.c45.growing import grow_c45
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45.soft import soften
-from treewright.learn.c45.splitter import splitter_maker
 from treewright.learn.c45.windows import Cycle, WindowedTree, Windows
 from treewright.learn.settings import Fitted
 from treewright.model.stakes import first_best
@@ -60,24 +59,20 @@ def run_c45(table: Table, settings: C45Settings, runner: Runner, params: GrowerP
     trials = [_pruned(grown, table, settings, params, runner) for grown in _grown(table, settings, params, runner)]
     estimates = np.array([[trial.pruned.nodes["estimate"][0] for trial in trials]])
     best = int(first_best(1 / (1 + estimates))[0])
-    final, softened = (
-        soften(trials[best].pruned, table, runner) if settings.soft_thresholds else (trials[best].pruned, [])
-    )
+    final = trials[best].pruned
+    final, softened = soften(final, table, runner) if settings.soft_thresholds else (final, [])
     return C45Run(trials, best, final, softened)
 
 
 def _grown(table: Table, settings: C45Settings, params: GrowerParams, runner: Runner) -> list[WindowedTree]:
     ranked = rank(table, runner)
-    make_splitter = splitter_maker(ranked, settings, runner)
     if (settings.window_trials, settings.window_size, settings.window_increment) == (None, None, None):
-        tree, partitioned = grow_c45(ranked, make_splitter, settings, params, runner)
+        tree, partitioned = grow_c45(ranked, settings, params, runner)
         return [WindowedTree(tree, ranked.rows, [], partitioned)]
     windows = Windows(table, settings, runner)
 
     def grown_on(rows: Array) -> Tree:
-        return grow_c45(ranked.subset(np.sort(rows), runner), make_splitter, settings, params, runner).tree.compacted(
-            runner
-        )
+        return grow_c45(ranked.subset(np.sort(rows), runner), settings, params, runner).tree.compacted(runner)
 
     return [windows.trial(grown_on) for _ in range(settings.window_trials or DEFAULT_WINDOW_TRIALS)]
 

@@ -96,10 +96,8 @@ class C45Splitter(NamedTuple):
 
     def findings(self, column: int) -> list[Array]:
         """A column's candidate, and its table of levels."""
-        return [
-            self.candidates[column : column + 1],
-            self.tables[self.table_starts[column] : self.table_starts[column + 1]],
-        ]
+        start, stop = self.table_starts[column : column + 2]
+        return [self.candidates[column : column + 1], self.tables[start:stop]]
 
     @kernel
     def find_split(self, context: NodeContext) -> bool:
@@ -128,10 +126,8 @@ def _score_threshold(splitter: C45Splitter, column: int, known: KnownValues, scr
         return
     close = splitter.close
     if close.starts[column] >= 0:
-        joined = with_close_values_joined(
-            sorted_column, close.distinct[close.starts[column] :], LEAST_GAP, close.joined
-        )
-        known = known.with_column(joined)
+        distinct = close.distinct[close.starts[column] :]
+        known = known.with_column(with_close_values_joined(sorted_column, distinct, LEAST_GAP, close.joined))
     tenth_of_a_class = 0.1 * known.weight / splitter.n_classes
     least_side = min(tenth_of_a_class, 25.0) if exceeds(tenth_of_a_class, min_cases) else min_cases
     first, last = cut_range(known.sorted_column, least_side, 0.0)

@@ -39,7 +39,7 @@ class C50Regrower:
         self, allocator: Allocator, make_splitter: Callable[[], C50Splitter], source: RowRanks, runner: Runner
     ) -> None:
         self.allocator, self.make_splitter, self.source, self.runner = allocator, make_splitter, source, runner
-        self.is_single, self.alone = single_columns(allocator.schema), WorkSharing(np.zeros(1, np.int64), 0, 0)
+        self.is_single, self.alone = single_columns(allocator.schema), WorkSharing(np.zeros(1, np.int64))
         self.capacity = MOST_SMALL_WORK // len(allocator.ranks.places) + 1
         self.small = self._empty_task(self.capacity, runner.in_memory())
         self.splitter, self.scratch = make_splitter(), self.small.allocator.new_scratch(self.capacity)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.table import cells_of
-from treewright.learn.c50.trees import TrialBuilder
+from treewright.learn.c50.trees import TrialBuilder, TrialInputs
 from treewright.model.nodes import exceeds
 from treewright.model.tree import Tree
 from treewright.runtime import Array
@@ -30,14 +30,8 @@ def winnow(builder: TrialBuilder) -> Winnowed:
     is_built_on = _build_half(table.labels)
     rows, check = np.flatnonzero(is_built_on), table.take(np.flatnonzero(~is_built_on))
     weights = None if table.weights is None else table.weights[rows]
-    inputs = replace(
-        whole,
-        rows=rows,
-        weights=weights,
-        n_cases=len(rows),
-        min_cases=max(whole.min_cases / 2, 2.0),
-        is_for_winnowing=True,
-    )
+    min_cases = max(whole.min_cases / 2, 2.0)
+    inputs = TrialInputs(rows, weights, whole.usable, len(rows), min_cases, is_for_winnowing=True)
     costs = 1 - np.eye(table.n_classes) if builder.costs is None else builder.costs
     check_weights = builder.plain(check.weights_of(np.arange(check.n_rows)), check.labels)
 

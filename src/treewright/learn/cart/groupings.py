@@ -149,12 +149,8 @@ def _try_all(search: GroupingSearch, ceiling: float) -> float:
 @kernel
 def _principal_keys(search: GroupingSearch) -> None:
     """Each level's place on the first principal component of the class shares (Coppersmith, Hong and Hosking 1999)."""
-    table, known, direction, image = (
-        search.scratch.table,
-        search.known,
-        search.scratch.sides[2],
-        search.scratch.sides[3],
-    )
+    table, known = search.scratch.table, search.known
+    direction, image = search.scratch.sides[2], search.scratch.sides[3]
     for label in known.present:
         image[label] = math.sin(label + 1.0)
     for _ in range(POWER_ITERATIONS):

@@ -102,10 +102,8 @@ def fit_ctree(table: Table, settings: CTreeSettings, params: GrowerParams, runne
         table = replace(table, targets=taken(table.labels, None, runner, np.float64))
     ranked = rank(table, runner)
     is_grouped = np.array([column.has_levels and not column.ordered for column in schema.columns])
-    most_levels, test_type = (
-        int(schema.n_levels.max()),
-        ("bonferroni", "univariate", "statistic").index(settings.test_type),
-    )
+    most_levels = int(schema.n_levels.max())
+    test_type = ("bonferroni", "univariate", "statistic").index(settings.test_type)
 
     def make_splitter() -> CTreeSplitter:
         levels = level_table(most_levels, table.n_classes)

@@ -21,12 +21,11 @@ from treewright.learn.local.settings import LocalSettings
 from treewright.learn.local.space import space_of
 from treewright.learn.local.trees import LocalGrower, LocalPruner, QueryScratch, TrainingRows, answer_queries
 from treewright.model.nodes import NODE
-from treewright.model.routing import Routes, Visits
+from treewright.model.routing import Routes, new_visits
 from treewright.model.tree import Tree
 from treewright.prune.branches import narrow_remainders
 from treewright.prune.error_based import raising
 from treewright.prune.error_based.policy import c45_policy
-from treewright.prune.error_based.pruner import CASES_IN_BATCH
 from treewright.runtime import Array, Runner
 
 # Measuring this many values is about as much work as fitting on one cell.
@@ -148,7 +147,7 @@ class LocalTrees:
             buffer,
             allocator.new_scratch(n_cases),
             allocator.limits,
-            WorkSharing(np.zeros(1, np.int64), 0, 0),
+            WorkSharing(np.zeros(1, np.int64)),
             digit_counts(),
             np.zeros(len(ranked.lists), bool),
         )
@@ -157,12 +156,12 @@ class LocalTrees:
             new_search(self.space.points, n_neighbours, settings.kernel, settings.weight_threshold),
             grower,
             self._pruner(buffer, grower.samples.cases),
-            Visits(np.empty(n_nodes, np.intp), np.empty(n_nodes), np.empty(n_nodes, bool)),
+            new_visits(n_nodes),
             np.zeros(1, np.int64),
         )
 
     def _blank_ranking(self, n_cases: int) -> RankedTable:
-        """The whole table, whose size C4.5's rule goes by, with lists and values for the kernel to fill."""
+        """The whole table, whose size C4.5's splitter goes by, with lists and values for the kernel to fill."""
         table, has_levels = self.table, self.space.points.has_levels
         columns, most_values = np.arange(len(has_levels)), min(n_cases, table.n_rows)
         ranks = Ranks(
@@ -190,14 +189,5 @@ class LocalTrees:
             np.empty_like(buffer.class_weights),
             c45_policy(self.settings.confidence),
         )
-        stack = raising.JobStack(
-            cases,
-            np.zeros(n_nodes, raising.JOB),
-            np.zeros(0, raising.JOB),
-            0,
-            np.zeros(4, np.int64),
-            np.zeros(2),
-            np.empty((4, CASES_IN_BATCH), np.intp),
-            np.zeros(self.table.n_classes),
-        )
+        stack = raising.new_job_stack(cases, n_nodes, self.table.n_classes)
         return LocalPruner(pruning, stack, np.zeros(1, raising.JOB), blank_note, self.settings.pruning is not None)

@@ -41,18 +41,10 @@ def new_search(points: Points, n_neighbours: int, shape: str, least_weight: floa
     """Make one thread's scratch for finding so many neighbours."""
     n_rows, n_columns = points.positions.shape
     padded = n_columns + COLUMNS_IN_PASS
-    return NeighbourSearch(
-        SHAPES.index(shape),
-        float(least_weight),
-        np.empty(min(n_neighbours, n_rows)),
-        np.empty(padded, np.int64),
-        np.empty(padded, np.float32),
-        np.empty(padded, np.float32),
-        np.empty(points.sketch.shape[2], np.float32),
-        np.empty(n_rows, np.int64),
-        np.empty(n_rows),
-        np.empty(n_rows),
-    )
+    heap, sums = np.empty(min(n_neighbours, n_rows)), np.empty(points.sketch.shape[2], np.float32)
+    columns = np.empty(padded, np.int64), np.empty(padded, np.float32), np.empty(padded, np.float32)
+    found = np.empty(n_rows, np.int64), np.empty(n_rows), np.empty(n_rows)
+    return NeighbourSearch(SHAPES.index(shape), float(least_weight), heap, *columns, sums, *found)
 
 
 @kernel

@@ -9,8 +9,7 @@ from treewright.engine.ranking.ranks import Ranks
 from treewright.engine.ranking.sorting import sort_by_rank
 from treewright.engine.splitting.context import N_JOBS, N_NODES, GrowerScratch, TreeBuffer
 from treewright.engine.splitting.thresholds import SNAPPED, place_thresholds
-from treewright.learn.c45 import EPSILON
-from treewright.learn.c45.growing import collapse_nodes
+from treewright.learn.c45.growing import collapse
 from treewright.learn.c45.splitter import C45Splitter
 from treewright.learn.local.neighbours import NeighbourSearch, find_neighbours
 from treewright.learn.local.space import Points
@@ -91,7 +90,7 @@ def answer_queries(own: QueryScratch, training: TrainingRows, positions: Array, 
                     return query
             nodes = tree.nodes[: tree.counts[N_NODES]]
             place_thresholds(nodes, ranks, SNAPPED, is_single)
-            collapse_nodes(nodes, tree.class_weights, EPSILON)
+            collapse(nodes, tree.class_weights)
         if prunes and tree.nodes[0]["kind"] != LEAF:
             _lay_out(search, training, count, stack.cases)
             for index in range(tree.counts[N_NODES]):

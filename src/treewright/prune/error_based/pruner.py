@@ -24,12 +24,12 @@ from treewright.prune.error_based.raising import (
     PRUNE,
     JobStack,
     PruningState,
+    new_job_stack,
     prune_jobs,
 )
 from treewright.runtime import Array, Runner, kernel, transient
 
 SUBTREES_FOR_EACH_THREAD = 3
-CASES_IN_BATCH = 1024
 ROOM_TO_REGROW = 3
 
 
@@ -173,16 +173,8 @@ class Pruner:
 
     def _worker(self, cases: Array, jobs: Array, reserved: int, put_off_below: int = 0) -> _Worker:
         n_classes = self.pruning.class_weights.shape[1]
-        stack = JobStack(
-            cases,
-            np.zeros(len(jobs) + 2 * self.most_branches + 64, JOB),
-            np.zeros(64 if put_off_below else 0, JOB),
-            put_off_below,
-            np.array([len(jobs), 0, 0, reserved], np.int64),
-            np.zeros(2),
-            np.empty((4, CASES_IN_BATCH), np.intp),
-            np.zeros(n_classes),
-        )
+        stack = new_job_stack(cases, len(jobs) + 2 * self.most_branches + 64, n_classes, put_off_below)
+        stack.counts[:] = len(jobs), 0, 0, reserved
         stack.jobs[: len(jobs)] = jobs
         regrower = self.regrowth.new_regrower() if self.regrowth else None
         branches = new_branches(int(size_of(jobs).max(initial=0)), self.most_branches, n_classes, self.runner.spare)

@@ -79,6 +79,7 @@ NOTE = np.dtype(
 )
 
 UNTRIED, STALE, TRIED = range(3)
+CASES_IN_BATCH = 1024
 
 # The simpler tree wins unless it is worse by more than this many errors.
 SLACK = 0.1 + TOLERANCE
@@ -108,6 +109,13 @@ class JobStack(NamedTuple):
     measured: Array  # The estimate so far, and the limit beyond which it no longer matters.
     batch: Array  # Four rows of scratch for the cases that a trial sends down together.
     pool: Array
+
+
+def new_job_stack(cases: Array, most_jobs: int, n_classes: int, put_off_below: int = 0) -> JobStack:
+    """Make one thread's empty stack."""
+    jobs, put_off = np.zeros(most_jobs, JOB), np.zeros(64 if put_off_below else 0, JOB)
+    counts, batch = np.zeros(4, np.int64), np.empty((4, CASES_IN_BATCH), np.intp)
+    return JobStack(cases, jobs, put_off, put_off_below, counts, np.zeros(2), batch, np.zeros(n_classes))
 
 
 @kernel
