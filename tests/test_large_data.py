@@ -23,7 +23,7 @@ from treewright.evaluation.testing import on_pieces, on_rows
 from treewright.learn.reviewing import Labelled
 from treewright.runtime import Budget, Runner
 from treewright.scale import fitting, resources
-from treewright.scale.holdout import held_apart
+from treewright.scale.holdout import holdout_split
 from treewright.show.evaluations import Evaluation
 
 pytestmark = pytest.mark.usefixtures("compiled")
@@ -83,7 +83,7 @@ def test_the_rows_held_out_on_disk_are_those_of_split(numeric, scratch):
     whole = as_frame(frame)
     with Budget(10**6, scratch) as budget:
         strata = whole.values(whole.position["y"]).data
-        train, held = held_apart(whole, 0.27, 5, strata, runner := Runner(0, budget=budget))
+        train, held = holdout_split(whole, 0.27, 5, strata, runner := Runner(0, budget=budget))
         found = [train.values(8).data, np.concatenate([piece.values(8).data for piece in held.pieces(3, runner)])]
     for rows, expected in zip(found, tw.split(frame, 0.27, random_state=5, stratify="y"), strict=True):
         np.testing.assert_array_equal(rows, expected["row"])

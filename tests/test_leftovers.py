@@ -19,8 +19,8 @@ with Resources("1MB", scratch=sys.argv[1]).budget() as budget:
 """
 
 
-def fit_in(scratch):
-    tw.fit("Species ~ .", tw.example("iris"), "cart", memory_limit="1MB", scratch=scratch)
+def fit_in(scratch, limit="1MB"):
+    tw.fit("Species ~ .", tw.example("iris"), "cart", memory_limit=limit, scratch=scratch)
     return sorted(entry.name for entry in scratch.iterdir())
 
 
@@ -29,15 +29,15 @@ def waiting_job(scratch):
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
 
-@pytest.mark.parametrize("end", ["terminate", "kill"])
-def test_a_folder_is_removed_only_once_its_process_is_dead(tmp_path, end):
+@pytest.mark.parametrize(("end", "limit"), [("terminate", "1MB"), ("kill", None)])
+def test_a_folder_is_removed_only_once_its_process_is_dead(tmp_path, end, limit):
     with waiting_job(tmp_path) as job:
         name = job.stdout.readline().strip()
         assert fit_in(tmp_path) == [name]
         getattr(job, end)()
         job.wait()
     assert (tmp_path / name / "rows").exists()
-    assert fit_in(tmp_path) == []
+    assert fit_in(tmp_path, limit) == []
 
 
 def test_another_job_of_this_process_keeps_its_folder(tmp_path):

@@ -26,7 +26,7 @@ from treewright.show.tables import aligned, confusion_grid, records_text
 MOST_NAMES = 20
 
 
-def measured(fit: Fit, test: Iterable[Labelled] | None, runner: Runner) -> tuple[dict[str, Any], Evaluation | None]:
+def fit_figures(fit: Fit, test: Iterable[Labelled] | None, runner: Runner) -> tuple[dict[str, Any], Evaluation | None]:
     """The figures of a fit, and how it did on the test rows, which come in pieces."""
     table, schema = fit.table, fit.table.schema
     figures: dict[str, Any] = {

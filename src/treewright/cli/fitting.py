@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from treewright.cli.arguments import CompareOptions, FoldOptions, LearnerOptions, TargetOptions, TestOptions
-from treewright.cli.fit_summary import measured, remarks, summary_text
+from treewright.cli.fit_summary import fit_figures, remarks, summary_text
 from treewright.cli.problem import Problem, given_settings
 from treewright.cli.reading import Reader, check_output
 from treewright.cli.reporting import print_report
@@ -19,8 +19,8 @@ from treewright.evaluation.validation import ValidationSetup, cross_validated
 from treewright.learn.registry import costs_of, fit_table, learner_and_task, table_for
 from treewright.learn.reviewing import Labelled
 from treewright.model.storage import save_model
-from treewright.scale.fitting import Intent, training_on
-from treewright.scale.holdout import held_apart
+from treewright.scale.fitting import LearnerRequest, training_on
+from treewright.scale.holdout import holdout_split
 from treewright.scale.resources import Resources
 from treewright.scale.stored import is_stored, open_folder
 from treewright.scale.streaming import pieces
@@ -43,8 +43,8 @@ def run_fit(
     if testing.test is not None and testing.holdout is not None:
         raise TreewrightError("--test and --holdout both give rows to test on. Give only one.")
     check_output(output, data, testing.test)
-    intent = Intent(method.learner, aim.task, given_settings(aim, method))
-    with training_on(data, reader.options(aim.target), resources, intent) as training, ExitStack() as stack:
+    request = LearnerRequest(method.learner, aim.task, given_settings(aim, method))
+    with training_on(data, reader.options(aim.target), resources, request) as training, ExitStack() as stack:
         assert training.file is not None
         file, problem = training.file, Problem(training.frame, aim, method)
         learner, settings = problem.learner_and_settings()
@@ -53,7 +53,7 @@ def run_fit(
             if testing.holdout is not None:
                 # Among only some of the rows, a column that counts them would have gaps.
                 train, selection = without_identifiers(train, selection, local)
-                train, held = held_apart(train, testing.holdout, testing.seed, problem.target.data, local)
+                train, held = holdout_split(train, testing.holdout, testing.seed, problem.target.data, local)
             table = table_for(settings, train, selection, local, None, aim.weights)
             test = None if held is None else held.pieces(table.n_classes, local)
             if testing.test is not None:
@@ -66,7 +66,7 @@ def run_fit(
                 return Labelled(frame, weights=weights if weights in frame.position else None)
 
             fit = fit_table(learner, settings, table, runner, keeps_grown=True)
-            figures, evaluation = measured(fit, None if test is None else map(labelled, test), local)
+            figures, evaluation = fit_figures(fit, None if test is None else map(labelled, test), local)
         about = {"data": file.source, "format": file.form, "notes": file.notes, "rows_read": problem.frame.n_rows}
         if output is not None:
             save_model(fit.model, output)

@@ -21,7 +21,7 @@ from treewright.data.schema import Task
 from treewright.data.training import checked_weights, column_of
 from treewright.errors import TreewrightError, counted
 from treewright.estimators.inputs import target_values
-from treewright.estimators.showing import Showing
+from treewright.estimators.showing import ShowMixin
 from treewright.evaluation.confusion import truth_of
 from treewright.learn.registry import Learner, fit_frame, learner_named, selection_for
 from treewright.learn.reviewing import permutation_importances, runner_for
@@ -50,7 +50,7 @@ def _refusing_unknown_settings(init: Callable[..., None]) -> Callable[..., None]
     return checked_init
 
 
-class Estimator(Showing, BaseEstimator):
+class Estimator(ShowMixin, BaseEstimator):
     """A learner as a scikit-learn estimator.
 
     A subclass names its learner, and inherits that learner's settings, which gives it its ``__init__``.

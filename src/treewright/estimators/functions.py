@@ -23,7 +23,7 @@ from treewright.learn.registry import (
     with_costs_of,
 )
 from treewright.model.model import Model
-from treewright.scale.fitting import Intent, training_on
+from treewright.scale.fitting import LearnerRequest, training_on
 from treewright.scale.resources import Resources
 
 LearnerName = Literal["id3", "c45", "c45-rules", "c50", "c50-rules", "cart", "ctree", "local-c45", "forest"]
@@ -78,7 +78,7 @@ def fit(
     if "random_state" in settings:
         settings["random_state"] = seed_of(settings["random_state"])
     resources = Resources(memory_limit, client, scratch, keep_columns)
-    with training_on(data, _options(reading or {}), resources, Intent(learner, task, settings)) as training:
+    with training_on(data, _options(reading or {}), resources, LearnerRequest(learner, task, settings)) as training:
         frame = training.frame
         target = column_of(frame, selection_for(frame, formula, "").target, "the target")
         chosen, chosen_task = task_for(learner, task, target)

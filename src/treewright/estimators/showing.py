@@ -31,7 +31,7 @@ SqlDialect = Literal["sqlite", "duckdb", "postgres", "mysql", "tsql", "bigquery"
 LeafStyle = Literal["colour", "bars"]
 
 
-class Showing:
+class ShowMixin:
     """The part of an estimator that needs only its fitted model."""
 
     model_: Model

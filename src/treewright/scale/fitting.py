@@ -19,7 +19,7 @@ from treewright.scale.resources import Resources, available_memory, size_text
 from treewright.scale.streaming import is_path, is_source
 
 # In memory, a fit takes about this many times the size of its cells, and never less than the second figure.
-USUAL_SWELLING, LEAST_SWELLING = 5, 2
+USUAL_MEMORY_FACTOR, LEAST_MEMORY_FACTOR = 5, 2
 # A smaller table is not worth asking the system about.
 LEAST_DOUBTFUL_BYTES = 1 << 24
 # It grows each tree in memory, and uses a cluster to grow several at once.
@@ -28,14 +28,14 @@ _LIMIT_OPTION = "--memory-limit (memory_limit= in Python)"
 
 
 @dataclass(frozen=True)
-class Intent:
+class LearnerRequest:
     """What the user has said of the learner, before any row is read."""
 
     learner: str | None
     task: str | None
     settings: Mapping[str, Any]
 
-    def obstacle(self) -> TreewrightError | None:
+    def why_not_on_disk(self) -> TreewrightError | None:
         """Why this cannot run on disk, whatever the target turns out to hold. A wrong setting is raised."""
         allowed, errors = [], []
         for learner, task in learners_and_tasks(self.learner, self.task):
@@ -79,7 +79,7 @@ class Training:
 
 
 @contextmanager
-def training_on(data: Any, options: Options, resources: Resources, intent: Intent) -> Iterator[Training]:
+def training_on(data: Any, options: Options, resources: Resources, request: LearnerRequest) -> Iterator[Training]:
     """Read the rows of a fit into memory or onto disk, as its size and its resources decide.
 
     ``data`` is a frame, a Dask frame or a path. Scratch files last for the ``with``.
@@ -89,35 +89,35 @@ def training_on(data: Any, options: Options, resources: Resources, intent: Inten
         raise TreewrightError("Options for reading are for a file, and this is a frame. Leave them out.")
     if resources.keep_columns is not None and not is_source(data):
         raise TreewrightError("keep_columns saves reading a file again, and this frame is in memory. Leave it out.")
-    on_disk = _goes_on_disk(data, resources, intent)
+    resources.remove_leftovers()
+    on_disk = _goes_on_disk(data, resources, request)
     with ExitStack() as stack:
         budget = stack.enter_context(resources.budget()) if on_disk or resources.client is not None else None
         try:
-            file = _read(data, options, resources, budget if on_disk else None, intent) if is_source(data) else None
+            file = _read(data, options, resources, budget if on_disk else None, request) if is_source(data) else None
             yield Training(data if file is None else as_frame(file.frame), file, budget, on_disk)
         except MemoryError as error:
             error.add_note(f"Give a {'lower ' if on_disk else ''}{_LIMIT_OPTION}, which keeps the table on disk.")
             raise
 
 
-def _goes_on_disk(data: Any, resources: Resources, intent: Intent) -> bool:
-    if resources.limit is not None or (resources.client is not None and intent.learner != SPREADS_ITS_TREES):
-        if obstacle := intent.obstacle():
+def _goes_on_disk(data: Any, resources: Resources, request: LearnerRequest) -> bool:
+    if resources.limit is not None or (resources.client is not None and request.learner != SPREADS_ITS_TREES):
+        if obstacle := request.why_not_on_disk():
             raise obstacle
         return True
     if resources.stays_in_memory:
         return False
     if is_dask_frame(data):
-        return intent.obstacle() is None
+        return request.why_not_on_disk() is None
     size = _size_of(data)
-    if size < LEAST_DOUBTFUL_BYTES or size * USUAL_SWELLING <= (available := available_memory()):
+    if size < LEAST_DOUBTFUL_BYTES or size * USUAL_MEMORY_FACTOR <= (available := available_memory()):
         return False
-    shortage = (
-        f"In memory this fit would take about {size_text(size * USUAL_SWELLING)}, and {size_text(available)} is free"
-    )
-    if (obstacle := intent.obstacle()) is None:
+    needed = size_text(size * USUAL_MEMORY_FACTOR)
+    shortage = f"In memory this fit would take about {needed}, and {size_text(available)} is free"
+    if (obstacle := request.why_not_on_disk()) is None:
         notice(f"{shortage}, so it works on disk. The model is the same. {_LIMIT_OPTION} sets how much memory it uses.")
-    elif size * LEAST_SWELLING > available:
+    elif size * LEAST_MEMORY_FACTOR > available:
         raise TreewrightError(f"{shortage}. {obstacle} To try in memory all the same, give {_LIMIT_OPTION} as 'none'.")
     return obstacle is None
 
@@ -130,7 +130,7 @@ def _size_of(data: Any) -> int:
     return size_in_memory(data) or 0
 
 
-def _read(source: Any, options: Options, resources: Resources, budget: Budget | None, intent: Intent) -> File:
+def _read(source: Any, options: Options, resources: Resources, budget: Budget | None, request: LearnerRequest) -> File:
     from treewright.scale.folder import store
     from treewright.scale.stored import is_stored
 
@@ -142,7 +142,7 @@ def _read(source: Any, options: Options, resources: Resources, budget: Budget | 
     elif budget is None and resources.keep_columns is None:
         return read_file(source, options) if is_path(source) else File(source, "the Dask frame", "Dask", [], {})
     folder = resources.keep_columns or (budget.folder / "columns" if budget else source)
-    n_jobs = intent.settings.get("n_jobs") if budget else None
+    n_jobs = request.settings.get("n_jobs") if budget else None
     with Runner(0, n_jobs, budget) as runner:
         stored = store(source, folder, options, budget.limit if budget else resources.limit_here(), runner)
     return File(stored, stored.source, stored.form, stored.notes, {})

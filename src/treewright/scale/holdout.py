@@ -13,7 +13,7 @@ from treewright.runtime import Array, Runner
 from treewright.scale.resources import CELLS_FOR_EACH_CLASS, spans_within_budget
 
 
-class SomeRows(Frame):
+class RowSubset(Frame):
     """Some of the rows of another frame. With a ``runner``, a column is copied within its budget."""
 
     def __init__(self, whole: Frame, rows: Array, runner: Runner | None = None) -> None:
@@ -27,10 +27,10 @@ class SomeRows(Frame):
     def pieces(self, n_classes: int, runner: Runner) -> Iterator[Frame]:
         """The rows in pieces, each small enough to be scored within the budget."""
         spans = spans_within_budget(self.n_rows, len(self.names) + CELLS_FOR_EACH_CLASS * n_classes, runner)
-        return (SomeRows(self._whole, self._rows[span]) for span in spans)
+        return (RowSubset(self._whole, self._rows[span]) for span in spans)
 
 
-def held_apart(frame: Frame, share: float, seed: int, strata: Array, runner: Runner) -> tuple[SomeRows, SomeRows]:
+def holdout_split(frame: Frame, share: float, seed: int, strata: Array, runner: Runner) -> tuple[RowSubset, RowSubset]:
     """Split a frame into the rows to learn from and those to test on, with each stratum in its share."""
     count = count_held_out(frame.n_rows, share, seed)
     if runner.budget is None:
@@ -39,7 +39,7 @@ def held_apart(frame: Frame, share: float, seed: int, strata: Array, runner: Run
         is_held = _held_out_on_disk(strata, count, seed, runner)
     held = rows_where(is_held, runner)
     kept = rows_where(np.logical_not(is_held, out=is_held), runner)
-    return SomeRows(frame, kept, runner), SomeRows(frame, held, runner)
+    return RowSubset(frame, kept, runner), RowSubset(frame, held, runner)
 
 
 def _held_out_on_disk(strata: Array, count: int, seed: int, runner: Runner) -> Array:

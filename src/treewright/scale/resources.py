@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -52,6 +52,12 @@ class Resources:
         """The memory limit in bytes, or else a share of what this machine has free."""
         return self.limit or max(int(SHARE_OF_AVAILABLE * available_memory()), LEAST_LIMIT)
 
+    def remove_leftovers(self) -> None:
+        """Remove the folders that killed jobs left wherever this one might put its own."""
+        with suppress(OSError):
+            for parent in _scratch_choices(self.scratch):
+                remove_leftovers(parent)
+
     @contextmanager
     def budget(self) -> Iterator[Budget]:
         """A memory budget with a new scratch folder and any cluster, for the ``with``.
@@ -63,9 +69,8 @@ class Resources:
             cluster = None if self.client is None else stack.enter_context(connected(self.client))
             if self.limit is None and cluster and cluster.task_bytes:
                 limit = min(limit, int(SHARE_OF_AVAILABLE * cluster.task_bytes))
-            parent = scratch_parent(self.scratch)
-            remove_leftovers(parent)
-            budget = stack.enter_context(Budget(limit, parent, cluster))
+            self.remove_leftovers()
+            budget = stack.enter_context(Budget(limit, scratch_parent(self.scratch), cluster))
             stack.enter_context(marked_in_use(budget.folder))
             if cluster is not None:
                 cluster.check_workers(budget.folder)
@@ -118,16 +123,20 @@ def available_memory() -> int:
 
 def scratch_parent(given: PathLike | None) -> Path:
     """Where scratch files go: in the given folder, or else in a temporary one that is on a disk."""
-    usual = [Path(tempfile.gettempdir())]
-    if os.access(LASTING_TEMPORARY_FOLDER, os.W_OK):
-        usual.append(Path(LASTING_TEMPORARY_FOLDER))
-    choices = usual if given is None else [Path(os.path.expanduser(given))]  # noqa: PTH111 - as for a table's path.
+    choices = _scratch_choices(given)
     if (on_disk := next((folder for folder in choices if not _is_in_memory(folder)), None)) is None:
         notice(
             f"Scratch files go in {choices[0]}, which is held in memory. Choose a folder on a disk with --scratch "
             "(scratch= in Python)."
         )
     return on_disk or choices[0]
+
+
+def _scratch_choices(given: PathLike | None) -> list[Path]:
+    usual = [Path(tempfile.gettempdir())]
+    if os.access(LASTING_TEMPORARY_FOLDER, os.W_OK):
+        usual.append(Path(LASTING_TEMPORARY_FOLDER))
+    return usual if given is None else [Path(os.path.expanduser(given))]  # noqa: PTH111 - as for a table's path.
 
 
 def _is_in_memory(folder: Path) -> bool:
