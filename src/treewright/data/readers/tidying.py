@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -125,19 +126,20 @@ class _Rows:
             over_numbers = all(is_numeric for cell, _, _, is_numeric in columns if cell)
             return over_numbers and not self._job.expected and all(one.holds("-").sum() < 2 for one in grid.columns)
         n_units = sum(is_numeric and self._is_word(cell) for cell, _, _, is_numeric in columns)
-        n_questions = 0
+        n_questions = n_new = 0
         for cell, column, sample, is_numeric in columns:
             if not is_numeric and not _UNIT.fullmatch(cell):
                 others = [other for other in sample if other != cell]
                 is_repetitive = 2 * len(set(others)) <= len(others)
                 if cell in UNKNOWN_VALUES or not (is_repetitive or n_units > 1) or column.holds(cell).sum() > 1:
                     return False
+                n_new += 1
                 n_questions += " " in cell and len(cell) > max(map(len, others), default=len(cell))
         are_questions = n_questions > 1 and 2 * n_questions >= len(cells)
         if self._job.expected:
             is_known = any(self._is_category(cell, at) for at, cell in enumerate(cells))
             return self._is_unreadable(cells) or (are_questions and not is_known and any("?" in c for c in cells))
-        return are_questions or n_units > 0
+        return are_questions or (n_units > 0 and (n_units, n_new) != (1, 1))
 
     def _notes(self) -> Array:
         """The last rows, if each is a line of text, and the first stands apart or starts as a footnote does."""
@@ -146,15 +148,18 @@ class _Rows:
         for index in range(len(bottom) - 1, 0, -1):
             row, cells = bottom[index], grid.row(bottom[index])
             at, text = next((at, cell) for at, cell in enumerate(cells) if cell)
-            is_marked = FOOTNOTE.match(text) and not any(map(FOOTNOTE.match, self._samples[at][:index]))
-            is_prose = n_filled(cells) == 1 and re.search(r"\w\W* ", text) and is_word(text)
+            above = self._samples[at][: len(self._samples[at]) // 2]
+            is_alone = n_filled(cells) == 1 and is_word(text)
+            is_misplaced = any(map(self._is_word, compress(cells, self._are_numeric)))
+            is_marked = FOOTNOTE.match(text) and (is_alone or is_misplaced) and not any(map(FOOTNOTE.match, above))
+            is_prose = is_alone and re.search(r"\w\W* ", text)
             if len(cells) < 2 or at > 1 or not (is_marked or is_prose) or self._is_category(text, at):
                 break
-            longest = max((len(cell) for cell in self._samples[at][: len(self._samples[at]) // 2]), default=len(text))
-            is_long = len(text.split()) > 3 and len(text) > 2 * longest
-            if self._job.expected and not (is_marked or is_long or self._is_unreadable(cells)):
-                continue
-            if is_marked or is_long or self._is_empty[row - 1] or grid.line(row) > grid.line(row - 1) + 1:
+            is_long = len(text.split()) > 3 and len(text) > 2 * max(map(len, above), default=len(text))
+            is_apart = self._is_empty[row - 1] or grid.line(row) > grid.line(row - 1) + 1
+            if is_marked or (
+                is_apart and (is_long or self._is_unreadable(cells)) if self._job.expected else is_apart or is_long
+            ):
                 first = index
         return bottom[first:]
 
@@ -183,14 +188,14 @@ class _Rows:
         labels, above = column.cells(rows), column.cells(np.maximum(rows - 1, 0))
         n_numbers, n_sums, has_words, lacks_words = self._beside_labels(rows, at)
         groups = np.array([((found := re.match(_LABEL, label)) and (found[1] or found[2])) or "" for label in labels])
-        names_group, adds_up = (groups != "") & (groups == np.array(above)), (n_sums > 0) & (2 * n_sums >= n_numbers)
+        names_group, adds_up = (groups != "") & (groups == np.array(above)), (n_sums > 0) & (n_sums == n_numbers)
         if self._job.expected:
             says_sum = np.array([bool(re.search(f"(?i){_SUM}", label)) for label in labels])
-            is_total = says_sum & adds_up & ((n_sums > 1) | lacks_words | names_group)
+            is_total = says_sum & ((n_sums > 0) & (lacks_words | names_group) | adds_up & (n_sums > 1))
             is_total |= at in self._expected and not self._expected[at].has_levels
         else:
             is_last = (rows == _last_rows(self._is_data, len(rows))) & (rows > 1)
-            is_total = adds_up | names_group
+            is_total = names_group | adds_up & ((groups == "") | (n_sums > 1) | lacks_words)
             is_total |= (groups == "") & (self._are_numeric[at] | is_last & (lacks_words | (n_sums > 0)))
         # A label that also stands in a row of data is a category.
         categories = {label for label, is_so in zip(labels, is_total & ~has_words, strict=True) if not is_so}
