@@ -226,7 +226,8 @@ def test_parquet_and_dask_are_stored_as_they_are_read(tmp_path, caplog, options)
 def test_any_type_of_parquet_column_is_stored_as_pandas_reads_it(tmp_path):
     pa = pytest.importorskip("pyarrow")
     columns = {"list": [["a"], []], "struct": [{"k": "a"}, None], "none": [None, None], "a.b": [b"x", b"y"]}
-    columns |= {"view": pa.array(["b", "a"], pa.string_view()), "sum": [decimal.Decimal("1.5"), None]}
+    view = pa.string_view() if int(pa.__version__.partition(".")[0]) >= 21 else pa.string()
+    columns |= {"view": pa.array(["b", "a"], view), "sum": [decimal.Decimal("1.5"), None]}
     columns |= {"map": pa.array([[("a", "b")], []], pa.map_(pa.string(), pa.string())), "big": [2**63 - 1, 0]}
     for table in (pa.table(columns), pa.table(columns).schema.empty_table()):
         pytest.importorskip("pyarrow.parquet").write_table(table, tmp_path / "t.parquet")

@@ -124,7 +124,12 @@ class _Rows:
         columns = list(zip(cells, grid.columns, self._samples, self._are_numeric, strict=True))
         if set(cells) <= {"", "-"}:
             over_numbers = all(is_numeric for cell, _, _, is_numeric in columns if cell)
-            return over_numbers and not self._job.expected and all(one.holds("-").sum() < 2 for one in grid.columns)
+            are_units = over_numbers and all(one.holds("-").sum() < 2 for one in grid.columns)
+            if are_units and self._job.expected:
+                self._job.note(
+                    f"{grid.place(row)} is answered as a row of unknowns. If its dashes are units, remove it."
+                )
+            return are_units and not self._job.expected
         n_units = sum(is_numeric and self._is_word(cell) for cell, _, _, is_numeric in columns)
         n_questions = n_new = 0
         for cell, column, sample, is_numeric in columns:
