@@ -76,7 +76,7 @@ def test_a_learner_that_fails_is_reported_and_the_others_go_on(monkeypatch):
     def fail(table, settings, runner):
         raise MemoryError("no room")
 
-    monkeypatch.setitem(LEARNERS, "id3", replace(LEARNERS["id3"], fit=fail))
+    monkeypatch.setitem(LEARNERS, "id3", replace(LEARNERS["id3"], learn=fail))
     result = tw.compare("y ~ .", random_table(0, 5000), learners=["id3", "cart"], cv=3)
     assert "id3 failed: MemoryError: no room" in str(result)
     assert set(result.table["learner"]) == {"cart"}

@@ -104,7 +104,7 @@ def test_a_folds_ranks_are_those_that_its_rows_would_get_alone(seed, runner):
     for column, place in enumerate(ranks.places):
         np.testing.assert_array_equal(ranked.distinct(column), plain.distinct(column))
         expected = plain.distinct(column).searchsorted(alone.values[:, column])
-        if ranks.is_listed[column]:
+        if ranks.is_presorted[column]:
             entries = ranked.lists[place, : len(rows)]
             slots = ranks.packing.slot_of(entries)
             np.testing.assert_array_equal(ranks.packing.rank_of(entries), np.sort(expected))

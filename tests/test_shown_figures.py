@@ -225,6 +225,21 @@ def test_means_that_differ_read_differently(run, learner):
     assert {repr(fitted.explain({"zone": zone})).split()[-1] for zone in frame["zone"].unique()} == means
 
 
+def test_the_reports_form_tells_close_means_apart(opened):
+    page = opened(tw.fit("lat ~ .", fault("latitudes").eval("lat = lat + 1000"), "cart"))
+    page.fill("#column-0", "2")
+    assert page.inner_text("#answer") == "1059.9132"
+
+
+def test_pruning_names_the_loss_that_it_reports(caplog):
+    frame = fault("debts")
+    tw.fit("bad ~ .", frame, "cart", costs={("y", "n"): 2}).prune("depth", max_depth=0)
+    # As one leaf it answers y, and 60 of the 110 rows then cost 1 each.
+    assert re.search(r"training cost per row from \S+ to 0.54545\.", caplog.text)
+    tw.fit("bad ~ .", frame, "cart", class_weight="balanced").prune("depth", max_depth=0)
+    assert re.search(r"training class-weighted error from \S+ to 50.00%", caplog.text)
+
+
 @given(st.floats(1e-12, 1 - 1e-12), st.integers(0, 2))
 def test_only_none_reads_as_0_and_only_all_as_100(share, decimals):
     for text in (percent(share, decimals), figure_text("error", share)):

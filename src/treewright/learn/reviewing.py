@@ -74,6 +74,10 @@ def pruned_model(model: Model, method: str, options: dict[str, Any], rows: Label
         change: dict[str, Any] = {"method": method}
         if tree.objective_losses is not None:
             change["loss"] = tree.objective.loss_name
+        elif tree.stakes.costs is not None:
+            change["loss"] = "cost per row"
+        elif tree.stakes.class_factors is not None or model.settings.get("class_weight") is not None:
+            change["loss"] = "class-weighted error"
         for moment, one in (("before", model.tree), ("after", tree)):
             change[f"leaves_{moment}"] = one.n_leaves
             change[f"training_error_{moment}"] = total_loss(one, training_losses(one)) / float(one.nodes["weight"][0])

@@ -36,13 +36,14 @@ def indices(document: Any, key: str, length: int, least: Any, limit: Any) -> Arr
     return array.astype(np.int32)
 
 
-def coverage_sums(document: Any, length: int, target: Target) -> Array | None:
-    """The sums of ``model/coverage.py``, if the model has them."""
+def coverage_sums(document: Any, length: int, target: Target, whole: int) -> Array | None:
+    """The sums of ``model/coverage.py``, if the model has them. Those at ``whole`` are of all rows."""
     if document.get("coverage") is None:
         return None
     sums = numbers(document, "coverage", (length, 2, 4 if target.is_numeric else 1 + target.n_classes))
     amounts = np.delete(sums, 2, axis=2) if target.is_numeric else sums
-    require(np.isfinite(sums).all() and (amounts >= 0).all() and amounts[..., 1:].any(), "'coverage' is out of range")
+    require(np.isfinite(sums).all() and (amounts >= 0).all(), "'coverage' is out of range")
+    require(sums[whole, 0, 1] if target.is_numeric else sums[whole, 0, 1:].any(), "'coverage' has no rows")
     return sums
 
 

@@ -75,7 +75,7 @@ def rules_from(document: Any, schema: Schema) -> RuleSet:
         counts, class_rows = weights(document, "class_counts", shape), weights(document, "class_rows", shape[1:])
         require(class_rows.any(), "'class_rows' is out of range")
     voting, class_weights = typed(document, "voting", bool), weights(document, "class_weights", shape)
-    coverage = coverage_sums(document, len(rules) + 1, target)
+    coverage = coverage_sums(document, len(rules) + 1, target, whole=-1)
     return RuleSet(schema, rules, conditions, members, voting, totals, class_weights, counts, class_rows, coverage)
 
 

@@ -86,7 +86,7 @@ def tree_from(document: Any, schema: Schema) -> Tree:
         Stakes(factors, costs),
         document["score_name"],
         C50_ROUTING if typed(document, "follows_c50", bool) else Routing(),
-        coverage=coverage_sums(document, n_nodes, schema.target),
+        coverage=coverage_sums(document, n_nodes, schema.target, whole=0),
         columns_with_unknowns=_columns_with_unknowns(document, schema),
     )
     if "objective" in document:

@@ -23,11 +23,17 @@ def rounded(number: float, digits: int = 5, resolution: float = math.inf) -> str
 
     A large number is written out whole.
     """
-    if 0 < resolution < abs(number) < math.inf:
-        # The margin keeps a gap of 0.0000999 from asking for a digit more than one of 0.0001.
-        needed = math.floor(math.log10(abs(number))) - math.floor(math.log10(resolution * 1.01)) + 1
-        digits = min(max(digits, needed), 15)
+    digits = significant_digits(number, digits, resolution)
     return f"{number:.0f}" if 10 ** (digits - 1) <= abs(number) < 1e15 else f"{number:.{digits}g}"
+
+
+def significant_digits(number: float, least: int, resolution: float) -> int:
+    """How many digits of a number show a difference of ``resolution``."""
+    if not 0 < resolution < abs(number) < math.inf:
+        return least
+    # The margin keeps a gap of 0.0000999 from asking for a digit more than one of 0.0001.
+    needed = math.floor(math.log10(abs(number))) - math.floor(math.log10(resolution * 1.01)) + 1
+    return min(max(least, needed), 15)
 
 
 def resolutions(values: Array, among: Array, spreads: Array | float = 0.0) -> Array:

@@ -107,8 +107,9 @@ def change_text(change: dict[str, Any], is_numeric: bool) -> str:
     parts = [f"{change['leaves_before']:,} to {counted(change['leaves_after'], 'leaf', 'leaves')}"]
     for rows in ("training", "validation"):
         if f"{rows}_error_before" in change:
-            before, after = (error_text(change[f"{rows}_error_{at}"], is_numeric) for at in ("before", "after"))
             measure = change.get("loss", "mean squared error" if is_numeric else "error")
+            is_rate = not is_numeric and measure.endswith("error")
+            before, after = (error_text(change[f"{rows}_error_{at}"], not is_rate) for at in ("before", "after"))
             parts.append(f"{rows} {measure} from {before} to {after}")
     return f"Pruned by {change['method']!r} from {'; '.join(parts)}."
 

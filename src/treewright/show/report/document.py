@@ -17,9 +17,11 @@ from treewright.errors import TreewrightError, notice
 from treewright.files import PathLike, replacing, suffix_of
 from treewright.model.ensembles import members_of
 from treewright.model.model import Model
+from treewright.model.rules import RuleSet
+from treewright.model.tree import Tree
 from treewright.show.conditions import printable
 from treewright.show.evaluations import Evaluation
-from treewright.show.figures import percent
+from treewright.show.figures import percent, resolutions, significant_digits
 from treewright.show.models import ONLY_SURROGATES, headline, ranked_importances
 from treewright.show.report.logic import CODES, form_columns, logic_of
 from treewright.show.report.overview import overview
@@ -31,6 +33,7 @@ SCRIPTS = ("elements.js", "predict.js", "tree.js", "rules.js", "form.js", "main.
 MOST_PARTS = 200_000
 MOST_PARTS_OF_MEMBERS = 20_000
 MOST_MEMBERS = 20
+LEAST_DIGITS = 6
 
 
 @dataclass(frozen=True, repr=False)
@@ -104,12 +107,22 @@ def _contents(model: Model) -> dict[str, Any]:
     return {
         "target": printable(target.name),
         "classes": list(map(printable, target.classes)),
+        "digits": _digits(members[0]),
         "isEnsemble": len(members) > 1,
         "model": logic_of(model.body) if can_run else None,
         "columns": form_columns(model.body) if can_run else [],
         "views": views,
         "phrases": list(phrases),
     }
+
+
+def _digits(member: Tree | RuleSet) -> int:
+    """How many significant digits the form gives a number, so that no two leaves read the same."""
+    if not (isinstance(member, Tree) and member.schema.target.is_numeric):
+        return LEAST_DIGITS
+    means = member.answers[member.is_leaf]
+    needed = resolutions(means, means, member.spreads[member.is_leaf])
+    return max(map(significant_digits, means.tolist(), [LEAST_DIGITS] * len(means), needed.tolist()))
 
 
 def _importance(model: Model) -> str:

@@ -100,7 +100,7 @@ class CaseForm {
 
   verdict({ answer, probabilities, members }) {
     const { isNumeric, voting } = REPORT.model;
-    const words = isNumeric ? `${Number(answer.toPrecision(6))}` : REPORT.classes[answer];
+    const words = isNumeric ? `${Number(answer.toPrecision(REPORT.digits))}` : REPORT.classes[answer];
     const heading = make("p", {}, `${REPORT.target}: `, make("strong", { id: "answer", "data-value": answer }, words));
     const source = voting ? `This combines ${members.length} votes.` : this.source(REPORT.views[0], members[0]);
     const note = make("p", { class: "note" }, `${source} The columns that were looked at are in bold.`);

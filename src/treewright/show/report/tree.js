@@ -85,6 +85,7 @@ class TreeView {
     const lines = isOpen
       ? [heading(phrase(node.column)), make("span", { class: "note" }, phrase(node.about)), node.keepsUnknowns && this.mark()]
       : [heading(phrase(node.answer)), make("span", {}, phrase(node.figures))];
+    if (phrase(node.others) && !isOpen) lines.push(make("span", {}, phrase(node.others)));
     if (node.nBranches && !isOpen) lines.push(make("span", {}, `+ ${node.leaves.toLocaleString("en")} leaves`));
     const colours = isOpen ? {} : { "--fill": phrase(node.fill), "--hue": phrase(node.hue) };
     const box = make(node.nBranches ? "button" : "div", { class: "box", id: `node-${node.number}`, ...colours }, ...lines);

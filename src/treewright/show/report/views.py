@@ -55,7 +55,8 @@ def _tree(tree: Tree, phrases: Phrases) -> dict[str, Any]:
         "column": names,
         "about": remarks,
         "answer": [summary.answer for summary in all_summaries],
-        "figures": [", ".join(summary.figures) for summary in all_summaries],
+        "figures": [", ".join(filter(None, (summary.quality, summary.size))) for summary in all_summaries],
+        "others": [summary.others for summary in all_summaries],
         "fill": [summary.fill(hues) for summary in all_summaries],
         "hue": [summary.hue(hues) for summary in all_summaries],
     }
