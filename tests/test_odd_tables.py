@@ -108,7 +108,8 @@ def test_an_odd_table_gives_a_model_that_is_drawn_judged_and_reported(kind, task
     outputs.check_picture(fitted, frame, [])
     json.dumps(tw.evaluate(fitted, frame).to_dict(), allow_nan=False)
     if not outputs.is_local(fitted):
-        assert not re.search(r"\bnan\b", fitted.report().html + repr(tw.evaluate(fitted, frame)))
+        # The form has "nan" among its words for unknown.
+        assert not re.search(r'(?<!"na",")\bnan\b', fitted.report().html + repr(tw.evaluate(fitted, frame)))
 
 
 @every_kind
