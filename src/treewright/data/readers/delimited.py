@@ -26,6 +26,7 @@ from treewright.errors import TreewrightError, counted
 
 BYTES_IN_PIECE = 1 << 22
 LEAST_ROWS_IN_PIECE = 2000
+_UNKNOWN = UNKNOWN_WORDS | {"NA"}
 _WORDS = pa.dictionary(pa.int32(), pa.string())
 # Cells that Arrow reads as we do, and that leave nothing in doubt: no leading zeros, and not all like 1.234.
 _FRACTIONS = r"(?=(?s:.*?)^(?!-?[1-9]\d{0,2}_\d{3}$).*_)(?:-?(?:0|[1-9]\d*+)(?:_\d++)?(?:[eE][-+]?\d++)?\n)++"
@@ -169,7 +170,7 @@ def _without_margins(content: Content) -> Iterator[bytes]:
 
 def _head(text: Text, job: Job) -> list[Record]:
     """The first rows, with any blank lines among them."""
-    head, n_wanted = [], (job.options.header or 0) + 2 * ROWS_TO_JUDGE_BY
+    head, n_wanted = [], (job.options.header or 1) + ROWS_TO_JUDGE_BY
     for record in text.records(0):
         text.check(record)
         head.append(record)
@@ -196,12 +197,12 @@ def _plan(names: list[str], n_cells: int, sample: list[list[str]], job: Job) -> 
     for at, (name, *cells) in enumerate(zip(names[:-1], *sample, strict=False) if not job.options.missing else ()):
         if isinstance(said := declared.get(name), Column):
             said = said.kind if said.form == "plain" and said.unit != "%" and said.name not in job.unused else "text"
-        lines = "".join(f"{cell}\n" for cell in cells if cell not in UNKNOWN_WORDS and cell != "NA")
+        lines = "\n".join([*(cell for cell in cells if cell not in _UNKNOWN), ""])
         for kind, pattern, arrow_type, example in _TYPES if at or not are_row_labels(name) else ():
             mark = example[1] if kind == "number" else decimal
             if said in (None, kind) and decimal in (None, mark) and re.fullmatch(pattern, lines, re.ASCII | re.M):
                 typed[at], decimal = (arrow_type, example), mark
-                unknown |= {cell for cell in cells if cell in UNKNOWN_WORDS or cell == "NA"}
+                unknown |= _UNKNOWN.intersection(cells)
     return Plan(len(names), n_cells, typed, decimal or ".", frozenset(unknown))
 
 

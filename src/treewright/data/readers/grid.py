@@ -30,15 +30,19 @@ def spelt(value: Any) -> str:
     """Write a stored value as a cell's text."""
     if isinstance(value, str):
         return value
+    if type(value) is float:
+        return str(value).removesuffix(".0") if value == value else ""
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
     if pd.isna(value) is True:
         return ""
-    return str(value).removesuffix(".0" if isinstance(value, float | np.floating) else " 00:00:00")
+    return str(value).removesuffix(".0" if isinstance(value, np.floating) else " 00:00:00")
 
 
 def trimmed(cell: str) -> str:
     """Remove the differences that nobody sees: outer spaces, no-break spaces, accents as separate characters."""
+    if cell.isascii() and "\0" not in cell and "=" not in cell:
+        return cell.strip()
     cell = unicodedata.normalize("NFC", cell.translate(_INVISIBLE)).strip()
     return text[1].strip() if (text := _EXCEL_TEXT.fullmatch(cell)) else cell
 

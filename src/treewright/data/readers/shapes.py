@@ -88,6 +88,7 @@ _SPELLINGS = [
 ]
 # A pattern, for Arrow too, of the signs that ``plain_signs`` replaces.
 OTHER_SIGNS = "[\u2002-\u200a\u2013\u2019\u2103\u2109\u2212\u3000\u338e-\u339e\uff01-\uff5e\uffe0-\uffe6]"
+_ONES = str.maketrans("23456789", "1" * 8)
 _PLAIN_SIGNS = str.maketrans("\u2212\u2013\u2019", "--'")
 
 
@@ -133,7 +134,7 @@ def shape_of(text: str, is_stored: bool = False) -> Shape:
 
 def traits_of(cell: str) -> frozenset[str]:
     """The traits of one cell's text."""
-    return shape_of(cell if cell.isascii() else plain_signs(cell)).traits
+    return shape_of((cell if cell.isascii() else plain_signs(cell)).translate(_ONES)).traits
 
 
 def is_number(cell: str) -> bool:
@@ -187,6 +188,6 @@ def _number(match: re.Match[str], is_stored: bool) -> Shape | None:
         "long": text.isdecimal() and len(text) > MOST_EXACT_DIGITS,
         "named unit": named or scale or "-" in closing + last,
     }
-    named = next((unit for unit, words in _TIME_UNITS.items() if re.fullmatch(words, named.lower())), named)
+    named = named and next((unit for unit, words in _TIME_UNITS.items() if re.fullmatch(words, named.lower())), named)
     unit = (before + after + named).replace("lbs", "lb")
     return _shape(match, {"number", *marks, *(trait for trait in has if has[trait])}, unit, _POWERS[scale])

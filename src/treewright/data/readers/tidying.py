@@ -98,7 +98,9 @@ class _Rows:
     @cached_property
     def _are_numeric(self) -> list[bool]:
         """Whether each column holds quantities."""
-        return [2 * sum(map(is_word, sample)) < len(sample) for sample in self._samples]
+        # A dozen cells are enough to tell, which counts in a table of thousands of columns.
+        samples = (sample[:: 1 + len(sample) // 15] for sample in self._samples)
+        return [2 * sum(map(is_word, sample)) < len(sample) for sample in samples]
 
     def _is_word(self, cell: str) -> bool:
         return is_word(cell) and cell not in self._job.options.missing
