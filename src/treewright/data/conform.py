@@ -148,7 +148,15 @@ def _unseen_rows(values: Values, found: Array, codes: Sequence[str]) -> tuple[Ar
 def _quantities(values: Values, column: Column, codes: Sequence[str], runner: Runner) -> Array:
     """A column of numbers or dates, as the model stores it."""
     given = values.column
-    if given.kind == column.kind:
+    if given.form == "duration" and column.unit:
+        from treewright.data.readers.shapes import SECONDS_IN
+
+        if column.unit not in SECONDS_IN:
+            raise TreewrightError(
+                f"Column {column.name!r} was in {column.unit!r}, but now holds durations. Convert it."
+            )
+        data = filled(len(values.data), np.float64, runner, lambda rows: values.data[rows] / SECONDS_IN[column.unit])
+    elif given.kind == column.kind:
         data = values.data
     elif values.unknown.all():
         return filled(len(values.data), np.float64, runner, lambda _: np.nan)
