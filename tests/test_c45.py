@@ -21,9 +21,9 @@ def test_trees_and_probabilities_are_the_plain_algorithms(mode, seed, n_rows, n_
     plain = PlainC45(table, min_cases)
     grown = plain.grow(plain.rows, plain.weights)
     for pruning, root in [(None, grown), ("auto", plain.prune(grown, plain.rows, plain.weights))]:
-        fitted = tw.fit(
-            "y ~ .", frame, "c45", sample_weight=weights, weights_are="counts", min_cases=min_cases, pruning=pruning
-        )
+        # Given X and y it keeps every column, even one whose few rows make it look like an identifier.
+        fitted = tw.C45Classifier(weights_are="counts", min_cases=min_cases, pruning=pruning)
+        fitted.fit(frame.drop(columns="y"), frame["y"], weights)
         assert_matches(fitted.model_.tree, root)
         expected = [plain.probabilities(root, row) for row in table.values]
         np.testing.assert_allclose(fitted.predict_proba(frame), expected, atol=1e-9)

@@ -23,7 +23,9 @@ shapes = st.sampled_from(["linear", "uniform", "gaussian"])
 
 
 def local(frame, sample_weight=None, **options):
-    return tw.LocalC45Classifier(formula="y ~ .", **options).fit(frame, sample_weight=sample_weight)
+    # Named columns are kept, even one whose few rows make it look like an identifier.
+    formula = "y ~ " + " + ".join(f"`{name}`" for name in frame if name != "y")
+    return tw.LocalC45Classifier(formula=formula, **options).fit(frame, sample_weight=sample_weight)
 
 
 def neighbourhoods(fitted, queries):
