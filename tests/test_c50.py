@@ -110,7 +110,7 @@ def test_boosted_trials_vote_with_their_confidence_and_survive_saving(compiled, 
     frame = awkward_table(0, 500)
     fit(frame, None, kind, trials=5).save(tmp_path / "model.json")
     boosted = tw.load(tmp_path / "model.json")
-    body, votes = boosted.model_.body, np.zeros((500, 3))
+    body, (votes, surest) = boosted.model_.body, np.zeros((2, 500, 3))
     assert isinstance(body, Boosted)
     assert boosted.to_text().count("Trial ") == boosted.rules()["tree"].max() == 5
     for trial in body.trees:
@@ -119,8 +119,14 @@ def test_boosted_trials_vote_with_their_confidence_and_survive_saving(compiled, 
             confidences = one.predict_proba(frame).max(axis=1)
         else:
             confidences = trial.rules["confidence"][one.apply(frame) - 1]
-        votes[np.arange(500), one.classes_.searchsorted(one.predict(frame))] += confidences
-    np.testing.assert_allclose(boosted.predict_proba(frame), votes / votes.sum(axis=1, keepdims=True))
+        cells = np.arange(500), one.classes_.searchsorted(one.predict(frame))
+        votes[cells] += confidences
+        surest[cells] = np.maximum(surest[cells], confidences)
+    shares = votes / votes.sum(axis=1, keepdims=True)
+    if kind is tw.C50RulesClassifier:
+        # No surer than the winning class's surest trial.
+        shares = 1 / 3 + (shares - 1 / 3) * (surest[np.arange(500), votes.argmax(axis=1), None] - 1 / 3) / (2 / 3)
+    np.testing.assert_allclose(boosted.predict_proba(frame), shares)
     with pytest.raises(tw.TreewrightError, match="trials=1"):
         boosted.apply(frame)
 

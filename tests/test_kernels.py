@@ -13,10 +13,12 @@ from support import random_table, table_of
 import treewright
 from treewright.engine import histogram, partition
 from treewright.engine.criterion import entropy
+from treewright.engine.grower.depth_first import grow_depth_first
 from treewright.engine.ranking import presorted, resorting
 from treewright.engine.ranking.ranks import rank
 from treewright.engine.splitting import column as columns
 from treewright.engine.splitting import scan
+from treewright.runtime import compiler
 from treewright.runtime.kernels import KERNELS
 
 seeds = st.integers(0, 10**6)
@@ -195,3 +197,16 @@ def test_a_list_is_made_afresh_from_the_ranks_of_any_rows(runner, seed, n, n_ran
     np.testing.assert_array_equal(entries >> 11, np.sort(ranks[some["row"]]))
     np.testing.assert_array_equal(entries >> 11, ranks[some["row"][slots]])
     np.testing.assert_array_equal(entries >> 9 & 3, some["label"][slots])
+
+
+def test_criteria_and_subsets_are_chosen_without_compiling_again(compiled):
+    frame = random_table(0, 100)
+    counts = frame.assign(y=np.arange(100) % 13)
+    treewright.fit("y ~ .", frame, "cart")
+    treewright.fit("y ~ .", frame, "c45")
+    variants = compiler.compiled(grow_depth_first).signatures
+    treewright.fit("y ~ .", frame, "cart", criterion="entropy")
+    treewright.fit("y ~ .", frame, "c45", subsets=True, criterion="gain")
+    for criterion in ("squared_error", "poisson"):
+        treewright.fit("y ~ .", counts, "cart", criterion=criterion)
+    assert compiler.compiled(grow_depth_first).signatures == variants

@@ -89,6 +89,14 @@ def test_every_fold_reads_the_weights_as_the_whole_table_does():
     assert errors[0].tolist() == errors[1].tolist()
 
 
+def test_a_fitted_tree_is_pruned_on_a_survey_without_asking():
+    frame = noise()
+    grown = tw.fit("y ~ a + b", frame, "c45", pruning=None)
+    for method in ("rep", "ccp", "error-based"):
+        whole, scaled = (grown.prune(method, frame, sample_weight=frame["w"] * factor) for factor in (1, 1e-3))
+        assert whole.get_n_leaves() == scaled.get_n_leaves()
+
+
 def test_the_command_asks_and_can_be_told(run, capsys):
     noise().to_csv("noise.csv", index=False)
     with pytest.raises(SystemExit) as refusal:

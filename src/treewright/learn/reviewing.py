@@ -10,7 +10,7 @@ from treewright.data.conform import conform, positions_in
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame
 from treewright.data.matching import level_finder
-from treewright.data.table import Table
+from treewright.data.table import LEAST_AMBIGUOUS_WEIGHT, Table
 from treewright.data.training import labelled_table
 from treewright.errors import TreewrightError, listing, notices_once
 from treewright.learn.registry import learner_named, settings_of, table_for
@@ -108,6 +108,10 @@ def _pruning_inputs(model: Model, rows: Labelled | None, cv: Any, runner: Runner
             f"Only a single tree can be pruned, and this {model.learner!r} model is not one. Use 'cart'."
         )
     table = None if rows is None else (rows.as_read_by if cv is None else rows.to_learn_from)(model, runner)
+    if table is not None and table.weight_kind == "ambiguous":
+        # A fitted model's settings can no longer be told, so these rows are read as its own were.
+        had_large_counts = model.tree.weights[0] >= LEAST_AMBIGUOUS_WEIGHT * model.tree.class_counts[0].sum()
+        table = replace(table, weight_kind="counts" if had_large_counts else "relative")
     return fit.pruning_inputs(model.tree, table and in_cases(table, settings, runner), settings)
 
 

@@ -42,7 +42,7 @@ def candidates_by_node(
 def _candidates(at_node: Table, whole: RankedTable, settings: C45Settings, runner: Runner) -> list[ScoredSplit]:
     ranked = rank(at_node, runner)
     splitter = splitter_maker(ranked, settings)()
-    # Only the root is scored, so only one thread ever writes to this rule.
+    # Only the root is scored, so only one thread ever writes to this splitter.
     grow(ranked, lambda: splitter, GrowerParams(max_depth=1), runner)
     found = []
     for column in np.flatnonzero(splitter.candidates["n_branches"]).tolist():

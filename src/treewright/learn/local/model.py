@@ -134,6 +134,7 @@ class LocalModel(CustomPredictor):
         return {"rows_held": self.n_rows_held, "neighbours": min(self.n_neighbours, self.n_rows_held)}
 
     def headline(self, title: str, target: str) -> str:
+        """The model in one line, for the top of its text."""
         return f"{title} for {target}: {self.summary()}"
 
     def summary(self) -> str:
