@@ -94,7 +94,7 @@ def _written(folder: Path, n_rows: int) -> Path:
 
 
 def _digest(estimator: object) -> str:
-    tree = estimator.model_.body
+    tree = estimator.model_.predictor
     tests = [tree.nodes[name] for name in ("kind", "column", "threshold", "n_branches", "label")] + [tree.groups]
     return hashlib.sha256(b"".join(np.ascontiguousarray(each).tobytes() for each in tests)).hexdigest()
 

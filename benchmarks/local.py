@@ -56,7 +56,7 @@ def _parts(name: str) -> list[tuple[pd.DataFrame, pd.DataFrame]]:
 
 
 def _are_leaves(fitted: tw.LocalC45Classifier, queries: pd.DataFrame) -> list[bool]:
-    model, runner = fitted.model_.body, Runner(0)
+    model, runner = fitted.model_.predictor, Runner(0)
     values = conform(as_frame(queries), model.schema, model.tested_columns, runner)
     return [len(model.neighbourhood(query, model.n_neighbours, runner).tree) == 1 for query in values]
 

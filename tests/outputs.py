@@ -17,7 +17,7 @@ from treewright.show.rules import rule_table, rule_table_csv
 
 
 def is_single(estimator):
-    return not hasattr(estimator.model_.body, "trees") and not is_local(estimator)
+    return not hasattr(estimator.model_.predictor, "trees") and not is_local(estimator)
 
 
 def is_local(estimator):
@@ -50,7 +50,7 @@ def check_rules(estimator, texts):
     if is_local(estimator):
         return assert_refused(estimator.rules)
     rules = estimator.rules()
-    saved = b"".join(rule_table_csv(rule_table(estimator.model_.body))).decode("utf-8")
+    saved = b"".join(rule_table_csv(rule_table(estimator.model_.predictor))).decode("utf-8")
     lines = list(csv.DictReader(io.StringIO(saved, newline="")))
     # An apostrophe keeps a spreadsheet from running a range that starts with a minus sign.
     assert [line["conditions"].removeprefix("'") for line in lines] == rules["conditions"].tolist()

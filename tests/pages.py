@@ -35,6 +35,6 @@ def assert_form_agrees(page, estimator, rows):
     assert [one["text"] for one in seen] == list(map(as_typed, estimator.predict(rows)))
     shares = [[dict(one["rows"]).get(as_typed(name), 0) for name in estimator.classes_] for one in seen]
     np.testing.assert_allclose(shares, estimator.predict_proba(rows), atol=1e-9)
-    if not hasattr(estimator.model_.body, "trees"):
+    if not hasattr(estimator.model_.predictor, "trees"):
         listed = set(estimator.rules()["number"])
         assert all(n in one["lit"] for one, n in zip(seen, estimator.apply(rows), strict=True) if n in listed)

@@ -86,7 +86,7 @@ def test_a_very_deep_tree_gives_short_rules(compiled):
     frame = pd.DataFrame({"x": np.arange(600), "y": np.arange(600) % 2})
     fitted = tw.fit("y ~ .", frame, "c45-rules", sample_weight=np.full(600, 100), weights_are="counts")
     assert fitted.score(frame) == 1
-    assert fitted.model_.body.rules["n_conditions"].max() == 2
+    assert fitted.model_.predictor.rules["n_conditions"].max() == 2
 
 
 def test_a_job_past_the_limit_is_refused(monkeypatch):

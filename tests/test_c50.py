@@ -110,11 +110,11 @@ def test_boosted_trials_vote_with_their_confidence_and_survive_saving(compiled, 
     frame = awkward_table(0, 500)
     fit(frame, None, kind, trials=5).save(tmp_path / "model.json")
     boosted = tw.load(tmp_path / "model.json")
-    body, (votes, surest) = boosted.model_.body, np.zeros((2, 500, 3))
-    assert isinstance(body, Boosted)
+    predictor, (votes, surest) = boosted.model_.predictor, np.zeros((2, 500, 3))
+    assert isinstance(predictor, Boosted)
     assert boosted.to_text().count("Trial ") == boosted.rules()["tree"].max() == 5
-    for trial in body.trees:
-        one = kind(formula="y ~ .")._adopt(replace(boosted.model_, body=trial))
+    for trial in predictor.trees:
+        one = kind(formula="y ~ .")._adopt(replace(boosted.model_, predictor=trial))
         if kind is tw.C50Classifier:
             confidences = one.predict_proba(frame).max(axis=1)
         else:
@@ -149,12 +149,12 @@ def test_utility_order_numbers_the_same_rules_by_the_errors_that_they_save(compi
     frame = random_table(0, 600)
     by_class, by_utility = (fit(frame, None, tw.C50RulesClassifier, utility_order=flag) for flag in (False, True))
     assert sorted(by_class.rules()["conditions"]) == sorted(by_utility.rules()["conditions"])
-    rule_set = by_utility.model_.body
+    rule_set = by_utility.model_.predictor
 
     def errors_without(index):
         kept = np.delete(np.arange(len(rule_set)), index)
         fewer = replace(rule_set, rules=rule_set.rules[kept], class_weights=rule_set.class_weights[kept])
-        one = tw.C50RulesClassifier(formula="y ~ .")._adopt(replace(by_utility.model_, body=fewer))
+        one = tw.C50RulesClassifier(formula="y ~ .")._adopt(replace(by_utility.model_, predictor=fewer))
         return ((one.predict(frame) != frame["y"]) | (one.apply(frame) == 0)).sum()
 
     errors = [errors_without(index) for index in range(len(rule_set) - 1)]

@@ -39,9 +39,7 @@ def test_tree_predictions_importance_and_cp_table_are_rparts(case):
         assert [described(tree, one) for one in tree.surrogates_of(index)] == list(map(as_described, surrogates))
         assert tree.surrogates_of(index)["score"] == close([one["adj"] for one in surrogates])
     assert_same_predictions(fitted, reference, test)
-    worth = {
-        name: value for name, value in zip(fitted.feature_names_in_, tree.worth_of_columns(), strict=True) if value
-    }
+    worth = {name: value for name, value in zip(fitted.feature_names_in_, tree.raw_importances(), strict=True) if value}
     in_nats = np.log(2) if reference["variant"] == "information" else 1
     assert {name: value * in_nats for name, value in worth.items()} == close(dict(reference["importance"] or {}))
     expected = [

@@ -229,7 +229,7 @@ def test_rules_that_vote_are_no_surer_than_the_surest_of_them(trials):
     frame = customers(2, 600)
     estimator = tw.fit("y ~ .", frame, "c50-rules", trials=trials)
     shares = estimator.predict_proba(frame)
-    rule_sets = getattr(estimator.model_.body, "trees", [estimator.model_.body])
+    rule_sets = getattr(estimator.model_.predictor, "trees", [estimator.model_.predictor])
     assert shares.max() <= max(one.confidences[:-1].max() for one in rule_sets) + 1e-12 < 1
     np.testing.assert_allclose(shares.sum(axis=1), 1)
     assert (estimator.classes_[shares.argmax(axis=1)] == estimator.predict(frame)).all()

@@ -76,10 +76,10 @@ def fitted(name, unknown=0.3):
     return tw.fit("y ~ .", with_numeric_target(frame) if "numbers" in name else frame, learner, **settings)
 
 
-def cuts_of(body):
+def cuts_of(predictor):
     """Each column's thresholds and soft bounds."""
     cuts = {}
-    for member in getattr(body, "trees", [body]):
+    for member in getattr(predictor, "trees", [predictor]):
         if isinstance(member, RuleSet):
             tests, fields = member.conditions, ["threshold"]
         else:
@@ -92,9 +92,9 @@ def cuts_of(body):
 
 def made_hard(estimator, frame, seed=0, unknown=0.3):
     """The rows with values at and beside the thresholds, unseen categories, blank text and unknowns."""
-    rng, frame, body = np.random.default_rng(seed), frame.reset_index(drop=True), estimator.model_.body
-    cuts, columns = cuts_of(body), {}
-    for index, column in enumerate(body.schema.columns):
+    rng, frame, predictor = np.random.default_rng(seed), frame.reset_index(drop=True), estimator.model_.predictor
+    cuts, columns = cuts_of(predictor), {}
+    for index, column in enumerate(predictor.schema.columns):
         values, choices = frame[column.name], []
         at = np.array(sorted(cuts.get(index, [])))
         if column.kind == "number" and len(at):
@@ -133,9 +133,9 @@ def test_python_holds_ensembles(started, name):
     assert_agrees(started("python"), fitted(name), new_rows(fitted(name)))
 
 
-def with_body(estimator, body):
+def with_predictor(estimator, predictor):
     changed = copy.copy(estimator)
-    changed.model_ = replace(estimator.model_, body=body)
+    changed.model_ = replace(estimator.model_, predictor=predictor)
     return changed
 
 
@@ -158,8 +158,8 @@ def test_small_shares_are_dropped_as_c50_drops_them(engine, form, name):
     for level in tree.levels[1:]:
         tree.nodes["weight"][: level.start] *= 20
     estimator, without_dropping = (
-        with_body(fitted(name), tree),
-        with_body(fitted(name), replace(tree, routing=Routing())),
+        with_predictor(fitted(name), tree),
+        with_predictor(fitted(name), replace(tree, routing=Routing())),
     )
     assert not np.allclose(estimator.predict_proba(rows), without_dropping.predict_proba(rows))
     assert_agrees(engine, estimator, rows)
@@ -170,7 +170,9 @@ def test_a_value_a_hair_inside_a_soft_bound_of_zero(engine, form, bounds):
     estimator, _ = separated([-5.0, 5.0], ["a", "b"], "c50")
     tree = estimator.model_.tree.copy()
     tree.nodes["lower"][0], tree.nodes["threshold"][0], tree.nodes["upper"][0] = bounds
-    assert_agrees(engine, with_body(estimator, tree), pd.DataFrame({"x": [-5e-324, 0, 5e-324, 1e-12, -1e-12, 0.5]}))
+    assert_agrees(
+        engine, with_predictor(estimator, tree), pd.DataFrame({"x": [-5e-324, 0, 5e-324, 1e-12, -1e-12, 0.5]})
+    )
 
 
 def separated(values, classes, learner="c45", name="x", **settings):
@@ -282,7 +284,7 @@ def bushy(estimator, depth):
     nodes = tree.nodes[origins]
     nodes["first_child"] = (2 * np.arange(len(nodes)) + 1).clip(max=len(nodes))
     nodes["threshold"][:n_tests] += np.random.default_rng(0).normal(size=n_tests)
-    return with_body(estimator, replace(tree, nodes=nodes, class_weights=tree.class_weights[origins]))
+    return with_predictor(estimator, replace(tree, nodes=nodes, class_weights=tree.class_weights[origins]))
 
 
 def test_case_nests_no_deeper_than_a_dialect_allows(started):
@@ -341,7 +343,7 @@ def deep():
 def sharing(estimator):
     tree = estimator.model_.tree.copy()
     tree.nodes["unknown"] = NO_BRANCH
-    return with_body(estimator, tree)
+    return with_predictor(estimator, tree)
 
 
 def test_a_very_deep_tree(engine):

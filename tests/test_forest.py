@@ -12,7 +12,7 @@ def test_the_forest_is_the_mean_of_its_trees(mode, numeric):
     frame = random_table(0, 80, unknown=0.1)
     frame = with_numeric_target(frame) if numeric else frame
     fitted = tw.fit("y ~ .", frame, "forest", n_estimators=5, min_samples_leaf=3)
-    outcomes = [outcome_on(tree, frame) for tree in fitted.model_.body.trees]
+    outcomes = [outcome_on(tree, frame) for tree in fitted.model_.predictor.trees]
     expected = np.mean([one.answers() if numeric else one.probabilities(np.arange(3)) for one in outcomes], axis=0)
     np.testing.assert_allclose(fitted.predict(frame) if numeric else fitted.predict_proba(frame), expected)
 
@@ -23,7 +23,7 @@ def test_a_seed_gives_one_forest_on_any_number_of_threads(compiled):
         tw.fit("y ~ .", frame, "forest", n_estimators=12, random_state=seed, n_jobs=n_jobs)
         for seed, n_jobs in [(1, 1), (1, 3), (2, 1)]
     )
-    for tree, twin in zip(one.model_.body.trees, same.model_.body.trees, strict=True):
+    for tree, twin in zip(one.model_.predictor.trees, same.model_.predictor.trees, strict=True):
         assert_same_tree(tree, twin)
     assert one.oob_error_ == same.oob_error_ != other.oob_error_
 

@@ -29,9 +29,9 @@ def local(frame, sample_weight=None, **options):
 
 
 def neighbourhoods(fitted, queries):
-    body, runner = fitted.model_.body, Runner(0)
-    values = conform(as_frame(queries), body.schema, body.tested_columns, runner)
-    return [body.neighbourhood(row, body.n_neighbours, runner) for row in values]
+    predictor, runner = fitted.model_.predictor, Runner(0)
+    values = conform(as_frame(queries), predictor.schema, predictor.tested_columns, runner)
+    return [predictor.neighbourhood(row, predictor.n_neighbours, runner) for row in values]
 
 
 def with_declared_levels(frame):

@@ -44,7 +44,7 @@ def tree_of(frame, learner, budget=None, weights=None, task="classification", **
     settings, frame = LEARNERS[learner].settings(task, values), as_frame(frame)
     runner = Runner(frame.n_rows * len(frame.names), 2, budget)
     table = table_for(settings, frame, select(f"`{frame.names[-1]}` ~ .", frame.names), runner, None, weights)
-    return LEARNERS[learner].fit(table, settings, runner).body
+    return LEARNERS[learner].fit(table, settings, runner).predictor
 
 
 def assert_equal_trees(one, other):

@@ -43,7 +43,7 @@ def hard_rows(estimator, n_rows=100):
     """30% unknown, with unseen categories, and numbers at and beside the thresholds."""
     rows, rng = random_table(9, n_rows, unknown=0.3), np.random.default_rng(0)
     rows.loc[::11, "town"] = "Lima"
-    for member in getattr(estimator.model_.body, "trees", [estimator.model_.body])[:2]:
+    for member in getattr(estimator.model_.predictor, "trees", [estimator.model_.predictor])[:2]:
         tests = member.nodes if hasattr(member, "nodes") else member.conditions
         for column in range(3):
             if len(cuts := tests["threshold"][tests["column"] == column]):
@@ -77,7 +77,7 @@ def test_the_form_agrees_on_values_that_are_not_applicable(opened, learner, tria
 
 def test_the_form_agrees_between_soft_bounds(opened):
     estimator = fitted(random_table(0, 400), "c50", soft_thresholds=True)
-    assert estimator.model_.body.is_soft
+    assert estimator.model_.predictor.is_soft
     assert_form_agrees(opened(estimator), estimator, random_table(3, 200))
 
 
@@ -144,7 +144,7 @@ def test_no_nodes_overlap_and_the_page_needs_no_sideways_scrolling(opened, kind)
     page.click("#open-all")
     boxes = np.array(page.evaluate(BOXES))
     common = np.minimum(boxes[:, None, 2:], boxes[None, :, 2:]) - np.maximum(boxes[:, None, :2], boxes[None, :, :2])
-    assert (common > 0).all(axis=2).sum() == len(boxes) == len(estimator.model_.body)
+    assert (common > 0).all(axis=2).sum() == len(boxes) == len(estimator.model_.predictor)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 

@@ -109,7 +109,9 @@ def test_rules_for_numbers_have_each_leafs_mean_and_spread():
 def test_a_forest_gives_the_leaves_of_each_tree_in_turn():
     forest = tw.fit("y ~ .", random_table(0, 100), "forest", n_estimators=3)
     by_tree = forest.rules().groupby("tree")
-    assert by_tree.size().to_dict() == {n: tree.n_leaves for n, tree in enumerate(forest.model_.body.trees, start=1)}
+    assert by_tree.size().to_dict() == {
+        n: tree.n_leaves for n, tree in enumerate(forest.model_.predictor.trees, start=1)
+    }
     assert by_tree["support"].sum().to_numpy() == pytest.approx(1)
 
 

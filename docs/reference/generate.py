@@ -67,8 +67,8 @@ def _entry(name: str, member: Any) -> str:
 def _markdown(docstring: str) -> str:
     """In a NumPy docstring's sections, a line at the margin names something, and the indented ones describe it."""
     summary, *sections = re.split(r"(?m)^(\w+)\n-+\n", docstring)
-    for title, body in zip(sections[::2], sections[1::2], strict=True):
-        items = re.sub(r"(?m)^(\S.*?)(?: : (.*))?$", _item, body)
+    for title, predictor in zip(sections[::2], sections[1::2], strict=True):
+        items = re.sub(r"(?m)^(\S.*?)(?: : (.*))?$", _item, predictor)
         summary += f"\n**{title}**\n\n{items}"
     return summary
 

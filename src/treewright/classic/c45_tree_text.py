@@ -15,7 +15,7 @@ MOST_SUBTREES = 99
 
 def classic_tree_text(tree: Tree, root: int = 0) -> str:
     """The tree below ``root`` as Release 8 prints it, with wide subtrees put off until the end."""
-    return "".join(_Printer(tree).pieces(root))
+    return "".join(_C45Printer(tree).pieces(root))
 
 
 def byte_length(text: str) -> int:
@@ -23,22 +23,22 @@ def byte_length(text: str) -> int:
     return len(text.encode(errors="surrogateescape"))
 
 
-class _Printer:
+class _C45Printer:
     def __init__(self, tree: Tree) -> None:
         self.tree, self.nodes = tree, tree.nodes
         self.deferred: list[int] = []
 
     def pieces(self, root: int) -> Iterator[str]:
         yield "Decision Tree:\n"
-        yield from self._body(root)
+        yield from self._predictor(root)
         yield "\n"
         for number, index in enumerate(self.deferred, start=1):
             yield f"\n\nSubtree [S{number}]\n"
-            yield from self._body(index)
+            yield from self._predictor(index)
             yield "\n"
         yield "\n"
 
-    def _body(self, root: int) -> Iterator[str]:
+    def _predictor(self, root: int) -> Iterator[str]:
         waiting = [(root, 0)]
         while waiting:
             index, depth = waiting.pop()

@@ -152,15 +152,15 @@ class _Job:
 
     def training(self, table: Table, test: Table | None, stem: str) -> Iterator[str]:
         run = run_c50(table, self.settings, GrowerParams(), self.runner)
-        body = run.body
+        predictor = run.predictor
         learner, suffix = ("c50-rules", "rules") if isinstance(self.settings, C50RulesSettings) else ("c50", "tree")
-        save_model(Model.of(learner, as_dict(self.settings), body, {}), f"{stem}.{suffix}")
+        save_model(Model.of(learner, as_dict(self.settings), predictor, {}), f"{stem}.{suffix}")
         yield from self._classifiers(run, table)
-        yield from self._evaluation("training", body, table)
-        counts = usage_counts(members_of(body), table, self.runner)
+        yield from self._evaluation("training", predictor, table)
+        counts = usage_counts(members_of(predictor), table, self.runner)
         yield from c50_report.usage_text(counts, table.n_rows, self.words)
         if test is not None:
-            yield from self._evaluation("test", body, test)
+            yield from self._evaluation("test", predictor, test)
 
     def cross_validation(self, table: Table, n_folds: int, seed: int) -> Iterator[str]:
         if n_folds > table.n_rows:
@@ -172,18 +172,18 @@ class _Job:
             training = table.take(np.setdiff1d(order, held))
             run = run_c50(training, self.settings, GrowerParams(), self.runner)
             yield from self._classifiers(run, training)
-            own = c50_report.scores_on(run.body, table.take(held), self.costs, self.runner)
-            yield from c50_report.evaluation("hold-out", run.body, own)
+            own = c50_report.scores_on(run.predictor, table.take(held), self.costs, self.runner)
+            yield from c50_report.evaluation("hold-out", run.predictor, own)
             scores.append(own[-1])
-        yield from c50_report.summary(run.body, scores)
+        yield from c50_report.summary(run.predictor, scores)
         yield from c50_report.confusion_text(np.sum([score.confusion for score in scores], axis=0), self.words.classes)
 
     def _classifiers(self, run: C50Run, table: Table) -> Iterator[str]:
         return c50_report.classifiers(run, self.words, table.n_rows, self.settings.trials > 1)
 
-    def _evaluation(self, what: str, body: Member | Boosted, table: Table) -> Iterator[str]:
-        scores = c50_report.scores_on(body, table, self.costs, self.runner)
-        yield from c50_report.evaluation(what, body, scores)
+    def _evaluation(self, what: str, predictor: Member | Boosted, table: Table) -> Iterator[str]:
+        scores = c50_report.scores_on(predictor, table, self.costs, self.runner)
+        yield from c50_report.evaluation(what, predictor, scores)
         yield from c50_report.confusion_text(scores[-1].confusion, self.words.classes)
-        if self.n_bands and isinstance(body, RuleSet):
-            yield from c50_report.utility_text(body, self.n_bands, table, self.costs, self.runner)
+        if self.n_bands and isinstance(predictor, RuleSet):
+            yield from c50_report.utility_text(predictor, self.n_bands, table, self.costs, self.runner)

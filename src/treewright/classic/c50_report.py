@@ -65,7 +65,7 @@ def classifiers(run: C50Run, words: Vocabulary, n_cases: int, is_boosting: bool)
     if run.trials.stopped:
         kept = f"{len(run.trials.kept)} trial{'s' * (len(run.trials.kept) > 1)}"
         yield f"\n*** boosting reduced to {kept} since last classifier is very {run.trials.stopped}\n"
-    if is_boosting and not isinstance(run.body, Boosted):
+    if is_boosting and not isinstance(run.predictor, Boosted):
         yield "\n*** boosting abandoned (too few classifiers)\n"
 
 
@@ -79,7 +79,7 @@ def _winnowing(winnowed: Winnowed, words: Vocabulary) -> Iterator[str]:
             yield f"{percent or '<1':>7}%  {words.columns[column].name}\n"
 
 
-def scores_on(body: Member | Boosted, table: Table, costs: Array | None, runner: Runner) -> list[Score]:
+def scores_on(predictor: Member | Boosted, table: Table, costs: Array | None, runner: Runner) -> list[Score]:
     """The score of each trial on a table, and then that of their vote if there are several."""
     truth, rows = Truth(table.schema.target.classes, table.labels), np.arange(table.n_rows)
 
@@ -90,28 +90,28 @@ def scores_on(body: Member | Boosted, table: Table, costs: Array | None, runner:
     scores = []
 
     def outcomes() -> Iterator[Outcome | Verdicts]:
-        for trial in members_of(body):
+        for trial in members_of(predictor):
             outcome = trial.outcome(table.cells, rows, runner)
             scores.append(score(tree_size(trial) if isinstance(trial, Tree) else len(trial) - 1, outcome.answers()))
             yield outcome
 
-    if isinstance(body, Boosted):
-        answers = body.poll(outcomes(), table.n_rows).answers()
+    if isinstance(predictor, Boosted):
+        answers = predictor.poll(outcomes(), table.n_rows).answers()
         return [*scores, score(None, answers)]
     next(outcomes())
     return scores
 
 
-def evaluation(what: str, body: Member | Boosted, scores: list[Score]) -> Iterator[str]:
+def evaluation(what: str, predictor: Member | Boosted, scores: list[Score]) -> Iterator[str]:
     """The table of sizes and errors. ``what`` names the cases, such as ``training``."""
     yield f"\n\nEvaluation on {what} data ({scores[-1].confusion.sum()} cases):\n\n"
-    yield _heading(body, scores[-1], "Trial" if len(scores) > 1 else "")
+    yield _heading(predictor, scores[-1], "Trial" if len(scores) > 1 else "")
     yield from (f"{number:4d}\t{score}\n" for number, score in enumerate(scores[:-1]))
     yield f"{'boost' if len(scores) > 1 else ''}\t{scores[-1]}   <<\n"
 
 
-def _heading(body: Member | Boosted, score: Score, first_column: str) -> str:
-    title, rule, columns = _HEADINGS[type(members_of(body)[0]), score.cost is not None]
+def _heading(predictor: Member | Boosted, score: Score, first_column: str) -> str:
+    title, rule, columns = _HEADINGS[type(members_of(predictor)[0]), score.cost is not None]
     return f"{first_column}\t{title}\n{'-' * len(first_column)}\t{rule}\n\t{columns}\n\n"
 
 
@@ -157,9 +157,9 @@ def utility_text(rule_set: RuleSet, n_bands: int, table: Table, costs: Array | N
         yield f"\t1-{len(kept) - 1}\t{str(score._replace(size=None))[6:]}\n"
 
 
-def summary(body: Member | Boosted, scores: list[Score]) -> Iterator[str]:
+def summary(predictor: Member | Boosted, scores: list[Score]) -> Iterator[str]:
     """A cross-validation's summary: each fold's figures, their means, and the standard errors of those."""
-    yield f"\n\n[ Summary ]\n\n{_heading(body, scores[0], 'Fold')}"
+    yield f"\n\n[ Summary ]\n\n{_heading(predictor, scores[0], 'Fold')}"
 
     def line(size: str, percent: float, cost: float) -> str:
         return f"{size:>6} {percent:10.1f}%{'' if math.isnan(cost) else f'{cost:7.2f}'}\n"

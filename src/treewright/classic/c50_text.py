@@ -61,7 +61,7 @@ class Vocabulary:
 
 def tree_text(tree: Tree, words: Vocabulary) -> Iterator[str]:
     """A tree as C5.0 prints it. A subtree that would run off the page is put off until the end."""
-    printer = _Printer(tree, words)
+    printer = _C50Printer(tree, words)
     yield "\nDecision tree:\n"
     if len(tree) == 1:
         yield f"{printer.leaf(0)}\n"
@@ -72,7 +72,7 @@ def tree_text(tree: Tree, words: Vocabulary) -> Iterator[str]:
         yield f"{''.join(printer.subtree(root))}\n"
 
 
-class _Printer:
+class _C50Printer:
     def __init__(self, tree: Tree, words: Vocabulary) -> None:
         self.tree, self.words, self.roots = tree, words, [0]
         nodes = tree.nodes
@@ -159,7 +159,7 @@ class _Printer:
 
     def _room_for_leaf(self, index: int, child: int) -> int:
         """C5.0 allows for the figures of the test, not of the leaf."""
-        errors = self.tree.nodes["estimate"][index] if self.tree.stakes.costs is None else self.errors[index]
+        errors = self.tree.nodes["estimate"][index] if self.tree.decision.costs is None else self.errors[index]
         room = 5 + len(self.labels[child]) + _digits(self.weights[index])
         return room + (1 + _digits(errors) if errors >= EMPTY else 0)
 

@@ -25,7 +25,7 @@ _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _RANGE = re.compile(rf"({_NUMBER})(?:\s*-\s*({_NUMBER}))?")
 
 
-class Options(NamedTuple):
+class DialogueOptions(NamedTuple):
     """What the flags of ``consult`` and ``consultr`` ask for."""
 
     stem: str
@@ -48,10 +48,10 @@ class _BadAnswerError(Exception):
     pass
 
 
-def options_of(arguments: Sequence[str]) -> Options:
+def options_of(arguments: Sequence[str]) -> DialogueOptions:
     """Read the flags of ``consult`` or ``consultr``."""
     given = {letter: value for letter, value, _ in read_flags(arguments, FLAGS)}
-    return Options(given.get("f", DEFAULT_STEM), "t" in given, "v" in given)
+    return DialogueOptions(given.get("f", DEFAULT_STEM), "t" in given, "v" in given)
 
 
 class Dialogue:

@@ -26,20 +26,20 @@ _TRUTHS = {"yes": "true", "y": "true", "no": "false", "n": "false"}
 def run_explain(model_path: Path, data: Path, row: int | None, reader: Reader, as_json: bool) -> None:
     """Print why a saved model gives one row of a table its answer."""
     model = load_checked(model_path)
-    rows = reader.read(data, model.schema, only=set(model.body.tested_columns)).frame
+    rows = reader.read(data, model.schema, only=set(model.predictor.tested_columns)).frame
     if row is None and len(rows) > 1:
         notice(f"Explaining the first of {len(rows):,} rows. --row names another.")
     row = 1 if row is None else row
     if not 1 <= row <= len(rows):
         raise TreewrightError(f"There is no row {row:,}: {data} has {counted(len(rows), 'row')}, counted from 1.")
-    print_report(explanation_of(model.body, case_from(model.body, as_frame(rows.iloc[[row - 1]]))), as_json)
+    print_report(explanation_of(model.predictor, case_from(model.predictor, as_frame(rows.iloc[[row - 1]]))), as_json)
 
 
 def run_consult(model_path: Path, as_json: bool) -> None:
     """Ask for each value that a saved model needs, then print its answer and the reasons."""
     model = load_checked(model_path)
     print(f"{headline(model)}\nAnswer each question, or press Enter if you do not know.\n", file=sys.stderr)
-    explanation = explanation_of(model.body, Case(model.schema, lambda column: _asked(model.schema, column)))
+    explanation = explanation_of(model.predictor, Case(model.schema, lambda column: _asked(model.schema, column)))
     print(file=sys.stderr)
     print_report(explanation, as_json)
 

@@ -36,21 +36,21 @@ def fit_figures(fit: Fit, test: Iterable[Labelled] | None, runner: Runner) -> tu
         "columns": {column.name: column.kind for column in schema.columns},
         "training_rows": table.n_rows,
     }
-    bodies: dict[str, Predictor] = (
-        {"grown": fit.grown, "final": fit.model.body} if fit.grown else {"final": fit.model.body}
+    predictors: dict[str, Predictor] = (
+        {"grown": fit.grown, "final": fit.model.predictor} if fit.grown else {"final": fit.model.predictor}
     )
-    tested = {} if test is None else _tested(fit, bodies, test)
+    tested = {} if test is None else _tested(fit, predictors, test)
     weighted = ["training"] * table.has_row_weights + ["test"] * bool(tested and tested["final"].scores.is_weighted)
     figures |= {"weighted": weighted} if weighted else {}
-    for name, body in bodies.items():
+    for name, predictor in predictors.items():
         losses = {}
         # A model that holds its rows would look each one up: that says nothing, and takes the square of their number.
-        if not body.n_rows_held:
-            losses["training"] = training_loss(body, table, runner, fit.model.settings["n_jobs"])
+        if not predictor.n_rows_held:
+            losses["training"] = training_loss(predictor, table, runner, fit.model.settings["n_jobs"])
         if tested:
             scores = tested[name].scores
             losses["test"] = scores.error if scores.classes else scores.mean_misses[0], scores.n_wrong
-        figures[name] = body.size()
+        figures[name] = predictor.size()
         for part, (loss, n_wrong) in losses.items():
             figures[name] |= {f"{part}_rmse": loss**0.5} if schema.target.is_numeric else {f"{part}_errors": n_wrong}
             if part in weighted and not schema.target.is_numeric:
@@ -62,11 +62,14 @@ def fit_figures(fit: Fit, test: Iterable[Labelled] | None, runner: Runner) -> tu
         if scores.classes:
             figures["test_error_rate"] = scores.error
             figures["confusion"] = {"classes": scores.classes, "counts": scores.confusion}
-    return figures | fit.model.figures, evaluation
+    return figures | fit.model.metadata, evaluation
 
 
-def _tested(fit: Fit, bodies: dict[str, Predictor], test: Iterable[Labelled]) -> dict[str, Evaluation]:
-    testers = {name: Evaluator(replace(fit.model, body=body), keeps_rows=False) for name, body in bodies.items()}
+def _tested(fit: Fit, predictors: dict[str, Predictor], test: Iterable[Labelled]) -> dict[str, Evaluation]:
+    testers = {
+        name: Evaluator(replace(fit.model, predictor=predictor), keeps_rows=False)
+        for name, predictor in predictors.items()
+    }
     with notices_once():
         for rows in test:
             for tester in testers.values():
@@ -77,13 +80,13 @@ def _tested(fit: Fit, bodies: dict[str, Predictor], test: Iterable[Labelled]) ->
 def summary_text(fit: Fit, problem: Problem, figures: dict[str, Any], evaluation: Evaluation | None) -> str:
     """What was read and guessed, the model in brief, and its figures."""
     introduction = _introduction(figures, fit.table.schema, problem.is_target_guessed, problem.is_task_guessed)
-    return "\n\n".join([introduction, brief_text(fit.model), *_results(figures, fit.model.figures, evaluation)])
+    return "\n\n".join([introduction, brief_text(fit.model), *_results(figures, fit.model.metadata, evaluation)])
 
 
 def remarks(fit: Fit, figures: dict[str, Any]) -> Iterator[str]:
     """The signs that the fit went wrong, in one line each."""
-    yield from remarks_on_fit(fit.model.body, fit.table)
-    if "test" in figures and isinstance(fit.model.body, Tree | RuleSet):
+    yield from remarks_on_fit(fit.model.predictor, fit.table)
+    if "test" in figures and isinstance(fit.model.predictor, Tree | RuleSet):
         final, is_numeric = figures["final"], fit.table.targets is not None
         training = final["training_rmse"] if is_numeric else final["training_errors"] / fit.table.n_rows
         training = final.get("weighted_training_error", training)

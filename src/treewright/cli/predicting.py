@@ -24,14 +24,14 @@ def run_predict(
     """Write a saved model's answer for each row of a table, which is read a piece at a time."""
     refuse_overwriting(output, model_path, *files_of(data))
     model = load_checked(model_path)
-    target, tested = model.schema.target, model.body.tested_columns
+    target, tested = model.schema.target, model.predictor.tested_columns
     n_rows, unseen = 0, UnseenCategories()
     with ExitStack() as stack:
         files = stack.enter_context(closing(pieces(data, reader.options(), resources, model.schema, set(tested), keep)))
         for number, file in enumerate(files):
             rows = as_frame(file.frame)
             with counting_from(n_rows):
-                outcome = outcome_on(model.body, rows, unseen=unseen)
+                outcome = outcome_on(model.predictor, rows, unseen=unseen)
             n_rows += rows.n_rows
             if number == 0:
                 write = stack.enter_context(prediction_writer(output, target, list(file.keys), resources))

@@ -44,7 +44,7 @@ def run_prune(
     if "nodes" in options and isinstance(options["nodes"], int):
         options["nodes"] = [options["nodes"]]
     smaller = pruned_model(model, method, options, rows)
-    change = smaller.figures["pruning"][-1]
+    change = smaller.metadata["pruning"][-1]
     if output is not None:
         save_model(smaller, output)
     summary = change_text(change, model.schema.target.is_numeric)

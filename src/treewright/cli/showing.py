@@ -63,9 +63,9 @@ def _show_as_text(model: Model, options: ShowOptions, output: Path | None) -> No
     if options.max_depth is not None:
         raise TreewrightError("--max-depth folds a tree, not its rules. For fewer rules, use `treewright prune`.")
     if output is None:
-        print(f"{headline(model)}\n\n{rule_table_text(model.body)}")
+        print(f"{headline(model)}\n\n{rule_table_text(model.predictor)}")
         return
-    table = rule_table(model.body)
+    table = rule_table(model.predictor)
     with replacing(output) as stream:
         stream.writelines(rule_table_csv(table))
     notice(f"Wrote {counted(len(table['number']), 'rule')} to {output}.")
@@ -79,7 +79,7 @@ def _draw_model(model: Model, options: ShowOptions, reader: Reader, output: Path
     options.allow_only((*PICTURE_OPTIONS, "highlight", "row"), "the picture of a model")
     choices: dict[str, Any] = {name: value for name in PICTURE_OPTIONS if (value := getattr(options, name)) is not None}
     if options.highlight is not None:
-        frame = reader.read(options.highlight, model.schema, only=set(model.body.tested_columns)).frame
+        frame = reader.read(options.highlight, model.schema, only=set(model.predictor.tested_columns)).frame
         row = 1 if options.row is None else options.row
         whole_from(1, len(frame)).require("--row", row)
         choices["highlight"] = as_frame(frame.iloc[row - 1 : row])

@@ -127,9 +127,9 @@ class Estimator(ShowMixin, BaseEstimator):
             learner_named(self._learner).settings(self._task, {min(unknown): None})
 
     def _figure(self, name: str, lacking: str) -> Any:
-        if name not in self._model.figures:
+        if name not in self._model.metadata:
             raise AttributeError(lacking)
-        return self._model.figures[name]
+        return self._model.metadata[name]
 
     def _job(
         self, frame: Frame, y: Any, sample_weight: Any, fitted: Model | None = None
@@ -168,20 +168,20 @@ class Estimator(ShowMixin, BaseEstimator):
         return self
 
     def _answers(self, X: Any, wanted: Callable[[Answers], Array]) -> Array:
-        body, parts, n_rows, unseen = self._model.body, [], 0, UnseenCategories()
+        predictor, parts, n_rows, unseen = self._model.predictor, [], 0, UnseenCategories()
         if not is_source(X):
-            parts.append(wanted(outcome_on(body, X, self.n_jobs, unseen)))
+            parts.append(wanted(outcome_on(predictor, X, self.n_jobs, unseen)))
         else:
-            with closing(pieces(X, Options(), Resources(), body.schema, set(body.tested_columns))) as files:
+            with closing(pieces(X, Options(), Resources(), predictor.schema, set(predictor.tested_columns))) as files:
                 for file in files:
                     with counting_from(n_rows):
-                        parts.append(wanted(outcome_on(body, file.frame, self.n_jobs, unseen)))
+                        parts.append(wanted(outcome_on(predictor, file.frame, self.n_jobs, unseen)))
                     n_rows += len(file.frame)
         unseen.report()
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def _refuse_undoing_a_pruning(self) -> None:
-        if hasattr(self, "model_") and "pruning" in self.model_.figures:
+        if hasattr(self, "model_") and "pruning" in self.model_.metadata:
             raise TreewrightError(
                 "This estimator came from prune(), and fitting it again would undo that. To cross-validate a way of "
                 "pruning, set pruning= on a new estimator; to judge this tree, evaluate or score it on new rows."
@@ -214,7 +214,7 @@ class Classifier(ClassifierMixin, Estimator):
             raise TreewrightError(f"X has {counted(frame.n_rows, 'row')} but y has {len(values.data):,}. Match them.")
         labels, weights = truth_of(values, target).labels, checked_weights(sample_weight, frame)
         known = labels != UNKNOWN_CODE
-        is_right = outcome_on(self._model.body, frame, self.n_jobs).answers() == labels
+        is_right = outcome_on(self._model.predictor, frame, self.n_jobs).answers() == labels
         return float(np.average(is_right[known], weights=None if weights is None else weights[known]))
 
 
@@ -228,4 +228,4 @@ class Regressor(RegressorMixin, Estimator):
         rows = self._labelled(X, y, sample_weight)
         with runner_for(self._model, rows) as runner:
             table = rows.as_read_by(self._model, runner)
-            return table.score_of(answers_for(self._model.body, table, runner), table.weights)
+            return table.score_of(answers_for(self._model.predictor, table, runner), table.weights)

@@ -88,7 +88,7 @@ def fit(
         with training.runner(chosen, checked, selection) as runner:
             table = table_for(checked, frame, selection, training.for_the_table(runner), None, sample_weight)
             model = fit_table(chosen, checked, table, runner).model
-        for remark in remarks_on_fit(model.body, table):
+        for remark in remarks_on_fit(model.predictor, table):
             notice(remark)
     return cast(AnyEstimator, ESTIMATORS[chosen.name, chosen_task](**settings)._adopt(model))
 

@@ -51,14 +51,14 @@ class ShowMixin:
         """
         import pandas as pd
 
-        return pd.DataFrame(rule_table(self._model.body))
+        return pd.DataFrame(rule_table(self._model.predictor))
 
     def explain(self, row: Any) -> Explanation:
         """Why one row gets its answer. It prints well, and has ``prediction``, ``probabilities`` and ``steps``.
 
         Give a frame of one row, a pandas series, a mapping from column to value, or a list of values.
         """
-        return explanation_of(self._model.body, case_from(self._model.body, one_row(row)))
+        return explanation_of(self._model.predictor, case_from(self._model.predictor, one_row(row)))
 
     def export(
         self,

@@ -46,19 +46,21 @@ class Family:
         if not self.prunings:
             yield fitted, seconds
         for method, options in self.prunings:
-            assert isinstance(fitted.body, Tree)
+            assert isinstance(fitted.predictor, Tree)
             started = time.perf_counter()
-            tree = prune(fitted.body, method, options, PruningInputs(None, _never_regrown), runner)
+            tree = prune(fitted.predictor, method, options, PruningInputs(None, _never_regrown), runner)
             yield Fitted(tree), seconds + time.perf_counter() - started
 
 
-def other_families(own: Family, body: object, table: Table, most: int, by_risk: bool, runner: Runner) -> list[Family]:
-    """The other sizes of a learner whose own settings gave ``body`` on the table."""
+def other_families(
+    own: Family, predictor: object, table: Table, most: int, by_risk: bool, runner: Runner
+) -> list[Family]:
+    """The other sizes of a learner whose own settings gave ``predictor`` on the table."""
     learner, base, table = own.learner, own.base, in_cases(table, own.base, runner)
-    if isinstance(body, RuleSet) and learner.takes("min_cases"):
+    if isinstance(predictor, RuleSet) and learner.takes("min_cases"):
         sizes = {round(share * float(table.class_weights.sum())) for share in BRANCH_SHARES}
         return [Family(learner, base, {"min_cases": size}) for size in sorted(sizes) if size > vars(base)["min_cases"]]
-    if not (isinstance(body, Tree) and learner.single_tree and isinstance(base, TreeSettings)):
+    if not (isinstance(predictor, Tree) and learner.single_tree and isinstance(base, TreeSettings)):
         return []
     grown = learner.single_tree.tree(table, changed(base, pruning=None), runner)
     sizes_to_try = _sizes_up_to(min(most, grown.n_leaves))

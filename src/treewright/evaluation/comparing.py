@@ -211,8 +211,8 @@ class _LearnerSearch:
         runner = self._sub_runner(own, 0.0, 0.3)
         [(candidate, final)] = self._tried(own, runner)
         yield candidate
-        body, table = final.fitted and final.fitted.body, self.folded.value.table
-        others = other_families(own, body, table, self.plan.max_size, by_risk, runner.part().in_memory())
+        predictor, table = final.fitted and final.fitted.predictor, self.folded.value.table
+        others = other_families(own, predictor, table, self.plan.max_size, by_risk, runner.part().in_memory())
         for number, family in enumerate(others):
             runner = self._sub_runner(family, 0.3 + 0.7 * number / len(others), 0.7 / len(others))
             yield from (candidate for candidate, _ in self._tried(family, runner))
@@ -237,7 +237,7 @@ class _LearnerSearch:
     ) -> Candidate:
         name, (size, unit, fitted), model = family.learner.name, final, None
         if fitted is not None and size <= self.plan.max_size:
-            model = Model.of(name, as_dict(changed(family.base, **changes)), fitted.body, fitted.figures)
+            model = Model.of(name, as_dict(changed(family.base, **changes)), fitted.predictor, fitted.metadata)
         return Candidate(name, changes, validated_from(figures, unit), size, model)
 
 
@@ -260,7 +260,7 @@ def _try_family(runner: Runner, shared: Shared[FoldedTable], family: Family, num
         return [_final(fitted, folded.table, runner) for fitted, _ in family.fit(folded.table, runner)]
 
     def fitting(table: Table, part: Runner) -> Iterator[tuple[Predictor, float]]:
-        return ((fitted.body, seconds) for fitted, seconds in family.fit(table, part))
+        return ((fitted.predictor, seconds) for fitted, seconds in family.fit(table, part))
 
     return [
         fold_result.figures
@@ -269,9 +269,11 @@ def _try_family(runner: Runner, shared: Shared[FoldedTable], family: Family, num
 
 
 def _final(fitted: Fitted, table: Table, runner: Runner) -> _FullFit:
-    if not fitted.body.is_single:
-        return _FullFit(*reading_size(fitted.body), None)
-    return _FullFit(*reading_size(fitted.body), replace(fitted, body=with_coverage(fitted.body, table, runner)))
+    if not fitted.predictor.is_single:
+        return _FullFit(*reading_size(fitted.predictor), None)
+    return _FullFit(
+        *reading_size(fitted.predictor), replace(fitted, predictor=with_coverage(fitted.predictor, table, runner))
+    )
 
 
 def _check(plan: ComparisonPlan) -> None:

@@ -22,10 +22,10 @@ LEAST_ERROR_GAP = 0.05
 LEAST_RMSE_RATIO = 1.5
 
 
-def remarks_on_fit(body: Predictor, table: Table) -> Iterator[str]:
+def remarks_on_fit(predictor: Predictor, table: Table) -> Iterator[str]:
     """The signs that a fit went wrong, in one line each with its cure."""
-    if isinstance(body, Tree | RuleSet):
-        yield from _remarks_on_answers(body, table)
+    if isinstance(predictor, Tree | RuleSet):
+        yield from _remarks_on_answers(predictor, table)
     yield from remarks_on_columns(table)
 
 
@@ -56,16 +56,16 @@ def remark_on_gap(training: float, held_out: float, n_held: int, is_numeric: boo
     return f"The {figures} on held-out ones, {cure}" if is_far else None
 
 
-def _remarks_on_answers(body: Tree | RuleSet, table: Table) -> Iterator[str]:
-    target, is_tree = table.schema.target, isinstance(body, Tree)
+def _remarks_on_answers(predictor: Tree | RuleSet, table: Table) -> Iterator[str]:
+    target, is_tree = table.schema.target, isinstance(predictor, Tree)
     if np.ptp(table.labels if table.targets is None else table.targets) == 0:
         yield f"Every row has the same {target.name!r}, so there is nothing to learn. Check the target."
-    elif len(body) == 1:
+    elif len(predictor) == 1:
         what = "The tree is a single leaf" if is_tree else "There is no rule but the default"
         cure = "" if target.is_numeric else "; if a class is rare, give costs or class_weight='balanced'"
         yield f"{what}, so every row gets the same answer. Let `compare` try other learners and sizes{cure}."
     elif not target.is_numeric:
-        answers = body.answers[body.is_leaf] if isinstance(body, Tree) else body.answers
+        answers = predictor.answers[predictor.is_leaf] if isinstance(predictor, Tree) else predictor.answers
         never = [target.classes[label] for label in np.setdiff1d(np.flatnonzero(table.class_weights), answers)]
         if never:
             yield (

@@ -53,15 +53,15 @@ class Evaluator:
 
     def add(self, rows: Labelled) -> None:
         """Score one more piece of the rows."""
-        body, n_before = self._model.body, self._n_rows
+        predictor, n_before = self._model.predictor, self._n_rows
         self._n_rows += rows.frame.n_rows
-        runner = Runner(body.prediction_cells(self._n_rows), self._model.settings.get("n_jobs"))
+        runner = Runner(predictor.prediction_cells(self._n_rows), self._model.settings.get("n_jobs"))
         with runner, counting_from(n_before):
             if (table := self._table(rows, runner)) is None:
                 return
-            self._pieces.append(scores_on(body, table, runner))
-            if isinstance(body, Tree | RuleSet):
-                sums = count_coverage(body, table, runner, self._truth.n_classes)
+            self._pieces.append(scores_on(predictor, table, runner))
+            if isinstance(predictor, Tree | RuleSet):
+                sums = count_coverage(predictor, table, runner, self._truth.n_classes)
                 if self._sums is not None:
                     # This piece may have brought more classes that the model never saw.
                     sums[..., : self._sums.shape[-1]] += self._sums
@@ -84,13 +84,13 @@ class Evaluator:
             probabilities = np.pad(scores.probabilities, ((0, 0), (0, n_unseen_classes)))
             scores = replace(scores, classes=classes, truth=places[scores.truth], probabilities=probabilities)
         scores = replace(scores, costs=cost_matrix(self._costs, target))
-        body: Any = self._model.body
-        coverage = None if self._sums is None else Coverage(body, self._sums)
+        predictor: Any = self._model.predictor
+        coverage = None if self._sums is None else Coverage(predictor, self._sums)
         return EvaluationResult(self._model, scores, np.concatenate(self._positions), coverage)
 
     def _table(self, rows: Labelled, runner: Runner) -> Table | None:
         """The rows to score, as the model reads them. A label past the model's classes is of one that it never saw."""
-        frame, body, schema = rows.frame, self._model.body, self._model.schema
+        frame, predictor, schema = rows.frame, self._model.predictor, self._model.schema
         values = rows.target or column_of(frame, schema.target.name, "the target of the test rows")
         if len(values.data) != frame.n_rows:
             raise TreewrightError(f"X has {counted(frame.n_rows, 'row')} but y has {len(values.data):,}. Match them.")
@@ -104,7 +104,9 @@ class Evaluator:
             kept_weights = is_kept * (1 if weights is None else weights)
             table = labelled_table(frame, schema, runner, target=known, weights=kept_weights)
             return replace(table, weights=None) if weights is None else table
-        table = Table(schema, conform(frame, schema, body.tested_columns, runner), labels.astype(np.int32), weights)
+        table = Table(
+            schema, conform(frame, schema, predictor.tested_columns, runner), labels.astype(np.int32), weights
+        )
         return table if is_kept.all() else table.take(np.flatnonzero(is_kept))
 
 
@@ -123,7 +125,7 @@ def on_pieces(
     return tester.result()
 
 
-def training_loss(body: Predictor, table: Table, runner: Runner, n_jobs: int | None) -> tuple[float, int]:
+def training_loss(predictor: Predictor, table: Table, runner: Runner, n_jobs: int | None) -> tuple[float, int]:
     """Measure the share of wrong classes, or the mean squared error, on a table that may be on disk.
 
     It is weighted by the rows' weights but, as in any evaluation, not by class weights. The number of rows that the
@@ -132,8 +134,8 @@ def training_loss(body: Predictor, table: Table, runner: Runner, n_jobs: int | N
     sums = np.zeros(3)
     for span in spans_within_budget(table.n_rows, table.n_classes + 2, runner):
         rows = np.arange(span.start, span.stop)
-        with Runner(body.prediction_cells(table.n_rows), n_jobs) as own:
-            answers = body.outcome(table.cells, rows, own).answers()
+        with Runner(predictor.prediction_cells(table.n_rows), n_jobs) as own:
+            answers = predictor.outcome(table.cells, rows, own).answers()
         losses = answers != table.labels[span] if table.targets is None else (answers - table.targets[span]) ** 2
         weights = table.weights_of(rows)
         if table.class_factors is not None:
@@ -144,17 +146,17 @@ def training_loss(body: Predictor, table: Table, runner: Runner, n_jobs: int | N
 
 
 def scores_on(
-    body: Predictor, table: Table, runner: Runner, costs: Array | None = None, places: Array | None = None
+    predictor: Predictor, table: Table, runner: Runner, costs: Array | None = None, places: Array | None = None
 ) -> Scores:
     """Predict an encoded table, and set the answers beside its truth.
 
     ``places`` has the position of each of the model's classes among the table's, if they do not come first.
     """
-    runner.expect(body.prediction_cells(table.n_rows))
-    outcome = body.outcome(table.cells, np.arange(table.n_rows), runner)
+    runner.expect(predictor.prediction_cells(table.n_rows))
+    outcome = predictor.outcome(table.cells, np.arange(table.n_rows), runner)
     if table.targets is not None:
         return Scores((), table.targets, outcome.answers(), None, table.weights)
-    own = np.arange(body.schema.target.n_classes)
+    own = np.arange(predictor.schema.target.n_classes)
     places, probabilities = own if places is None else places, np.zeros((table.n_rows, table.n_classes))
     probabilities[:, places] = outcome.probabilities(own)
     classes = table.schema.target.classes

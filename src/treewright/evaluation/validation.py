@@ -34,7 +34,7 @@ from treewright.runtime.sharing import Shared
 # Answering all of its training rows would take an ensemble about as long as learning from them.
 MOST_TRAINING_ROWS_FOR_ENSEMBLES = 2000
 
-# The bodies that one fit gives, each with the seconds that it would have taken alone.
+# The predictors that one fit gives, each with the seconds that it would have taken alone.
 Fitting = Callable[[Table, Runner], Iterable[tuple[Predictor, float]]]
 
 
@@ -139,10 +139,10 @@ class FoldedTable:
         names_classes = any(getattr(settings, name, None) is not None for name in ("costs", "priors"))
         fold = self.whole.fold(*spec.rows(), class_weight, keeps_classes=names_classes)
         held, fold_results = self._part(fold.held, fold.held_values), []
-        for body, seconds in fitting(fold.training, runner):
-            scores, (size, unit) = scores_on(body, held, runner, self.costs, fold.classes), reading_size(body)
+        for predictor, seconds in fitting(fold.training, runner):
+            scores, (size, unit) = scores_on(predictor, held, runner, self.costs, fold.classes), reading_size(predictor)
             figures = {"repeat": spec.repeat, "fold": spec.fold, "rows": held.n_rows, **scores.figures()}
-            figures |= {f"training_{name}": one for name, one in self._on_training(body, fold, runner).items()}
+            figures |= {f"training_{name}": one for name, one in self._on_training(predictor, fold, runner).items()}
             fold_results.append((FoldResult(figures | {"size": size, "seconds": seconds}, fold.held, scores), unit))
         return fold_results
 
@@ -151,16 +151,16 @@ class FoldedTable:
         weights, targets = (None if array is None else array[rows] for array in (table.weights, table.targets))
         return Table(table.schema, values, table.labels[rows], weights, targets)
 
-    def _on_training(self, body: Predictor, fold: Fold, runner: Runner) -> dict[str, float]:
+    def _on_training(self, predictor: Predictor, fold: Fold, runner: Runner) -> dict[str, float]:
         n_rows = len(fold.rows)
-        if isinstance(body, Tree) and not body.is_soft and self._leaves_know_their_errors:
-            counts, answers = body.class_counts[body.is_leaf], body.answers[body.is_leaf]
+        if isinstance(predictor, Tree) and not predictor.is_soft and self._leaves_know_their_errors:
+            counts, answers = predictor.class_counts[predictor.is_leaf], predictor.answers[predictor.is_leaf]
             # Some ways of pruning grow the tree on only a part of the rows.
             if counts.sum() == n_rows:
                 return {"error": 1 - counts[np.arange(len(counts)), answers].sum() / n_rows}
-        count = n_rows if body.is_single else min(n_rows, MOST_TRAINING_ROWS_FOR_ENSEMBLES)
+        count = n_rows if predictor.is_single else min(n_rows, MOST_TRAINING_ROWS_FOR_ENSEMBLES)
         sample = np.arange(count) * n_rows // count
-        answers = body.outcome(fold.training.cells, sample, runner).answers()
+        answers = predictor.outcome(fold.training.cells, sample, runner).answers()
         part = self._part(fold.rows[sample], np.empty((count, 0)))
         if part.targets is not None:
             return {"rmse": part.mean_loss(answers, part.weights) ** 0.5}
@@ -175,15 +175,15 @@ class FoldedTable:
         return is_plain and bool(np.isfinite(table.values).all())
 
 
-def reading_size(body: Predictor) -> tuple[int, str]:
+def reading_size(predictor: Predictor) -> tuple[int, str]:
     """How much there is to read, and of what. A rule set's default counts as a rule."""
-    if isinstance(body, Tree):
-        return body.n_leaves, "leaves"
-    if isinstance(body, RuleSet):
-        return len(body), "rules"
-    if not isinstance(body, Ensemble):
+    if isinstance(predictor, Tree):
+        return predictor.n_leaves, "leaves"
+    if isinstance(predictor, RuleSet):
+        return len(predictor), "rules"
+    if not isinstance(predictor, Ensemble):
         return 0, ""
-    sizes, units = zip(*map(reading_size, body.trees), strict=True)
+    sizes, units = zip(*map(reading_size, predictor.trees), strict=True)
     return sum(sizes), f"{units[0]} in all"
 
 
@@ -225,7 +225,7 @@ def _try_fold(
 
     def fitting(table: Table, runner: Runner) -> list[tuple[Predictor, float]]:
         started = time.perf_counter()
-        return [(learner.fit(table, settings, runner).body, time.perf_counter() - started)]
+        return [(learner.fit(table, settings, runner).predictor, time.perf_counter() - started)]
 
     spec = folded.value.specs[number]
     [(fold_result, unit)] = folded.value.fold_results(spec, fitting, settings, runner.in_memory())

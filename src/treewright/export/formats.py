@@ -31,23 +31,23 @@ def export_text(
     keep: str | Sequence[str] = (),
     columns: Mapping[str, str] | None = None,
 ) -> str:
-    to, body = str(to).lower(), model.body
+    to, predictor = str(to).lower(), model.predictor
     if to not in FORMATS:
         raise TreewrightError(f"There is no format {to!r} to export to. {suggestion(to, FORMATS)}")
     for_sql = {"dialect": dialect, "table": table, "keep": keep, "columns": columns}
     if to != "sql" and (given := [name for name, value in for_sql.items() if value]):
         raise TreewrightError(f"Only SQL has a use for {listing(given)}. Leave that out when you export to {to}.")
-    if isinstance(body, CustomPredictor):
-        raise body.lacks("tree to export")
+    if isinstance(predictor, CustomPredictor):
+        raise predictor.lacks("tree to export")
     if to == "python":
-        return python_of(body, headline(model))
-    if not isinstance(body, Tree | RuleSet):
+        return python_of(predictor, headline(model))
+    if not isinstance(predictor, Tree | RuleSet):
         raise TreewrightError(
-            f"This model has {len(members_of(body)):,} members that vote, and the {to} export holds only one. "
+            f"This model has {len(members_of(predictor)):,} members that vote, and the {to} export holds only one. "
             "Export to Python, or fit a single tree."
         )
     if to != "dot":
-        _require_distinct_spellings(body)
+        _require_distinct_spellings(predictor)
     if to == "sql":
         (TEXT | NAMES).or_none().require("table", table)
         (TEXT | NAMES).require("keep", keep)
@@ -57,16 +57,16 @@ def export_text(
         keys = [keep] if isinstance(keep, str) else list(dict.fromkeys(keep))
         if not parts or not all(isinstance(name, str) and name for name in (*parts, *keys, *(columns or {}).values())):
             raise TreewrightError("The table and the columns need names. Give each as text that is not empty.")
-        return sql_of(body, str(dialect or DEFAULT_DIALECT).lower(), parts, keys, columns or {})
+        return sql_of(predictor, str(dialect or DEFAULT_DIALECT).lower(), parts, keys, columns or {})
     if to == "pmml":
-        return pmml_of(body, headline(model))
-    if not isinstance(body, Tree):
+        return pmml_of(predictor, headline(model))
+    if not isinstance(predictor, Tree):
         raise TreewrightError("DOT draws a tree, and a set of rules is not one. Print the rules, or export to SQL.")
-    return dot_of(body, headline(model))
+    return dot_of(predictor, headline(model))
 
 
-def _require_distinct_spellings(body: Tree | RuleSet) -> None:
-    for column in (*body.schema.columns, body.schema.target.column):
+def _require_distinct_spellings(predictor: Tree | RuleSet) -> None:
+    for column in (*predictor.schema.columns, predictor.schema.target.column):
         if len(set(map(spell_level, column.levels))) < len(column.levels):
             raise TreewrightError(
                 f"Column {column.name!r} holds a value and also the same as text, and this format gives a column one "

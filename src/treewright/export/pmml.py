@@ -35,10 +35,10 @@ _UNITS = {"date": "seconds since 1970 (UTC)", "time": "seconds from midnight", "
 _FUNCTIONS = {"<": "lessThan", "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual", "+": "sum"}
 
 
-def pmml_of(body: Tree | RuleSet, title: str) -> str:
+def pmml_of(predictor: Tree | RuleSet, title: str) -> str:
     """A document with one TreeModel."""
-    target, inputs = body.schema.target, inputs_of(body)
-    columns, fields = [one.column for one in inputs], _Fields(body.schema, inputs)
+    target, inputs = predictor.schema.target, inputs_of(predictor)
+    columns, fields = [one.column for one in inputs], _Fields(predictor.schema, inputs)
     labels = target.sorted_seen.tolist()
     for column in columns:
         if column.level_types <= {int, float} and len(set(map(float, column.levels))) < len(column.levels):
@@ -47,14 +47,14 @@ def pmml_of(body: Tree | RuleSet, title: str) -> str:
     names = [f"p_{spell_level(target.classes[label])}" for label in labels]
     if taken := {"prediction", *names}.intersection(column.name for column in (*columns, target.column)):
         raise TreewrightError(f"PMML gives an output the name {listing(taken)}. Rename that column, and fit again.")
-    if is_voted(body):
-        nodes, probabilities = _by_votes(body, fields)
+    if is_voted(predictor):
+        nodes, probabilities = _by_votes(predictor, fields)
         outputs += [
             _element("OutputField", probabilities[label], name=name, feature="transformedValue", **_NUMBER)
             for name, label in zip(names, labels, strict=True)
         ]
     else:
-        nodes = list(_tree_nodes(body, fields) if isinstance(body, Tree) else _rule_nodes(body, fields))
+        nodes = list(_tree_nodes(predictor, fields) if isinstance(predictor, Tree) else _rule_nodes(predictor, fields))
         outputs += [
             _start("OutputField", "/", name=name, feature="probability", value=target.classes[label], **_NUMBER)
             for name, label in zip(names, labels, strict=True)
@@ -130,25 +130,25 @@ def _rule_nodes(rule_set: RuleSet, fields: "_Fields") -> list[str]:
     return _block("Node", ["<True/>", *nodes], id="all")
 
 
-def _node(body: Tree | RuleSet, index: int, predicate: str, number: Level) -> str:
+def _node(predictor: Tree | RuleSet, index: int, predicate: str, number: Level) -> str:
     """A node, up to its children."""
-    target, counts = body.schema.target, body.class_weights[index].tolist()
+    target, counts = predictor.schema.target, predictor.class_weights[index].tolist()
     if target.is_numeric:
-        return _start("Node", id=number, score=float(body.answers[index]), recordCount=counts[0]) + predicate
+        return _start("Node", id=number, score=float(predictor.answers[index]), recordCount=counts[0]) + predicate
     shares = "".join(
         _start("ScoreDistribution", "/", value=level, recordCount=count, probability=share)
-        for level, count, share in zip(target.classes, counts, body.probabilities[index].tolist(), strict=True)
+        for level, count, share in zip(target.classes, counts, predictor.probabilities[index].tolist(), strict=True)
     )
-    score = target.classes[body.answers[index]]
+    score = target.classes[predictor.answers[index]]
     return _start("Node", id=number, score=score, recordCount=sum(counts)) + predicate + shares
 
 
-def _by_votes(body: Tree | RuleSet, fields: "_Fields") -> tuple[list[str], list[str]]:
+def _by_votes(predictor: Tree | RuleSet, fields: "_Fields") -> tuple[list[str], list[str]]:
     """PMML's own ways of sharing and voting have no rule for ties, costs or small shares, so fields do the sums."""
-    classes = body.schema.target.classes
+    classes = predictor.schema.target.classes
     if not classes:
         raise TreewrightError("A PMML tree cannot give a blend of its leaves' numbers. Export to SQL or Python.")
-    verdict = verdict_of(body, fields.define("votes", vote_formulas(body, fields)), fields)
+    verdict = verdict_of(predictor, fields.define("votes", vote_formulas(predictor, fields)), fields)
     fields.define(
         "choices", {f"wins_{label + 1}": fields.choose([(wins, 1.0)], 0.0) for wins, label in verdict.choices}
     )

@@ -225,17 +225,17 @@ _RULE_LEGEND = """\
 # confidence and its probabilities. A condition is a column, whether an unknown meets it, and a range or categories."""
 
 
-def python_of(body: Predictor, title: str) -> str:
+def python_of(predictor: Predictor, title: str) -> str:
     """The source of a module whose ``predict(row)`` answers as the model does."""
-    schema, members, inputs = body.schema, members_of(body), inputs_of(body)
+    schema, members, inputs = predictor.schema, members_of(predictor), inputs_of(predictor)
     # In a comment, a target called "coding" would be read as the name of the file's encoding.
-    lines = [repr(title), "", "", _function(body, inputs), "", '_INF = float("inf")', "_COLUMNS = {"]
+    lines = [repr(title), "", "", _function(predictor, inputs), "", '_INF = float("inf")', "_COLUMNS = {"]
     lines += [*(f"    {one.position}: {_literal(_reading(one, schema.named))}," for one in inputs), "}"]
     lines += [f"_WORDS_FOR_UNKNOWN = {one.words!r}" for one in inputs[:1]]
     if not schema.target.is_numeric:
         lines.append(f"_CLASSES = {_literal(schema.target.classes)}")
         lines.append(f"_REPORTED = {_literal(schema.target.sorted_seen.tolist())}")
-        lines.append(f"_IF_NO_VOTES = {_literal(shares_without_votes(body))}")
+        lines.append(f"_IF_NO_VOTES = {_literal(shares_without_votes(predictor))}")
     lines.append(_RULE_LEGEND if isinstance(members[0], RuleSet) else _TREE_LEGEND)
     tables = list(map(tables_of, members))
     if sum(map(len, members)) > MOST_LITERAL_NODES:
@@ -249,9 +249,9 @@ def python_of(body: Predictor, title: str) -> str:
     return "\n".join([*lines, f"_MEMBERS = (\n{texts.replace('inf', '_INF')})", ""])
 
 
-def _function(body: Predictor, inputs: list[Input]) -> str:
+def _function(predictor: Predictor, inputs: list[Input]) -> str:
     """Only the parts that this model has a use for."""
-    schema, target, first = body.schema, body.schema.target, members_of(body)[0]
+    schema, target, first = predictor.schema, predictor.schema.target, members_of(predictor)[0]
     kinds, width = {_kind(one) for one in inputs}, target.n_classes
     result = 'a dict of\n    the "prediction"' + ("" if target.is_numeric else ' and the "probabilities" by class')
     parts = [_OPENING.format(result=result), _CATEGORIES * ("category" in kinds)]
@@ -264,13 +264,13 @@ def _function(body: Predictor, inputs: list[Input]) -> str:
         parts += [_RULES, _VOTING_RULES.format(width=width) if is_voting else _FIRST_RULE]
     else:
         parts.append(_TREE.format(width=width, small_shares=_SMALL_SHARES if first.routing.least_share else ""))
-        parts.append("" if target.is_numeric or isinstance(body, Forest) else _TREE_ANSWER)
+        parts.append("" if target.is_numeric or isinstance(predictor, Forest) else _TREE_ANSWER)
     if target.is_numeric:
         return "".join([*parts, _ONE_NUMBER])
-    if isinstance(body, Boosted):
-        parts += [_BOOSTED.format(width=width, favourite=body.favourite), _SUREST_TRIAL * is_voting]
+    if isinstance(predictor, Boosted):
+        parts += [_BOOSTED.format(width=width, favourite=predictor.favourite), _SUREST_TRIAL * is_voting]
     else:
-        parts.append(_FOREST if isinstance(body, Forest) else _ONE_MEMBER)
+        parts.append(_FOREST if isinstance(predictor, Forest) else _ONE_MEMBER)
     return "".join([*parts, _SHARES, _TEMPERED * is_voting, _CLOSING])
 
 

@@ -23,29 +23,37 @@ Results = tuple[str, list[str]]
 
 
 def sql_of(
-    body: Tree | RuleSet, dialect_name: str, table: Sequence[str], keep: Sequence[str], columns: Mapping[str, str]
+    predictor: Tree | RuleSet, dialect_name: str, table: Sequence[str], keep: Sequence[str], columns: Mapping[str, str]
 ) -> str:
     """A query that answers each row of a table."""
     if dialect_name not in DIALECTS:
         raise TreewrightError(f"There is no SQL dialect {dialect_name!r}. {suggestion(dialect_name, DIALECTS)}")
-    dialect, target, known = DIALECTS[dialect_name], body.schema.target, [c.name for c in body.schema.columns]
+    dialect, target, known = DIALECTS[dialect_name], predictor.schema.target, [c.name for c in predictor.schema.columns]
     for name in columns.keys() - known:
         raise TreewrightError(f"The model has no column {name!r} to rename. {suggestion(name, known)}")
     names = _result_names(target, dialect, keep)
-    query = Query(body.schema, inputs_of(body), dialect, table, keep, columns)
-    by_votes = is_voted(body)
-    is_walked = by_votes and isinstance(body, Tree) and (len(body) > MOST_NODES_AS_COLUMNS or body.depth > MOST_STAGES)
-    if isinstance(body, Tree) and is_walked:
-        prediction, probabilities = _by_votes(body, walk_down(body, query), query)
+    query = Query(predictor.schema, inputs_of(predictor), dialect, table, keep, columns)
+    by_votes = is_voted(predictor)
+    is_walked = (
+        by_votes
+        and isinstance(predictor, Tree)
+        and (len(predictor) > MOST_NODES_AS_COLUMNS or predictor.depth > MOST_STAGES)
+    )
+    if isinstance(predictor, Tree) and is_walked:
+        prediction, probabilities = _by_votes(predictor, walk_down(predictor, query), query)
     else:
         query.read_inputs()
-        prediction, probabilities = _by_votes(body, _votes(body, query), query) if by_votes else _by_leaf(body, query)
+        prediction, probabilities = (
+            _by_votes(predictor, _votes(predictor, query), query) if by_votes else _by_leaf(predictor, query)
+        )
     keys = {dialect.name(name): alias for alias, name in query.keys.items()}
     results = [prediction, *(probabilities[label] for label in target.sorted_seen)]
     select = query.statement([], keys | dict(zip(map(dialect.name, names), results, strict=True)))
-    n_steps = body.depth if isinstance(body, Tree) and is_walked else 0
+    n_steps = predictor.depth if isinstance(predictor, Tree) and is_walked else 0
     select += dialect.in_order.format(f"{query.source}.row_id") * is_walked
-    select = dialect.with_options(select, n_steps, any(body.schema.columns[at].kind == "date" for at in query.names))
+    select = dialect.with_options(
+        select, n_steps, any(predictor.schema.columns[at].kind == "date" for at in query.names)
+    )
     text = f"{query.stages(dialect.recursive if is_walked else 'WITH')}{select}\n"
     if len(text) > dialect.most_characters:
         raise TreewrightError(
@@ -76,38 +84,44 @@ def _class_texts(target: Target, dialect: Dialect) -> list[str]:
     return [dialect.threshold(level) if isinstance(level, float) else str(level) for level in target.classes]
 
 
-def _votes(body: Tree | RuleSet, query: Query) -> list[str]:
-    votes = vote_formulas(body, query)
+def _votes(predictor: Tree | RuleSet, query: Query) -> list[str]:
+    votes = vote_formulas(predictor, query)
     query.select("votes", list(query.keys), {name: query.as_float(vote) for name, vote in votes.items()})
     return list(votes)
 
 
-def _by_votes(body: Tree | RuleSet, votes: list[str], query: Query) -> Results:
-    if body.schema.target.is_numeric:
+def _by_votes(predictor: Tree | RuleSet, votes: list[str], query: Query) -> Results:
+    if predictor.schema.target.is_numeric:
         return votes[0], []
-    verdict, classes = verdict_of(body, votes, query), _class_texts(body.schema.target, query.dialect)
+    verdict, classes = verdict_of(predictor, votes, query), _class_texts(predictor.schema.target, query.dialect)
     cases = [f"  WHEN {condition} THEN {classes[label]}\n" for condition, label in verdict.choices]
     otherwise = classes[verdict.otherwise]
     return f"CASE\n{''.join(cases)}  ELSE {otherwise}\nEND" if cases else otherwise, verdict.probabilities
 
 
-def _by_leaf(body: Tree | RuleSet, query: Query) -> Results:
+def _by_leaf(predictor: Tree | RuleSet, query: Query) -> Results:
     dialect = query.dialect
-    if isinstance(body, Tree) and body.schema.target.is_numeric:
-        return query.as_float(_tree_case(body, query, lambda end: dialect.threshold(float(body.answers[end])))), []
+    if isinstance(predictor, Tree) and predictor.schema.target.is_numeric:
+        return query.as_float(
+            _tree_case(predictor, query, lambda end: dialect.threshold(float(predictor.answers[end])))
+        ), []
     ends: dict[int, int] = {}
 
     def number_of(end: int) -> str:
-        ends[end] = int(body.numbers[end])
+        ends[end] = int(predictor.numbers[end])
         return str(ends[end])
 
-    case = _tree_case(body, query, number_of) if isinstance(body, Tree) else _rule_case(body, query, number_of)
+    case = (
+        _tree_case(predictor, query, number_of)
+        if isinstance(predictor, Tree)
+        else _rule_case(predictor, query, number_of)
+    )
     query.select("leaves", list(query.keys), {"leaf": case})
-    classes = _class_texts(body.schema.target, dialect)
-    prediction = _lookup({number: classes[body.answers[end]] for end, number in ends.items()})
-    if isinstance(body, RuleSet):
-        return prediction, _rule_probabilities(body, query)
-    shares = (dict(zip(ends.values(), own, strict=True)) for own in body.probabilities[list(ends)].T.tolist())
+    classes = _class_texts(predictor.schema.target, dialect)
+    prediction = _lookup({number: classes[predictor.answers[end]] for end, number in ends.items()})
+    if isinstance(predictor, RuleSet):
+        return prediction, _rule_probabilities(predictor, query)
+    shares = (dict(zip(ends.values(), own, strict=True)) for own in predictor.probabilities[list(ends)].T.tolist())
     return prediction, [
         query.as_float(_lookup({number: dialect.number(share) for number, share in own.items() if share}, "0"))
         for own in shares

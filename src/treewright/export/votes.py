@@ -45,11 +45,11 @@ class Verdict(NamedTuple):
     probabilities: list[str]
 
 
-def is_voted(body: Tree | RuleSet) -> bool:
+def is_voted(predictor: Tree | RuleSet) -> bool:
     """Whether a row's answer adds up several rules or leaves."""
-    if isinstance(body, Tree) and body.shares_rows and len(body.surrogates):
+    if isinstance(predictor, Tree) and predictor.shares_rows and len(predictor.surrogates):
         raise TreewrightError("This tree both follows surrogates and shares rows out. Only Python can hold that.")
-    return body.voting if isinstance(body, RuleSet) else body.shares_rows
+    return predictor.voting if isinstance(predictor, RuleSet) else predictor.shares_rows
 
 
 def require_exact_bounds(tree: Tree) -> None:
@@ -144,14 +144,14 @@ def low_share(formulas: Formulas, value: str, bounds: Sequence[Term], widths: Se
     return formulas.choose([(apply("<=", value, cut), apply("-", 1.0, below))], above)
 
 
-def vote_formulas(body: Tree | RuleSet, formulas: Formulas) -> dict[str, Term]:
+def vote_formulas(predictor: Tree | RuleSet, formulas: Formulas) -> dict[str, Term]:
     """Each class's vote by name. For rules, the confidence of each class's surest rule follows."""
-    if isinstance(body, Tree):
-        return _numbered("vote", shared_votes(body, formulas))
-    terms: list[list[Term]] = [[] for _ in body.class_totals]
-    for index in range(len(body) - 1):
-        is_met = formulas.meets(plain_constraints(body, index))
-        terms[body.answers[index]].append(formulas.choose([(is_met, float(body.confidences[index]))], 0.0))
+    if isinstance(predictor, Tree):
+        return _numbered("vote", shared_votes(predictor, formulas))
+    terms: list[list[Term]] = [[] for _ in predictor.class_totals]
+    for index in range(len(predictor) - 1):
+        is_met = formulas.meets(plain_constraints(predictor, index))
+        terms[predictor.answers[index]].append(formulas.choose([(is_met, float(predictor.confidences[index]))], 0.0))
     votes, surest = ([formulas.apply(way, *own) if own else 0.0 for own in terms] for way in ("+", "max"))
     return _numbered("vote", votes) | _numbered("surest", surest)
 
@@ -160,11 +160,13 @@ def _numbered(name: str, terms: Sequence[Term]) -> dict[str, Term]:
     return {f"{name}_{number}": term for number, term in enumerate(terms, 1)}
 
 
-def verdict_of(body: Tree | RuleSet, figures: Sequence[str], formulas: Formulas) -> Verdict:
+def verdict_of(predictor: Tree | RuleSet, figures: Sequence[str], formulas: Formulas) -> Verdict:
     """The class and the probabilities, from what stands for each of the ``vote_formulas``."""
-    target, apply = body.schema.target, formulas.apply
+    target, apply = predictor.schema.target, formulas.apply
     votes, surest = figures[: target.n_classes], figures[target.n_classes :]
-    favourite, costs = (body.default_label, None) if isinstance(body, RuleSet) else (0, body.stakes.costs)
+    favourite, costs = (
+        (predictor.default_label, None) if isinstance(predictor, RuleSet) else (0, predictor.decision.costs)
+    )
     if costs is None:
         scores, best, comparison = votes, apply("*", apply("max", *votes), 1 - TOLERANCE), ">="
     else:
@@ -179,11 +181,11 @@ def verdict_of(body: Tree | RuleSet, figures: Sequence[str], formulas: Formulas)
     choices = [(apply(comparison, scores[label], best), label) for label in order]
     probabilities = [apply("/", vote, total) for vote in votes]
     if surest and (even := 1 / len(target.sorted_seen)) < 1:
-        # The formula of ``model.stakes.tempered``.
+        # The formula of ``model.decision.tempered``.
         confidence = formulas.choose([(wins, surest[label]) for wins, label in choices], surest[last])
         (pull,) = formulas.define("pulls", {"pull": apply("/", apply("-", confidence, even), 1 - even)})
         probabilities = [apply("+", even, apply("*", apply("-", share, even), pull)) for share in probabilities]
-    if surest or (isinstance(body, Tree) and body.routing.least_share):
-        pairs = zip(shares_without_votes(body), probabilities, strict=True)
+    if surest or (isinstance(predictor, Tree) and predictor.routing.least_share):
+        pairs = zip(shares_without_votes(predictor), probabilities, strict=True)
         probabilities = [formulas.choose([(apply("<=", total, 0.0), share)], own) for share, own in pairs]
     return Verdict(choices, last, probabilities)

@@ -70,8 +70,8 @@ def fit_forest(table: Table, settings: ForestSettings, runner: Runner) -> Fitted
     grown = runner.spread(_grow_tree, tasks, "Growing the forest")
     forest = Forest(table.schema, tuple(tree.with_schema(table.schema) for tree, _ in grown))
     left_out = np.stack([bits for _, bits in grown])
-    figures = _out_of_bag(forest, table, left_out, settings, runner.in_memory()) if left_out.any() else {}
-    return Fitted(forest, None, figures)
+    metadata = _out_of_bag(forest, table, left_out, settings, runner.in_memory()) if left_out.any() else {}
+    return Fitted(forest, None, metadata)
 
 
 def _grow_tree(runner: Runner, shared: Shared[CartGrower], settings: ForestSettings, number: int) -> tuple[Tree, Array]:
@@ -102,10 +102,10 @@ def _out_of_bag(
     # Every tree reads most columns of its rows, which is quicker if a row's values lie together.
     answers = answers_on(np.ascontiguousarray(table.values))
     error = table.mean_loss(answers, weights)
-    figures: dict[str, Any] = {"oob_error": error, "oob_score": table.score_of(answers, weights)}
+    metadata: dict[str, Any] = {"oob_error": error, "oob_score": table.score_of(answers, weights)}
     if settings.importance == "permutation":
         shuffled = table.shuffled_columns(np.random.default_rng(settings.random_state or 0))
-        figures["permutation_importances"] = [
+        metadata["permutation_importances"] = [
             table.mean_loss(answers_on(values), weights) - error for values in shuffled
         ]
-    return figures
+    return metadata

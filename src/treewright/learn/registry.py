@@ -65,7 +65,7 @@ class Learner:
     learn: Callable[[Table, Any, Runner], Fitted]
     for_classes: type[Settings]
     for_numbers: type[Settings] | None = None
-    read_body: PredictorReader | None = None
+    read_predictor: PredictorReader | None = None
     works_on_disk: bool = False
     slow_from_rows: float = math.inf
 
@@ -175,7 +175,7 @@ LEARNERS = {
             "A small C4.5 tree for each row, from the training rows nearest to it.",
             fit_local,
             LocalSettings,
-            read_body=local_model_from,
+            read_predictor=local_model_from,
             slow_from_rows=5_000,
         ),
         Learner(
@@ -275,8 +275,8 @@ def fit_frame(
 def fit_table(learner: Learner, settings: Settings, table: Table, runner: Runner, keeps_grown: bool = False) -> Fit:
     """Fit a model to an encoded table."""
     fitted = learner.fit(table, settings, runner, keeps_grown)
-    body = with_coverage(fitted.body, table, runner)
-    return Fit(Model.of(learner.name, as_dict(settings), body, fitted.figures), fitted.grown, table)
+    predictor = with_coverage(fitted.predictor, table, runner)
+    return Fit(Model.of(learner.name, as_dict(settings), predictor, fitted.metadata), fitted.grown, table)
 
 
 def settings_of(model: Model) -> Settings:
@@ -286,7 +286,9 @@ def settings_of(model: Model) -> Settings:
 
 def load_checked(path: PathLike) -> Model:
     """A saved model, with its learner and settings checked too."""
-    model = load_model(path, {name: learner.read_body for name, learner in LEARNERS.items() if learner.read_body})
+    model = load_model(
+        path, {name: learner.read_predictor for name, learner in LEARNERS.items() if learner.read_predictor}
+    )
     try:
         settings_of(model)
     except TreewrightError as error:

@@ -60,7 +60,9 @@ class Labelled:
 def runner_for(model: Model, rows: Labelled | None) -> Runner:
     """Make a runner for work on a model and these rows."""
     cells = 0 if rows is None else rows.frame.n_rows * len(model.schema.columns)
-    return Runner(max(cells, len(model.body) if isinstance(model.body, Tree) else 0), model.settings["n_jobs"])
+    return Runner(
+        max(cells, len(model.predictor) if isinstance(model.predictor, Tree) else 0), model.settings["n_jobs"]
+    )
 
 
 def pruned_model(model: Model, method: str, options: dict[str, Any], rows: Labelled | None) -> Model:
@@ -74,9 +76,9 @@ def pruned_model(model: Model, method: str, options: dict[str, Any], rows: Label
         change: dict[str, Any] = {"method": method}
         if tree.objective_losses is not None:
             change["loss"] = tree.objective.loss_name
-        elif tree.stakes.costs is not None:
+        elif tree.decision.costs is not None:
             change["loss"] = "cost per row"
-        elif tree.stakes.class_factors is not None or model.settings.get("class_weight") is not None:
+        elif tree.decision.class_factors is not None or model.settings.get("class_weight") is not None:
             change["loss"] = "class-weighted error"
         for moment, one in (("before", model.tree), ("after", tree)):
             change[f"leaves_{moment}"] = one.n_leaves
@@ -84,7 +86,7 @@ def pruned_model(model: Model, method: str, options: dict[str, Any], rows: Label
             if inputs.rows is not None and "cv" not in options and method != "error-based":
                 loss = total_loss(one, validation_losses(one, inputs.rows, runner))
                 change[f"validation_error_{moment}"] = loss / float(inputs.rows.class_weights.sum())
-    figures = model.figures | {"pruning": [*model.figures.get("pruning", []), change]}
+    figures = model.metadata | {"pruning": [*model.metadata.get("pruning", []), change]}
     return Model.of(model.learner, model.settings, tree, figures)
 
 
@@ -103,7 +105,7 @@ def pruning_path(model: Model, rows: Labelled | None, cv: Any) -> dict[str, Arra
 
 def _pruning_inputs(model: Model, rows: Labelled | None, cv: Any, runner: Runner) -> PruningInputs:
     fit, settings = learner_named(model.learner).single_tree, settings_of(model)
-    if not (fit and isinstance(settings, TreeSettings) and isinstance(model.body, Tree)):
+    if not (fit and isinstance(settings, TreeSettings) and isinstance(model.predictor, Tree)):
         raise TreewrightError(
             f"Only a single tree can be pruned, and this {model.learner!r} model is not one. Use 'cart'."
         )
@@ -119,12 +121,12 @@ def permutation_importances(model: Model, rows: Labelled, n_repeats: int, seed: 
     """For each column, the mean rise in the error when its values are shuffled among the rows."""
     n_columns, rng = len(model.schema.columns), np.random.default_rng(seed)
     with Runner(
-        model.body.prediction_cells(rows.frame.n_rows * n_columns * n_repeats), model.settings["n_jobs"]
+        model.predictor.prediction_cells(rows.frame.n_rows * n_columns * n_repeats), model.settings["n_jobs"]
     ) as runner:
         table = labelled_table(rows.frame, model.schema, runner, target=rows.target, weights=rows.weights)
 
         def error_on(values: Array) -> float:
-            return table.mean_loss(answers_for(model.body, replace(table, values=values), runner), table.weights)
+            return table.mean_loss(answers_for(model.predictor, replace(table, values=values), runner), table.weights)
 
         errors = [[error_on(values) for values in table.shuffled_columns(rng)] for _ in range(n_repeats)]
         return np.mean(np.array(errors) - error_on(table.values), axis=0)

@@ -184,8 +184,8 @@ def _plain(value: Any) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class Fitted:
-    """What a learner returns. ``grown`` is the tree before pruning, and ``figures`` go into the model."""
+    """What a learner returns. ``grown`` is the tree before pruning, and ``metadata`` goes into the model."""
 
-    body: Predictor
+    predictor: Predictor
     grown: Tree | None = None
-    figures: dict[str, Any] = dataclasses.field(default_factory=dict)
+    metadata: dict[str, Any] = dataclasses.field(default_factory=dict)

@@ -57,10 +57,10 @@ class SingleTree:
 
     def tree(self, table: Table, settings: TreeSettings, runner: Runner) -> Tree:
         """Fit, and refuse settings that give anything but one tree."""
-        body = self(table, settings, runner).body
-        if not isinstance(body, Tree):
+        predictor = self(table, settings, runner).predictor
+        if not isinstance(predictor, Tree):
             raise TreewrightError("These settings give several trees, and pruning takes one. Use pruning='auto'.")
-        return body
+        return predictor
 
     def grow_node(self, tree: Tree, index: int, table: Table, settings: TreeSettings, runner: Runner) -> Tree:
         """Put in a node's place the tree that these settings give on its rows, and count the whole on the table.
@@ -68,7 +68,7 @@ class SingleTree:
         Limits such as ``max_depth`` and ``max_leaf_nodes`` apply to the new subtree alone.
         """
         table = in_cases(table, settings, runner) if isinstance(settings, CountingSettings) else table
-        at_node, factors = table_at(tree, index, table, runner), tree.stakes.class_factors
+        at_node, factors = table_at(tree, index, table, runner), tree.decision.class_factors
         if not at_node.n_rows:
             raise TreewrightError(f"None of these rows reaches node {tree.numbers[index]}. Give the training rows.")
         if factors is not None:
@@ -89,15 +89,15 @@ class SingleTree:
         def narrowed(tree: Tree) -> Tree:
             return with_presence_tests(tree, table.schema, sources, runner) if len(sources) else tree
 
-        body: Any = fitted.body
-        if not isinstance(body, Tree):
+        predictor: Any = fitted.predictor
+        if not isinstance(predictor, Tree):
             if len(sources):
                 raise TreewrightError("unknowns='branch' is for one tree, and these settings give several. Remove it.")
             return fitted
-        body = narrowed(body)
-        if table.weights is not None and body.unweighted is None:
-            body = replace(body, unweighted=unweighted_counts(body, table, runner))
-        return replace(fitted, body=body, grown=fitted.grown and narrowed(fitted.grown))
+        predictor = narrowed(predictor)
+        if table.weights is not None and predictor.unweighted is None:
+            predictor = replace(predictor, unweighted=unweighted_counts(predictor, table, runner))
+        return replace(fitted, predictor=predictor, grown=fitted.grown and narrowed(fitted.grown))
 
 
 def _hold_out(table: Table, share: float, seed: int) -> tuple[Table, Table]:

@@ -15,6 +15,7 @@ import numpy as np
 
 from treewright.data.blocks import blocks
 from treewright.data.table import Cells, Table
+from treewright.model.decision import BayesDecision
 from treewright.model.nodes import GROUPS, NO_BRANCH
 from treewright.model.objectives import OBJECTIVES
 from treewright.model.routing import (
@@ -27,7 +28,6 @@ from treewright.model.routing import (
     new_visits,
 )
 from treewright.model.splits import Split, records_of
-from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree, copied
 from treewright.runtime import Array, Runner
 
@@ -43,7 +43,7 @@ def outline_of(tree: Tree) -> list[Split | None]:
     return [tree.split(index) if tree.children(index) else None for index in tree.preorder()]
 
 
-def tree_from_splits(outline: Outline, table: Table, runner: Runner, stakes: Stakes | None = None) -> Tree:
+def tree_from_splits(outline: Outline, table: Table, runner: Runner, decision: BayesDecision | None = None) -> Tree:
     """Build a tree from its splits in preorder, with ``None`` for each leaf, and count it on a table."""
     # Each node's children get adjacent places when it is met, and then wait for their own turn.
     places, waiting, first_children, n_placed = [], [0], [], 1
@@ -60,7 +60,7 @@ def tree_from_splits(outline: Outline, table: Table, runner: Runner, stakes: Sta
     records, groups, surrogates = records_of(outline)
     records["first_child"] = first_children
     nodes, class_weights = records[np.argsort(places)], np.zeros((len(outline), table.n_classes))
-    tree = Tree(table.schema, nodes, class_weights, groups, surrogates, stakes=stakes or Stakes())
+    tree = Tree(table.schema, nodes, class_weights, groups, surrogates, decision=decision or BayesDecision())
     return recounted(tree.compacted(runner), table, runner)
 
 
@@ -225,7 +225,7 @@ def _with_totals(tree: Tree, totals: _Totals, is_weighted: bool) -> Tree:
     nodes, weights = copied(tree.nodes), totals.weights
     nodes["weight"], nodes["n_cases"] = weights.sum(axis=1), totals.n_cases
     nodes["mean"], nodes["squares"] = totals.means, totals.losses["squared_error"]
-    nodes["label"] = tree.stakes.answers(tree.stakes.adjusted(weights))
+    nodes["label"] = tree.decision.answers(tree.decision.adjusted(weights))
     for level in tree.levels[1:]:
         empty = level.start + np.flatnonzero(nodes["weight"][level] == 0)
         for name in ("label", "mean"):

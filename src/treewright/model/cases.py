@@ -26,7 +26,7 @@ class Visit(NamedTuple):
 class Case:
     """A row whose values are fetched only when a test needs them, so that they may come from a person.
 
-    ``strangers`` has the categories that the model never saw, which it takes as unknown. If the row ``is_at_hand``,
+    ``unseen`` has the categories that the model never saw, which it takes as unknown. If the row ``is_at_hand``,
     fetching a value troubles nobody.
     """
 
@@ -34,10 +34,10 @@ class Case:
         self,
         schema: Schema,
         fetch: Callable[[int], float],
-        strangers: dict[int, Level] | None = None,
+        unseen: dict[int, Level] | None = None,
         is_at_hand: bool = False,
     ):
-        self.schema, self._fetch, self.strangers = schema, fetch, strangers or {}
+        self.schema, self._fetch, self.unseen = schema, fetch, unseen or {}
         self.is_at_hand = is_at_hand
         self.fetched: dict[int, float] = {}
 
@@ -66,19 +66,19 @@ class Case:
                     break
         return fired or [len(rule_set) - 1]
 
-    def outcome(self, body: Predictor) -> Answers:
+    def outcome(self, predictor: Predictor) -> Answers:
         """What ``predict`` gives. Whatever the model needs must have been fetched."""
         values = np.full((1, len(self.schema.columns)), np.nan)
         values[0, list(self.fetched)] = list(self.fetched.values())
-        return body.outcome(cells_of(values), np.arange(1), Runner(0))
+        return predictor.outcome(cells_of(values), np.arange(1), Runner(0))
 
 
-def case_from(body: Predictor, frame: Frame) -> Case:
+def case_from(predictor: Predictor, frame: Frame) -> Case:
     """The first row of a frame."""
-    schema = body.schema
-    values, strangers = conform(frame, schema, body.tested_columns, Runner(0))[0], {}
-    for column in (column for column in body.tested_columns if np.isnan(values[column])):
+    schema = predictor.schema
+    values, unseen = conform(frame, schema, predictor.tested_columns, Runner(0))[0], {}
+    for column in (column for column in predictor.tested_columns if np.isnan(values[column])):
         given = frame.values(frame.position[schema.columns[column].name] if frame.named and schema.named else column)
         if not given.unknown[0]:
-            strangers[column] = given.column.levels[given.data[0]] if given.column.has_levels else given.data[0].item()
-    return Case(schema, lambda column: float(values[column]), strangers, is_at_hand=True)
+            unseen[column] = given.column.levels[given.data[0]] if given.column.has_levels else given.data[0].item()
+    return Case(schema, lambda column: float(values[column]), unseen, is_at_hand=True)

@@ -39,23 +39,23 @@ AnyPredictor = TypeVar("AnyPredictor", bound=Predictor)
 class Coverage:
     """The figures of each node or rule. Rates and means are weighted, and are NaN where no row meets the conditions."""
 
-    body: Tree | RuleSet
+    predictor: Tree | RuleSet
     sums: Array
 
     @classmethod
-    def of(cls, body: Tree | RuleSet) -> Self:
-        """The coverage of the training rows. A body stores it only where its own counts would say something else."""
-        return cls(body, _own_sums(body) if body.coverage is None else body.coverage)
+    def of(cls, predictor: Tree | RuleSet) -> Self:
+        """The coverage of the training rows. It is stored only where the learner's counts would differ."""
+        return cls(predictor, _own_sums(predictor) if predictor.coverage is None else predictor.coverage)
 
     @property
     def rows(self) -> Array:
         """How many rows meet the conditions."""
-        return self.sums[: len(self.body), MET, 0]
+        return self.sums[: len(self.predictor), MET, 0]
 
     @property
     def other_rows(self) -> Array:
         """How many more get there, by surrogates or in shares."""
-        return self.sums[: len(self.body), OTHER, 0]
+        return self.sums[: len(self.predictor), OTHER, 0]
 
     @cached_property
     def has_others(self) -> bool:
@@ -70,17 +70,17 @@ class Coverage:
     @property
     def weights(self) -> Array:
         """The total weight of the rows that meet the conditions."""
-        return self._weights[: len(self.body), MET]
+        return self._weights[: len(self.predictor), MET]
 
     @property
     def other_weights(self) -> Array:
         """The total weight of the other rows."""
-        return self._weights[: len(self.body), OTHER]
+        return self._weights[: len(self.predictor), OTHER]
 
     @property
     def class_weights(self) -> Array:
         """The weight of each class among the rows that meet the conditions."""
-        return self.sums[: len(self.body), MET, 1:]
+        return self.sums[: len(self.predictor), MET, 1:]
 
     @property
     def n_rows(self) -> float:
@@ -110,13 +110,13 @@ class Coverage:
     @cached_property
     def accuracies(self) -> Array:
         """The share of right classes."""
-        return self._per_weight(self.class_weights[np.arange(len(self.body)), self.body.answers])
+        return self._per_weight(self.class_weights[np.arange(len(self.predictor)), self.predictor.answers])
 
     @cached_property
     def means(self) -> Array:
         """The mean of a numeric target. Where rows bear the answer out but for rounding, it is the answer itself."""
         bias = self._per_weight(self.sums[:, MET, 2])
-        return self.body.answers + np.where(np.abs(bias) <= 1e-12 * self.errors, 0.0, bias)
+        return self.predictor.answers + np.where(np.abs(bias) <= 1e-12 * self.errors, 0.0, bias)
 
     @cached_property
     def spreads(self) -> Array:
@@ -126,17 +126,17 @@ class Coverage:
 
     @property
     def _whole(self) -> int:
-        return 0 if isinstance(self.body, Tree) else -1
+        return 0 if isinstance(self.predictor, Tree) else -1
 
     @cached_property
     def _weights(self) -> Array:
-        return self.sums[..., 1] if self.body.schema.target.is_numeric else self.sums[..., 1:].sum(axis=-1)
+        return self.sums[..., 1] if self.predictor.schema.target.is_numeric else self.sums[..., 1:].sum(axis=-1)
 
     def _errors(self, part: int) -> Array:
-        if self.body.schema.target.is_numeric:
+        if self.predictor.schema.target.is_numeric:
             return np.sqrt(self._per_weight(self.sums[:, part, 3], part))
-        class_weights = self.sums[: len(self.body), part, 1:]
-        is_wrong = np.arange(class_weights.shape[1]) != self.body.answers[:, None]
+        class_weights = self.sums[: len(self.predictor), part, 1:]
+        is_wrong = np.arange(class_weights.shape[1]) != self.predictor.answers[:, None]
         return self._per_weight((class_weights * is_wrong).sum(axis=1), part)
 
     def _per_weight(self, sums: Array, part: int = MET) -> Array:
@@ -144,48 +144,52 @@ class Coverage:
         return np.divide(sums, weights, out=np.full(len(sums), np.nan), where=weights > 0)
 
 
-def with_coverage(body: AnyPredictor, table: Table, runner: Runner) -> AnyPredictor:
+def with_coverage(predictor: AnyPredictor, table: Table, runner: Runner) -> AnyPredictor:
     """Give a fitted model the coverage of its training table, and tell its trees which columns had unknowns."""
-    if not isinstance(body, Tree | RuleSet | Forest | Boosted):
-        return body
+    if not isinstance(predictor, Tree | RuleSet | Forest | Boosted):
+        return predictor
     incomplete = _columns_with_unknowns(table)
 
     def covered(member: Any) -> Any:
         if isinstance(member, Tree):
             member = replace(member, columns_with_unknowns=incomplete.intersection(member.tested_columns))
-        if isinstance(body, Forest):
+        if isinstance(predictor, Forest):
             # Each tree describes its own sample, which is gone. Counting all rows would take as long as predicting.
             sums = None if table.weights is None else _own_sums(member, member.nodes["n_cases"])
         else:
-            own_counts_serve = table.weights is None and _counts_all_rows(body, table)
+            own_counts_serve = table.weights is None and _counts_all_rows(predictor, table)
             is_complete = isinstance(member, RuleSet) or not member.columns_with_unknowns
             sums = None if own_counts_serve and is_complete else count_coverage(member, table, runner)
         if sums is not None and table.class_factors is not None:
             sums[..., 1:] /= np.where(table.class_factors > 0, table.class_factors, 1.0)
         return replace(member, coverage=sums)
 
-    if isinstance(body, Forest | Boosted):
-        return replace(body, trees=tuple(map(covered, body.trees)))
-    return covered(body)
+    if isinstance(predictor, Forest | Boosted):
+        return replace(predictor, trees=tuple(map(covered, predictor.trees)))
+    return covered(predictor)
 
 
-def count_coverage(body: Tree | RuleSet, table: Table, runner: Runner, n_classes: int | None = None) -> Array:
+def count_coverage(predictor: Tree | RuleSet, table: Table, runner: Runner, n_classes: int | None = None) -> Array:
     """Add up the sums of any labelled rows. ``n_classes`` makes room for classes that the model never saw."""
-    n_classes = n_classes or body.schema.target.n_classes
-    if isinstance(body, RuleSet):
-        blank = replace(body, class_weights=np.zeros((len(body), n_classes)), unweighted=None, unweighted_totals=None)
+    n_classes = n_classes or predictor.schema.target.n_classes
+    if isinstance(predictor, RuleSet):
+        blank = replace(
+            predictor, class_weights=np.zeros((len(predictor), n_classes)), unweighted=None, unweighted_totals=None
+        )
         totals = np.bincount(table.labels, table.weights, n_classes)
         return _own_sums(tallied(replace(blank, class_totals=totals), table, runner))
     # Conditions are printed with hard thresholds.
-    routes, nothing = body.routes(table.cells)._replace(is_soft=False), np.empty(0)
-    says_missing = np.array([body.had_unknowns(column) for column in range(len(body.schema.columns))])
+    routes, nothing = predictor.routes(table.cells)._replace(is_soft=False), np.empty(0)
+    says_missing = np.array([predictor.had_unknowns(column) for column in range(len(predictor.schema.columns))])
     weights, targets = (nothing if array is None else array for array in (table.weights, table.targets))
-    means, width = (body.answers, 4) if len(targets) else (nothing, 1 + n_classes)
+    means, width = (predictor.answers, 4) if len(targets) else (nothing, 1 + n_classes)
     step = max(-(-table.n_rows // PARTS_TO_COUNT_IN), ROWS_IN_TASK)
 
     def count_part(first: int) -> Array:
-        counter = CoverageCounter(table.labels, weights, targets, means, np.zeros((len(body), 2, width)))
-        runner.call(cover, routes, says_missing, first, min(first + step, table.n_rows), counter, new_visits(len(body)))
+        counter = CoverageCounter(table.labels, weights, targets, means, np.zeros((len(predictor), 2, width)))
+        runner.call(
+            cover, routes, says_missing, first, min(first + step, table.n_rows), counter, new_visits(len(predictor))
+        )
         return counter.sums
 
     return reduce(np.add, runner.map(count_part, range(0, max(table.n_rows, 1), step), "Counting rows"))
@@ -243,20 +247,22 @@ def cover(routes: Routes, says_missing: Array, start: int, stop: int, counter: C
                 counter.count_row(visits.reached[visit], signed(OTHER), row, visits.shares[visit])
 
 
-def _own_sums(body: Tree | RuleSet, rows: Array | None = None) -> Array:
-    """The sums that a body's own counts give, if every row is taken to meet the conditions."""
-    rows, weights = body.class_counts.sum(axis=1) if rows is None else rows, body.class_weights
-    if isinstance(body, RuleSet):
-        rows, weights = np.append(rows, body.row_totals.sum()), np.vstack([weights, body.class_totals])
-    elif body.schema.target.is_numeric:
-        weights = np.column_stack([weights, np.zeros(len(body)), body.nodes["squares"]])
+def _own_sums(predictor: Tree | RuleSet, rows: Array | None = None) -> Array:
+    """The sums that a predictor's own counts give, if every row is taken to meet the conditions."""
+    rows, weights = predictor.class_counts.sum(axis=1) if rows is None else rows, predictor.class_weights
+    if isinstance(predictor, RuleSet):
+        rows, weights = np.append(rows, predictor.row_totals.sum()), np.vstack([weights, predictor.class_totals])
+    elif predictor.schema.target.is_numeric:
+        weights = np.column_stack([weights, np.zeros(len(predictor)), predictor.nodes["squares"]])
     met = np.column_stack([rows, weights])
     return np.stack([met, np.zeros_like(met)], axis=1)
 
 
-def _counts_all_rows(body: Any, table: Table) -> bool:
+def _counts_all_rows(predictor: Any, table: Table) -> bool:
     """False for boosting, which reweights the rows, and for a tree that held some rows out or left them out."""
-    return isinstance(body, RuleSet) or (isinstance(body, Tree) and body.class_weights[0].sum() == table.n_rows)
+    return isinstance(predictor, RuleSet) or (
+        isinstance(predictor, Tree) and predictor.class_weights[0].sum() == table.n_rows
+    )
 
 
 def _columns_with_unknowns(table: Table) -> frozenset[int]:

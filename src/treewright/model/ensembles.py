@@ -10,10 +10,10 @@ import numpy as np
 from treewright.data.schema import Schema
 from treewright.data.table import Cells
 from treewright.errors import TreewrightError, counted
+from treewright.model.decision import first_best, shares_of, tempered
 from treewright.model.predictor import CustomPredictor, Predictor
 from treewright.model.routing import DESCENT_ROOM, ROWS_IN_TASK, Routes, descend
 from treewright.model.rules import RuleSet, Verdicts
-from treewright.model.stakes import first_best, shares_of, tempered
 from treewright.model.tree import Outcome, Tree
 from treewright.runtime import Array, Runner, kernel, unsigned
 
@@ -40,8 +40,8 @@ class Ensemble(Predictor, Generic[MemberKind]):
         members = tuple(cast(MemberKind, member.with_schema(schema)) for member in self.trees)
         return replace(self, schema=schema, trees=members)
 
-    def worth_of_columns(self) -> Array:
-        return np.sum([member.worth_of_columns() for member in self.trees], axis=0)
+    def raw_importances(self) -> Array:
+        return np.sum([member.raw_importances() for member in self.trees], axis=0)
 
     def prediction_cells(self, n_rows: int) -> int:
         return sum(member.prediction_cells(n_rows) for member in self.trees)

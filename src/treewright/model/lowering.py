@@ -98,12 +98,12 @@ class Fork(NamedTuple):
         return sorted(routes, key=lambda route: (route < 0, route))
 
 
-def inputs_of(body: Predictor) -> list[Input]:
+def inputs_of(predictor: Predictor) -> list[Input]:
     """How to read each column that the model tests."""
-    schema = body.schema
+    schema = predictor.schema
     words = tuple(dict.fromkeys([*WORDS_FOR_UNKNOWN, *map(str.lower, schema.habits.missing)]))
-    replacements: dict[int, dict[float, float | None]] = {position: {} for position in body.tested_columns}
-    for position, rounded, threshold in sorted(_rounded_thresholds(body), key=lambda one: abs(one[1] - one[2])):
+    replacements: dict[int, dict[float, float | None]] = {position: {} for position in predictor.tested_columns}
+    for position, rounded, threshold in sorted(_rounded_thresholds(predictor), key=lambda one: abs(one[1] - one[2])):
         replacements[position][rounded] = threshold
     inputs = []
     for position, own in replacements.items():
@@ -113,9 +113,9 @@ def inputs_of(body: Predictor) -> list[Input]:
     return inputs
 
 
-def _rounded_thresholds(body: Predictor) -> Iterator[tuple[int, float, float]]:
+def _rounded_thresholds(predictor: Predictor) -> Iterator[tuple[int, float, float]]:
     """Each column, 32-bit number and threshold where the number stands for the threshold but lies beyond it."""
-    for member in members_of(body):
+    for member in members_of(predictor):
         tests = member.threshold_records
         tests = tests[np.abs(tests["threshold"]) < 1e30]
         if isinstance(member, Tree) and member.is_soft:
@@ -231,7 +231,7 @@ def tables_of(member: Member) -> Tables:
         fork = fork_at(member, index)
         plain_fork = fork.n_branches, fork.fallback, tuple(test[:4] for test in fork.tests), *fork[3:]
         nodes.append((weight, outputs if STAYS in fork.routes else (), children.start, *plain_fork))
-    costs = member.stakes.costs
+    costs = member.decision.costs
     return Tables(nodes, member.routing.least_weight, None if costs is None else costs.T.tolist())
 
 
@@ -244,7 +244,11 @@ def _rule_row(rule_set: RuleSet, index: int) -> tuple[Any, ...]:
     return conditions, int(rule_set.answers[index]), float(rule_set.confidences[index]), shares
 
 
-def shares_without_votes(body: Predictor) -> list[float]:
+def shares_without_votes(predictor: Predictor) -> list[float]:
     """The probabilities of a row for which nothing votes."""
-    totals = body.class_totals if isinstance(body, RuleSet | Boosted) else members_of(body)[0].probabilities[0]
+    totals = (
+        predictor.class_totals
+        if isinstance(predictor, RuleSet | Boosted)
+        else members_of(predictor)[0].probabilities[0]
+    )
     return (totals / math.fsum(totals)).tolist()

@@ -17,50 +17,55 @@ from treewright.runtime import Array, Runner
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """``figures`` are what the learner found besides, such as an out-of-bag error, in plain Python values."""
+    """``metadata`` is what the learner found besides, such as an out-of-bag error, in plain Python values."""
 
     learner: str
     settings: dict[str, Any]
-    body: Predictor
-    figures: dict[str, Any] = field(default_factory=dict)
+    predictor: Predictor
+    metadata: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, learner: str, settings: dict[str, Any], body: Predictor, figures: dict[str, Any]) -> Self:
+    def of(cls, learner: str, settings: dict[str, Any], predictor: Predictor, metadata: dict[str, Any]) -> Self:
         """A model that has forgotten the levels of the columns that it never tests."""
-        return cls(learner, settings, body.with_schema(body.schema.with_levels_of(set(body.tested_columns))), figures)
+        return cls(
+            learner,
+            settings,
+            predictor.with_schema(predictor.schema.with_levels_of(set(predictor.tested_columns))),
+            metadata,
+        )
 
     @property
     def schema(self) -> Schema:
-        return self.body.schema
+        return self.predictor.schema
 
     @property
     def tree(self) -> Tree:
-        if isinstance(self.body, CustomPredictor):
-            raise self.body.lacks("single tree")
-        if not isinstance(self.body, Tree):
+        if isinstance(self.predictor, CustomPredictor):
+            raise self.predictor.lacks("single tree")
+        if not isinstance(self.predictor, Tree):
             raise TreewrightError(
                 f"This needs a single tree, and this {self.learner!r} model is not one. Fit one, such as 'cart'."
             )
-        return self.body
+        return self.predictor
 
     def importances(self) -> Array:
         """Each column's share of the whole; all zero if none is used."""
-        rises = self.figures.get("permutation_importances")
-        worth = self.body.worth_of_columns() if rises is None else np.clip(rises, 0, None)
+        rises = self.metadata.get("permutation_importances")
+        worth = self.predictor.raw_importances() if rises is None else np.clip(rises, 0, None)
         return worth / (worth.sum() or 1.0)
 
 
-def answers_for(body: Predictor, table: Table, runner: Runner) -> Array:
+def answers_for(predictor: Predictor, table: Table, runner: Runner) -> Array:
     """Answer every row of an encoded table."""
-    runner.expect(body.prediction_cells(table.n_rows))
-    return body.outcome(table.cells, np.arange(table.n_rows), runner).answers()
+    runner.expect(predictor.prediction_cells(table.n_rows))
+    return predictor.outcome(table.cells, np.arange(table.n_rows), runner).answers()
 
 
 def outcome_on(
-    body: Predictor, data: Any, n_jobs: int | None = None, unseen: UnseenCategories | None = None
+    predictor: Predictor, data: Any, n_jobs: int | None = None, unseen: UnseenCategories | None = None
 ) -> Answers:
     """Answer the rows of any frame or array. Categories that the model never saw are counted in ``unseen``."""
     frame = as_frame(data)
-    with Runner(body.prediction_cells(frame.n_rows), n_jobs) as runner:
-        values = conform(frame, body.schema, body.tested_columns, runner, unseen)
-        return body.outcome(cells_of(values), np.arange(frame.n_rows), runner)
+    with Runner(predictor.prediction_cells(frame.n_rows), n_jobs) as runner:
+        values = conform(frame, predictor.schema, predictor.tested_columns, runner, unseen)
+        return predictor.outcome(cells_of(values), np.arange(frame.n_rows), runner)

@@ -59,7 +59,7 @@ class Predictor(ABC):
         """The size of the job of answering so many rows, for a ``Runner``."""
 
     @abstractmethod
-    def worth_of_columns(self) -> Array:
+    def raw_importances(self) -> Array:
         """How much it owes to each column, on any scale."""
 
     @abstractmethod

@@ -10,6 +10,7 @@ import numpy as np
 from treewright.data.schema import Schema
 from treewright.data.table import Cells, Table
 from treewright.errors import counted
+from treewright.model.decision import first_best, looked_up, tempered
 from treewright.model.firing import (
     ABOVE,
     AMONG,
@@ -26,7 +27,6 @@ from treewright.model.firing import (
     tally_covered,
 )
 from treewright.model.predictor import CELLS_FOR_EACH_PREDICTION, Predictor
-from treewright.model.stakes import first_best, looked_up, tempered
 from treewright.runtime import Array, Runner
 
 RULES_AS_COSTLY_AS_A_TREE = 8
@@ -201,7 +201,7 @@ class RuleSet(Predictor):
         shares[own] = np.where(others > 0, self.rules["confidence"], 1.0)
         return shares
 
-    def worth_of_columns(self) -> Array:
+    def raw_importances(self) -> Array:
         """Each column's usage: the training weight of the rules that test it."""
         owners = np.repeat(np.arange(len(self)), self.rules["n_conditions"])
         pairs = np.unique(np.column_stack([owners, self.conditions["column"]]), axis=0)

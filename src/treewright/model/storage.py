@@ -47,25 +47,25 @@ def save_model(model: Model, path: PathLike) -> None:
             "precision": schema.precision,
             "habits": schema.habits._asdict(),
         },
-        "figures": model.figures,
-        **_body_document(model.body),
+        "figures": model.metadata,
+        **_predictor_document(model.predictor),
     }
     text = json.dumps(document, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     with replacing(path) as stream:
         stream.write(text.encode(errors="backslashreplace") + b"\n")
-    if model.body.n_rows_held:
-        held = counted(model.body.n_rows_held, "training row")
+    if model.predictor.n_rows_held:
+        held = counted(model.predictor.n_rows_held, "training row")
         notice(f"{path} holds the {held}, with every value. Share it only with those who may see that data.")
 
 
-def _body_document(body: Predictor) -> dict[str, Any]:
-    if isinstance(body, CustomPredictor):
-        return {"body": body.document()}
-    if isinstance(body, Boosted):
-        return {"boosted": [_body_document(trial) for trial in body.trees]}
-    if isinstance(body, Forest):
-        return {"forest": [tree_document(tree) for tree in body.trees]}
-    (member,) = members_of(body)
+def _predictor_document(predictor: Predictor) -> dict[str, Any]:
+    if isinstance(predictor, CustomPredictor):
+        return {"body": predictor.document()}
+    if isinstance(predictor, Boosted):
+        return {"boosted": [_predictor_document(trial) for trial in predictor.trees]}
+    if isinstance(predictor, Forest):
+        return {"forest": [tree_document(tree) for tree in predictor.trees]}
+    (member,) = members_of(predictor)
     return {"rules": rules_document(member)} if isinstance(member, RuleSet) else {"tree": tree_document(member)}
 
 
@@ -75,7 +75,7 @@ def _tree_or_rules(document: Any, schema: Schema) -> Tree | RuleSet:
     return tree_from(typed(document, "tree", dict), schema)
 
 
-def _body(document: Any, schema: Schema) -> Predictor:
+def _predictor(document: Any, schema: Schema) -> Predictor:
     if "boosted" in document:
         trials = tuple(_tree_or_rules(entry, schema) for entry in typed(document, "boosted", list))
         require(len(set(map(type, trials))) == 1 and not schema.target.is_numeric, "its trials do not go together")
@@ -97,7 +97,7 @@ def damaged(path: PathLike, detail: str) -> TreewrightError:
 
 
 def load_model(path: PathLike, readers: Mapping[str, PredictorReader] | None = None) -> Model:
-    """``readers`` are for the learners, by name, that have a body of their own."""
+    """``readers`` are for the learners, by name, that have a predictor of their own."""
     content = read_bytes(path, MOST_BYTES)
     try:
         document = json.loads(content)
@@ -125,11 +125,11 @@ def load_model(path: PathLike, readers: Mapping[str, PredictorReader] | None = N
             for name, value in typed(document, "settings", dict).items()
         }
         schema = _schema(typed(document, "schema", dict))
-        figures = _figures(typed(document, "figures", dict), schema)
+        metadata = _metadata(typed(document, "figures", dict), schema)
         learner = typed(document, "learner", str)
         read = (readers or {}).get(learner)
-        body = read(typed(document, "body", dict), schema, settings) if read else _body(document, schema)
-        return Model(learner, settings, body, figures)
+        predictor = read(typed(document, "body", dict), schema, settings) if read else _predictor(document, schema)
+        return Model(learner, settings, predictor, metadata)
     except KeyError as error:
         raise damaged(path, f"{error} is missing or not valid") from None
     except (ValueError, TypeError, OverflowError) as error:
@@ -145,11 +145,11 @@ def _upgrade_from_version_1(document: dict[str, Any]) -> None:
         entry |= {"form": "plain", "unit": "", "unknown_codes": list(codes)}
 
 
-def _figures(figures: dict[str, Any], schema: Schema) -> dict[str, Any]:
+def _metadata(metadata: dict[str, Any], schema: Schema) -> dict[str, Any]:
     """Each is a number, a list with one for each column, or a table as a list of rows."""
-    for name, value in figures.items():
+    for name, value in metadata.items():
         if name.endswith("importances"):
-            require(np.isfinite(numbers(figures, name, (len(schema.columns),))).all(), f"{name!r} is not valid")
+            require(np.isfinite(numbers(metadata, name, (len(schema.columns),))).all(), f"{name!r} is not valid")
         elif name in ("cp_table", "pruning"):
             require(
                 isinstance(value, list) and value and all(isinstance(row, dict) for row in value),
@@ -157,7 +157,7 @@ def _figures(figures: dict[str, Any], schema: Schema) -> dict[str, Any]:
             )
         elif name.startswith("oob_"):
             require(isinstance(value, int | float), f"{name!r} is not a number")
-    return figures
+    return metadata
 
 
 def _levels(document: Any, key: str) -> tuple[Level, ...]:

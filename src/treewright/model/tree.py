@@ -10,12 +10,12 @@ import numpy as np
 from treewright.data.schema import Schema
 from treewright.data.table import Cells
 from treewright.errors import counted
+from treewright.model.decision import BayesDecision, looked_up, shares_of
 from treewright.model.nodes import LEAF, NO_BRANCH, NODE, PRESENCE, THRESHOLD, Tests, copy_reachable
 from treewright.model.objectives import OBJECTIVES, Objective
 from treewright.model.predictor import CELLS_FOR_EACH_PREDICTION, Predictor
 from treewright.model.routing import DESCENT_ROOM, ROWS_IN_TASK, Routes, Routing, blend, descend, new_visits
 from treewright.model.splits import Split, split_from
-from treewright.model.stakes import Stakes, looked_up, shares_of
 from treewright.runtime import Array, Runner, transient
 
 
@@ -40,7 +40,7 @@ class Tree(Predictor):
     groups: Array
     surrogates: Array = field(default_factory=lambda: np.zeros(0, NODE))
     unweighted: Array | None = None
-    stakes: Stakes = field(default_factory=Stakes)
+    decision: BayesDecision = field(default_factory=BayesDecision)
     score_name: str = ""
     routing: Routing = Routing()  # noqa: RUF009 - A tuple is safe to share.
     objective_name: str = "squared_error"
@@ -160,7 +160,7 @@ class Tree(Predictor):
     @cached_property
     def probabilities(self) -> Array:
         """Each node's class shares. One that no training row reached is sure of its label, unless it is C5.0's."""
-        adjusted = self.stakes.adjusted(self.class_weights)
+        adjusted = self.decision.adjusted(self.class_weights)
         totals = adjusted.sum(axis=1, keepdims=True)
         shares = adjusted / np.where(totals > 0, totals, 1.0)
         empty = np.flatnonzero(totals == 0)
@@ -177,12 +177,12 @@ class Tree(Predictor):
     @cached_property
     def answers(self) -> Array:
         """The position of the class, or the number, predicted for a row that ends at each node."""
-        return self.nodes["mean"].copy() if self.schema.target.is_numeric else self.stakes.answers(self.probabilities)
+        return self.nodes["mean"].copy() if self.schema.target.is_numeric else self.decision.answers(self.probabilities)
 
     @cached_property
     def confidences(self) -> Array:
         """What each node's answer counts for in C5.0's boosting."""
-        return self.stakes.confidences(self.probabilities)
+        return self.decision.confidences(self.probabilities)
 
     @property
     def objective(self) -> Objective:
@@ -194,7 +194,7 @@ class Tree(Predictor):
         """Each node's training loss as a leaf: the weight or the cost of its errors, or its objective's."""
         if self.schema.target.is_numeric:
             return (self.nodes["squares"] if self.objective_losses is None else self.objective_losses).copy()
-        return self.stakes.losses(self.class_weights, self.answers)
+        return self.decision.losses(self.class_weights, self.answers)
 
     def gains(self) -> Array:
         """What each test is worth: its improvement, or else the fall in squares or in entropy times weight."""
@@ -203,7 +203,7 @@ class Tree(Predictor):
         impurities = self.nodes["squares"] if self.schema.target.is_numeric else total_bits(self.class_weights)
         return np.where(self.is_leaf, 0.0, impurities - self.summed_over_children(impurities)).clip(min=0)
 
-    def worth_of_columns(self) -> Array:
+    def raw_importances(self) -> Array:
         """The gains of each column's tests. A surrogate earns its test's gain times its adjusted agreement."""
         gains, n_columns = self.gains(), len(self.schema.columns)
         earned = np.repeat(gains, self.nodes["n_surrogates"]) * self.surrogates["score"]
@@ -403,7 +403,7 @@ class Outcome:
     def answers(self) -> Array:
         answers = self.tree.answers.take(self.leaves)
         is_numeric = self.tree.schema.target.is_numeric
-        answers[self.blended] = self.votes[:, 0] if is_numeric else self.tree.stakes.answers(self.votes)
+        answers[self.blended] = self.votes[:, 0] if is_numeric else self.tree.decision.answers(self.votes)
         return answers
 
     def probabilities(self, classes: Array) -> Array:
@@ -414,7 +414,7 @@ class Outcome:
     def confidences(self) -> Array:
         """What each answer counts for in C5.0's boosting."""
         confidences = self.tree.confidences.take(self.leaves)
-        confidences[self.blended] = self.tree.stakes.confidences(self.votes)
+        confidences[self.blended] = self.tree.decision.confidences(self.votes)
         return confidences
 
     def numbers(self) -> Array:

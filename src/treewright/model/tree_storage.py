@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from treewright.data.schema import Schema
+from treewright.model.decision import BayesDecision
 from treewright.model.documents import coverage_sums, indices, listed, numbers, require, typed, weights
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, NODE, PRESENCE, STAYS, THRESHOLD, VALUES
 from treewright.model.objectives import OBJECTIVES
 from treewright.model.routing import C50_ROUTING, Routing
-from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree, shown_thresholds, stored_thresholds
 from treewright.runtime import Array
 
@@ -35,8 +35,8 @@ def tree_document(tree: Tree) -> dict[str, Any]:
         "score_name": tree.score_name,
         **({} if tree.objective_losses is None else {"objective": tree.objective_name, "loss": listed(tree.losses)}),
         "follows_c50": tree.routing == C50_ROUTING,
-        "class_factors": None if tree.stakes.class_factors is None else listed(tree.stakes.class_factors),
-        "costs": None if tree.stakes.costs is None else listed(tree.stakes.costs),
+        "class_factors": None if tree.decision.class_factors is None else listed(tree.decision.class_factors),
+        "costs": None if tree.decision.costs is None else listed(tree.decision.costs),
     }
 
 
@@ -83,7 +83,7 @@ def tree_from(document: Any, schema: Schema) -> Tree:
         np.append(groups, more),
         surrogates,
         counts,
-        Stakes(factors, costs),
+        BayesDecision(factors, costs),
         document["score_name"],
         C50_ROUTING if typed(document, "follows_c50", bool) else Routing(),
         coverage=coverage_sums(document, n_nodes, schema.target, whole=0),

@@ -63,7 +63,7 @@ def _make_joint_leaf(tree: Tree, parts: Array, place: int) -> None:
         leaf["squares"] = (parts["squares"] + parts["weight"] * (parts["mean"] - leaf["mean"]) ** 2).sum()
         if tree.objective_losses is not None:
             tree.objective_losses[place] += parts["weight"] @ tree.objective.loss_of(parts["mean"], leaf["mean"])
-        leaf["label"] = tree.stakes.answers(tree.stakes.adjusted(class_weights)[None])[0]
+        leaf["label"] = tree.decision.answers(tree.decision.adjusted(class_weights)[None])[0]
     leaf["estimate"] = leaf["weight"] - class_weights[leaf["label"]]
 
 

@@ -47,8 +47,8 @@ def _supported(tree: Tree, index: int, rows: Array, least: float) -> Array:
     sizes, leaders = rows[children], np.arange(len(children))
     pool = sizes < least
     if sizes[pool].sum() < least and not pool.all():
-        weights = tree.stakes.adjusted(tree.class_weights[children[pool]].sum(axis=0, keepdims=True))
-        answer = tree.stakes.answers(weights)[0] if weights.any() else tree.answers[index]
+        weights = tree.decision.adjusted(tree.class_weights[children[pool]].sum(axis=0, keepdims=True))
+        answer = tree.decision.answers(weights)[0] if weights.any() else tree.answers[index]
         agrees = tree.is_leaf[children] & (tree.answers[children] == answer)
         partner = np.lexsort((sizes, ~tree.is_leaf[children], ~agrees, pool))[0]
         if not (weights.any() or agrees[partner]):

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.table import Table
+from treewright.model.decision import BayesDecision
 from treewright.model.nodes import TOLERANCE
-from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
 from treewright.prune.losses import NodeLosses, losses_on, training_losses
 from treewright.runtime import Array, Runner, kernel
@@ -94,7 +94,7 @@ def between(alphas: Array) -> Array:
 
 
 def cross_validated_sums(
-    table: Table, folds: Array, grow_on: FoldGrower, variants: Sequence[Stakes | None], runner: Runner
+    table: Table, folds: Array, grow_on: FoldGrower, variants: Sequence[BayesDecision | None], runner: Runner
 ) -> Array:
     """Add up the held-out losses and their squares along each fold's path, from the smallest tree to the largest.
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.table import Table
+from treewright.model.decision import BayesDecision
 from treewright.model.objectives import Objective
 from treewright.model.routing import Routes, Visits, new_visits, share_out
-from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner, kernel
 
@@ -24,7 +24,7 @@ def training_losses(tree: Tree) -> NodeLosses:
     if tree.schema.target.is_numeric:
         by_parent = tree.losses + tree.weights * tree.objective.loss_of(tree.answers, tree.answers[tree.parents])
     else:
-        by_parent = tree.stakes.losses(tree.class_weights, tree.answers[tree.parents])
+        by_parent = tree.decision.losses(tree.class_weights, tree.answers[tree.parents])
     stayed = tree.losses - tree.summed_over_children(by_parent)
     return NodeLosses(tree.losses, np.where(~tree.is_leaf & (stayed > 1e-12 * tree.losses), stayed, 0.0))
 
@@ -45,19 +45,21 @@ class _Scoring(NamedTuple):
     targets: Array
 
 
-def losses_on(tree: Tree, table: Table, rows: Array, runner: Runner, stakes: Stakes | None = None) -> NodeLosses:
+def losses_on(
+    tree: Tree, table: Table, rows: Array, runner: Runner, decision: BayesDecision | None = None
+) -> NodeLosses:
     """Each node's losses on some rows, in two columns: their weighted sums, and those of their squares.
 
     A row that is shared out adds its fractions.
     """
-    stakes = stakes or tree.stakes
+    decision = decision or tree.decision
     if table.targets is not None:
         tree.objective.check(table.targets, table.schema.target.name)
     scoring = _Scoring(
         tree.objective,
         tree.answers.astype(np.float64),
-        stakes.adjusted(np.ones(table.n_classes)),
-        np.empty((0, 0)) if stakes.costs is None else np.ascontiguousarray(stakes.costs),
+        decision.adjusted(np.ones(table.n_classes)),
+        np.empty((0, 0)) if decision.costs is None else np.ascontiguousarray(decision.costs),
         table.labels,
         np.empty(0) if table.targets is None else table.targets,
     )

@@ -166,7 +166,7 @@ def check_method(name: str, options: Mapping[str, Any], *, is_numeric: bool) -> 
 def prune(tree: Tree, name: str, options: Mapping[str, Any], inputs: PruningInputs, runner: Runner) -> Tree:
     """Prune a tree by a named method. The tree itself is left as it is."""
     method = check_method(name, options, is_numeric=tree.schema.target.is_numeric)
-    if method.counts_errors and not tree.stakes.are_plain:
+    if method.counts_errors and not tree.decision.are_plain:
         raise TreewrightError(f"{name!r} counts errors alike, and this tree has costs or priors. Use 'ccp' or 'rep'.")
     if "holdout" in options:
         raise TreewrightError("holdout is for the setting pruning=. A fitted tree needs rows that it was not grown on.")

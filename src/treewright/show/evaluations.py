@@ -112,11 +112,11 @@ class Evaluation(Report, ScoredRows):
     @cached_property
     def _parts(self) -> dict[str, Array]:
         tested = self.tested.coverage
-        return {} if tested is None else _leaf_table(tested, rule_indices(tested.body), whole=True)
+        return {} if tested is None else _leaf_table(tested, rule_indices(tested.predictor), whole=True)
 
     def _part_blocks(self, tested: Coverage) -> Iterator[Block]:
-        noun, nouns = ("leaf", "leaves") if isinstance(tested.body, Tree) else ("rule", "rules")
-        indices = rule_indices(tested.body)
+        noun, nouns = ("leaf", "leaves") if isinstance(tested.predictor, Tree) else ("rule", "rules")
+        indices = rule_indices(tested.predictor)
         busiest = np.argsort(-(tested.weights + tested.other_weights)[indices], kind="stable")[: self.most_parts]
         if len(busiest) < len(indices):
             yield f"The {len(busiest)} of {len(indices):,} {nouns} that most of these rows reach:"
@@ -130,12 +130,15 @@ class Evaluation(Report, ScoredRows):
 
 def _leaf_table(tested: Coverage, indices: Array, *, whole: bool) -> dict[str, Array]:
     """The figures of some leaves or rules on the test rows, beside those on the training rows."""
-    body, target = tested.body, tested.body.schema.target
-    loss, trained = "rmse" if target.is_numeric else "error", Coverage.of(body)
-    table = {"number": body.numbers, "answer": body.answers if target.is_numeric else target.labels[body.answers]}
+    predictor, target = tested.predictor, tested.predictor.schema.target
+    loss, trained = "rmse" if target.is_numeric else "error", Coverage.of(predictor)
+    table = {
+        "number": predictor.numbers,
+        "answer": predictor.answers if target.is_numeric else target.labels[predictor.answers],
+    }
     table |= {"training_rows": as_counts(trained.rows), f"training_{loss}": trained.errors}
     table |= {"rows": as_counts(tested.rows)} | ({"weight": tested.weights} if tested.is_weighted else {})
     table |= ({"mean": tested.means} if target.is_numeric else {}) | {loss: tested.errors}
     table |= other_figures(tested) if tested.has_others else {}
-    conditions = rule_conditions(body, indices, Wording(body.schema, whole=whole))
+    conditions = rule_conditions(predictor, indices, Wording(predictor.schema, whole=whole))
     return {name: column[indices] for name, column in table.items()} | {"conditions": np.array(conditions, object)}

@@ -116,11 +116,11 @@ class Explanation(Report):
         )
 
 
-def explanation_of(body: Predictor, case: Case) -> Explanation:
+def explanation_of(predictor: Predictor, case: Case) -> Explanation:
     """Explain a model's answer for one row."""
-    reasoning = reasoning_of(body, case)
-    target, outcome = body.schema.target, case.outcome(body)
-    answer, text = _answer(target, outcome.answers()[0]), prediction_text(body, outcome.answers()[0])
+    reasoning = reasoning_of(predictor, case)
+    target, outcome = predictor.schema.target, case.outcome(predictor)
+    answer, text = _answer(target, outcome.answers()[0]), prediction_text(predictor, outcome.answers()[0])
     if target.is_numeric:
         return Explanation(answer, None, reasoning, text)
     shares = outcome.probabilities(target.sorted_seen)[0].tolist()
@@ -130,12 +130,12 @@ def explanation_of(body: Predictor, case: Case) -> Explanation:
 
 
 @singledispatch
-def reasoning_of(body: Any, case: Case) -> Reasoning:
+def reasoning_of(predictor: Any, case: Case) -> Reasoning:
     """Trace how a model comes to its answer for one row.
 
     It must read, through ``case.at``, every value that the answer depends on, and should read no other.
     """
-    steps = [_column_step(case, column) for column in body.tested_columns]
+    steps = [_column_step(case, column) for column in predictor.tested_columns]
     return Reasoning(steps, [TextTable([["column", "this row"], *([*step.values()] for step in steps)], "<<")])
 
 
@@ -303,7 +303,7 @@ def _is_reweighted(tree: Tree, coverage: Coverage, index: int) -> bool:
 
 
 def _rows_text(coverage: Coverage, index: int) -> str:
-    target, total = coverage.body.schema.target, figure_text("rows", float(coverage.rows[index]))
+    target, total = coverage.predictor.schema.target, figure_text("rows", float(coverage.rows[index]))
     rows, weights = f"{total} training row{'' if total == '1' else 's'}", coverage.class_weights[index]
     if target.is_numeric or not weights.any():
         return rows
@@ -341,8 +341,8 @@ def _answer(target: Target, answer: Any) -> Any:
 def value_text(case: Case, column: int) -> str:
     """Write a row's value in one column."""
     value = case.at(0, column)
-    if column in case.strangers:
-        return f"{shortened(printable(case.strangers[column]))} (never seen in training, so unknown)"
+    if column in case.unseen:
+        return f"{shortened(printable(case.unseen[column]))} (never seen in training, so unknown)"
     return "unknown" if math.isnan(value) else spelt_value(case.schema, column, value)
 
 

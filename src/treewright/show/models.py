@@ -40,43 +40,47 @@ class Importance(NamedTuple):
 def ranked_importances(model: Model) -> list[Importance]:
     """Rank the columns that have any importance: by what their own tests earn, and then the mere surrogates."""
     shares = by_tests = model.importances()
-    if isinstance(tree := model.body, Tree) and len(tree.surrogates):
+    if isinstance(tree := model.predictor, Tree) and len(tree.surrogates):
         gains = np.bincount(tree.split_columns.clip(min=0), tree.gains(), len(shares))
-        by_tests = shares * (gains / np.where(shares > 0, tree.worth_of_columns(), 1.0))
+        by_tests = shares * (gains / np.where(shares > 0, tree.raw_importances(), 1.0))
     order = np.lexsort((-shares, -by_tests))[: np.count_nonzero(shares)].tolist()
     return [Importance(column_name(model.schema, c), float(shares[c]), float(shares[c] - by_tests[c])) for c in order]
 
 
-def prediction_text(body: Predictor, answer: Any) -> str:
+def prediction_text(predictor: Predictor, answer: Any) -> str:
     """Write what a model predicts for a row: a class, from its position, or a number in as many digits as matter."""
-    if not body.schema.target.is_numeric:
-        return printable(body.schema.target.classes[answer])
-    first = members_of(body)[0]
+    if not predictor.schema.target.is_numeric:
+        return printable(predictor.schema.target.classes[answer])
+    first = members_of(predictor)[0]
     assert isinstance(first, Tree)
-    if first is body and len(nodes := np.flatnonzero(first.answers == answer)):
+    if first is predictor and len(nodes := np.flatnonzero(first.answers == answer)):
         return Summaries(first).answer(int(nodes[-1]))
     return rounded(answer, resolution=first.spreads[0] / 100)
 
 
 def headline(model: Model) -> str:
     """One line that says what the model is."""
-    return model.body.headline(learner_named(model.learner).title, printable(model.schema.target.name))
+    return model.predictor.headline(learner_named(model.learner).title, printable(model.schema.target.name))
 
 
 def model_text(model: Model, max_depth: int | None = None) -> str:
     """Write any model as text. Trees are folded below ``max_depth``."""
-    if isinstance(model.body, CustomPredictor):
+    if isinstance(model.predictor, CustomPredictor):
         if max_depth is not None:
-            raise model.body.lacks("single tree to fold")
-        return "\n\n".join(map(paragraph_text, model.body.paragraphs()))
-    if isinstance(model.body, Boosted):
-        texts = (model_text(replace(model, body=trial), max_depth) for trial in model.body.trees)
+            raise model.predictor.lacks("single tree to fold")
+        return "\n\n".join(map(paragraph_text, model.predictor.paragraphs()))
+    if isinstance(model.predictor, Boosted):
+        texts = (model_text(replace(model, predictor=trial), max_depth) for trial in model.predictor.trees)
         return "\n\n".join(f"Trial {number}:\n{text}" for number, text in enumerate(texts, 1))
-    if isinstance(model.body, RuleSet):
+    if isinstance(model.predictor, RuleSet):
         if max_depth is not None:
             raise TreewrightError("Rules have no depth to fold them at. Leave the depth out.")
-        return "\n".join(rule_set_lines(model.body))
-    return _forest_text(model, model.body) if isinstance(model.body, Forest) else tree_text(model.tree, max_depth)
+        return "\n".join(rule_set_lines(model.predictor))
+    return (
+        _forest_text(model, model.predictor)
+        if isinstance(model.predictor, Forest)
+        else tree_text(model.tree, max_depth)
+    )
 
 
 def paragraph_text(paragraph: Paragraph) -> str:
@@ -88,18 +92,18 @@ def paragraph_text(paragraph: Paragraph) -> str:
 
 def brief_text(model: Model) -> str:
     """Write about a screenful of any model."""
-    if isinstance(model.body, Boosted):
-        return f"The first of them:\n{brief_text(replace(model, body=model.body.trees[0]))}"
-    if isinstance(model.body, RuleSet) and len(model.body) > MOST_BRIEF_LINES:
-        *lines, default = rule_set_lines(model.body)
+    if isinstance(model.predictor, Boosted):
+        return f"The first of them:\n{brief_text(replace(model, predictor=model.predictor.trees[0]))}"
+    if isinstance(model.predictor, RuleSet) and len(model.predictor) > MOST_BRIEF_LINES:
+        *lines, default = rule_set_lines(model.predictor)
         rest = f"... ({MOST_BRIEF_LINES - 2} of {len(lines):,} rules; `treewright show` prints all of a saved model)"
         return "\n".join([*lines[: MOST_BRIEF_LINES - 2], rest, default])
-    if not isinstance(model.body, Tree):
+    if not isinstance(model.predictor, Tree):
         return model_text(model)
-    text = tree_text(model.body, max_lines=MOST_BRIEF_LINES)
+    text = tree_text(model.predictor, max_lines=MOST_BRIEF_LINES)
     n_shown = text.count("\n") + 1
-    folded = f"\n({n_shown} of {len(model.body):,} nodes; `treewright show` prints a saved tree whole)"
-    return text + (folded if n_shown < len(model.body) else "")
+    folded = f"\n({n_shown} of {len(model.predictor):,} nodes; `treewright show` prints a saved tree whole)"
+    return text + (folded if n_shown < len(model.predictor) else "")
 
 
 def change_text(change: dict[str, Any], is_numeric: bool) -> str:
@@ -117,8 +121,8 @@ def change_text(change: dict[str, Any], is_numeric: bool) -> str:
 def _forest_text(model: Model, forest: Forest) -> str:
     size, is_numeric = forest.size(), model.schema.target.is_numeric
     lines = [f"{counted(size['trees'], 'tree')}, with {size['leaves'] / size['trees']:,.0f} leaves on average."]
-    if "oob_error" in model.figures:
-        error = error_text(model.figures["oob_error"], is_numeric)
+    if "oob_error" in model.metadata:
+        error = error_text(model.metadata["oob_error"], is_numeric)
         lines.append(f"Out-of-bag {'mean squared error' if is_numeric else 'error'}: {error}")
     rows = [[one.name, percent(one.share, 1)] for one in ranked_importances(model)[:MOST_IMPORTANCES]]
     return "\n".join([*lines, "", aligned([["column", "importance"], *rows], "<>")])

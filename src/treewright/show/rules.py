@@ -21,35 +21,41 @@ from treewright.show.tables import aligned
 OTHERWISE = "otherwise"
 
 
-def rule_table(body: Predictor, *, whole: bool = True) -> dict[str, Array]:
+def rule_table(predictor: Predictor, *, whole: bool = True) -> dict[str, Array]:
     """Tabulate a model: columns by name, with a row for each leaf or rule.
 
     Those of an ensemble follow one another, by ``tree``. Unless the table is ``whole``, long lists of categories are
     cut short.
     """
-    if isinstance(body, CustomPredictor):
-        raise body.lacks("rules")
-    wording = Wording(body.schema, whole=whole)
-    coverages = [Coverage.of(member) for member in members_of(body)]
+    if isinstance(predictor, CustomPredictor):
+        raise predictor.lacks("rules")
+    wording = Wording(predictor.schema, whole=whole)
+    coverages = [Coverage.of(member) for member in members_of(predictor)]
     has_others, is_weighted = any(c.has_others for c in coverages), any(c.is_weighted for c in coverages)
     parts = [_table_of_one(coverage, wording, has_others, is_weighted) for coverage in coverages]
-    if coverages[0].body is body:
+    if coverages[0].predictor is predictor:
         return parts[0]
     owners = np.repeat(np.arange(1, len(parts) + 1), [len(part["number"]) for part in parts])
     return {"tree": owners, **{name: np.concatenate([part[name] for part in parts]) for name in parts[0]}}
 
 
-def rule_indices(body: Tree | RuleSet) -> Array:
+def rule_indices(predictor: Tree | RuleSet) -> Array:
     """The indices of a tree's leaves, or of a set's rules, in the order in which they are listed."""
-    return body.by_number[body.is_leaf[body.by_number]] if isinstance(body, Tree) else np.arange(len(body))
+    return (
+        predictor.by_number[predictor.is_leaf[predictor.by_number]]
+        if isinstance(predictor, Tree)
+        else np.arange(len(predictor))
+    )
 
 
-def rule_conditions(body: Tree | RuleSet, indices: Array, wording: Wording) -> list[str]:
+def rule_conditions(predictor: Tree | RuleSet, indices: Array, wording: Wording) -> list[str]:
     """Word the conditions of some leaves or rules."""
-    if isinstance(body, Tree):
-        return list(map(wording, map(Paths(body).to_node, indices.tolist())))
-    default = len(body) - 1
-    return [OTHERWISE if 0 < index == default else wording(rule_constraints(body, index)) for index in indices.tolist()]
+    if isinstance(predictor, Tree):
+        return list(map(wording, map(Paths(predictor).to_node, indices.tolist())))
+    default = len(predictor) - 1
+    return [
+        OTHERWISE if 0 < index == default else wording(rule_constraints(predictor, index)) for index in indices.tolist()
+    ]
 
 
 def as_counts(rows: Array) -> Array:
@@ -59,20 +65,23 @@ def as_counts(rows: Array) -> Array:
 
 def other_figures(coverage: Coverage) -> dict[str, Array]:
     """The columns about the rows that get to a node without meeting its conditions."""
-    loss = "rmse" if coverage.body.schema.target.is_numeric else "error"
+    loss = "rmse" if coverage.predictor.schema.target.is_numeric else "error"
     return {"other_rows": as_counts(coverage.other_rows), f"other_{loss}": coverage.other_errors}
 
 
 def _table_of_one(coverage: Coverage, wording: Wording, has_others: bool, is_weighted: bool) -> dict[str, Array]:
-    body, target = coverage.body, coverage.body.schema.target
-    shown = rule_indices(body)
-    answers = body.answers[shown]
-    table = {"number": body.numbers[shown], "conditions": np.array(rule_conditions(body, shown, wording), object)}
+    predictor, target = coverage.predictor, coverage.predictor.schema.target
+    shown = rule_indices(predictor)
+    answers = predictor.answers[shown]
+    table = {
+        "number": predictor.numbers[shown],
+        "conditions": np.array(rule_conditions(predictor, shown, wording), object),
+    }
     sizes = {"rows": as_counts(coverage.rows[shown]), "support": coverage.weights[shown] / coverage.total_weight}
     if target.is_numeric:
         # The prediction is the mean of a leaf's rows, unless it has other rows too or was grown without some.
         means = coverage.means[shown]
-        has_answer = has_others or (body.coverage is not None and not np.allclose(means, answers, 1e-12, 0))
+        has_answer = has_others or (predictor.coverage is not None and not np.allclose(means, answers, 1e-12, 0))
         means = means if has_answer else answers
         table |= {"answer": answers} if has_answer else {}
         table |= {"mean": means, "spread": coverage.spreads[shown], **sizes}
@@ -80,7 +89,7 @@ def _table_of_one(coverage: Coverage, wording: Wording, has_others: bool, is_wei
         table |= {"answer": target.labels[answers], **sizes, "confidence": coverage.accuracies[shown]}
         with np.errstate(divide="ignore", invalid="ignore"):
             table["lift"] = table["confidence"] / coverage.class_shares[answers]
-        table["probability"] = body.probabilities[shown, answers]
+        table["probability"] = predictor.probabilities[shown, answers]
     table |= {"weight": coverage.weights[shown]} if is_weighted else {}
     return table | ({name: column[shown] for name, column in other_figures(coverage).items()} if has_others else {})
 
@@ -96,9 +105,9 @@ def rule_set_lines(rule_set: RuleSet) -> list[str]:
     ]
 
 
-def rule_table_text(body: Predictor) -> str:
+def rule_table_text(predictor: Predictor) -> str:
     """Write the table of rules as aligned text. The conditions come last, since they may be long."""
-    table = rule_table(body, whole=False)
+    table = rule_table(predictor, whole=False)
     names = [name for name in table if name != "conditions"]
     columns = [[name, *column_texts(table, name)] for name in names]
     figures = aligned(list(zip(*columns, strict=True)), "".join("<" if name == "answer" else ">" for name in names))

@@ -49,9 +49,9 @@ class Summary(NamedTuple):
 class Summaries:
     """Words the training figures of a tree's nodes, or of a set's rules. They are those of the table of rules."""
 
-    def __init__(self, body: Tree | RuleSet) -> None:
-        self.body, self.coverage = body, Coverage.of(body)
-        self.is_numeric = body.schema.target.is_numeric
+    def __init__(self, predictor: Tree | RuleSet) -> None:
+        self.predictor, self.coverage = predictor, Coverage.of(predictor)
+        self.is_numeric = predictor.schema.target.is_numeric
 
     @property
     def note(self) -> str:
@@ -68,13 +68,13 @@ class Summaries:
     @cached_property
     def extremes(self) -> tuple[float, float]:
         """The lowest and the highest answer."""
-        return float(self.body.answers.min()), float(self.body.answers.max())
+        return float(self.predictor.answers.min()), float(self.predictor.answers.max())
 
     def answer(self, index: int, digits: int = 5) -> str:
         """A node's or rule's class, or its prediction."""
         if self.is_numeric:
-            return self.number(float(self.body.answers[index]), index, digits)
-        return printable(self.body.schema.target.classes[self.body.answers[index]])
+            return self.number(float(self.predictor.answers[index]), index, digits)
+        return printable(self.predictor.schema.target.classes[self.predictor.answers[index]])
 
     def number(self, value: float, index: int, digits: int = 5) -> str:
         """A value of a numeric target at a node, in enough digits to tell that node from the leaves."""
@@ -100,7 +100,7 @@ class Summaries:
         return self.of([index])
 
     def __iter__(self) -> Iterator[Summary]:
-        return map(self.__getitem__, range(len(self.body)))
+        return map(self.__getitem__, range(len(self.predictor)))
 
     def of(self, indices: Sequence[int]) -> Summary:
         """The summary of several nodes together. They have an answer only if they share it."""
@@ -113,9 +113,9 @@ class Summaries:
         size = f"{percent(weight / total)} of {'weight' if coverage.is_weighted else 'rows'}" if rows else "no rows"
         if coverage.is_weighted and rows:
             size += f", {_rows(rows, ',')}"
-        shares, answer = (weight / total, other_weight / total), self.body.answers[first].item()
+        shares, answer = (weight / total, other_weight / total), self.predictor.answers[first].item()
         others = f"+ {percent(shares[1])} others" if other_weight else ""
-        if any(self.body.answers[index] != answer for index in indices[1:]):
+        if any(self.predictor.answers[index] != answer for index in indices[1:]):
             return Summary("various", "", size, others, -1, 0.0, *shares)
         if self.is_numeric:
             low, high = self.extremes
@@ -141,8 +141,10 @@ class Summaries:
 
     @cached_property
     def _resolutions(self) -> Array:
-        assert isinstance(self.body, Tree)
-        return resolutions(self.body.answers, self.body.answers[self.body.is_leaf], self.body.spreads)
+        assert isinstance(self.predictor, Tree)
+        return resolutions(
+            self.predictor.answers, self.predictor.answers[self.predictor.is_leaf], self.predictor.spreads
+        )
 
 
 def _rows(count: float, thousands: str = "") -> str:

@@ -11,7 +11,7 @@ from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45.soft import soften
 from treewright.learn.c45.windows import Cycle, WindowedTree, Windows
 from treewright.learn.settings import Fitted
-from treewright.model.stakes import first_best
+from treewright.model.decision import first_best
 from treewright.model.tree import Tree
 from treewright.prune.branches import narrow_remainders
 from treewright.prune.error_based.pruner import prune_by_estimated_error

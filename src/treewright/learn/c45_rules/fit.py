@@ -93,8 +93,8 @@ def rule_lists(catalog: Catalog, table: Table, settings: C45RulesSettings, runne
 def fit_c45_rules(table: Table, settings: C45RulesSettings, runner: Runner) -> Fitted:
     """Fit C4.5's ordered list of rules."""
     of_tree = changed(settings, soft_thresholds=False, pruning=None if settings.pruning == "auto" else settings.pruning)
-    body = SingleTree(_grow)(table, of_tree, runner).body
-    return Fitted(rule_set_from([body], table, settings, runner) if isinstance(body, Tree) else body)
+    predictor = SingleTree(_grow)(table, of_tree, runner).predictor
+    return Fitted(rule_set_from([predictor], table, settings, runner) if isinstance(predictor, Tree) else predictor)
 
 
 def _grow(table: Table, settings: C45RulesSettings, params: GrowerParams, runner: Runner) -> Fitted:

@@ -43,14 +43,14 @@ class RuleChoice(NamedTuple):
     """A set of rules.
 
     For each row, ``counts`` is the number of chosen rules that it meets and ``owners`` their exclusive-or, which names
-    the rule when there is just one. ``stakes`` has the right and the wrong weight that turn on each rule, and
+    the rule when there is just one. ``decision`` has the right and the wrong weight that turn on each rule, and
     ``covered`` those of the whole set. ``memo`` has each rule's last result of ``bits_of_exceptions``, with its inputs.
     """
 
     is_chosen: Array
     counts: Array
     owners: Array
-    stakes: Array
+    decision: Array
     covered: Array
     memo: Array
 
@@ -62,7 +62,7 @@ def is_shorter(length: float, other: float) -> bool:
 
 
 @kernel
-def weigh_rules(class_rules: ClassRules, stakes: Array, n_met: Array) -> None:
+def weigh_rules(class_rules: ClassRules, decision: Array, n_met: Array) -> None:
     """Add up the weight that each rule covers on each side, and count the rules that each row meets."""
     for rule in range(len(class_rules.covers)):
         for word in range(class_rules.covers.shape[1]):
@@ -70,7 +70,7 @@ def weigh_rules(class_rules: ClassRules, stakes: Array, n_met: Array) -> None:
             while bits:
                 row = unsigned(64 * word + trailing_zeros(bits))
                 bits &= bits - 1
-                stakes[rule, unsigned(class_rules.sides[row])] += class_rules.weights[row]
+                decision[rule, unsigned(class_rules.sides[row])] += class_rules.weights[row]
                 n_met[row] += 1
 
 
@@ -105,11 +105,11 @@ def toggle(class_rules: ClassRules, choice: RuleChoice, rule: int) -> None:
                 continue
             side, change = unsigned(class_rules.sides[at]), step * class_rules.weights[at]
             if n_others == 1:
-                choice.stakes[unsigned(owners if step > 0 else owners ^ rule), side] -= change
+                choice.decision[unsigned(owners if step > 0 else owners ^ rule), side] -= change
                 continue
             for place in range(class_rules.starts[row], class_rules.starts[row + 1]):
-                choice.stakes[unsigned(class_rules.rules_met[unsigned(place)]), side] -= change
-            choice.stakes[rule, side] += change
+                choice.decision[unsigned(class_rules.rules_met[unsigned(place)]), side] -= change
+            choice.decision[rule, side] += change
             choice.covered[side] += change
 
 
@@ -133,9 +133,12 @@ def cost_of_move(
     """What toggling a rule adds to the length. The order of s rules is free: ``savings`` are lg s and lg (s + 1)."""
     sign = -1.0 if choice.is_chosen[rule] else 1.0
     cost = sign * THEORY_WEIGHT * (class_rules.rule_bits[rule] - (savings[0] if choice.is_chosen[rule] else savings[1]))
-    if choice.stakes[rule, 0] == 0 and choice.stakes[rule, 1] == 0:
+    if choice.decision[rule, 0] == 0 and choice.decision[rule, 1] == 0:
         return cost
-    right, wrong = choice.covered[0] + sign * choice.stakes[rule, 0], choice.covered[1] + sign * choice.stakes[rule, 1]
+    right, wrong = (
+        choice.covered[0] + sign * choice.decision[rule, 0],
+        choice.covered[1] + sign * choice.decision[rule, 1],
+    )
     memo = choice.memo[rule]
     if memo[0] != right or memo[1] != wrong:
         memo[0], memo[1], memo[2] = right, wrong, class_rules.bits_of_exceptions(right, wrong)
@@ -224,8 +227,8 @@ def chosen_rules(
     if n_rules <= MOST_RULES_FOR_EVERY_SET:
         return _best_of_every_set(class_rules, runner)
 
-    stakes = np.zeros((n_rules, 2))
-    runner.call(weigh_rules, class_rules, stakes, starts[1:])
+    decision = np.zeros((n_rules, 2))
+    runner.call(weigh_rules, class_rules, decision, starts[1:])
     np.cumsum(starts, out=starts)
     class_rules = class_rules._replace(rules_met=np.empty(starts[-1], np.int32))
     runner.call(list_rules_met, class_rules, starts.copy())
@@ -233,7 +236,7 @@ def chosen_rules(
     def no_rules() -> RuleChoice:
         counts, owners = np.zeros((2, n_rows), np.int32)
         return RuleChoice(
-            np.zeros(n_rules, bool), counts, owners, stakes.copy(), np.zeros(2), np.full((n_rules, 3), -1.0)
+            np.zeros(n_rules, bool), counts, owners, decision.copy(), np.zeros(2), np.full((n_rules, 3), -1.0)
         )
 
     def descent(start: Array) -> tuple[float, Array]:

@@ -29,7 +29,7 @@ class C50Run:
     grown: Tree | None
 
     @property
-    def body(self) -> Member | Boosted:
+    def predictor(self) -> Member | Boosted:
         """What predicts: the first trial, or all the trials that vote."""
         kept = self.trials.kept
         return Boosted(kept[0].schema, tuple(kept)) if len(kept) >= LEAST_BOOSTED_TRIALS else kept[0]
@@ -38,13 +38,17 @@ class C50Run:
 def fit_c50(table: Table, settings: C50Common, params: GrowerParams, runner: Runner) -> Fitted:
     """Fit a C5.0 tree or rule set, or boost several."""
     run = run_c50(table, settings, params, runner)
-    body, stopped = run.body, run.trials.stopped
+    predictor, stopped = run.predictor, run.trials.stopped
     if stopped:
-        outcome = f"at {len(body.trees)} trials" if isinstance(body, Boosted) else "and only the first trial is kept"
+        outcome = (
+            f"at {len(predictor.trees)} trials"
+            if isinstance(predictor, Boosted)
+            else "and only the first trial is kept"
+        )
         notice(f"Boosting stopped {outcome}: the last one was very {stopped}.")
-    if isinstance(body, RuleSet) and table.weights is not None:
-        body = tallied(body, replace(table, weights=table.weights / table.weights.mean()), runner)
-    return Fitted(body, run.grown if isinstance(body, Tree) and params.keeps_grown else None)
+    if isinstance(predictor, RuleSet) and table.weights is not None:
+        predictor = tallied(predictor, replace(table, weights=table.weights / table.weights.mean()), runner)
+    return Fitted(predictor, run.grown if isinstance(predictor, Tree) and params.keeps_grown else None)
 
 
 def run_c50(table: Table, settings: C50Common, params: GrowerParams, runner: Runner) -> C50Run:

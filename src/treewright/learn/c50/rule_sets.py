@@ -21,11 +21,11 @@ from treewright.learn.c50.rule_selection import (
     order_by_utility,
 )
 from treewright.learn.c50.trees import TrialBuilder, TrialInputs
+from treewright.model.decision import BayesDecision
 from treewright.model.firing import AMONG
 from treewright.model.nodes import TOLERANCE
 from treewright.model.paths import branch_conditions
 from treewright.model.rules import Condition, Rule, RuleSet, packed
-from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree, total_bits
 from treewright.runtime import Array
 
@@ -76,8 +76,8 @@ class RuleMaker:
         is_uncovered = selection.standings["leader"] == table.n_classes
         uncovered = np.bincount(cases.labels[is_uncovered], cases.weights[is_uncovered], table.n_classes)
         scores = (uncovered + 1) / (uncovered.sum() + 2.001) + cases.totals / table.n_rows
-        stakes = Stakes(costs=None if len(self.builder.factors) else self.builder.costs)
-        default = int(stakes.answers((scores * table.schema.target.seen)[None])[0])
+        decision = BayesDecision(costs=None if len(self.builder.factors) else self.builder.costs)
+        default = int(decision.answers((scores * table.schema.target.seen)[None])[0])
         chosen = [candidates[index] for index in self._numbered(selection)]
         rules = [Rule(each.conditions, each.label, each.vote / FULL_VOTE) for each in chosen]
         rules.append(Rule((), default, DEFAULT_CONFIDENCE))

@@ -23,9 +23,9 @@ from treewright.learn.c50.regrowing import NEARLY_ALL, C50Regrower, revert
 from treewright.learn.c50.settings import C50Common
 from treewright.learn.c50.splitter import COLUMN, C50Splitter, GainLimits
 from treewright.learn.c50.subsets import new_blocks, partition_charges
+from treewright.model.decision import BayesDecision
 from treewright.model.nodes import TOLERANCE
 from treewright.model.routing import C50_ROUTING
-from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
 from treewright.prune.error_based.policy import EMPTY, c50_policy
@@ -192,12 +192,12 @@ class TrialBuilder:
         """With plain weights, and each node labelled by least cost."""
         if self.costs is None:
             return tree
-        tree = replace(tree.copy(), stakes=Stakes(costs=self.costs))
+        tree = replace(tree.copy(), decision=BayesDecision(costs=self.costs))
         if len(self.factors):
             tree.class_weights[:] /= self.factors
             tree.nodes["weight"] = tree.class_weights.sum(axis=1)
         is_filled = tree.nodes["weight"] >= EMPTY
-        tree.nodes["label"][is_filled] = tree.stakes.answers(tree.class_weights[is_filled])
+        tree.nodes["label"][is_filled] = tree.decision.answers(tree.class_weights[is_filled])
         return tree
 
     def _finished(self, tree: Tree) -> Tree:

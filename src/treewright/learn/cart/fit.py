@@ -17,8 +17,8 @@ from treewright.learn.cart.growing import CartGrower
 from treewright.learn.cart.settings import CartClassSettings, CartSettings
 from treewright.learn.settings import Fitted
 from treewright.model.building import unweighted_counts
+from treewright.model.decision import BayesDecision
 from treewright.model.nodes import STAYS, TOLERANCE
-from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first
 from treewright.prune.cost_complexity import PathErrors, along_path, between, cross_validated_sums, estimates_of
@@ -33,7 +33,7 @@ def fit_cart(table: Table, settings: CartSettings, params: GrowerParams, runner:
     cv = DEFAULT_FOLDS if settings.cv is None and settings.cp_rule else settings.cv
     runner.expect(table.values.size * (1 if cv is None else DEFAULT_FOLDS))
     params = replace(params, most_surrogates=min(settings.max_surrogates, len(table.schema.columns) - 1))
-    grower = CartGrower(table, settings, params, runner, _stakes(table, settings), settings.unplaced)
+    grower = CartGrower(table, settings, params, runner, _decision(table, settings), settings.unplaced)
     _mention_many_levels(grower)
     if settings.cp is None or settings.pruning is None:
         tree = keep_best_first(grower.grow(grower.ranked, runner), settings.max_leaf_nodes, runner)
@@ -79,14 +79,14 @@ def _as_rpart_reads(table: Table, runner: Runner) -> Table:
     return table.take(rows)
 
 
-def _stakes(table: Table, settings: CartSettings) -> Stakes:
+def _decision(table: Table, settings: CartSettings) -> BayesDecision:
     if not isinstance(settings, CartClassSettings):
-        return Stakes()
+        return BayesDecision()
     factors, weights = None, table.class_weights
     if settings.priors is not None:
         shares = prior_shares(settings.priors, table.schema.target)
         factors = np.divide(shares * weights.sum(), weights, out=np.zeros_like(weights), where=weights > 0)
-    return Stakes(factors, cost_matrix(settings.costs, table.schema.target))
+    return BayesDecision(factors, cost_matrix(settings.costs, table.schema.target))
 
 
 def _mention_many_levels(grower: CartGrower) -> None:
@@ -121,10 +121,12 @@ def _cross_validate(
     grower: CartGrower, folds: Array, steps: Array, settings: CartSettings, runner: Runner
 ) -> tuple[PathErrors, PathErrors]:
     """The errors by the costs as given, and by their transpose, which is what rpart reports."""
-    table, stakes = grower.table, grower.stakes
+    table, decision = grower.table, grower.decision
     first = 0.0 if grower.params.first_split is not None else 10 * steps[0]
     probes = np.append(max(first, steps[0]), between(steps))[::-1]
-    variants = [stakes] if stakes.costs is None else [stakes, Stakes(stakes.class_factors, stakes.costs.T)]
+    variants = (
+        [decision] if decision.costs is None else [decision, BayesDecision(decision.class_factors, decision.costs.T)]
+    )
     # Without unknowns, only a level that is absent from a node makes a held-out row need a surrogate.
     most_surrogates = grower.params.most_surrogates * (grower.ranked.has_unknowns or grower.most_levels > 2)
 

@@ -16,9 +16,9 @@ from treewright.learn.cart.settings import GrowingSettings
 from treewright.learn.cart.splitter import BEST, CartSplitter, ColumnDraw, Stopping, UnknownRouting
 from treewright.learn.cart.surrogates import new_surrogate_search
 from treewright.model.building import recounted
+from treewright.model.decision import BayesDecision
 from treewright.model.nodes import STAYS
 from treewright.model.objectives import OBJECTIVES
-from treewright.model.stakes import Stakes
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
 
@@ -35,13 +35,13 @@ class CartGrower:
         settings: GrowingSettings,
         params: GrowerParams,
         runner: Runner,
-        stakes: Stakes | None = None,
+        decision: BayesDecision | None = None,
         unplaced: str = "majority",
     ) -> None:
-        self.table, self.settings, self.stakes = table, settings, stakes or Stakes()
-        self.divisors = _altered_priors(table, self.stakes)
+        self.table, self.settings, self.decision = table, settings, decision or BayesDecision()
+        self.divisors = _altered_priors(table, self.decision)
         self.unknowns = UnknownRouting(
-            self.divisors, not self.stakes.are_plain, unplaced != "stay", STAYS if unplaced == "majority" else 0
+            self.divisors, not self.decision.are_plain, unplaced != "stay", STAYS if unplaced == "majority" else 0
         )
         self.is_grouped = np.array([column.has_levels and not column.ordered for column in table.schema.columns])
         self.n_drawn = _columns_to_draw(settings.max_features, len(self.is_grouped))
@@ -69,7 +69,7 @@ class CartGrower:
         is_named = table.targets is None or settings.criterion in OBJECTIVES
         self.criterion_name = settings.criterion if is_named else "squared_error"
         self.criterion = self._criterion(runner)
-        if not self.stakes.are_plain:
+        if not self.decision.are_plain:
             table = replace(table, weights=scaled_by_code(table.weights, table.labels, self.divisors, runner))
         self.ranked = rank(table, runner, least_labels=3 if params.most_surrogates else 1)
 
@@ -96,14 +96,14 @@ class CartGrower:
             )
 
         tree = grow(ranked, make_splitter, params, runner).tree.compacted(runner)
-        tree = replace(tree, stakes=self.stakes, score_name="improvement")
+        tree = replace(tree, decision=self.decision, score_name="improvement")
         if self.criterion.kind == OBJECTIVE:
             # Growing keeps only means and squares, so another objective's losses take a pass over the rows.
             rows = self.table if len(ranked.rows) == self.table.n_rows else self.table.take(ranked.rows)
             tree = replace(tree, objective_name=self.criterion_name)
             counted = recounted(tree, replace(rows, weights=ranked.weights), runner)
             tree = replace(tree, objective_losses=counted.objective_losses)
-        if not self.stakes.are_plain:
+        if not self.decision.are_plain:
             tree.class_weights[:] /= self.divisors
             nodes = tree.nodes
             nodes["weight"], nodes["label"] = tree.class_weights.sum(axis=1), tree.answers
@@ -114,7 +114,7 @@ class CartGrower:
         """The loss of the tree that is only a root."""
         table, weights = self.table, self.table.class_weights[None]
         if table.targets is None:
-            return float(self.stakes.losses(weights, self.stakes.answers(self.stakes.adjusted(weights)))[0])
+            return float(self.decision.losses(weights, self.decision.answers(self.decision.adjusted(weights)))[0])
         if self.criterion.kind != OBJECTIVE or not table.moments[1]:
             return table.moments[1]
         loss_of, mean = self.criterion.objective.loss_of, table.moments[0]
@@ -127,23 +127,25 @@ class CartGrower:
         kind = KINDS.get(self.criterion_name, OBJECTIVE)
         bits = entropy(self.table.n_rows if kind == ENTROPY else 0, runner)
         losses = np.empty((0, 0))
-        if not self.stakes.are_plain:
-            costs = 1 - np.eye(self.table.n_classes) if self.stakes.costs is None else self.stakes.costs
-            losses = costs * self.stakes.adjusted(1 / self.divisors)[:, None]
+        if not self.decision.are_plain:
+            costs = 1 - np.eye(self.table.n_classes) if self.decision.costs is None else self.decision.costs
+            losses = costs * self.decision.adjusted(1 / self.divisors)[:, None]
         if kind != OBJECTIVE or self.table.targets is None:
             return CartCriterion(kind, bits, losses)
         OBJECTIVES[self.criterion_name].check(self.table.targets, self.table.schema.target.name)
         return CartCriterion(kind, bits, losses, OBJECTIVES[self.criterion_name])
 
 
-def _altered_priors(table: Table, stakes: Stakes) -> Array:
+def _altered_priors(table: Table, decision: BayesDecision) -> Array:
     """Each class's factor: its prior over its share, times the cost of getting it wrong, scaled to keep the total."""
-    factors = stakes.adjusted(np.ones(table.n_classes)) * (1 if stakes.costs is None else stakes.costs.sum(axis=1))
+    factors = decision.adjusted(np.ones(table.n_classes)) * (
+        1 if decision.costs is None else decision.costs.sum(axis=1)
+    )
     occurs = table.class_weights > 0
     if not factors[occurs].all():
         name = table.schema.target.classes[int(np.flatnonzero(occurs & (factors == 0))[0])]
         raise TreewrightError(f"costs makes every error on the class {name!r} free. Give one of them a cost above 0.")
-    if stakes.are_plain:
+    if decision.are_plain:
         return factors
     return np.where(occurs, factors * table.class_weights.sum() / (factors @ table.class_weights), 1.0)
 

@@ -11,8 +11,8 @@ from treewright.learn.local.answering import LocalTrees, cells_for_a_query
 from treewright.learn.local.model import CANDIDATES, GLOBAL, CandidateErrors, LocalModel
 from treewright.learn.local.settings import LocalSettings
 from treewright.learn.settings import Fitted
+from treewright.model.decision import first_best
 from treewright.model.model import answers_for
-from treewright.model.stakes import first_best
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
 
@@ -26,12 +26,12 @@ def fit_local(table: Table, settings: LocalSettings, runner: Runner) -> Fitted:
     weights = None if table.weights is None else table.weights.copy()
     model = LocalModel(table.schema, table.values.copy("F"), table.labels.copy(), weights, table.origins, settings)
     if settings.n_neighbors != "auto" or table.n_rows < N_FOLDS:
-        return Fitted(model, figures={"n_neighbors": model.choice})
+        return Fitted(model, metadata={"n_neighbors": model.choice})
     validation = _validate(table, settings, runner)
     tree = _global_tree(table, settings, runner) if validation.winner == GLOBAL else None
     errors = dict(zip(map(str, CANDIDATES), validation.errors, strict=True))
-    figures = {"n_neighbors": validation.winner, "candidate_errors": errors}
-    return Fitted(replace(model, validation=validation, global_tree=tree), figures=figures)
+    metadata = {"n_neighbors": validation.winner, "candidate_errors": errors}
+    return Fitted(replace(model, validation=validation, global_tree=tree), metadata=metadata)
 
 
 def _global_tree(table: Table, settings: LocalSettings, runner: Runner) -> Tree:

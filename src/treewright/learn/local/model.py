@@ -12,9 +12,9 @@ from treewright.errors import TreewrightError, counted
 from treewright.learn.local.answering import LocalTrees, Neighbourhood, cells_for_a_query
 from treewright.learn.local.settings import LocalSettings
 from treewright.learn.settings import checked
+from treewright.model.decision import first_best
 from treewright.model.documents import indices, listed, require, typed, weights
 from treewright.model.predictor import Answers, CustomPredictor, Paragraph
-from treewright.model.stakes import first_best
 from treewright.model.tree import Tree
 from treewright.model.tree_storage import tree_document, tree_from
 from treewright.runtime import Array, Runner
@@ -96,9 +96,9 @@ class LocalModel(CustomPredictor):
         """The same model under another schema."""
         return replace(self, schema=schema, global_tree=self.global_tree and self.global_tree.with_schema(schema))
 
-    def worth_of_columns(self) -> Array:
+    def raw_importances(self) -> Array:
         """Each column's relevance, or its gains in the global tree."""
-        return self.global_tree.worth_of_columns() if self.global_tree else self.relevance
+        return self.global_tree.raw_importances() if self.global_tree else self.relevance
 
     def prediction_cells(self, n_rows: int) -> int:
         """The size of a job of predicting so many rows."""

@@ -80,7 +80,7 @@ def path_picture(model: Model, rows: Labelled | None, cv: Any) -> Picture:
     tree, path = model.tree, pruning_path(model, rows, cv)
     leaves, names = path["leaves"], ["training rows"]
     marker = "o" if len(leaves) <= MOST_MARKED_TREES else ""
-    is_rate = not tree.schema.target.is_numeric and tree.stakes.costs is None
+    is_rate = not tree.schema.target.is_numeric and tree.decision.costs is None
     if "error" in path:
         errors, margins = path["error"], path["standard_error"]
         best, chosen = int(path["chosen_min"].argmax()), int(path["chosen_1se"].argmax())

@@ -48,15 +48,15 @@ def plot_model(model: Model, choices: PlotOptions, path: Any = None, axes: Any =
 
 def model_scene(model: Model, choices: PlotOptions, room: tuple[float, float] = PAGE) -> Scene:
     """Lay out the tree or rule set that the options ask for, within some room."""
-    members = members_of(model.body)
+    members = members_of(model.predictor)
     _check(choices, len(members), isinstance(members[0], Tree))
     member, title = members[choices.tree - 1], headline(model)
-    if member is not model.body:
+    if member is not model.predictor:
         title += f" (number {choices.tree} of {len(members):,})"
     title = title if choices.title is None else choices.title
     case = None if choices.highlight is None else _whole_case(model, choices.highlight)
     notes: tuple[str, ...] = () if case is None else (_verdict(model, case),)
-    if isinstance(model.body, Forest):
+    if isinstance(model.predictor, Forest):
         notes += ("A tree of a forest counts its own sample of the rows.",)
     if isinstance(member, RuleSet):
         return rules_scene(member, title, room, choices.max_rules, case.fired(member) if case else [], notes)
@@ -81,12 +81,12 @@ def _check(choices: PlotOptions, n_members: int, is_tree: bool) -> None:
 
 
 def _whole_case(model: Model, row: Frame) -> Case:
-    case = case_from(model.body, row)
-    for column in model.body.tested_columns:
+    case = case_from(model.predictor, row)
+    for column in model.predictor.tested_columns:
         case.at(0, column)
     return case
 
 
 def _verdict(model: Model, case: Case) -> str:
-    words = prediction_text(model.body, case.outcome(model.body).answers()[0])
+    words = prediction_text(model.predictor, case.outcome(model.predictor).answers()[0])
     return f"Dark outlines follow one row, for which the model predicts {words}."

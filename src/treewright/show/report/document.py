@@ -93,7 +93,7 @@ def _literal(value: Any) -> str:
 
 
 def _contents(model: Model) -> dict[str, Any]:
-    members, target, phrases = members_of(model.body), model.schema.target, Phrases()
+    members, target, phrases = members_of(model.predictor), model.schema.target, Phrases()
     sizes = np.cumsum([len(member) for member in members])
     if sizes[0] > MOST_PARTS:
         raise TreewrightError(
@@ -102,15 +102,15 @@ def _contents(model: Model) -> dict[str, Any]:
     if not (can_run := sizes[-1] <= MOST_PARTS):
         notice(f"The report has no form: the model has {sizes[-1]:,} nodes, and a page can run {MOST_PARTS:,}.")
     shown = members[: min(max(int(sizes.searchsorted(MOST_PARTS_OF_MEMBERS)), 1), MOST_MEMBERS)]
-    noun = members_of(model.body)[0].noun
+    noun = members_of(model.predictor)[0].noun
     views = [view_of(one, f"{noun} {number} of {len(members):,}", phrases) for number, one in enumerate(shown, 1)]
     return {
         "target": printable(target.name),
         "classes": list(map(printable, target.classes)),
         "digits": _digits(members[0]),
         "isEnsemble": len(members) > 1,
-        "model": logic_of(model.body) if can_run else None,
-        "columns": form_columns(model.body) if can_run else [],
+        "model": logic_of(model.predictor) if can_run else None,
+        "columns": form_columns(model.predictor) if can_run else [],
         "views": views,
         "phrases": list(phrases),
     }

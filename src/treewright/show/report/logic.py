@@ -13,25 +13,25 @@ from treewright.show.conditions import printable
 CODES = {"NO_BRANCH": NO_BRANCH, "STAYS": STAYS, "TOLERANCE": TOLERANCE}
 
 
-def logic_of(body: Predictor) -> dict[str, Any]:
+def logic_of(predictor: Predictor) -> dict[str, Any]:
     """The lowered model, and how its members' answers are combined."""
-    target, members = body.schema.target, members_of(body)
+    target, members = predictor.schema.target, members_of(predictor)
     logic = {
         "isNumeric": target.is_numeric,
-        "isSingle": body.schema.precision == "single",
+        "isSingle": predictor.schema.precision == "single",
         "isRules": isinstance(members[0], RuleSet),
         "seen": target.seen or [True],
-        "ifNoVotes": shares_without_votes(body),
+        "ifNoVotes": shares_without_votes(predictor),
         "members": [tables_of(member)._asdict() for member in members],
     }
-    if isinstance(body, Boosted):
-        return logic | {"voting": "confidence", "favourite": body.favourite}
-    return logic | ({"voting": "mean"} if isinstance(body, Forest) else {})
+    if isinstance(predictor, Boosted):
+        return logic | {"voting": "confidence", "favourite": predictor.favourite}
+    return logic | ({"voting": "mean"} if isinstance(predictor, Forest) else {})
 
 
-def form_columns(body: Predictor) -> list[dict[str, Any]]:
+def form_columns(predictor: Predictor) -> list[dict[str, Any]]:
     """The fields of the form: one for each column that the model tests."""
-    with_not_applicable = set().union(*(member.columns_with_not_applicable for member in members_of(body)))
+    with_not_applicable = set().union(*(member.columns_with_not_applicable for member in members_of(predictor)))
     return [
         {
             "index": position,
@@ -43,5 +43,5 @@ def form_columns(body: Predictor) -> list[dict[str, Any]]:
             "replacements": [(given, math.nan if meant is None else meant) for given, meant in replacements.items()],
             "takesNotApplicable": position in with_not_applicable,
         }
-        for position, column, _, words, replacements in inputs_of(body)
+        for position, column, _, words, replacements in inputs_of(predictor)
     ]

@@ -21,25 +21,30 @@ from treewright.show.summaries import Summaries
 def overview(model: Model, test: Scores | None) -> list[str]:
     """Sum a model up in a few short paragraphs."""
     paragraphs = [" ".join(_method(model)), " ".join(_quality(model, test))]
-    if isinstance(model.body, Tree | RuleSet) and len(model.body) > 1:
-        paragraphs.append(_chief_rule(model.body))
+    if isinstance(model.predictor, Tree | RuleSet) and len(model.predictor) > 1:
+        paragraphs.append(_chief_rule(model.predictor))
     return paragraphs
 
 
 def _method(model: Model) -> Iterator[str]:
-    body, name = model.body, printable(model.schema.target.name)
-    if not body.tested_columns:
+    predictor, name = model.predictor, printable(model.schema.target.name)
+    if not predictor.tested_columns:
         yield f"This model gives the same {name} for every case, since it found no column that helps."
         return
-    if isinstance(body, Tree):
-        yield f"This tree predicts {name} by asking at most {counted(body.depth, 'question')} about a case."
-    elif isinstance(body, RuleSet):
-        yield f"This model predicts {name} from {counted(len(body) - 1, 'rule')}."
+    if isinstance(predictor, Tree):
+        yield f"This tree predicts {name} by asking at most {counted(predictor.depth, 'question')} about a case."
+    elif isinstance(predictor, RuleSet):
+        yield f"This model predicts {name} from {counted(len(predictor) - 1, 'rule')}."
     else:
-        yield f"This model predicts {name} by combining {counted(len(members_of(body)), members_of(body)[0].noun)}."
-    source = f"was learned from {amount(Coverage.of(members_of(body)[0]).n_rows, ',')} rows, and " * body.is_single
-    n_asked = len(set(body.split_columns[~body.is_leaf]) if isinstance(body, Tree) else body.tested_columns)
-    n_more = len(body.tested_columns) - n_asked
+        members = counted(len(members_of(predictor)), members_of(predictor)[0].noun)
+        yield f"This model predicts {name} by combining {members}."
+    source = (
+        f"was learned from {amount(Coverage.of(members_of(predictor)[0]).n_rows, ',')} rows, and " * predictor.is_single
+    )
+    n_asked = len(
+        set(predictor.split_columns[~predictor.is_leaf]) if isinstance(predictor, Tree) else predictor.tested_columns
+    )
+    n_more = len(predictor.tested_columns) - n_asked
     stand_ins = f", and {n_more:,} more in place of values that are missing" if n_more else ""
     yield f"It {source}uses {n_asked:,} of {counted(len(model.schema.columns), 'column')}{stand_ins}."
     if chief := [one.name for one in ranked_importances(model)[:3] if one.is_tested]:
@@ -60,10 +65,10 @@ def _quality(model: Model, test: Scores | None) -> Iterator[str]:
         yield "It was given no test rows. The figures below are for the rows that it learned from, and so flatter it."
 
 
-def _chief_rule(body: Tree | RuleSet) -> str:
-    summaries, indices = Summaries(body), rule_indices(body)
-    indices = indices if isinstance(body, Tree) else indices[:-1]
+def _chief_rule(predictor: Tree | RuleSet) -> str:
+    summaries, indices = Summaries(predictor), rule_indices(predictor)
+    indices = indices if isinstance(predictor, Tree) else indices[:-1]
     widest = indices[[np.argmax(summaries.coverage.weights[indices])]]
-    [conditions], summary = rule_conditions(body, widest, Wording(body.schema)), summaries[int(widest[0])]
+    [conditions], summary = rule_conditions(predictor, widest, Wording(predictor.schema)), summaries[int(widest[0])]
     figures = ", ".join(filter(None, (summary.size, summary.quality)))
     return f"Its widest rule: if {conditions}, then {summary.answer} ({figures})."

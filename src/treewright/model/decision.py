@@ -9,7 +9,7 @@ from treewright.runtime import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Stakes:
+class BayesDecision:
     """``class_factors`` turn the training shares into the priors. ``costs`` is true classes by predicted ones."""
 
     class_factors: Array | None = None
