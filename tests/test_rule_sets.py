@@ -6,7 +6,7 @@ import pytest
 from treewright.data.schema import Column, Schema, Target
 from treewright.data.table import Table
 from treewright.model import firing as kinds
-from treewright.model.rules import Condition, Rule, RuleSet, tallied
+from treewright.model.rules import Condition, Rule, RuleSet, recounted_rules
 from treewright.runtime import Runner
 
 COLUMNS = (Column("x", "number"), Column("y", "number"), Column("c", "category", tuple("abcd")))
@@ -52,7 +52,7 @@ def covers(rule, values):
 
 def fired(rules, table, voting):
     with Runner(1) as runner:
-        rule_set = tallied(RuleSet.of(SCHEMA, rules, table.class_weights, voting=voting), table, runner)
+        rule_set = recounted_rules(RuleSet.of(SCHEMA, rules, table.class_weights, voting=voting), table, runner)
         return rule_set, rule_set.outcome(table.cells, np.arange(table.n_rows), runner)
 
 

@@ -17,7 +17,9 @@ NOT_APPLICABLE = "N/A"
 
 @dataclass(frozen=True)
 class Values:
-    """``data`` holds numbers (NaN if unknown) or positions among the column's levels (-1 if unknown).
+    """One column's description and its value in each row.
+
+    ``data`` holds numbers (NaN if unknown) or positions among the column's levels (-1 if unknown).
 
     Levels that are ``declared`` keep their order and count even when no row holds them.
     """
@@ -28,6 +30,7 @@ class Values:
 
     @property
     def unknown(self) -> Array:
+        """Whether each row's value is unknown."""
         return self.data == UNKNOWN_CODE if self.column.has_levels else np.isnan(self.data)
 
     def take(self, rows: Array | slice, runner: Runner | None = None) -> Self:
@@ -42,6 +45,7 @@ class Values:
 
 
 def numbers_as_categories(values: Values, runner: Runner | None) -> Values:
+    """Turn a column of numbers into categories, one for each distinct number."""
     distinct = distinct_numbers(values.data)
     levels = categories(values.column.name, np.arange(len(distinct)), distinct)
     codes = filled(
@@ -64,6 +68,7 @@ def categories(
 
 
 def booleans(name: str, zero_one_or_nan: Array) -> Values:
+    """A column of true and false, from ones, zeros and NaN for unknown."""
     codes = np.nan_to_num(zero_one_or_nan, nan=UNKNOWN_CODE).astype(np.int8)
     return Values(Column(name, "boolean", (False, True)), codes, declared=True)
 

@@ -60,7 +60,8 @@ class Frame(ABC):
             raise TreewrightError(f"More than one column is called {listing(repeated)}. Give each its own name.")
 
     @abstractmethod
-    def values(self, position: int) -> Values: ...
+    def values(self, position: int) -> Values:
+        """Convert the column at a position."""
 
     def matrix(self, positions: Sequence[int]) -> Array | None:
         """These columns as one array, if they are all numbers and that is cheaper than one at a time."""
@@ -68,6 +69,7 @@ class Frame(ABC):
 
 
 def as_frame(data: Any) -> Frame:
+    """Wrap a frame of any library, a mapping of columns or an array as a ``Frame``."""
     if isinstance(data, Frame):
         return data
     if isinstance(data, Mapping) and not hasattr(data, "toarray"):
@@ -100,6 +102,7 @@ def as_frame(data: Any) -> Frame:
 
 
 def is_dask_frame(data: Any) -> bool:
+    """Whether this is a Dask frame, told without importing Dask."""
     return hasattr(data, "__dask_graph__") and hasattr(data, "columns")
 
 
@@ -113,6 +116,7 @@ def series_values(series: Any, name: str) -> Values:
 
 
 def as_array(data: Any) -> Array:
+    """Make a NumPy array in which masked values are ``None``, and numbers among text stay numbers."""
     if isinstance(data, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(data), np.array(None), data.data)
     try:
@@ -124,7 +128,7 @@ def as_array(data: Any) -> Array:
 
 
 def pandas_array(values: Values) -> Any:
-    """The reverse of ``series_values``."""
+    """Turn a column's values into an array for pandas: the reverse of ``series_values``."""
     import pandas as pd
 
     column, data = values.column, values.data
@@ -270,7 +274,7 @@ def _object_values(array: Array, name: str) -> Values:
 
 
 def _object_dates(distinct: Array, name: str) -> Values:
-    """With an unknown at the end."""
+    """Convert Python's dates to a column, with one unknown added at the end."""
     import pandas as pd
 
     # Without a unit, pandas 2 would count nanoseconds, which end in 2262.

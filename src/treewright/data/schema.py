@@ -21,7 +21,9 @@ EPOCH = datetime(1970, 1, 1)
 
 @dataclass(frozen=True)
 class Column:
-    """A number is stored as itself, a date as seconds since 1970 (UTC), and a level as its position.
+    """What one column is: its name, its kind and any levels.
+
+    A number is stored as itself, a date as seconds since 1970 (UTC), and a level as its position.
 
     ``form`` says how a quantity is written. A duration is a number of seconds, a time of day a number of seconds
     from midnight, and a month the date of its first day. ``unit`` is the sign that the file's numbers had, such as
@@ -38,14 +40,17 @@ class Column:
 
     @property
     def has_levels(self) -> bool:
+        """Whether it holds categories or booleans, and not quantities."""
         return self.kind in ("category", "boolean")
 
     @cached_property
     def level_types(self) -> frozenset[type]:
+        """The Python types of its levels."""
         return frozenset(map(type, self.levels))
 
     @property
     def is_plain_number(self) -> bool:
+        """Whether it holds numbers that are neither durations nor times of day."""
         return self.kind == "number" and self.form == "plain"
 
     def spell(self, value: float, precision: Precision = "double") -> str:
@@ -68,7 +73,9 @@ class Column:
 
 @dataclass(frozen=True)
 class Target:
-    """The classes, in the order that settles ties. A declared class need not be among those ``seen``.
+    """What a model predicts.
+
+    The classes, in the order that settles ties. A declared class need not be among those ``seen``.
 
     A numeric target has no classes.
     """
@@ -81,19 +88,22 @@ class Target:
 
     @property
     def is_numeric(self) -> bool:
+        """Whether it holds numbers, and not classes."""
         return not self.classes
 
     @property
     def task(self) -> Task:
+        """Regression for numbers, and classification for classes."""
         return "regression" if self.is_numeric else "classification"
 
     @property
     def n_classes(self) -> int:
-        """For a numeric target, all rows count as one class."""
+        """The number of classes. For a numeric target, all rows count as one class."""
         return len(self.classes) or 1
 
     @property
     def column(self) -> Column:
+        """The target described as a column."""
         return Column(self.name, "number" if self.is_numeric else "category", self.classes)
 
     @cached_property
@@ -110,7 +120,7 @@ class Target:
 
 @dataclass(frozen=True)
 class Schema:
-    """``named`` is false for an array, whose columns are known only by position."""
+    """A table's columns and its target. ``named`` is false for an array, whose columns are known only by position."""
 
     columns: tuple[Column, ...]
     target: Target
@@ -120,6 +130,7 @@ class Schema:
 
     @cached_property
     def n_levels(self) -> Array:
+        """The number of levels of each column, which is 0 for numbers and dates."""
         return np.array([len(column.levels) for column in self.columns])
 
     def with_levels_of(self, positions: set[int]) -> Self:
@@ -132,10 +143,12 @@ class Schema:
 
 
 def spell_level(level: Level) -> str:
+    """Write a level as text, with booleans as ``true`` and ``false``."""
     return str(level).lower() if isinstance(level, bool) else str(level)
 
 
 def spell_date(seconds: float) -> str:
+    """Write a stored date in ISO form, with its time unless that is midnight."""
     try:
         return (EPOCH + timedelta(seconds=float(seconds))).isoformat(sep=" ").removesuffix(" 00:00:00")
     except OverflowError:

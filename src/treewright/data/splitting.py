@@ -17,7 +17,7 @@ Rows = TypeVar("Rows")
 def split(
     data: Rows, test_size: float = 0.3, *, random_state: Seed = 0, stratify: str | None = None
 ) -> tuple[Rows, Rows]:
-    """Deal a table's rows at random into ``(train, test)``. Both keep the table's type and its order of rows.
+    """Split a table's rows at random into ``(train, test)``. Both keep the table's type and its order of rows.
 
     Parameters
     ----------
@@ -37,6 +37,7 @@ def split(
 
 
 def count_held_out(n_rows: int, test_size: float, random_state: int | None) -> int:
+    """Check the share and the seed, and return how many rows to hold out."""
     if not isinstance(test_size, Real) or not 0 < test_size < 1:
         raise TreewrightError(f"Cannot hold out a share of {test_size!r}. Give a number between 0 and 1, such as 0.3.")
     if random_state is not None and (not isinstance(random_state, Integral) or random_state < 0):

@@ -28,8 +28,7 @@ class Criterion(Protocol):
         """What one class of this weight adds to the sum of terms."""
 
     def impurity(self, weight: float, terms: float) -> float:
-        """The impurity of cases of this total weight, given the
-        sum of their classes' terms."""
+        """The impurity of cases of this total weight, given the sum of their classes' terms."""
 
 
 class Entropy(NamedTuple):

@@ -65,6 +65,7 @@ class Dialect:
     most_characters: float = math.inf
 
     def name(self, name: str) -> str:
+        """Quote a name, and refuse one that cannot be written safely."""
         if not name or printable(name) != name:
             raise TreewrightError(f"The name {name!r} cannot be written safely in SQL. Give it another, by columns=.")
         return self._quoted(name)
@@ -82,6 +83,7 @@ class Dialect:
         return short.lower() if self.ignores_case else short
 
     def text(self, text: str) -> str:
+        """Write a text as a literal, and refuse one that SQL cannot hold."""
         if re.search("[\0\ud800-\udfff]", text):
             raise TreewrightError(f"SQL has no way to write the text {text!r}. Clean that value, and fit again.")
         return self._literal(text)
@@ -121,6 +123,7 @@ class Dialect:
         return self.loosened.format(text)
 
     def number(self, number: float) -> str:
+        """Write a number as a literal."""
         if math.isinf(number):
             return self.infinity.format("-" if number < 0 else "")
         if float(number).is_integer() and abs(number) < 2**31:
@@ -133,12 +136,15 @@ class Dialect:
         return self.number(number)
 
     def truth(self, truth: bool) -> str:
+        """Write true or false."""
         return str(truth).upper() if self.has_booleans else str(int(truth))
 
     def as_double(self, formula: str) -> str:
+        """Cast a formula to a 64-bit float."""
         return f"CAST({formula} AS {self.double})"
 
     def extreme(self, terms: Sequence[str], *, largest: bool) -> str:
+        """A formula for the largest or the least of some terms."""
         return call(self.extremes[largest], terms)
 
     def table(self, names: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -254,6 +260,7 @@ def _listed(rows: Sequence[Sequence[str]], prefix: str = "") -> str:
 
 
 def indented(text: str) -> str:
+    """Indent each line by two spaces."""
     return "  " + text.replace("\n", "\n  ")
 
 

@@ -31,6 +31,7 @@ def export_text(
     keep: str | Sequence[str] = (),
     columns: Mapping[str, str] | None = None,
 ) -> str:
+    """Write a model in one of the ``FORMATS``. The keyword arguments are for SQL alone."""
     to, predictor = str(to).lower(), model.predictor
     if to not in FORMATS:
         raise TreewrightError(f"There is no format {to!r} to export to. {suggestion(to, FORMATS)}")

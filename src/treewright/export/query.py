@@ -106,6 +106,7 @@ class Query:
         self.add(stage, self.dialect.fence.format(self.statement(carried, formulas) + rest))
 
     def statement(self, carried: Sequence[str], formulas: Mapping[str, str]) -> str:
+        """A ``SELECT`` of these columns and formulas from the last stage. One that is too wide is refused."""
         if (width := max(self._width, len(carried) + len(formulas))) > self.dialect.most_columns:
             raise TreewrightError(
                 f"The query would need {width:,} columns, and {self.dialect.title} allows "
@@ -115,11 +116,13 @@ class Query:
         return "SELECT\n" + indented(",\n".join(items)) + f"\nFROM {self.source}"
 
     def add(self, stage: str, body: str, columns: Sequence[str] = ()) -> None:
+        """Add a stage with this text, which the next one then reads."""
         self.source = self.prefix + stage
         heading = f"{self.source} ({', '.join(columns)})" if columns else self.source
         self._stages.append(f"{heading} AS (\n{indented(body)}\n)")
 
     def stages(self, opening: str) -> str:
+        """The ``WITH`` clause of all stages so far, or nothing if there are none."""
         return f"{opening} " + ",\n".join(self._stages) + "\n" if self._stages else ""
 
     def define(self, stage: str, formulas: dict[str, Term]) -> list[str]:
@@ -128,10 +131,11 @@ class Query:
         return list(formulas)
 
     def as_float(self, term: Term) -> str:
-        """Without the cast, a formula of constants is worked out in whole numbers or in decimals."""
+        """Cast a term to a float, since a formula of constants is otherwise worked out in integers or decimals."""
         return self.dialect.as_double(self.term(term))
 
     def term(self, term: Term) -> str:
+        """Write a number as a literal, and leave a formula as it is."""
         return term if isinstance(term, str) else self.dialect.threshold(term)
 
     def value(self, column: int) -> str:

@@ -20,7 +20,10 @@ Term = str | float
 
 
 class Formulas(Protocol):
-    def value(self, column: int) -> str: ...
+    """How one language, SQL or PMML, writes the arithmetic of shares and votes."""
+
+    def value(self, column: int) -> str:
+        """What stands for a row's value in a column."""
 
     def meets(self, constraints: Sequence[Constraint]) -> str:
         """Whether a row meets all of them."""
@@ -31,14 +34,18 @@ class Formulas(Protocol):
     def choose(self, cases: Sequence[tuple[str, Term]], otherwise: Term) -> str:
         """The term of the first condition that holds."""
 
-    def as_float(self, term: Term) -> str: ...
+    def as_float(self, term: Term) -> str:
+        """A term that is sure to be worked out in floating point."""
 
     def define(self, stage: str, formulas: dict[str, Term]) -> list[str]:
         """Work the formulas out once for each row, and return what stands for them from then on."""
 
 
 class Verdict(NamedTuple):
-    """The class is that of the first of ``choices`` to hold, or else ``otherwise``. ``probabilities`` is by class."""
+    """The formulas of a row's class and probabilities.
+
+    The class is that of the first of ``choices`` to hold, or else ``otherwise``. ``probabilities`` is by class.
+    """
 
     choices: list[tuple[str, int]]
     otherwise: int

@@ -18,6 +18,8 @@ from treewright.runtime import Runner
 
 
 class Visit(NamedTuple):
+    """A node that a row reaches, the row's share there, and whether it goes no further."""
+
     node: int
     share: float
     is_end: bool
@@ -42,12 +44,13 @@ class Case:
         self.fetched: dict[int, float] = {}
 
     def at(self, row: int, column: int) -> float:
-        """As ``Cells.at``, so that the kernels which predict, when interpreted, do the asking."""
+        """Fetch a value, once. It stands in for ``Cells.at``, so that the interpreted kernels do the asking."""
         if column not in self.fetched:
             self.fetched[int(column)] = self._fetch(int(column))
         return self.fetched[column]
 
     def visits(self, tree: Tree) -> list[Visit]:
+        """The nodes of a tree that the row reaches, parents before their children."""
         cells: Any = self
         room = new_visits(len(tree))
         count = share_out(tree.routes(cells), 0, 0, room)
@@ -74,7 +77,7 @@ class Case:
 
 
 def case_from(predictor: Predictor, frame: Frame) -> Case:
-    """The first row of a frame."""
+    """Make a case of the first row of a frame."""
     schema = predictor.schema
     values, unseen = conform(frame, schema, predictor.tested_columns, Runner(0))[0], {}
     for column in (column for column in predictor.tested_columns if np.isnan(values[column])):

@@ -26,7 +26,7 @@ from treewright.model.ensembles import Boosted, Forest
 from treewright.model.nodes import LEAF, NO_BRANCH, branch_of
 from treewright.model.predictor import Predictor
 from treewright.model.routing import ROWS_IN_TASK, Routes, Visits, new_visits, share_out
-from treewright.model.rules import RuleSet, tallied
+from treewright.model.rules import RuleSet, recounted_rules
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner, kernel, signed
 
@@ -177,7 +177,7 @@ def count_coverage(predictor: Tree | RuleSet, table: Table, runner: Runner, n_cl
             predictor, class_weights=np.zeros((len(predictor), n_classes)), unweighted=None, unweighted_totals=None
         )
         totals = np.bincount(table.labels, table.weights, n_classes)
-        return _own_sums(tallied(replace(blank, class_totals=totals), table, runner))
+        return _own_sums(recounted_rules(replace(blank, class_totals=totals), table, runner))
     # Conditions are printed with hard thresholds.
     routes, nothing = predictor.routes(table.cells)._replace(is_soft=False), np.empty(0)
     says_missing = np.array([predictor.had_unknowns(column) for column in range(len(predictor.schema.columns))])

@@ -10,16 +10,21 @@ from treewright.runtime import Array
 
 @dataclass(frozen=True, eq=False)
 class BayesDecision:
-    """``class_factors`` turn the training shares into the priors. ``costs`` is true classes by predicted ones."""
+    """The rule that picks a class: the one of least expected cost, given any priors and costs.
+
+    ``class_factors`` turn the training shares into the priors. ``costs`` is true classes by predicted ones.
+    """
 
     class_factors: Array | None = None
     costs: Array | None = None
 
     @property
     def are_plain(self) -> bool:
+        """Whether there are neither priors nor costs, so that the heaviest class wins."""
         return self.class_factors is None and self.costs is None
 
     def adjusted(self, class_weights: Array) -> Array:
+        """Scale class weights by the priors."""
         return class_weights if self.class_factors is None else class_weights * self.class_factors
 
     def answers(self, probabilities: Array) -> Array:
@@ -68,7 +73,10 @@ def tempered(votes: Array, confidences: Array, is_seen: Array, if_none: Array) -
 
 
 def looked_up(probabilities: Array, ends: Array, classes: Array) -> Array:
-    """Those of some classes at each row's node or rule. The smaller table is made first, so one row costs little."""
+    """Look up some classes' probabilities at the node or rule where each row ends.
+
+    The smaller table is made first, so one row costs little.
+    """
     if len(ends) < len(probabilities):
         return probabilities.take(ends, axis=0).take(classes, axis=1)
     return probabilities.take(classes, axis=1).take(ends, axis=0)

@@ -9,28 +9,33 @@ from treewright.runtime import Array
 
 
 def require(condition: Any, complaint: str) -> None:
+    """Raise a ``ValueError`` with the complaint, unless the condition holds."""
     if not condition:
         raise ValueError(complaint)
 
 
 def typed(document: Any, key: str, expected: type) -> Any:
+    """Read a part that must be of one type."""
     require(isinstance(document[key], expected), f"{key!r} has the wrong type")
     return document[key]
 
 
 def numbers(document: Any, key: str, shape: tuple[int, ...]) -> Array:
+    """Read an array of this shape, with no NaN."""
     array = np.array(typed(document, key, list), dtype=np.float64)
     require(array.shape == shape and not np.isnan(array).any(), f"{key!r} does not fit the model")
     return array
 
 
 def weights(document: Any, key: str, shape: tuple[int, ...]) -> Array:
+    """Read an array of this shape, whose numbers are finite and not negative."""
     array = numbers(document, key, shape)
     require(((array >= 0) & (array < 1e300)).all(), f"{key!r} is out of range")
     return array
 
 
 def indices(document: Any, key: str, length: int, least: Any, limit: Any) -> Array:
+    """Read so many whole numbers, from ``least`` up to but not including ``limit``."""
     array = numbers(document, key, (length,))
     require(((array >= least) & (array < limit) & (array == np.trunc(array))).all(), f"{key!r} is out of range")
     return array.astype(np.int32)

@@ -23,7 +23,7 @@ MemberKind = TypeVar("MemberKind", bound=Member)
 
 @dataclass(frozen=True, eq=False)
 class Ensemble(Predictor, Generic[MemberKind]):
-    """The members are called ``trees``, though they may be all rule sets instead."""
+    """Several trees that answer together. Boosting's ``trees`` may be all rule sets instead."""
 
     schema: Schema
     trees: tuple[MemberKind, ...]
@@ -61,7 +61,7 @@ class Forest(Ensemble[Tree]):
         return f"{title} forest for {target}"
 
     def outcome(self, cells: Cells, rows: Array, runner: Runner, voters: Array | None = None) -> "Votes":
-        """``voters`` has a bit for each tree and row, if not all trees are to vote on all rows."""
+        """Average the trees' votes. ``voters`` has a bit for each tree and row, if not all vote on all rows."""
         votes = np.zeros((len(rows), self.trees[0].class_weights.shape[1]))
         counts = np.zeros(len(rows))
         size = min(-(-len(rows) // (8 * runner.threads)) * 8, ROWS_IN_TASK) or 8
@@ -128,17 +128,21 @@ def add_votes(routes: Routes, class_weights: Array, is_numeric: bool, voters: Ar
 
 
 class Boosted(Ensemble[Member]):
-    """Each trial adds its ``confidences()`` to the class that it predicts, and the highest total wins.
+    """The trials of boosting, which answer by a weighted vote.
+
+    Each trial adds its ``confidences()`` to the class that it predicts, and the highest total wins.
 
     A tie goes to the ``favourite`` if that is among the tied, or else to the first class. Costs play no part here.
     """
 
     @property
     def favourite(self) -> int:
+        """The class that wins a tie: the first trial's default."""
         return self.trees[0].default_label
 
     @property
     def class_totals(self) -> Array:
+        """The training weight of each class."""
         return self.trees[0].class_totals
 
     def headline(self, title: str, target: str) -> str:
@@ -148,6 +152,7 @@ class Boosted(Ensemble[Member]):
         return self.poll((trial.outcome(cells, rows, runner) for trial in self.trees), len(rows))
 
     def poll(self, outcomes: Iterable[Outcome | Verdicts], n_rows: int) -> "Poll":
+        """Add up the trials' votes, given what each says of the rows."""
         votes, surest = np.zeros((2, n_rows, self.schema.target.n_classes))
         for outcome in outcomes:
             chosen, confidences = (np.arange(n_rows), outcome.answers()), outcome.confidences()

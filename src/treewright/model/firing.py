@@ -44,6 +44,7 @@ class Firing(NamedTuple):
 
 @kernel
 def meets(condition: Any, members: Array, value: float) -> bool:
+    """Whether an encoded value meets a condition."""
     kind, excused = condition["kind"], condition["or_missing"] & (value != value)
     if kind == AMONG:
         return members[unsigned(condition["members"] + int(value))] if value == value else excused
@@ -61,6 +62,7 @@ def meets(condition: Any, members: Array, value: float) -> bool:
 
 @kernel
 def start_batch(firing: Firing, start: int) -> int:
+    """Fill ``waiting`` with the positions of the batch of rows from ``start``; return how many."""
     count = min(len(firing.waiting), len(firing.rows) - start)
     for slot in range(count):
         firing.waiting[slot] = start + slot
@@ -84,7 +86,7 @@ def sift(firing: Firing, index: int, count: int) -> int:
 
 @kernel
 def find_first_rules(firing: Firing, deciders: Array) -> None:
-    """``deciders`` starts as the default."""
+    """Write in ``deciders`` the first rule that each row meets. It starts filled with the default."""
     default = len(firing.rules) - 1
     for start in range(0, len(firing.rows), len(firing.waiting)):
         n_waiting = start_batch(firing, start)
@@ -116,11 +118,12 @@ def cast_votes(firing: Firing, order: Array, votes: Array, surest: Array, speake
 
 
 @kernel
-def tally_covered(firing: Firing, labels: Array, weights: Array, tallies: Array, is_covered: Array) -> None:
+def count_covered(firing: Firing, labels: Array, weights: Array, class_weights: Array, is_covered: Array) -> None:
+    """Add each row's weight to its class in every rule that it meets, and mark the rows that meet any."""
     for start in range(0, len(firing.rows), len(firing.waiting)):
         n_waiting = start_batch(firing, start)
         for index in range(len(firing.rules) - 1):
             for slot in range(sift(firing, index, n_waiting)):
                 row = firing.rows[firing.met[slot]]
-                tallies[index, labels[row]] += weights[row]
+                class_weights[index, labels[row]] += weights[row]
                 is_covered[row] = True

@@ -43,7 +43,9 @@ class Input(NamedTuple):
 
 
 class Test(NamedTuple):
-    """A category takes ``routes[its position]``, and a number ``routes[how many cuts it is above]``.
+    """A split or a surrogate, lowered to a look-up.
+
+    A category takes ``routes[its position]``, and a number ``routes[how many cuts it is above]``.
 
     ``cuts`` is ``None`` for a test on categories. The last cut of a test that ``is_strict`` was shown with ``<``.
     """
@@ -86,7 +88,10 @@ class Fork(NamedTuple):
 
     @property
     def places(self) -> list[Places]:
-        """Those of each test. A lone test has the fallback folded in, so there NO_BRANCH means "shared out"."""
+        """Each test's constraint for each route.
+
+        A lone test has the fallback folded in, so there ``NO_BRANCH`` means "shared out".
+        """
         return [test.places(self.fallback if len(self.tests) == 1 else NO_BRANCH) for test in self.tests]
 
     @property
@@ -173,7 +178,7 @@ def plain(constraint: Constraint, schema: Schema) -> Constraint:
 
 
 def span_of(constraint: Constraint) -> Span:
-    """Its range, open at the low end and closed at the high one."""
+    """A constraint's range, open at the low end and closed at the high one."""
     low, high = constraint.low, constraint.high or Bound(math.inf, True)
     up_to = high.value if high.closed else math.nextafter(high.value, -math.inf)
     return low and (math.nextafter(low.value, -math.inf) if low.closed else low.value), up_to

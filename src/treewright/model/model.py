@@ -17,7 +17,10 @@ from treewright.runtime import Array, Runner
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """``metadata`` is what the learner found besides, such as an out-of-bag error, in plain Python values."""
+    """A predictor, with the name and the settings of the learner that fitted it.
+
+    ``metadata`` is what the learner found besides, such as an out-of-bag error, in plain Python values.
+    """
 
     learner: str
     settings: dict[str, Any]
@@ -36,10 +39,12 @@ class Model:
 
     @property
     def schema(self) -> Schema:
+        """The columns and the target that it was fitted on."""
         return self.predictor.schema
 
     @property
     def tree(self) -> Tree:
+        """Its one tree. Any other kind of model is refused."""
         if isinstance(self.predictor, CustomPredictor):
             raise self.predictor.lacks("single tree")
         if not isinstance(self.predictor, Tree):
@@ -49,7 +54,7 @@ class Model:
         return self.predictor
 
     def importances(self) -> Array:
-        """Each column's share of the whole; all zero if none is used."""
+        """Each column's importance as a share of the whole; all zero if no column is used."""
         rises = self.metadata.get("permutation_importances")
         worth = self.predictor.raw_importances() if rises is None else np.clip(rises, 0, None)
         return worth / (worth.sum() or 1.0)

@@ -92,6 +92,7 @@ def low_share(test: Any, value: float) -> float:
 
 @kernel
 def exceeds(weight: float, other: float) -> bool:
+    """Whether a weight is larger than another by more than rounding."""
     return weight > other + TOLERANCE * other
 
 
@@ -107,6 +108,7 @@ def heaviest(class_weights: Array, favourite: int) -> int:
 
 @kernel
 def total(weights: Array) -> float:
+    """Add up weights in order, so that interpreted and compiled code round alike."""
     result = 0.0
     for weight in weights:
         result += weight
@@ -115,6 +117,7 @@ def total(weights: Array) -> float:
 
 @kernel
 def make_leaf(node: Any) -> None:
+    """Turn a node into a leaf, in place. Its descendants stay in the array until the tree is compacted."""
     node["kind"] = LEAF
     node["n_branches"] = 0
 

@@ -13,7 +13,10 @@ TINY = 1e-300
 
 
 class Poisson(NamedTuple):
-    """A row loses ``y * log(y / value) - y + value``. No split may leave a side whose targets are all 0."""
+    """Poisson deviance, for targets that are counts or rates.
+
+    A row loses ``y * log(y / value) - y + value``. No split may leave a side whose targets are all 0.
+    """
 
     unused: int = 0
 

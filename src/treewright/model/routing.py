@@ -49,7 +49,10 @@ class Routes(NamedTuple):
 
     @kernel
     def route(self, node: Any, row: int) -> int:
-        """A row's branch at a test: by the test, a surrogate or the node's route. Or a negative stand-in."""
+        """The branch that a row takes at a node: by its split, or else a surrogate, or else its ``unknown``.
+
+        If the row takes no one branch, the result is ``NO_BRANCH``, ``STAYS`` or ``BETWEEN``.
+        """
         value = self.cells.at(row, signed(node["column"]))
         if self.is_soft and node["lower"] < value < node["upper"]:
             return BETWEEN

@@ -34,6 +34,7 @@ _FLAGS = ("or_missing", "strict")
 
 
 def rules_document(rule_set: RuleSet) -> dict[str, Any]:
+    """A rule set's part of the model file."""
     conditions = rule_set.conditions
     optional = {
         "class_counts": rule_set.unweighted,
@@ -54,7 +55,7 @@ def rules_document(rule_set: RuleSet) -> dict[str, Any]:
 
 
 def rules_from(document: Any, schema: Schema) -> RuleSet:
-    """Rules on which no kernel can go out of bounds."""
+    """Read a rule set from a model file, checked so that no kernel can go out of bounds on it."""
     target = schema.target
     require(not target.is_numeric, "its rules have no classes")
     conditions, members = _conditions(document, schema)

@@ -23,8 +23,8 @@ from treewright.model.firing import (
     RULE,
     Firing,
     cast_votes,
+    count_covered,
     find_first_rules,
-    tally_covered,
 )
 from treewright.model.predictor import CELLS_FOR_EACH_PREDICTION, Predictor
 from treewright.runtime import Array, Runner
@@ -33,7 +33,9 @@ RULES_AS_COSTLY_AS_A_TREE = 8
 
 
 class Condition(NamedTuple):
-    """``levels`` are positions among the column's levels, in ascending order.
+    """What a rule asks of one column.
+
+    ``levels`` are positions among the column's levels, in ascending order.
 
     A ``strict`` threshold is shown as ``<`` or ``>=`` the next number up, which means the same.
     """
@@ -47,6 +49,8 @@ class Condition(NamedTuple):
 
 
 class Rule(NamedTuple):
+    """Conditions that must all hold, the class that they then give, and how sure that is."""
+
     conditions: tuple[Condition, ...]
     label: int
     confidence: float
@@ -80,7 +84,7 @@ class RuleSet(Predictor):
 
     @classmethod
     def of(cls, schema: Schema, rules: Sequence[Rule], class_totals: Array, *, voting: bool) -> Self:
-        """``rules`` ends with the default. The class weights are zero until the set is ``tallied``."""
+        """Pack rules, of which the last is the default. The class weights are zero until ``recounted_rules``."""
         conditions, members = packed([condition for rule in rules for condition in rule.conditions], schema)
         firsts = np.cumsum([0, *(len(rule.conditions) for rule in rules)])[:-1].tolist()
         return cls(
@@ -97,6 +101,7 @@ class RuleSet(Predictor):
         return len(self.rules)
 
     def rule(self, index: int) -> Rule:
+        """Unpack one rule."""
         confidence, first, n_conditions, label = self.rules[index].tolist()
         conditions = []
         for column, kind, threshold, start, *flags in self.conditions[first : first + n_conditions].tolist():
@@ -146,22 +151,27 @@ class RuleSet(Predictor):
 
     @cached_property
     def answers(self) -> Array:
+        """The position of each rule's class."""
         return self.rules["label"].astype(np.intp)
 
     @property
     def confidences(self) -> Array:
+        """Each rule's confidence."""
         return self.rules["confidence"]
 
     @property
     def row_totals(self) -> Array:
+        """The number of training rows of each class."""
         return self.class_totals if self.unweighted_totals is None else self.unweighted_totals
 
     @property
     def default_label(self) -> int:
+        """The class of a row that meets no rule."""
         return int(self.rules["label"][-1])
 
     @property
     def class_counts(self) -> Array:
+        """Rules by classes, in rows: ``class_weights`` as if no row had a weight."""
         return self.class_weights if self.unweighted is None else self.unweighted
 
     @cached_property
@@ -182,7 +192,7 @@ class RuleSet(Predictor):
 
     @property
     def columns_with_not_applicable(self) -> set[int]:
-        """Those in which it tells C5.0's N/A from other numbers."""
+        """The columns in which it tells C5.0's N/A from other numbers."""
         tells_apart = np.isin(self.conditions["kind"], (NOT_APPLICABLE, APPLICABLE_AT_MOST))
         return set(self.conditions["column"][tells_apart].tolist())
 
@@ -192,7 +202,10 @@ class RuleSet(Predictor):
 
     @cached_property
     def probabilities(self) -> Array:
-        """In an ordered list, a rule's class gets its confidence. The others share the rest by training weight."""
+        """Each rule's class probabilities in an ordered list.
+
+        Its own class gets its confidence, and the others share the rest by training weight.
+        """
         own = (np.arange(len(self)), self.rules["label"])
         shares = np.tile(self.class_totals, (len(self), 1))
         shares[own] = 0.0
@@ -221,7 +234,9 @@ def packed(conditions: Sequence[Condition], schema: Schema) -> tuple[Array, Arra
 
 @dataclass(frozen=True)
 class Verdicts:
-    """``deciders`` has the index of the rule that decided each row. ``votes`` is ``None`` for an ordered list.
+    """What a rule set says of some rows.
+
+    ``deciders`` has the index of the rule that decided each row. ``votes`` is ``None`` for an ordered list.
 
     In a vote, that rule is the winning class's one that covers least, and of those the surest. ``surest`` is the
     highest confidence among all the rules that voted for that class.
@@ -239,6 +254,7 @@ class Verdicts:
         return self.rule_set.numbers.take(self.deciders)
 
     def confidences(self) -> Array:
+        """The confidence of the rule that decided each row."""
         return self.rule_set.rules["confidence"][self.deciders]
 
     def probabilities(self, classes: Array) -> Array:
@@ -249,21 +265,21 @@ class Verdicts:
         return tempered(self.votes, self.surest, is_seen, self.rule_set.class_totals)[:, classes]
 
 
-def tallied(rule_set: RuleSet, table: Table, runner: Runner) -> RuleSet:
+def recounted_rules(rule_set: RuleSet, table: Table, runner: Runner) -> RuleSet:
     """The same rules, with the weights and counts of the table's rows."""
     rows, shape = np.arange(table.n_rows), rule_set.class_weights.shape
     deciders = None if rule_set.voting else rule_set.outcome(table.cells, rows, runner).deciders
 
-    def tally(weights: Array) -> Array:
+    def by_rule_and_class(weights: Array) -> Array:
         if deciders is not None:
             return np.bincount(deciders * shape[1] + table.labels, weights, shape[0] * shape[1]).reshape(shape)
-        tallies, is_covered = np.zeros(shape), np.zeros(table.n_rows, bool)
-        runner.call(tally_covered, rule_set.firing(table.cells, rows), table.labels, weights, tallies, is_covered)
-        tallies[-1] = np.bincount(table.labels[~is_covered], weights[~is_covered], shape[1])
-        return tallies
+        class_weights, is_covered = np.zeros(shape), np.zeros(table.n_rows, bool)
+        runner.call(count_covered, rule_set.firing(table.cells, rows), table.labels, weights, class_weights, is_covered)
+        class_weights[-1] = np.bincount(table.labels[~is_covered], weights[~is_covered], shape[1])
+        return class_weights
 
-    rule_set = replace(rule_set, class_weights=tally(table.weights_of(rows)))
+    rule_set = replace(rule_set, class_weights=by_rule_and_class(table.weights_of(rows)))
     if table.weights is None:
         return rule_set
     totals = np.bincount(table.labels, minlength=shape[1]).astype(np.float64)
-    return replace(rule_set, unweighted=tally(np.ones(table.n_rows)), unweighted_totals=totals)
+    return replace(rule_set, unweighted=by_rule_and_class(np.ones(table.n_rows)), unweighted_totals=totals)

@@ -30,6 +30,7 @@ _CLASS_TYPES = ("object", "bool", *(np.dtype(code).name for code in "bhiqBHIQefd
 
 
 def save_model(model: Model, path: PathLike) -> None:
+    """Write a model file. One that is there already is replaced only when the new one is complete."""
     schema, target = model.schema, model.schema.target
     document = {
         "format": FORMAT,
@@ -91,13 +92,14 @@ def _predictor(document: Any, schema: Schema) -> Predictor:
 
 
 def damaged(path: PathLike, detail: str) -> TreewrightError:
+    """The error for a model file that is not valid."""
     return TreewrightError(
         f"The model file {path} is damaged ({detail.rstrip('.')}). Restore it from a copy, or fit the model again."
     )
 
 
 def load_model(path: PathLike, readers: Mapping[str, PredictorReader] | None = None) -> Model:
-    """``readers`` are for the learners, by name, that have a predictor of their own."""
+    """Read and check a model file. ``readers`` are for the learners, by name, that have a predictor of their own."""
     content = read_bytes(path, MOST_BYTES)
     try:
         document = json.loads(content)

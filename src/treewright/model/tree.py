@@ -54,6 +54,7 @@ class Tree(Predictor):
 
     @property
     def class_counts(self) -> Array:
+        """Nodes by classes, in rows: ``class_weights`` as if no row had a weight."""
         return self.class_weights if self.unweighted is None else self.unweighted
 
     @property
@@ -68,6 +69,7 @@ class Tree(Predictor):
 
     @property
     def is_leaf(self) -> Array:
+        """Whether each node is a leaf."""
         return self.nodes["kind"] == LEAF
 
     @property
@@ -82,10 +84,12 @@ class Tree(Predictor):
 
     @property
     def n_leaves(self) -> int:
+        """The number of leaves, empty ones included."""
         return int(np.count_nonzero(self.is_leaf))
 
     @property
     def depth(self) -> int:
+        """The most splits on any path from the root to a leaf."""
         return len(self.levels) - 1
 
     @cached_property
@@ -106,7 +110,7 @@ class Tree(Predictor):
 
     @property
     def columns_with_not_applicable(self) -> set[int]:
-        """Those in which it tells C5.0's N/A from other numbers."""
+        """The columns in which it tells C5.0's N/A from other numbers."""
         return set(self.nodes["column"][self.nodes["has_not_applicable"]].tolist())
 
     @cached_property
@@ -146,10 +150,12 @@ class Tree(Predictor):
 
     @cached_property
     def depths(self) -> Array:
+        """Each node's depth. The root's is 0."""
         return np.repeat(np.arange(len(self.levels)), [level.stop - level.start for level in self.levels])
 
     @cached_property
     def leaves_below(self) -> Array:
+        """The number of leaves in each node's subtree."""
         return self.summed_over_subtrees(self.is_leaf.astype(np.int64))
 
     @cached_property
@@ -252,6 +258,7 @@ class Tree(Predictor):
         return f"{title} tree for {target}: {counted(self.n_leaves, 'leaf', 'leaves')}, depth {self.depth}"
 
     def node(self, index: int) -> "Node":
+        """A view of the node at an index."""
         return Node(self, index)
 
     def split(self, index: int) -> Split:
@@ -259,11 +266,12 @@ class Tree(Predictor):
         return split_from(self.nodes[index], self.groups, self.surrogates, self.schema.n_levels)
 
     def children(self, index: int) -> range:
+        """The indices of a node's children, in the order of its branches. A leaf has none."""
         first = int(self.nodes["first_child"][index])
         return range(first, first + int(self.nodes["n_branches"][index]))
 
     def branch_of_level(self, index: int) -> Array:
-        """The table of a test on groups, as a view."""
+        """The branch of each level at a split on groups, as a view."""
         return self.table_of(self.nodes[index])
 
     def table_of(self, test: Any) -> Array:
@@ -274,12 +282,15 @@ class Tree(Predictor):
         return self.surrogates[first : first + int(self.nodes["n_surrogates"][index])]
 
     def preorder(self) -> Iterator[int]:
+        """The nodes' indices, each before those of its subtree."""
         return iter(self.by_number.tolist())
 
     def summed_over_children(self, figures: Array) -> Array:
+        """For each node, the sum of its children's figures."""
         return np.bincount(self.parents[1:], figures[1:], len(self))
 
     def summed_over_subtrees(self, figures: Array) -> Array:
+        """For each node, the sum of its own figures and those of all nodes below it."""
         sums = figures.copy()
         for level in reversed(self.levels[1:]):
             np.add.at(sums, self.parents[level], sums[level].copy())
@@ -342,11 +353,12 @@ class Node:
 
     @property
     def number(self) -> int:
-        """As users see it."""
+        """Its number as users see it: from 1, in preorder."""
         return int(self.tree.numbers[self.index])
 
     @property
     def is_leaf(self) -> bool:
+        """Whether it has no split."""
         return not self.tree.children(self.index)
 
     @property
@@ -356,11 +368,12 @@ class Node:
 
     @property
     def children(self) -> list["Node"]:
+        """Its children, in the order of its branches."""
         return [Node(self.tree, child) for child in self.tree.children(self.index)]
 
     @property
     def parent(self) -> "Node":
-        """The root is its own parent."""
+        """The node above it. The root is its own parent."""
         return Node(self.tree, int(self.tree.parents[self.index]))
 
     @property
@@ -378,6 +391,7 @@ class Node:
 
     @property
     def weight(self) -> float:
+        """The training weight that reached it."""
         return float(self.tree.weights[self.index])
 
     @property

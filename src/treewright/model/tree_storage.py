@@ -20,6 +20,7 @@ _SCORE_NAMES = ("", "improvement", "statistic")
 
 
 def tree_document(tree: Tree) -> dict[str, Any]:
+    """A tree's part of the model file."""
     nodes, tests = tree.nodes, ~tree.is_leaf
     of_nodes = ("weight", "mean", "squares") if tree.schema.target.is_numeric else ("weight", "label", "estimate")
     of_tests = ("n_branches", "unknown", "n_surrogates", *_TEST_FLAGS, "p_value")
@@ -57,7 +58,7 @@ def _tests_document(records: Array, tree: Tree) -> dict[str, Any]:
 
 
 def tree_from(document: Any, schema: Schema) -> Tree:
-    """A tree on which no kernel can go out of bounds."""
+    """Read a tree from a model file, checked so that no kernel can go out of bounds on it."""
     nodes, surrogates = _tests(document, schema), _tests(typed(document, "surrogates", dict), schema)
     n_nodes, tests = len(nodes), nodes["kind"] != LEAF
     n_tests = int(tests.sum())

@@ -211,7 +211,7 @@ def _run_parcel(parcel: bytes, is_one_machine: bool) -> bytes:
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """As scikit-learn reads ``n_jobs``, except that ``None`` means all cores, or one inside a worker."""
+    """The number of threads for ``n_jobs``: as in scikit-learn, but ``None`` is all cores, or one inside a worker."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if n_jobs is not None:
         return n_jobs if n_jobs > 0 else max(cores + 1 + n_jobs, 1)

@@ -31,6 +31,7 @@ class ColumnFile:
     form: Form = "plain"
 
     def values(self, path: Path, n_rows: int) -> Values:
+        """Map the column's file into memory, and read its levels."""
         column = Column(
             self.name, self.kind, tuple(json.loads(_levels_path(path).read_bytes())), self.ordered, self.form
         )
@@ -38,6 +39,7 @@ class ColumnFile:
         return Values(column, np.asarray(data), self.declared)
 
     def is_whole(self, path: Path, n_rows: int) -> bool:
+        """Whether its files have the right size and checksum, and every code is that of a level."""
         if np.dtype(self.dtype).kind not in "iuf" or path.stat().st_size != n_rows * np.dtype(self.dtype).itemsize:
             return False
         values, checksum = self.values(path, n_rows), 0
@@ -61,6 +63,7 @@ class ColumnWriter:
         self._has_known = False
 
     def add(self, values: Values) -> None:
+        """Append a chunk. Its kind must be that of the chunks before, unless either side is all unknown."""
         if self._like is None or (values.column.kind != self._like.column.kind and not self._has_known):
             self._start_as(values)
         assert self._like is not None
@@ -80,6 +83,7 @@ class ColumnWriter:
             self._append_widening(data)
 
     def finish(self) -> ColumnFile:
+        """Put the levels in their final order and write them; return the column's entry for the manifest."""
         assert self._like is not None
         column, declared = self._like.column, self._like.declared
         met = np.array([*range(len(self._codes)), UNKNOWN_CODE], self._like.data.dtype)

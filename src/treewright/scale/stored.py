@@ -27,7 +27,9 @@ _DAMAGE = (ValueError, TypeError, LookupError, RecursionError)
 
 @dataclass(frozen=True)
 class Manifest:
-    """``files`` has the size and times of each file that was read, or ``None`` for one that was looked for in vain.
+    """The description of a stored table: where it came from, how it was read, and its columns.
+
+    ``files`` has the size and times of each file that was read, or ``None`` for one that was looked for in vain.
 
     ``path`` is ``None`` if the source was no file. ``reading`` is the version and the options that it was read with.
     """
@@ -49,11 +51,13 @@ class Manifest:
     declared: list[str] = field(default_factory=list)
 
     def encoded(self) -> bytes:
+        """The manifest as JSON, with a digest of itself."""
         table = asdict(self)
         return json.dumps({"table": table, "sha256": _digest(table)}, indent=1).encode()
 
     @classmethod
     def decoded(cls, content: bytes) -> Self:
+        """Read what ``encoded`` wrote, and raise a ``ValueError`` if it has been changed."""
         document = json.loads(content)
         manifest = cls(**document["table"])
         if document["sha256"] != _digest(document["table"]) or not SUBFOLDER.fullmatch(manifest.subfolder):
@@ -62,7 +66,10 @@ class Manifest:
 
 
 class StoredFrame(Frame):
-    """Its columns are mapped on their files. ``source``, ``form`` and ``notes`` are as for a file that is read."""
+    """A stored table, whose columns are mapped on their files.
+
+    ``source``, ``form`` and ``notes`` are as for a file that is read.
+    """
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         names = [column.name for column in manifest.columns]
@@ -98,6 +105,7 @@ class StoredFrame(Frame):
 
 
 def column_path(subfolder: Path, position: int) -> Path:
+    """The file that holds one column's values."""
     return subfolder / f"{position}.values"
 
 
@@ -133,6 +141,7 @@ def open_folder(folder: PathLike, runner: Runner | None = None) -> StoredFrame:
 
 
 def manifest_in(folder: Path) -> Manifest:
+    """Read a folder's manifest, and refuse one that is missing or damaged."""
     if not (folder / MANIFEST).is_file():
         problem = "was never finished" if is_stored(folder) else "holds no stored table"
         raise TreewrightError(f"{folder} {problem}. Store the table again from its source.")
@@ -144,7 +153,7 @@ def manifest_in(folder: Path) -> Manifest:
 
 
 def signatures(path: Path | None) -> dict[str, list[int] | None]:
-    """What changes when a source does. Nothing for one that cannot be read twice, such as a pipe."""
+    """The size and times of each file of a source, to tell if it changes. A pipe has none."""
     if path is None or str(path) == STANDARD_INPUT or not (path.is_file() or path.is_dir()):
         return {}
     found = {str(file.resolve()): file.stat() if file.exists() else None for file in input_files(path)}

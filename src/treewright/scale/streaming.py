@@ -24,6 +24,7 @@ _ROW = re.compile(r"(?<=row )[\d,]+(?= \(counting from 1\))")
 
 
 def is_path(data: Any) -> bool:
+    """Whether the rows are given as the name of a file or folder."""
     return isinstance(data, str | os.PathLike)
 
 
@@ -52,7 +53,9 @@ def pieces(
     only: Collection[int] | None = None,
     keys: Sequence[str] = (),
 ) -> Generator[File, None, None]:
-    """At least one piece, read by a model's kinds: those of all its columns and its target, or ``only`` some.
+    """Read a source in one or more pieces that each fit in memory.
+
+    Columns are read by a model's kinds: those of all its columns and its target, or ``only`` some.
 
     A Dask frame keeps its own kinds, as any other frame does.
     """

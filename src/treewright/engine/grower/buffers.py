@@ -32,7 +32,7 @@ USED = [N_NODES, N_NODES, N_GROUPS, N_SURROGATES, N_JOBS]
 
 @dataclass(frozen=True)
 class GrowerParams:
-    """What the grower needs to know besides the splitter. The first four are the user's, and the rest the learner's.
+    """What the grower needs to know besides the splitter. ``SingleTree`` fills in what the user's settings decide.
 
     ``first_split`` is forced on the root. A learner that prunes what it has grown first
     makes a copy, if it ``keeps_grown``. ``counts_cases`` has histograms count cases as well as weigh them.

@@ -67,13 +67,24 @@ class Splitter(Protocol):
     """How a learner splits nodes. It is a named tuple whose methods are kernels; each thread has its own."""
 
     def stops(self, node: Any, class_weights: Array) -> bool:
-        """Whether a node stays a leaf without a look at its columns."""
+        """Whether a node stays a leaf without a look at its columns.
+
+        Its ``weight`` and ``label`` are set, and its ``estimate`` is the weight of the cases of other classes.
+        """
 
     def find_split(self, context: NodeContext) -> bool:
-        """Score the context's columns, and write the winning split into its node; false if there is none."""
+        """Score the context's columns, and write the winning split into its node; false if there is none.
+
+        Set the node's ``column``, and then call ``context.set_cut`` for a threshold. For a branch for each level, set
+        its ``kind`` to ``VALUES`` and its ``n_branches``; for groups, set ``n_branches`` and call
+        ``context.set_groups``.
+        """
 
     def route_unknowns(self, context: NodeContext) -> None:
-        """Once the known cases are routed and weighed, set the node's ``unknown`` and surrogates, unless it shares."""
+        """Say where the cases go that the split cannot place, once the others are routed and weighed.
+
+        Set the node's ``unknown`` and any surrogates, or do nothing to have them shared among all branches.
+        """
 
 
 class GrowerLimits(NamedTuple):

@@ -189,7 +189,10 @@ class NodeContext(NamedTuple):
 
     @kernel
     def set_cut(self, test: Any, below: int, above: int, last_low: int) -> None:
-        """Make a test a cut between two ranks. Ordered levels up to ``last_low`` form the low group."""
+        """Make a test a cut between the ranks ``below`` and ``above``. Its ``column`` must be set already.
+
+        ``last_low`` counts only for a column of ordered levels, of which those up to it form the low group.
+        """
         test["kind"], test["n_branches"], test["threshold"], test["upper"] = THRESHOLD, 2, below, above
         if self.ranks.has_levels[test["column"]]:
             table = self.tree.groups[self.tree.counts[N_GROUPS] :]

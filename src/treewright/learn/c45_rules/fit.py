@@ -20,7 +20,7 @@ from treewright.learn.c45_rules.search import chosen_rules
 from treewright.learn.c45_rules.settings import C45RulesSettings
 from treewright.learn.settings import Fitted, changed
 from treewright.learn.single import SingleTree
-from treewright.model.rules import Rule, RuleSet, tallied
+from treewright.model.rules import Rule, RuleSet, recounted_rules
 from treewright.model.tree import Tree
 from treewright.runtime import Runner
 
@@ -109,7 +109,7 @@ def rule_set_from(trees: Sequence[Tree], table: Table, settings: C45RulesSetting
     final, totals = rule_lists(catalog, table, settings, runner)[-1], table.class_weights
     rules = [catalog.spelt_out(rule) for rule in final.kept if can_fire(rule)]
     rule_set = RuleSet.of(table.schema, [*rules, Rule((), final.default, 0.0)], totals, voting=False)
-    rule_set = tallied(rule_set, table, runner)
+    rule_set = recounted_rules(rule_set, table, runner)
     # The default has no error of its own. It gets its share of the rows left to it, and of one average row more.
     left = rule_set.class_weights[-1] + totals / totals.sum()
     rule_set.rules["confidence"][-1] = left[final.default] / left.sum()

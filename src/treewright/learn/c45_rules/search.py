@@ -169,7 +169,10 @@ def descend_from(class_rules: ClassRules, choice: RuleChoice, start: Array) -> f
 
 @kernel
 def anneal(class_rules: ClassRules, choice: RuleChoice, random: Array, best: Array) -> None:
-    """``best`` starts empty, and ends as the shortest set visited."""
+    """Search for the subset of rules of least description length, by simulated annealing.
+
+    ``best`` starts empty, and ends as the shortest set visited.
+    """
     n_chosen, length = adopt(class_rules, choice, best)
     shortest, temperature = length, FIRST_TEMPERATURE
     while temperature > LAST_TEMPERATURE:

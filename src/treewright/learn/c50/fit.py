@@ -15,7 +15,7 @@ from treewright.learn.c50.trees import TrialBuilder, TrialInputs
 from treewright.learn.c50.winnowing import Winnowed, winnow
 from treewright.learn.settings import Fitted
 from treewright.model.ensembles import Boosted, Member
-from treewright.model.rules import RuleSet, tallied
+from treewright.model.rules import RuleSet, recounted_rules
 from treewright.model.tree import Tree
 from treewright.runtime import Runner
 
@@ -47,7 +47,7 @@ def fit_c50(table: Table, settings: C50Common, params: GrowerParams, runner: Run
         )
         notice(f"Boosting stopped {outcome}: the last one was very {stopped}.")
     if isinstance(predictor, RuleSet) and table.weights is not None:
-        predictor = tallied(predictor, replace(table, weights=table.weights / table.weights.mean()), runner)
+        predictor = recounted_rules(predictor, replace(table, weights=table.weights / table.weights.mean()), runner)
     return Fitted(predictor, run.grown if isinstance(predictor, Tree) and params.keeps_grown else None)
 
 
