@@ -205,6 +205,13 @@ def test_times_durations_and_months_are_cut_in_order_and_exported(engine, form, 
     assert answers_of(engine, estimator, rows, **options) == estimator.predict(rows).tolist() == list("aaba")
 
 
+def test_a_duration_is_given_to_a_model_of_days_in_days(started, tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\n" + "".join(f"{days} days,{'ab'[days > 12]}\n" for days in range(1, 25)))
+    estimator, rows = tw.fit("y ~ x", tmp_path / "t.csv", "c45"), pd.DataFrame({"x": pd.to_timedelta([12, 13], "D")})
+    assert "x <= 12 days" in estimator.to_text()
+    assert answers_of(started("python"), estimator, rows) == in_any_frame(estimator, rows) == ["a", "b"]
+
+
 def test_a_day_counts_as_its_month(database, started):
     frame = pd.DataFrame({"x": FORMS["month"][0].repeat(20), "y": np.repeat(["a", "a", "b"], 20)})
     estimator, rows = tw.fit("y ~ .", frame, "c45"), pd.DataFrame({"x": pd.to_datetime(["2024-03-31", "2024-04-01"])})

@@ -16,7 +16,7 @@ from treewright.data.columns import UNKNOWN_CODE, Values, dates, numbers_as_cate
 from treewright.data.frames import Frame
 from treewright.data.matching import is_word_for_unknown, level_finder, number_in
 from treewright.data.precision import looks_rounded
-from treewright.data.schema import Column, Level, Schema, Target, month_starts, spell_date, spell_level
+from treewright.data.schema import SECONDS_IN, Column, Level, Schema, Target, month_starts, spell_date, spell_level
 from treewright.data.spelling import matcher
 from treewright.data.table import rounded_to_single
 from treewright.errors import TreewrightError, counted, listing, notice, suggestion
@@ -149,8 +149,6 @@ def _quantities(values: Values, column: Column, codes: Sequence[str], runner: Ru
     """A column of numbers or dates, as the model stores it."""
     given = values.column
     if given.form == "duration" and column.unit:
-        from treewright.data.readers.shapes import SECONDS_IN
-
         if column.unit not in SECONDS_IN:
             raise TreewrightError(
                 f"Column {column.name!r} was in {column.unit!r}, but now holds durations. Convert it."

@@ -17,6 +17,7 @@ Task = Literal["classification", "regression"]
 Level = str | bool | int | float
 
 EPOCH = datetime(1970, 1, 1)
+SECONDS_IN = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "days": 86400, "weeks": 7 * 86400}
 
 
 @dataclass(frozen=True)

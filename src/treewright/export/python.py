@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from treewright.data.matching import BLANKS
+from treewright.data.schema import SECONDS_IN
 from treewright.model.ensembles import Boosted, Forest, members_of
 from treewright.model.lowering import Input, inputs_of, shares_without_votes, tables_of
 from treewright.model.nodes import TOLERANCE
@@ -51,13 +52,13 @@ _CATEGORIES = f"""
         return None if position is None or (isinstance(value, str) and isinstance(levels[position], str)) else position
 """
 _QUANTITIES = """
-    def read_quantity(name, kind, value, replacements):
+    def read_quantity(name, kind, value, replacements, seconds_in_unit):
         text = str(getattr(value, "start_time", value)).strip()
         if text.lower() in _WORDS_FOR_UNKNOWN:
             return None
         try:
             if hasattr(value, "total_seconds"):
-                number = value.total_seconds()
+                number = value.total_seconds() / seconds_in_unit
 {forms}\
             else:
                 number = float({{"true": 1, "false": 0}}.get(text.lower(), value))
@@ -281,7 +282,8 @@ def _kind(one: Input) -> str:
 def _reading(one: Input, is_named: bool) -> tuple[Any, ...]:
     """The arguments of the module's ``read``."""
     column, spellings = one.column, one.spellings
-    tables = (column.levels, spellings.by_text, spellings.by_number) if column.has_levels else (one.replacements,)
+    for_quantities = one.replacements, SECONDS_IN.get(column.unit or "s")
+    tables = (column.levels, spellings.by_text, spellings.by_number) if column.has_levels else for_quantities
     return column.name if is_named else one.position, _kind(one), *tables
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from treewright.data.habits import USUAL_CENTURY
 from treewright.data.readers.grid import TEXT, Cells
-from treewright.data.readers.shapes import SECONDS_IN
+from treewright.data.schema import SECONDS_IN
 from treewright.runtime import Array
 
 TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}

@@ -13,8 +13,8 @@ from treewright.data.readers.converting import TRUTHS, Rule
 from treewright.data.readers.grid import Choice, ChunkedColumn
 from treewright.data.readers.options import Job
 from treewright.data.readers.quantities import FIRST_FAR_YEAR, Look
-from treewright.data.readers.shapes import CURRENCY, SECONDS_IN, UNKNOWN_VALUES, UNKNOWN_WORDS, is_word
-from treewright.data.schema import Column
+from treewright.data.readers.shapes import CURRENCY, UNKNOWN_VALUES, UNKNOWN_WORDS, is_word
+from treewright.data.schema import SECONDS_IN, Column
 from treewright.errors import TreewrightError, listing
 
 WORDS_TO_JUDGE_BY = 200

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treewright.data.habits import HABIT_CHOICES, USUAL_CENTURY
-from treewright.data.readers.shapes import MONTHS, OTHER_SIGNS, SECONDS_IN, Shape, plain_signs, shape_of
+from treewright.data.readers.shapes import MONTHS, OTHER_SIGNS, Shape, plain_signs, shape_of
+from treewright.data.schema import SECONDS_IN
 from treewright.runtime import Array
 
 # In the usual century, a two-digit year from this one up would lie far in the future.

@@ -25,7 +25,6 @@ CURRENCY = r"(?:US|R|A|C|HK|NZ)?\$|[¢£¥\u20a0-\u20c0元円]|USD|EUR|GBP|CHF|C
 _SIGNS = r"%|[kmc]?m|[km]?g|m?[lL]|lbs?|oz|ft|mi|mph|mpg|km/h|°[CF]?"
 _TIME_UNITS = {"ms": "ms", "s": "s|secs?|seconds?", "min": "mins?|minutes?", "h": "h|hrs?|hours?", "days": "d|days?"}
 _TIME_UNITS |= {"weeks": "wks?|weeks?", "months": "mos?|months?", "years": "yrs?|years?"}
-SECONDS_IN = {"ms": 0.001, "s": 1, "min": 60, "h": 3600, "days": 86400, "weeks": 7 * 86400}
 # These also occur in categories, as in "6 months", and in the names of columns.
 _NAMED_UNITS = "|".join(
     [
