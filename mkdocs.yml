@@ -52,6 +52,7 @@ nav:
       - walk-throughs/car.md
       - walk-throughs/adult.md
   - Learners in depth:
+      - compact.md
       - c50.md
       - local.md
       - classic.md

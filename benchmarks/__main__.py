@@ -5,6 +5,7 @@ from importlib.metadata import version
 from benchmarks.c50 import c50
 from benchmarks.cases import CASES, PUBLIC_DATA
 from benchmarks.commands import starting, whole_commands
+from benchmarks.compact import compact
 from benchmarks.exports import exporting
 from benchmarks.judging import comparing, cross_validating
 from benchmarks.large import large, on_clusters
@@ -18,6 +19,7 @@ from benchmarks.speed import fitting, predicting
 from treewright.runtime.runner import thread_count
 
 TABLES = {
+    "compact": compact,
     "fit": fitting,
     "predict": predicting,
     "cart": cart,

@@ -24,7 +24,9 @@ TREE_LEARNERS = [
     for name, learner in LEARNERS.items()
     if issubclass(learner.for_classes, TreeSettings) and name not in RULE_LEARNERS
 ]
-QUICK = {"forest": {"n_estimators": 8}}
+# Also the one tree that is searched for as a whole, which takes no settings for growing and pruning.
+ONE_TREE_LEARNERS = ["compact", *TREE_LEARNERS]
+QUICK = {"compact": {"effort": 0.2}, "forest": {"n_estimators": 8}}
 SEEDS = {"forest": {"random_state": 0}}
 # A name for each kind of model, with its learner and settings.
 MODELS = {name: (name, QUICK.get(name, {})) for name in LEARNERS} | {

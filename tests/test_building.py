@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import TREE_LEARNERS, assert_same_tree, random_table, table_of, with_numeric_target
+from support import ONE_TREE_LEARNERS, TREE_LEARNERS, assert_same_tree, random_table, table_of, with_numeric_target
 
 import treewright as tw
 from treewright.data.formula import Selection
@@ -54,12 +54,12 @@ def test_means_and_squares_keep_their_digits_far_from_zero(runner):
         assert tree.spreads[index] == pytest.approx(frame["y"][rows].std(ddof=0), rel=1e-6)
 
 
-@pytest.mark.parametrize("learner", TREE_LEARNERS)
+@pytest.mark.parametrize("learner", ONE_TREE_LEARNERS)
 @pytest.mark.parametrize("unknown", [0, 0.25])
 def test_a_learners_tree_is_rebuilt_from_its_splits(learner, unknown):
     # CART leaves out a row in which every column is unknown.
     frame, runner = random_table(3, 250, unknown=unknown).fillna({"few": 0.0}), Runner(0)
-    tree = tw.fit("y ~ .", frame, learner, pruning=None).model_.tree
+    tree = tw.fit("y ~ .", frame, learner, **({"pruning": None} if learner in TREE_LEARNERS else {})).model_.tree
     table = labelled_table(as_frame(frame), tree.schema, runner)
     built = tree_from_splits(outline_of(tree), table, runner)
     assert len(tree) > 3

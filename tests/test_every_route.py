@@ -14,12 +14,12 @@ from engines import DATABASES, ENGINES, assert_agrees
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from pages import assert_form_agrees
-from support import DATA, RULE_LEARNERS, TREE_LEARNERS
+from support import DATA, ONE_TREE_LEARNERS, RULE_LEARNERS
 
 import treewright as tw
 
 FAULTS = DATA / "faults"
-LEARNERS = [*TREE_LEARNERS, *RULE_LEARNERS]
+LEARNERS = [*ONE_TREE_LEARNERS, *RULE_LEARNERS]
 SINGLE = {"sqlite": "REAL", "duckdb": "FLOAT", "postgres": "REAL", "mysql": "FLOAT"}
 PLANS = ["Basic", "Premium Plus", "Été", "straße", "R&D", "Ωμέγας"]
 RESPELLINGS = [

@@ -10,7 +10,15 @@ import pandas as pd
 import pytest
 import sqlglot
 from engines import DATABASES, ENGINES, assert_agrees
-from support import RULE_LEARNERS, SHARED, TREE_LEARNERS, needs_shared, random_table, with_numeric_target
+from support import (
+    ONE_TREE_LEARNERS,
+    RULE_LEARNERS,
+    SHARED,
+    TREE_LEARNERS,
+    needs_shared,
+    random_table,
+    with_numeric_target,
+)
 
 import treewright as tw
 from treewright.export import sql
@@ -23,7 +31,7 @@ MOST_SHARED_ROWS = 400
 SHARED_LEARNERS = ["c45", "c45-rules", "c50", "c50-rules", "cart"]
 COSTS = {("c0", "c1"): 3, ("c2", "c0"): 0.5}
 SETTINGS = {
-    **{name: (name, {}) for name in TREE_LEARNERS + RULE_LEARNERS},
+    **{name: (name, {}) for name in ONE_TREE_LEARNERS + RULE_LEARNERS},
     **{f"{name}, unknown as a branch": (name, {"unknowns": "branch"}) for name in TREE_LEARNERS},
     "c45, small": ("c45", {"max_depth": 3}),
     "c45, subsets": ("c45", {"subsets": True, "pruning": None}),

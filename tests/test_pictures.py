@@ -14,7 +14,15 @@ from drawn import assert_clean, assert_texts_are_clear, awkward_table, recorded,
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
-from support import QUICK, RULE_LEARNERS, SHARED, TREE_LEARNERS, needs_shared, random_table, with_numeric_target
+from support import (
+    ONE_TREE_LEARNERS,
+    QUICK,
+    RULE_LEARNERS,
+    SHARED,
+    needs_shared,
+    random_table,
+    with_numeric_target,
+)
 
 import treewright as tw
 from treewright.cli.main import main
@@ -24,7 +32,7 @@ from treewright.show.pictures.fonts import undrawable, width_of, wrapped
 from treewright.show.pictures.layout import centres
 from treewright.show.pictures.scene import Box, Link
 
-DRAWN_LEARNERS = [*TREE_LEARNERS, *RULE_LEARNERS, "forest"]
+DRAWN_LEARNERS = [*ONE_TREE_LEARNERS, *RULE_LEARNERS, "forest"]
 needs_chinese_font = pytest.mark.skipif(bool(undrawable("收入")), reason="no installed font has Chinese characters")
 
 

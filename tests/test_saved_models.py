@@ -1,4 +1,4 @@
-"""Models that were saved in format version 1, with the answers that they gave then."""
+"""Models that were saved when their learners were first released, with the answers that they gave then."""
 
 import numpy as np
 import pandas as pd

@@ -9,14 +9,23 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import DATA, MODELS, RULE_LEARNERS, TREE_LEARNERS, random_table, rows_meeting, with_numeric_target
+from support import (
+    DATA,
+    MODELS,
+    ONE_TREE_LEARNERS,
+    RULE_LEARNERS,
+    TREE_LEARNERS,
+    random_table,
+    rows_meeting,
+    with_numeric_target,
+)
 
 import treewright as tw
 from treewright.show.figures import amount, figure_text, percent
 
 SIZES = ["xs", "s", "m", "l", "xl", "xxl"]
 VARIANTS = [
-    *((learner, {}) for learner in (*TREE_LEARNERS, *RULE_LEARNERS)),
+    *((learner, {}) for learner in (*ONE_TREE_LEARNERS, *RULE_LEARNERS)),
     *((learner, {"unknowns": "branch"}) for learner in TREE_LEARNERS),
     ("c45", {"subsets": True}),
     ("c45", {"pruning": "rep"}),

@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 from outputs import is_local, is_single
 from pages import assert_form_agrees
-from support import MODELS, RULE_LEARNERS, TREE_LEARNERS, random_table
+from support import MODELS, ONE_TREE_LEARNERS, RULE_LEARNERS, random_table
 
 import treewright as tw
 from treewright.data.schema import spell_level
@@ -60,7 +60,7 @@ TRAPS = {
 MOST_ROWS_TRIED = 9
 
 every_trap = pytest.mark.parametrize("trap", TRAPS)
-trees_only = pytest.mark.parametrize("kind", TREE_LEARNERS)
+trees_only = pytest.mark.parametrize("kind", ONE_TREE_LEARNERS)
 
 
 @pytest.fixture(params=MODELS)
@@ -239,13 +239,13 @@ def test_a_very_deep_tree(compiled, kind, started, tmp_path):
 @pytest.mark.parametrize("kind", [name for name in MODELS if name not in UNPRUNED])
 def test_the_other_learners_survive_the_rows_of_a_very_deep_tree(compiled, kind, tmp_path):
     frame = pd.DataFrame({"x": np.arange(1200.0).repeat(4), "y": np.arange(1200).repeat(4) % 2})
-    estimator = fit(kind, frame, 1, **({} if kind == "forest" else {"pruning": None}))
+    estimator = fit(kind, frame, 1, **({} if kind in ("forest", "compact") else {"pruning": None}))
     outputs.check_copies(estimator, frame[::500], tmp_path)
     outputs.check_rules(estimator, [])
     outputs.check_explanations(estimator, frame[-1:])
 
 
-@pytest.mark.parametrize("kind", TREE_LEARNERS + RULE_LEARNERS)
+@pytest.mark.parametrize("kind", ONE_TREE_LEARNERS + RULE_LEARNERS)
 def test_the_first_of_two_equal_columns_wins(kind):
     estimator = fit(kind, {"p": [0, 0, 1, 1], "q": [0, 0, 1, 1], "y": list("nnyy")})
     assert estimator.feature_importances_.argmax() == 0

@@ -16,7 +16,7 @@ def cost_matrix(costs: Mapping[tuple[Any, Any], float] | None, target: Target) -
     plain = 1 - np.eye(target.n_classes)
     matrix = plain.copy()
     for pair, cost in (costs or {}).items():
-        true, predicted = _positions(pair, target, "costs")
+        true, predicted = class_positions(pair, target, "costs")
         if true == predicted and cost:
             raise TreewrightError(f"costs charges {cost} for {pair!r}, a right answer. Give costs only for errors.")
         matrix[true, predicted] = cost
@@ -27,7 +27,7 @@ def prior_shares(priors: Any, target: Target) -> Array:
     """A share for each class that occurs, scaled to sum to 1."""
     seen = target.sorted_seen.tolist()
     is_named = isinstance(priors, Mapping)
-    positions = _positions(priors, target, "priors") if is_named else seen
+    positions = class_positions(priors, target, "priors") if is_named else seen
     if len(positions) != len(priors) or not set(seen) <= set(positions):
         names = listing(target.classes[position] for position in seen)
         raise TreewrightError(f"priors must give a share for each of the classes {names}. Give one for each.")
@@ -52,7 +52,8 @@ def factors_by_class(class_weight: Mapping[Any, float], target: Target) -> Array
     return factors
 
 
-def _positions(names: Any, target: Target, setting: str) -> list[int]:
+def class_positions(names: Any, target: Target, setting: str) -> list[int]:
+    """Find the classes that a setting names, or refuse a name that is none of them."""
     find, positions = level_finder(target.column), []
     for name in names:
         if (position := find(name)) is None:

@@ -26,7 +26,7 @@ from treewright.model.model import Model
 from treewright.scale.fitting import LearnerRequest, training_on
 from treewright.scale.resources import Resources
 
-LearnerName = Literal["id3", "c45", "c45-rules", "c50", "c50-rules", "cart", "ctree", "local-c45", "forest"]
+LearnerName = Literal["compact", "id3", "c45", "c45-rules", "c50", "c50-rules", "cart", "ctree", "local-c45", "forest"]
 
 
 def fit(

@@ -11,6 +11,7 @@ from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45_rules.settings import C45RulesSettings
 from treewright.learn.c50.settings import C50RulesSettings, C50Settings
 from treewright.learn.cart.settings import CartClassSettings, CartSettings
+from treewright.learn.compact.settings import CompactClassSettings, CompactSettings
 from treewright.learn.ctree.settings import CTreeClassSettings, CTreeSettings
 from treewright.learn.forest import ForestClassSettings, ForestSettings
 from treewright.learn.id3 import ID3Settings
@@ -20,6 +21,18 @@ from treewright.runtime import Array
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class CompactClassifier(CompactClassSettings, Classifier, TreeEstimator):
+    """A search for the most accurate tree of its size, for classes, in tests that a person can apply by hand."""
+
+    _learner = "compact"
+
+
+class CompactRegressor(CompactSettings, Regressor, TreeEstimator):
+    """A search for the most accurate tree of its size, for numbers, in tests that a person can apply by hand."""
+
+    _learner = "compact"
 
 
 class ID3Classifier(ID3Settings, Classifier, TreeEstimator):

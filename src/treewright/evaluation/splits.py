@@ -10,6 +10,7 @@ from treewright.data.schema import Schema
 from treewright.data.table import Table
 from treewright.errors import TreewrightError
 from treewright.learn.best_splits import best_stump
+from treewright.learn.compact.settings import CompactCommon
 from treewright.learn.registry import settings_of
 from treewright.learn.reviewing import Labelled, runner_for
 from treewright.learn.settings import SplitForm, TreeSettings
@@ -36,7 +37,7 @@ def splits_at(model: Model, rows: Labelled, number: Any) -> list[ColumnSplit]:
     if number not in range(1, len(tree) + 1):
         raise TreewrightError(f"The tree has no node {number!r}. Give a number from 1 to {len(tree):,}.")
     index = int(tree.by_number[int(number) - 1])
-    form = settings._form() if isinstance(settings, TreeSettings) else SplitForm()
+    form = settings._form() if isinstance(settings, TreeSettings | CompactCommon) else SplitForm()
     branches_unknowns = model.settings.get("unknowns") == "branch"
     with runner_for(model, rows) as runner:
         # The model has forgotten the levels of untested columns, so rivals are scored on a table of their own.

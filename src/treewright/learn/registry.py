@@ -23,6 +23,8 @@ from treewright.learn.c50.fit import fit_c50
 from treewright.learn.c50.settings import C50RulesSettings, C50Settings
 from treewright.learn.cart.fit import fit_cart
 from treewright.learn.cart.settings import CartClassSettings, CartSettings
+from treewright.learn.compact.fit import fit_compact
+from treewright.learn.compact.settings import CompactClassSettings, CompactSettings
 from treewright.learn.ctree.fit import fit_ctree
 from treewright.learn.ctree.settings import CTreeClassSettings, CTreeSettings
 from treewright.learn.forest import ForestClassSettings, ForestSettings, fit_forest
@@ -116,6 +118,15 @@ class Fit:
 LEARNERS = {
     learner.name: learner
     for learner in [
+        Learner(
+            "compact",
+            "Compact",
+            "A search for the most accurate tree of its size, with round cuts.",
+            fit_compact,
+            CompactClassSettings,
+            CompactSettings,
+            works_on_disk=True,
+        ),
         Learner(
             "id3",
             "ID3",

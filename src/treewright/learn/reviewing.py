@@ -14,7 +14,7 @@ from treewright.data.table import LEAST_AMBIGUOUS_WEIGHT, Table
 from treewright.data.training import labelled_table
 from treewright.errors import TreewrightError, listing, notices_once
 from treewright.learn.registry import learner_named, settings_of, table_for
-from treewright.learn.settings import TreeSettings
+from treewright.learn.single import pruning_inputs
 from treewright.learn.weights import in_cases
 from treewright.model.coverage import with_coverage
 from treewright.model.model import Model, answers_for
@@ -104,8 +104,8 @@ def pruning_path(model: Model, rows: Labelled | None, cv: Any) -> dict[str, Arra
 
 
 def _pruning_inputs(model: Model, rows: Labelled | None, cv: Any, runner: Runner) -> PruningInputs:
-    fit, settings = learner_named(model.learner).single_tree, settings_of(model)
-    if not (fit and isinstance(settings, TreeSettings) and isinstance(model.predictor, Tree)):
+    learner, settings = learner_named(model.learner), settings_of(model)
+    if not isinstance(model.predictor, Tree):
         raise TreewrightError(
             f"Only a single tree can be pruned, and this {model.learner!r} model is not one. Use 'cart'."
         )
@@ -114,7 +114,7 @@ def _pruning_inputs(model: Model, rows: Labelled | None, cv: Any, runner: Runner
         # A fitted model's settings can no longer be told, so these rows are read as its own were.
         had_large_counts = model.tree.weights[0] >= LEAST_AMBIGUOUS_WEIGHT * model.tree.class_counts[0].sum()
         table = replace(table, weight_kind="counts" if had_large_counts else "relative")
-    return fit.pruning_inputs(model.tree, table and in_cases(table, settings, runner), settings)
+    return pruning_inputs(learner.learn, model.tree, table and in_cases(table, settings, runner), settings)
 
 
 def permutation_importances(model: Model, rows: Labelled, n_repeats: int, seed: int | None) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from treewright.errors import TreewrightError
 from treewright.learn.best_splits import forced_split
 from treewright.learn.node_rows import table_at
 from treewright.learn.presence import with_presence_columns, with_presence_tests
-from treewright.learn.settings import CountingSettings, Fitted, TreeSettings, changed
+from treewright.learn.settings import CountingSettings, Fitted, Settings, TreeSettings, changed
 from treewright.learn.weights import in_cases, weight_of_case
 from treewright.model.building import recounted, unweighted_counts, with_subtree
 from treewright.model.tree import Tree
@@ -47,13 +47,8 @@ class SingleTree:
             options.setdefault("confidence", getattr(settings, "confidence", DEFAULT_CONFIDENCE))
         grown = self.tree(table, unpruned, runner)
         rows = rows if isinstance(settings, CountingSettings) else in_cases(rows, settings, runner)
-        inputs = self.pruning_inputs(grown, rows, unpruned)
+        inputs = pruning_inputs(self, grown, rows, unpruned)
         return Fitted(prune(grown, method, options, inputs, runner), grown)
-
-    def pruning_inputs(self, tree: Tree, rows: Table | None, settings: TreeSettings) -> PruningInputs:
-        """Gather what it takes to prune a tree of these settings. The rows' weights must be numbers of cases."""
-        seed, weight = settings.random_state or 0, weight_of_case(tree, settings)
-        return PruningInputs(rows, lambda table, runner: self.tree(table, settings, runner), seed, weight)
 
     def tree(self, table: Table, settings: TreeSettings, runner: Runner) -> Tree:
         """Fit, and refuse settings that give anything but one tree."""
@@ -98,6 +93,14 @@ class SingleTree:
         if table.weights is not None and predictor.unweighted is None:
             predictor = replace(predictor, unweighted=unweighted_counts(predictor, table, runner))
         return replace(fitted, predictor=predictor, grown=fitted.grown and narrowed(fitted.grown))
+
+
+def pruning_inputs(
+    learn: Callable[[Table, Any, Runner], Fitted], tree: Tree, rows: Table | None, settings: Settings
+) -> PruningInputs:
+    """Gather what it takes to prune a tree that ``learn`` gave. The rows' weights must be numbers of cases."""
+    seed, weight = settings.random_state or 0, weight_of_case(tree, settings)
+    return PruningInputs(rows, lambda table, runner: cast(Tree, learn(table, settings, runner).predictor), seed, weight)
 
 
 def _hold_out(table: Table, share: float, seed: int) -> tuple[Table, Table]:

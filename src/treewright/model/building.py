@@ -43,7 +43,13 @@ def outline_of(tree: Tree) -> list[Split | None]:
     return [tree.split(index) if tree.children(index) else None for index in tree.preorder()]
 
 
-def tree_from_splits(outline: Outline, table: Table, runner: Runner, decision: BayesDecision | None = None) -> Tree:
+def tree_from_splits(
+    outline: Outline,
+    table: Table,
+    runner: Runner,
+    decision: BayesDecision | None = None,
+    objective_name: str = "squared_error",
+) -> Tree:
     """Build a tree from its splits in preorder, with ``None`` for each leaf, and count it on a table."""
     # Each node's children get adjacent places when it is met, and then wait for their own turn.
     places, waiting, first_children, n_placed = [], [0], [], 1
@@ -60,7 +66,15 @@ def tree_from_splits(outline: Outline, table: Table, runner: Runner, decision: B
     records, groups, surrogates = records_of(outline)
     records["first_child"] = first_children
     nodes, class_weights = records[np.argsort(places)], np.zeros((len(outline), table.n_classes))
-    tree = Tree(table.schema, nodes, class_weights, groups, surrogates, decision=decision or BayesDecision())
+    tree = Tree(
+        table.schema,
+        nodes,
+        class_weights,
+        groups,
+        surrogates,
+        decision=decision or BayesDecision(),
+        objective_name=objective_name,
+    )
     return recounted(tree.compacted(runner), table, runner)
 
 

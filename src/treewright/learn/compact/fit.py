@@ -1,0 +1,125 @@
+"""The whole of the compact learner: sample, bin, set the prices, search, and count the tree on all rows."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from treewright.data.blocks import totals_by_code
+from treewright.data.by_class import class_positions, cost_matrix
+from treewright.data.spelling import matcher
+from treewright.data.table import Table
+from treewright.errors import TreewrightError, counted, notice, suggestion
+from treewright.learn.compact.binning import bin_table
+from treewright.learn.compact.draft import MOST_DEPTH, Limits, Problem
+from treewright.learn.compact.finishing import finished_tree
+from treewright.learn.compact.objective import LOG_LOSS, POISSON, SQUARED_ERROR, objective_of
+from treewright.learn.compact.prices import priced
+from treewright.learn.compact.sampling import Sample, draw_sample
+from treewright.learn.compact.search import search
+from treewright.learn.compact.settings import CompactClassSettings, CompactCommon, CompactSettings
+from treewright.learn.settings import Fitted
+from treewright.model.building import tree_from_splits
+from treewright.model.decision import BayesDecision
+from treewright.model.objectives import OBJECTIVES
+from treewright.runtime import Array, Runner
+
+MOST_OWN_LEAVES = 2048
+# Unless the user says otherwise a leaf has this many rows, or this share of a table that is too small for that.
+USUAL_LEAST_ROWS, USUAL_LEAST_SHARE = 5, 0.02
+# In a sample, a leaf must clear its least size by this many standard errors.
+SAMPLING_MARGIN = 4
+# The search takes about as long as this many greedy trees, which decides when it is compiled and threaded.
+GREEDY_TREES = 16
+
+
+def fit_compact(table: Table, settings: CompactCommon, runner: Runner) -> Fitted:
+    """Search for the most accurate tree of its size."""
+    runner.expect(table.values.size * GREEDY_TREES * max(settings.effort, 1))
+    directions, least_rows = _directions(table, settings), _least_rows(table, settings)
+    criterion = settings.criterion if isinstance(settings, CompactSettings) else "squared_error"
+    kind, event = _kind_of_loss(table, criterion), _event(table, settings, bool(directions.any()))
+    decision = BayesDecision(costs=cost_matrix(getattr(settings, "costs", None), table.schema.target))
+    seed = settings.random_state or 0
+    sample = draw_sample(table, settings.effort, seed, runner)
+    if len(sample.rows) < table.n_rows:
+        notice(
+            f"The search looks at a sample of {len(sample.rows):,} rows, and the tree is then counted on all "
+            f"{table.n_rows:,}. A higher effort takes a larger sample."
+        )
+    bins, binned = bin_table(table, sample.rows, directions, runner)
+    objective = objective_of(table, sample, kind, decision.costs, event)
+    limits = _limits(settings, sample, least_rows, bool(directions.any()))
+    problem = Problem(bins, objective, limits, np.arange(table.n_classes if kind == LOG_LOSS else 2))
+    problem = priced(problem, settings.max_leaf_nodes is None, runner)
+    chain = search(problem, settings.effort, seed, runner)
+    build = partial(tree_from_splits, table=table, runner=runner, decision=decision, objective_name=criterion)
+    return Fitted(finished_tree(problem, chain, binned, table, build, least_rows, runner))
+
+
+def _limits(settings: CompactCommon, sample: Sample, least_rows: int, is_monotonic: bool) -> Limits:
+    least_rows += math.ceil(SAMPLING_MARGIN * math.sqrt(least_rows * (sample.repeats.max() - 1)))
+    most_depth = MOST_DEPTH if settings.max_depth is None else min(int(settings.max_depth), MOST_DEPTH)
+    most_leaves = min(
+        int(settings.max_leaf_nodes or MOST_OWN_LEAVES),
+        2**most_depth,
+        len(sample.rows),
+        max(int(sample.repeats.sum()) // least_rows, 1),
+    )
+    return Limits(most_leaves, most_depth, least_rows, is_monotonic)
+
+
+def _least_rows(table: Table, settings: CompactCommon) -> int:
+    least = settings.min_samples_leaf
+    if least is None:
+        return min(USUAL_LEAST_ROWS, math.ceil(USUAL_LEAST_SHARE * table.n_rows))
+    if least > table.n_rows:
+        raise TreewrightError(
+            f"min_samples_leaf is {least:,}, but the table has only {counted(table.n_rows, 'row')}. Give less."
+        )
+    # Rounded first, since 0.07 * 100 is a little over 7.
+    return int(least) if least >= 1 else max(math.ceil(round(least * table.n_rows, 6)), 1)
+
+
+def _directions(table: Table, settings: CompactCommon) -> Array:
+    """Each column's monotonic constraint: 1, -1 or 0."""
+    columns = table.schema.columns
+    names, directions = [column.name for column in columns], np.zeros(len(columns), np.int64)
+    for given, direction in (settings.monotonic_cst or {}).items():
+        if (name := matcher(names)(given)) is None:
+            raise TreewrightError(
+                f"monotonic_cst names {given!r}, which is not a column that the tree learns from. "
+                + suggestion(given, names)
+            )
+        column = columns[names.index(name)]
+        if direction and column.kind == "category" and not column.ordered:
+            raise TreewrightError(
+                f"monotonic_cst names {name!r}, whose categories have no order. "
+                "Make it an ordered category, or leave it out of monotonic_cst."
+            )
+        directions[names.index(name)] = direction
+    return directions
+
+
+def _event(table: Table, settings: CompactCommon, is_needed: bool) -> int:
+    """The position of the class whose rate is constrained. Of two that are equally rare, it is the later."""
+    if not isinstance(settings, CompactClassSettings):
+        return 0
+    if settings.event is not None:
+        return class_positions([settings.event], table.schema.target, "event")[0]
+    if not is_needed:
+        return 0
+    seen, counts = table.schema.target.sorted_seen, totals_by_code(table.labels, table.n_classes)
+    if len(seen) > 2:
+        raise TreewrightError(
+            f"monotonic_cst is about the rate of one class, and {table.schema.target.name!r} has {len(seen)}. "
+            "Name that class in the setting event."
+        )
+    return int(min(seen[::-1], key=lambda label: counts[label]))
+
+
+def _kind_of_loss(table: Table, criterion: str) -> int:
+    if table.targets is None:
+        return LOG_LOSS
+    OBJECTIVES[criterion].check(table.targets, table.schema.target.name)
+    return POISSON if criterion == "poisson" else SQUARED_ERROR
