@@ -94,11 +94,11 @@ def _candidates(run: C45Run, table: Table, settings: C45Settings, runner: Runner
         tree = trial.grown
         yield f"\nCandidate tests{f' in trial {number}' if trial.cycles else ''} (* marks the one chosen):\n"
         for index, candidates in candidates_by_node(tree, table, trial.rows, settings, runner):
-            node = tree.nodes[index]
-            path = f"under node {tree.numbers[tree.parents[index]]}, {condition(tree, index)}" if index else "the root"
+            node, chosen = tree.node(index), tree.split_columns[index]
+            path = f"under node {node.parent.number}, {condition(tree, index)}" if index else "the root"
             rows = [["     ", "attribute", "test", "gain", "split info", "gain ratio"]]
             for column, n_branches, threshold, gain, information in candidates:
                 test = f"{n_branches} branches" if threshold is None else f"<= {threshold:g}"
                 figures = (f"{max(figure, 0):.4f}" for figure in (gain, information, gain / information))
-                rows.append(["*" if column == node["column"] else "", tree.schema.columns[column].name, test, *figures])
-            yield f"\nNode {tree.numbers[index]} ({path}): {node['weight']:.1f} cases\n{aligned(rows, '><<>>>')}\n"
+                rows.append(["*" if column == chosen else "", tree.schema.columns[column].name, test, *figures])
+            yield f"\nNode {node.number} ({path}): {node.weight:.1f} cases\n{aligned(rows, '><<>>>')}\n"

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.classic.c45_stem import read_cases
+from treewright.classic.c45_tree_text import bounds_of
 from treewright.data.readers.c45.names import Names
 from treewright.data.schema import Column, Schema, Target
 from treewright.errors import TreewrightError
@@ -22,11 +23,13 @@ from treewright.learn.c45_rules.catalog import Catalog, Draft
 from treewright.model.firing import ABOVE, AMONG, AT_MOST
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, NODE, THRESHOLD, VALUES
 from treewright.model.rules import Condition, Rule
-from treewright.model.tree import Tree
+from treewright.model.splits import Split
+from treewright.model.tree import Node, Tree
 from treewright.runtime import Array
 
-_KIND_IN_FILE = {LEAF: 0, VALUES: 1, THRESHOLD: 2, GROUPS: 3}
-_KINDS = {in_file: kind for kind, in_file in _KIND_IN_FILE.items()}
+# The kinds of node in the order of their codes in a file: as a split names them, and as a record does.
+_KIND_NAMES = ("leaf", "values", "threshold", "groups")
+_KINDS = (LEAF, VALUES, THRESHOLD, GROUPS)
 _FIELDS = ("kind", "label", "weight", "estimate", "column", "threshold", "lower", "upper", "n_branches")
 _MOST_BRANCHES = 2**15 - 1
 
@@ -59,35 +62,35 @@ def _attribute_numbers(schema: Schema, names: Names) -> list[int]:
 
 def _nodes(tree: Tree, names: Names) -> Iterator[bytes]:
     attributes = _attribute_numbers(tree.schema, names)
-    for index in tree.preorder():
-        node = tree.nodes[index]
-        yield struct.pack("<hhff", _KIND_IN_FILE[node["kind"]], node["label"], node["weight"], node["estimate"])
-        yield tree.class_weights[index].astype("<f4").tobytes()
-        if node["kind"] != LEAF:
-            yield struct.pack("<hh", attributes[node["column"]], node["n_branches"])
-        if node["kind"] == THRESHOLD:
-            yield struct.pack("<fff", node["threshold"], node["lower"], node["upper"])
-        yield from _value_sets(tree, index)
+    for node in map(tree.node, tree.preorder()):
+        split = None if node.is_leaf else node.split
+        kind = _KIND_NAMES.index(split.kind if split else "leaf")
+        yield struct.pack("<hhff", kind, node.label, node.weight, node.estimated_errors)
+        yield tree.class_weights[node.index].astype("<f4").tobytes()
+        if split:
+            yield struct.pack("<hh", attributes[split.column], split.n_branches)
+            if split.kind == "threshold":
+                yield struct.pack("<fff", split.threshold, *bounds_of(split))
+            yield from _value_sets(split)
 
 
 def _rules(rules: Sequence[Draft], default: int, catalog: Catalog, attributes: list[int]) -> Iterator[bytes]:
     yield struct.pack("<hh", len(rules), default)
     for rule in rules:
         yield struct.pack("<h", len(rule.conditions))
-        for tree, child in (catalog.origins[position] for position in rule.conditions):
-            index = int(tree.parents[child])
-            test = tree.nodes[index]
-            kind, attribute = _KIND_IN_FILE[test["kind"]], attributes[test["column"]]
-            yield struct.pack("<hhhf", kind, attribute, test["n_branches"], test["threshold"])
-            yield from _value_sets(tree, index)
-            yield struct.pack("<h", child - test["first_child"] + 1)
+        for child in (Node(*catalog.origins[position]) for position in rule.conditions):
+            split = child.parent.split
+            kind, attribute = _KIND_NAMES.index(split.kind), attributes[split.column]
+            yield struct.pack("<hhhf", kind, attribute, split.n_branches, split.threshold)
+            yield from _value_sets(split)
+            yield struct.pack("<h", child.branch + 1)
         yield struct.pack("<hf", rule.label, rule.error)
 
 
-def _value_sets(tree: Tree, index: int) -> Iterator[bytes]:
-    for branch in range(tree.nodes["n_branches"][index] if tree.nodes["kind"][index] == GROUPS else 0):
+def _value_sets(split: Split) -> Iterator[bytes]:
+    for branch in range(split.n_branches if split.kind == "groups" else 0):
         # Values count from 1, so bit 0 is spare.
-        is_member = np.append(False, tree.branch_of_level(index) == branch)
+        is_member = np.append(False, np.equal(split.groups, branch))
         yield np.packbits(is_member, bitorder="little").tobytes()
 
 

@@ -5,7 +5,7 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from treewright.classic.c45_tree_text import classic_tree_text
+from treewright.classic.c45_tree_text import bounds_of, classic_tree_text
 from treewright.data.table import Cells
 from treewright.evaluation.confusion import Truth
 from treewright.learn.c45.fit import C45Run, C45Trial
@@ -34,9 +34,9 @@ def trees(run: C45Run, n_rows: int, soft: bool) -> Iterator[str]:
         yield "\n--------\n"
     if soft:
         yield f"Softening thresholds{f' for best tree from trial {run.best}' if uses_windows else ''}\n"
-        for node in run.final.nodes[run.softened]:
-            yield f"\nTest {run.final.schema.columns[node['column']].name} <> {node['threshold']:g}\n"
-            yield f"\tLower = {node['lower']:g}, Upper = {node['upper']:g}\n"
+        for split in map(run.final.split, run.softened):
+            yield f"\nTest {run.final.schema.columns[split.column].name} <> {split.threshold:g}\n"
+            yield "\tLower = {:g}, Upper = {:g}\n".format(*bounds_of(split))
         yield "\n" + classic_tree_text(run.final)
     yield f"\nBest tree from trial {run.best} saved\n" if len(run.trials) > 1 else "\nTree saved\n"
 
@@ -64,8 +64,8 @@ def evaluation(run: C45Run, cells: Cells, truth: Truth, runner: Runner, with_mat
         for tree in (trial.grown, trial.pruned):
             errors = truth.errors(tree.outcome(cells, rows, runner).answers())
             yield f"{len(tree):4d}  {errors:3d}({100 * errors / truth.n_known:4.1f}%)   "
-        root = trial.pruned.nodes[0]
-        yield f" ({100 * root['estimate'] / root['weight']:4.1f}%){'   <<' if number == run.best else ''}\n"
+        root = trial.pruned.node(0)
+        yield f" ({100 * root.estimated_errors / root.weight:4.1f}%){'   <<' if number == run.best else ''}\n"
     if with_matrix:
         yield from matrix(truth, run.final.outcome(cells, rows, runner).answers())
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from datetime import timedelta
-from typing import Any
 
 import numpy as np
 
@@ -11,8 +10,10 @@ from treewright.data.readers.c45.names import Names
 from treewright.data.schema import EPOCH, Schema
 from treewright.learn.c50.trees import has_not_applicable
 from treewright.model.firing import ABOVE, AMONG, NOT_APPLICABLE
-from treewright.model.nodes import NOT_APPLICABLE_BRANCH, THRESHOLD, VALUES
+from treewright.model.nodes import NOT_APPLICABLE_BRANCH
+from treewright.model.paths import condition_of_branch
 from treewright.model.rules import Condition, RuleSet
+from treewright.model.splits import Split
 from treewright.model.tree import Tree
 from treewright.prune.error_based.policy import EMPTY
 
@@ -37,7 +38,7 @@ class Vocabulary:
         self.classes = [str(label) for label in schema.target.classes]
         self.forms = [attribute.form for attribute in names.usable]
 
-    def levels(self, column: int, codes: list[int] | tuple[int, ...]) -> list[str]:
+    def levels(self, column: int, codes: tuple[int, ...]) -> list[str]:
         """The names of some of a column's levels."""
         return [str(self.columns[column].levels[code]) for code in codes]
 
@@ -49,7 +50,7 @@ class Vocabulary:
         day, _, time = (EPOCH + timedelta(seconds=round(value))).isoformat().replace("-", "/").partition("T")
         return {"date": day, "time": time}.get(form, f"{day} {time}")
 
-    def short_set(self, column: int, codes: list[int] | tuple[int, ...]) -> str | None:
+    def short_set(self, column: int, codes: tuple[int, ...]) -> str | None:
         """The words for one value, or for a run of ordered ones."""
         described, values = self.columns[column], self.levels(column, codes)
         if len(values) == 1:
@@ -75,12 +76,10 @@ def tree_text(tree: Tree, words: Vocabulary) -> Iterator[str]:
 class _C50Printer:
     def __init__(self, tree: Tree, words: Vocabulary) -> None:
         self.tree, self.words, self.roots = tree, words, [0]
-        nodes = tree.nodes
-        self.weights, self.labels = (
-            nodes["weight"].tolist(),
-            [words.classes[label] for label in nodes["label"].tolist()],
-        )
-        self.errors = (nodes["weight"] - tree.class_weights[np.arange(len(tree)), nodes["label"]]).tolist()
+        labels = [tree.node(index).label for index in range(len(tree))]
+        self.weights, self.labels = tree.weights.tolist(), [words.classes[label] for label in labels]
+        self.errors = (tree.weights - tree.class_weights[np.arange(len(tree)), labels]).tolist()
+        self.splits = {index: tree.split(index) for index in np.flatnonzero(~tree.is_leaf).tolist()}
         heights = np.zeros(len(tree), int)
         for level in reversed(tree.levels[1:]):
             np.maximum.at(heights, tree.parents[level], heights[level] + 1)
@@ -105,7 +104,7 @@ class _C50Printer:
 
     def _lines_of(self, index: int, indent: str) -> list[tuple[int, str, str]]:
         """Each branch's node, its line, and the indent of the lines below it; the last branch first."""
-        test, children = self.tree.nodes[index], self._shown_children(index)
+        children = self._shown_children(index)
         empty = [child for child in children if self.weights[child] == 0]
         order = [*reversed(empty), *sorted((c for c in children if self.weights[c]), key=self.heights.__getitem__)]
         lines = []
@@ -113,38 +112,37 @@ class _C50Printer:
             start = indent[: -len(FIRST)] + FIRST if indent and child == order[0] else indent
             is_last = child == order[-1]
             wrapped = indent + (CLOSED if is_last and not self.heights[child] else OPEN)
-            line = self._condition(index, test, child, start, wrapped)
+            line = self._condition(index, child, start, wrapped)
             lines.append((child, line, indent + (CLOSED if is_last else OPEN)))
         return lines[::-1]
 
     def _shown_children(self, index: int) -> list[int]:
         """In C5.0's order, where N/A comes first."""
-        test, children = self.tree.nodes[index], list(self.tree.children(index))
-        if test["has_not_applicable"]:
+        split, children = self.splits[index], list(self.tree.children(index))
+        if split.has_not_applicable:
             children.insert(0, children.pop(NOT_APPLICABLE_BRANCH))
-        elif test["kind"] == THRESHOLD or not self._opens_with_not_applicable(index):
+        elif split.kind == "threshold" or not self._opens_with_not_applicable(split):
             return children
         return children[self.weights[children[0]] < LEAST_SHOWN_NOT_APPLICABLE :]
 
-    def _opens_with_not_applicable(self, index: int) -> bool:
-        test = self.tree.nodes[index]
-        return has_not_applicable(self.words.columns[test["column"]]) and self._codes(test, 0) == [0]
+    def _opens_with_not_applicable(self, split: Split) -> bool:
+        return has_not_applicable(self.words.columns[split.column]) and self._codes(split, 0) == (0,)
 
-    def _codes(self, test: Any, branch: int) -> list[int]:
-        return [branch] if test["kind"] == VALUES else np.flatnonzero(self.tree.table_of(test) == branch).tolist()
+    def _codes(self, split: Split, branch: int) -> tuple[int, ...]:
+        return condition_of_branch(self.tree.schema, split, branch).levels
 
-    def _condition(self, index: int, test: Any, child: int, start: str, wrapped: str) -> str:
-        column, branch = int(test["column"]), child - int(test["first_child"])
+    def _condition(self, index: int, child: int, start: str, wrapped: str) -> str:
+        split, branch = self.splits[index], self.tree.children(index).index(child)
+        column = split.column
         name, number = self.words.columns[column].name, self.words.number
-        if test["kind"] == THRESHOLD:
+        if split.kind == "threshold":
             if branch == NOT_APPLICABLE_BRANCH:
                 return f"{start}{name} = N/A"
-            threshold = number(column, float(test["threshold"]))
-            if test["lower"] == test["upper"]:
+            threshold = number(column, split.threshold)
+            if not split.soft_bounds:
                 return f"{start}{name} {'>' if branch else '<='} {threshold}"
-            bound = f">= {number(column, test['upper'])}" if branch else f"<= {number(column, test['lower'])}"
-            return f"{start}{name} {bound} ({threshold})"
-        codes = self._codes(test, branch)
+            return f"{start}{name} {'>=' if branch else '<='} {number(column, split.soft_bounds[branch])} ({threshold})"
+        codes = self._codes(split, branch)
         if short := self.words.short_set(column, codes):
             return start + short
         lines, values = [f"{start}{name} in {{"], self.words.levels(column, codes)
@@ -159,21 +157,20 @@ class _C50Printer:
 
     def _room_for_leaf(self, index: int, child: int) -> int:
         """C5.0 allows for the figures of the test, not of the leaf."""
-        errors = self.tree.nodes["estimate"][index] if self.tree.decision.costs is None else self.errors[index]
+        errors = self.tree.node(index).estimated_errors if self.tree.decision.costs is None else self.errors[index]
         room = 5 + len(self.labels[child]) + _digits(self.weights[index])
         return room + (1 + _digits(errors) if errors >= EMPTY else 0)
 
     def _width(self, index: int) -> int:
         """C5.0's guess at the longest line of a test."""
-        test = self.tree.nodes[index]
-        column, first, kind = int(test["column"]), int(test["first_child"]), int(test["kind"])
-        extra = 1 if kind == VALUES else 6
-        widest = 0 if kind == THRESHOLD else len("N/A") + extra
+        split, first = self.splits[index], self.tree.children(index).start
+        column, extra = split.column, 1 if split.kind == "values" else 6
+        widest = 0 if split.kind == "threshold" else len("N/A") + extra
         for child in self._shown_children(index):
-            if kind == THRESHOLD:
-                width = _THRESHOLD_WIDTHS[self.words.forms[column]][int(test["lower"] != test["upper"])]
+            if split.kind == "threshold":
+                width = _THRESHOLD_WIDTHS[self.words.forms[column]][bool(split.soft_bounds)]
             else:
-                width = max(map(len, self.words.levels(column, self._codes(test, child - first))), default=0) + extra
+                width = max(map(len, self.words.levels(column, self._codes(split, child - first))), default=0) + extra
             widest = max(widest, width + (0 if self.heights[child] else len(self.labels[child]) + 6))
         return len(self.words.columns[column].name) + 4 + widest
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from treewright.classic.c45_files import load_tree
 from treewright.classic.c45_stem import read_names
-from treewright.classic.c45_tree_text import classic_tree_text
+from treewright.classic.c45_tree_text import bounds_of, classic_tree_text
 from treewright.classic.command import banner, run_command
 from treewright.classic.dialogue import FLAGS, Dialogue, Span, options_of, share_below
-from treewright.model.nodes import GROUPS, NO_BRANCH, TOLERANCE
-from treewright.model.tree import Tree
+from treewright.model.nodes import NO_BRANCH, TOLERANCE
+from treewright.model.tree import Node, Tree
 from treewright.runtime import Array
 from treewright.show.conditions import condition
 
@@ -31,35 +31,34 @@ def _session(arguments: Sequence[str]) -> Iterator[str]:
     dialogue = Dialogue(tree.schema)
     for _ in dialogue.cases():
         votes, floors = np.zeros((2, len(tree.schema.target.classes)))
-        waiting = [(0, 1.0)]
+        waiting = [(tree.node(0), 1.0)]
         while waiting:
-            index, weight = waiting.pop()
-            node = tree.nodes[index]
-            if options.traces and index:
-                yield f"\t{condition(tree, index)}: weight {weight:.2f}\n"
-            if tree.children(index):
-                shares = zip(tree.children(index), _shares(tree, index, dialogue).tolist(), strict=True)
+            node, weight = waiting.pop()
+            if options.traces and node.index:
+                yield f"\t{condition(tree, node.index)}: weight {weight:.2f}\n"
+            if not node.is_leaf:
+                shares = zip(node.children, _shares(node, dialogue).tolist(), strict=True)
                 waiting += reversed([(child, weight * share) for child, share in shares if share > 0])
                 continue
-            votes += weight * tree.probabilities[index]
-            if node["weight"] > 0:
-                floors[node["label"]] += weight * (1 - node["estimate"] / node["weight"])
+            votes += weight * tree.probabilities[node.index]
+            if node.weight > 0:
+                floors[node.label] += weight * (1 - node.estimated_errors / node.weight)
         yield from _decision(tree, votes, floors)
 
 
-def _shares(tree: Tree, index: int, dialogue: Dialogue) -> Array:
+def _shares(node: Node, dialogue: Dialogue) -> Array:
     """How a case is divided among the branches of a test."""
-    node, children = tree.nodes[index], tree.children(index)
-    answer = dialogue.answer(int(node["column"]), lambda: classic_tree_text(tree, index))
+    split = node.split
+    answer = dialogue.answer(split.column, lambda: classic_tree_text(node.tree, node.index))
     if isinstance(answer, Span):
-        below = share_below(answer, node["threshold"], node["lower"], node["upper"])
+        below = share_below(answer, split.threshold, *bounds_of(split))
         return np.array([share if share > NEGLIGIBLE else 0.0 for share in (below, 1 - below)])
-    by_size = tree.nodes["weight"][children] / (node["weight"] or 1.0)
+    by_size = np.array([child.weight for child in node.children]) / (node.weight or 1.0)
     if answer is None:
         return by_size
-    if node["kind"] != GROUPS:
+    if split.kind != "groups":
         return np.array(answer)
-    shares = np.bincount(tree.branch_of_level(index) - NO_BRANCH, answer, len(children) + 1)
+    shares = np.bincount(np.array(split.groups) - NO_BRANCH, answer, split.n_branches + 1)
     return shares[1:] + shares[0] * by_size
 
 
