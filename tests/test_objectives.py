@@ -31,7 +31,6 @@ def test_plain_sums_give_the_gain_of_a_split(name):
     by_rows, by_sums = [], []
     for part in (slice(None), slice(20), slice(20, None)):
         sums, mean = (weights[part].sum(), weights[part] @ y[part]), np.average(y[part], weights=weights[part])
-        assert objective.leaf_value(*sums) == pytest.approx(mean)
         by_rows.append(weights[part] @ objective.loss_of(y[part], mean))
         by_sums.append(objective.loss_of_sums(*sums))
         assert by_rows[-1] <= objective.loss_bound(mean, weights[part] @ (y[part] - mean) ** 2) * (1 + 1e-12)

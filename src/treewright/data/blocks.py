@@ -11,10 +11,14 @@ ROWS_IN_BLOCK = 1 << 16
 LEAST_ROWS_IN_BLOCK = 64
 
 
+def spans(n_rows: int, step: int) -> Iterator[slice]:
+    """Cut rows into slices of ``step`` rows, of which the last may be shorter."""
+    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+
 def blocks(n_rows: int, n_columns: int = 1) -> Iterator[slice]:
     """Cut rows into slices of a bounded number of cells."""
-    step = max(ROWS_IN_BLOCK // max(n_columns, 1), LEAST_ROWS_IN_BLOCK)
-    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+    return spans(n_rows, max(ROWS_IN_BLOCK // max(n_columns, 1), LEAST_ROWS_IN_BLOCK))
 
 
 def filled(n_rows: int, dtype: Any, runner: Runner | None, make: Callable[[slice], Any]) -> Array:
@@ -67,7 +71,7 @@ def distinct_numbers(numbers: Array) -> Array:
     return np.unique(np.concatenate([numbers[:0], *(np.unique(numbers[block]) for block in blocks(len(numbers)))]))
 
 
-def scaled_by_code(weights: Array | None, codes: Array, factors: Array, runner: Runner) -> Array:
+def scaled_by_code(weights: Array | None, codes: Array, factors: Array, runner: Runner | None) -> Array:
     """Each weight, or 1, times the factor of its code."""
     return filled(
         len(codes), np.float64, runner, lambda block: factors[codes[block]] * (1 if weights is None else weights[block])

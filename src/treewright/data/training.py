@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from treewright.data.blocks import blocks, filled, rows_where, taken, taken_rows, totals_by_code
+from treewright.data.blocks import blocks, filled, rows_where, scaled_by_code, taken, taken_rows, totals_by_code
 from treewright.data.by_class import factors_by_class
 from treewright.data.columns import UNKNOWN_CODE, Values, numbers_as_categories
 from treewright.data.conform import UNSEEN_CLASS, conform, conform_labels, unknown_codes
@@ -298,8 +298,4 @@ def weighted_by_class(
 ) -> Array | None:
     """Multiply each row's weight by that of its class."""
     factors = _class_factors(weights, target, labels, class_weight)
-    if factors is None:
-        return weights
-    return filled(
-        len(labels), np.float64, runner, lambda rows: factors[labels[rows]] * (1 if weights is None else weights[rows])
-    )
+    return weights if factors is None else scaled_by_code(weights, labels, factors, runner)

@@ -1,9 +1,9 @@
-"""What a tree for numbers minimises. An objective says what a leaf predicts, and what it loses by that.
+"""What a tree for numbers minimises. A leaf predicts its mean, and an objective says what it loses by that.
 
 Its statistics are two plain sums over a set of rows: their ``weight``, and the ``total`` of weight times target. Both
 add up, so a split is scored from its two sides' sums alone:
 
-    rows with targets 1, 1, 4:   weight 3, total 6, leaf value 2, loss_of_sums -12
+    rows with targets 1, 1, 4:   weight 3, total 6, mean 2, loss_of_sums -12
     split into (1, 1) and (4):   loss_of_sums -2 and -16, so the squared error falls by 6
 """
 
@@ -20,11 +20,8 @@ class Objective(Protocol):
     def loss_name(self) -> str:
         """What its mean loss is called."""
 
-    def leaf_value(self, weight: float, total: float) -> float:
-        """What a leaf predicts for rows with these sums."""
-
     def loss_of_sums(self, weight: float, total: float) -> float:
-        """What such a leaf loses, less a part that no split changes; infinity if it may not be a leaf."""
+        """What a leaf with these sums loses, less a part that no split changes; infinity if it may not be a leaf."""
 
     def loss_of(self, target: Any, value: Any) -> Any:
         """What a unit of weight loses if ``value`` is predicted for ``target``. Both may be arrays."""
@@ -45,11 +42,6 @@ class SquaredError(NamedTuple):
     def loss_name(self) -> str:
         """What its mean loss is called."""
         return "mean squared error"
-
-    @kernel
-    def leaf_value(self, weight: float, total: float) -> float:
-        """The mean."""
-        return total / weight
 
     @kernel
     def loss_of_sums(self, weight: float, total: float) -> float:

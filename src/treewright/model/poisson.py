@@ -26,11 +26,6 @@ class Poisson(NamedTuple):
         return "mean half Poisson deviance"
 
     @kernel
-    def leaf_value(self, weight: float, total: float) -> float:
-        """The mean."""
-        return total / weight
-
-    @kernel
     def loss_of_sums(self, weight: float, total: float) -> float:
         """Half the deviance, less the sum of ``y * log(y)``."""
         return -total * math.log(total / weight) if total > 0.0 and weight > 0.0 else math.inf

@@ -10,6 +10,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+from treewright.data.blocks import spans
 from treewright.errors import TreewrightError, notice
 from treewright.files import PathLike
 from treewright.runtime import Budget, Runner
@@ -92,8 +93,7 @@ def rows_within_budget(n_rows: int, n_columns: int, runner: Runner) -> int:
 
 def spans_within_budget(n_rows: int, n_columns: int, runner: Runner) -> Iterator[slice]:
     """Slices that cover the rows, each as long as ``rows_within_budget`` allows."""
-    step = rows_within_budget(n_rows, n_columns, runner)
-    return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+    return spans(n_rows, rows_within_budget(n_rows, n_columns, runner))
 
 
 def bytes_in(size: Any) -> int:
