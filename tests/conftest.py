@@ -74,10 +74,11 @@ def run(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture
 def own_learners():
-    """Forgets the learners that a test adds, and the example that adds one."""
+    """Forgets the learners that a test adds, and the examples that add one."""
     with mock.patch.dict(LEARNERS), mock.patch.dict(ESTIMATORS):
         yield
-    sys.modules.pop("tsallis", None)
+    for example in ("tsallis", "median"):
+        sys.modules.pop(example, None)
 
 
 @pytest.fixture(scope="module")

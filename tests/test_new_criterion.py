@@ -1,4 +1,4 @@
-"""The contributors' example, against a few lines of NumPy."""
+"""The contributors' examples, against a few lines of NumPy."""
 
 import subprocess
 import sys
@@ -57,6 +57,19 @@ def test_the_new_learner_is_pruned_and_saved_like_any_other(tsallis, mode, tmp_p
     assert 1 < tree.get_n_leaves() < tw.fit("y ~ .", rows, "tsallis", order=4).get_n_leaves()
     assert (type(loaded), loaded.order) == (tsallis.TsallisClassifier, 4)
     np.testing.assert_array_equal(loaded.predict_proba(rows), tree.predict_proba(rows))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_median_learner_takes_the_cheapest_median(own_learners, monkeypatch, mode, seed):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "examples")
+    rows = random_table(seed, 401)
+    X, labels = rows.drop(columns="y"), rows["y"].factorize()[0]
+
+    stump = import_module("median").MedianClassifier(max_leaf_nodes=2).fit(X, labels)
+
+    medians = [column.to_numpy() <= column.median() for _, column in X.select_dtypes(float).items()]
+    cheapest = min(medians, key=lambda is_low: cost_of(is_low, labels, np.ones(len(X)), order=2))
+    np.testing.assert_array_equal(stump.apply(X) == 2, cheapest)
 
 
 SCALED = """
