@@ -16,7 +16,7 @@ from treewright.data.readers.workspace import BYTES_IN_CELL, Workspace
 from treewright.data.reading import File, as_files, path_to_read, reading_job, source_name
 from treewright.data.schema import Schema
 from treewright.runtime import Runner
-from treewright.scale.scratch import Scratch
+from treewright.scale.scratch import DiskWorkspace
 from treewright.scale.stored import StoredFrame, is_stored, open_folder
 
 
@@ -38,7 +38,7 @@ def chunks(
     """
     source = open_folder(source, runner) if is_stored(source) else source
     folder = scratch_folder or (runner.budget.folder if runner.budget else None)
-    with Scratch(folder, limit, runner) as scratch:
+    with DiskWorkspace(folder, limit, runner) as scratch:
         job = replace(reading_job("", options, schema, only, keys), workspace=scratch)
         if isinstance(source, StoredFrame):
             job.source, job.form = str(source.folder), [source.form]

@@ -19,7 +19,7 @@ SWELLING = 32
 MOST_CHUNK_BYTES = 1 << 22
 
 
-class Scratch(Workspace):
+class DiskWorkspace(Workspace):
     """Keeps what a reader has read in scratch files.
 
     Its files, in ``folder`` or the system's own, have no names, so they go even if the process is killed.

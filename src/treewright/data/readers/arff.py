@@ -26,7 +26,7 @@ _LEFT_OUT = ""
 Lines = Iterator[tuple[int, list[str]]]
 
 
-class Attribute(NamedTuple):
+class Declaration(NamedTuple):
     """A column as it is declared: with its categories, or with the pattern of its dates."""
 
     name: str
@@ -59,7 +59,7 @@ def arff_frame(text: str, job: Job) -> Any:
         numbers = [number for number, _ in data]
         frame = pd.DataFrame({one.name: _values(one, own, numbers) for one, own in zip(attributes, cells, strict=True)})
         if set(weights) - {"1"}:
-            add_weights(frame, _values(Attribute("the weight", "number"), weights, numbers), job)
+            add_weights(frame, _values(Declaration("the weight", "number"), weights, numbers), job)
     except _Mistake as mistake:
         raise TreewrightError(
             f"Cannot read {job.source} as ARFF: in line {mistake.args[0]}, {mistake.args[1]}. Correct it."
@@ -87,7 +87,7 @@ def _unquoted(token: str) -> str:
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
 
 
-def _attributes(lines: Lines) -> Iterator[Attribute]:
+def _attributes(lines: Lines) -> Iterator[Declaration]:
     number, has_any = 1, False
     for number, (keyword, *tokens) in lines:
         if keyword.lower() == "@data" and has_any:
@@ -98,10 +98,10 @@ def _attributes(lines: Lines) -> Iterator[Attribute]:
             raise _Mistake(number, "'@attribute', a name and a type are expected")
         (name, kind, *rest), has_any = map(_unquoted, tokens), True
         if tokens[1] == "{" and tokens[-1] == "}" and len(set(rest)) == len(rest):
-            yield Attribute(name, "category", tuple(rest[:-1]))
+            yield Declaration(name, "category", tuple(rest[:-1]))
         elif kind.lower() in _KINDS:
             # Weka skips what follows a type, such as a range.
-            yield Attribute(name, _KINDS[kind.lower()], pattern="".join(rest[:1]))
+            yield Declaration(name, _KINDS[kind.lower()], pattern="".join(rest[:1]))
         else:
             raise _Mistake(number, "the type is not numeric, string, date or a list of different values in braces")
     raise _Mistake(number, "the file ends before '@data'")
@@ -128,7 +128,7 @@ def _row(number: int, tokens: list[str], width: int) -> list[str]:
     return [*row, weight]
 
 
-def _values(attribute: Attribute, tokens: tuple[str, ...], lines: list[int]) -> Any:
+def _values(attribute: Declaration, tokens: tuple[str, ...], lines: list[int]) -> Any:
     codes, distinct = pd.factorize(np.array(tokens, dtype=object))
     texts = pd.Series([_unquoted(token) if token not in ("?", _LEFT_OUT) else None for token in distinct], dtype=object)
     if attribute.kind == "text":

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treewright.data.habits import USUAL_CENTURY
-from treewright.data.readers.grid import TEXT, Cells
+from treewright.data.readers.grid import TEXT, Chunk
 from treewright.data.schema import SECONDS_IN
 from treewright.runtime import Array
 
@@ -18,7 +18,7 @@ TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}
 
 
 @dataclass(frozen=True)
-class Rule:
+class ColumnRule:
     """How to read one column, all of whose cells are known to fit it.
 
     Numbers are multiplied by ten to the ``power``. ``spellings`` has each word that is another category typed
@@ -35,7 +35,7 @@ class Rule:
     levels: Sequence[str] = ()
 
 
-def converted(cells: Cells, rule: Rule, missing: Collection[str] = ()) -> Any:
+def converted(cells: Chunk, rule: ColumnRule, missing: Collection[str] = ()) -> Any:
     """Read cells as an array for pandas. A number that is ``missing`` is unknown however it is written."""
     if cells.values is not None:
         return _whole_if_possible(cells.values) if rule.kind == "number" else cells.values
@@ -66,15 +66,15 @@ def converted(cells: Cells, rule: Rule, missing: Collection[str] = ()) -> Any:
     return words.take(cells.codes).to_pandas().array
 
 
-def as_written(cells: Cells) -> Any:
+def as_written(cells: Chunk) -> Any:
     """The cells' texts as an array for pandas, with no unknowns."""
-    return converted(cells, Rule("text", spellings={}))
+    return converted(cells, ColumnRule("text", spellings={}))
 
 
-def _numbers(cells: Cells, rule: Rule, missing: Collection[str]) -> Array:
+def _numbers(cells: Chunk, rule: ColumnRule, missing: Collection[str]) -> Array:
     numbers = cells.quantities.numbers(rule.decimal)
     if missing:
-        codes = Cells.of_texts(list(missing)).quantities.numbers(rule.decimal)
+        codes = Chunk.of_texts(list(missing)).quantities.numbers(rule.decimal)
         numbers = np.where(np.isin(numbers, codes), np.nan, numbers)
     if rule.power:
         # In binary, 7 / 100 is not the number that 0.07 is read as.

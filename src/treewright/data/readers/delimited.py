@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.csv
 
-from treewright.data.readers.grid import Cells, ChunkedColumn, Grid, trimmed
+from treewright.data.readers.grid import Chunk, ChunkedColumn, Grid, trimmed
 from treewright.data.readers.heading import ROWS_TO_JUDGE_BY, find_heading
 from treewright.data.readers.lines import MOST_LINE_BYTES, count_line_ends, spans_of_lines, whole_lines
 from treewright.data.readers.options import Job
@@ -50,7 +50,7 @@ class Record(NamedTuple):
     problem: str = ""
 
 
-class Plan(NamedTuple):
+class ParsePlan(NamedTuple):
     """What the first rows promise. Most have ``n_cells``, of which those beyond the table's ``width`` are empty.
 
     Arrow converts the ``typed`` columns, each given with its type and an example, in which ``unknown`` cells may occur.
@@ -70,7 +70,7 @@ class Piece:
     start: int
     stop: int
     n_rows: int = 0
-    columns: list[Callable[[], Cells]] = field(default_factory=list)
+    columns: list[Callable[[], Chunk]] = field(default_factory=list)
     misfits: list[tuple[int, Record]] = field(default_factory=list)
 
 
@@ -140,7 +140,7 @@ def delimited_grid(content: Content, job: Job, usually_has_names: bool = True) -
     plan = _plan(names, n_cells, sample if len(content) > BYTES_IN_PIECE else [], job)
     pieces = _pieces(text, start, plan, job)
     job.used |= plan.unknown & {"NA"} if pieces else set()
-    pieces = pieces or _pieces(text, start, Plan(len(names), n_cells), job)
+    pieces = pieces or _pieces(text, start, ParsePlan(len(names), n_cells), job)
     starts = [0, *accumulate(piece.n_rows for piece in pieces)]
     places = [piece.start for piece in pieces]
 
@@ -148,7 +148,7 @@ def delimited_grid(content: Content, job: Job, usually_has_names: bool = True) -
         fetchers = [piece.columns[at] for piece in pieces]
         if job.workspace.chunk_bytes:
             return ChunkedColumn(fetchers, starts)
-        return ChunkedColumn.whole(Cells.joined([fetch() for fetch in fetchers]))
+        return ChunkedColumn.whole(Chunk.joined([fetch() for fetch in fetchers]))
 
     def line(row: int, width: int = len(names)) -> int:
         index = bisect_right(starts, row) - 1
@@ -187,7 +187,7 @@ def _has_row_names(text: Text, start: int, sample: list[list[str]]) -> bool:
     return are_labels and is_full and len(set(labels)) == len(labels) > 1
 
 
-def _plan(names: list[str], n_cells: int, sample: list[list[str]], job: Job) -> Plan:
+def _plan(names: list[str], n_cells: int, sample: list[list[str]], job: Job) -> ParsePlan:
     """Fractions and timestamps are nearly all different, so it is slow to list them as words.
 
     The last column is always read as words, which show whether a piece ends within quotation marks.
@@ -203,10 +203,10 @@ def _plan(names: list[str], n_cells: int, sample: list[list[str]], job: Job) -> 
             if said in (None, kind) and decimal in (None, mark) and re.fullmatch(pattern, lines, re.ASCII | re.M):
                 typed[at], decimal = (arrow_type, example), mark
                 unknown |= _UNKNOWN.intersection(cells)
-    return Plan(len(names), n_cells, typed, decimal or ".", frozenset(unknown))
+    return ParsePlan(len(names), n_cells, typed, decimal or ".", frozenset(unknown))
 
 
-def _pieces(text: Text, start: int, plan: Plan, job: Job) -> list[Piece]:
+def _pieces(text: Text, start: int, plan: ParsePlan, job: Job) -> list[Piece]:
     """Split the rows into cells. Give nothing if some piece cannot be read with the plan's types."""
     end = len(text.content)
     while end > start and text.content[end - 1] in b"\r\n":
@@ -235,7 +235,7 @@ def _pieces(text: Text, start: int, plan: Plan, job: Job) -> list[Piece]:
     return [] if has_failed else pieces
 
 
-def _split_regular(text: Text, piece: Piece, plan: Plan) -> list[Cells] | None:
+def _split_regular(text: Text, piece: Piece, plan: ParsePlan) -> list[Chunk] | None:
     """Split a piece with Arrow, unless its rows differ in length or it ends within quotation marks."""
     width, n_cells = plan.width, plan.n_cells
     lines = b"".join([memoryview(text.content)[piece.start : piece.stop], b"\n"])
@@ -266,9 +266,9 @@ def _split_regular(text: Text, piece: Piece, plan: Plan) -> list[Cells] | None:
     ):
         return None
     columns = [
-        Cells.of_values(column.to_numpy(), plan.typed[at][1])
+        Chunk.of_values(column.to_numpy(), plan.typed[at][1])
         if at in plan.typed
-        else Cells.of_dictionary(column.chunk(0))
+        else Chunk.of_dictionary(column.chunk(0))
         for at, column in enumerate(table.columns)
     ]
     # Arrow takes a quotation mark after a space as part of the value.
@@ -281,7 +281,7 @@ def _split_regular(text: Text, piece: Piece, plan: Plan) -> list[Cells] | None:
     return columns[:width] if all(cells.among([""]).all() for cells in columns[width:]) else None
 
 
-def _split_irregular(text: Text, piece: Piece, width: int) -> list[Cells]:
+def _split_irregular(text: Text, piece: Piece, width: int) -> list[Chunk]:
     rows: list[list[str]] = []
     for record in text.records(piece.start) if piece.start < piece.stop else ():
         if (row := _as_row(record, width)) is not None:
@@ -291,7 +291,7 @@ def _split_irregular(text: Text, piece: Piece, width: int) -> list[Cells]:
         if record.stop >= piece.stop or len(piece.misfits) > MOST_ROWS_BELOW:
             piece.stop = max(piece.stop, record.stop)
             break
-    return [Cells.of_texts(cells) for cells in (zip(*rows, strict=True) if rows else [()] * width)]
+    return [Chunk.of_texts(cells) for cells in (zip(*rows, strict=True) if rows else [()] * width)]
 
 
 def _as_row(record: Record, width: int) -> list[str] | None:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from treewright.data.frames import series_values
 from treewright.data.readers.converting import as_written, converted
-from treewright.data.readers.grid import Cells, ChunkedColumn, Grid
+from treewright.data.readers.grid import Chunk, ChunkedColumn, Grid
 from treewright.data.readers.kinds import Survey, decide
 from treewright.data.readers.options import Job
 from treewright.data.readers.tidying import are_row_labels, tidied
@@ -65,7 +65,7 @@ def from_frames(frames: Frames, job: Job) -> Iterator[Reading]:
     retyped = [name for name in changed if name not in ignored]
     chunks = typed(_as_grid(named_frames(), retyped, job), changed, job) if retyped else iter(())
     for frame in named_frames():
-        keys = {name: as_written(Cells.of_series(_held(frame)[name])) for name in key_names}
+        keys = {name: as_written(Chunk.of_series(_held(frame)[name])) for name in key_names}
         frame = frame.drop(columns=ignored)
         for name, values in next(chunks, {}).items():
             frame[name] = values
@@ -113,7 +113,7 @@ def _changes(frame: Any, declared: Kinds, job: Job) -> dict[str, str | Column]:
             is_new = said not in (None, kind) or bool(job.order_of(name))
         if said and is_new:
             changed[name] = said
-        elif job.options.missing and Cells.of_series(series).among(job.options.missing).any():
+        elif job.options.missing and Chunk.of_series(series).among(job.options.missing).any():
             changed[name] = said if isinstance(said, Column) else "text" if kind in ("category", "ordered") else kind
     return changed
 
@@ -124,7 +124,7 @@ def _kind_of(series: Any, name: str) -> str:
 
 
 def _as_grid(frames: Iterator[Any], names: list[str], job: Job) -> Grid:
-    chunks = [(len(frame), [job.workspace.keep(Cells.of_series(frame[name])) for name in names]) for frame in frames]
+    chunks = [(len(frame), [job.workspace.keep(Chunk.of_series(frame[name])) for name in names]) for frame in frames]
     starts = [0, *accumulate(n_rows for n_rows, _ in chunks)]
     columns = [ChunkedColumn([fetchers[at] for _, fetchers in chunks], starts) for at in range(len(names))]
     return Grid(names, columns, lambda row: row + 1)

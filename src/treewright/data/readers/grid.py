@@ -48,7 +48,7 @@ def trimmed(cell: str) -> str:
 
 
 @dataclass(frozen=True)
-class Cells:
+class Chunk:
     """Some rows of one column. ``codes`` are positions in ``words``, an Arrow array in which "" is an empty cell.
 
     The words are in order of first appearance, and each is used. One may be listed several times.
@@ -146,7 +146,7 @@ class Cells:
 
 
 # Picks some of a chunk's words.
-Choice = Callable[[Cells], Array]
+Choice = Callable[[Chunk], Array]
 
 
 class ChunkedColumn:
@@ -155,29 +155,29 @@ class ChunkedColumn:
     ``starts`` has each chunk's first row, and then the number of rows. No answer depends on where the chunks end.
     """
 
-    def __init__(self, fetchers: Sequence[Callable[[], Cells]], starts: Sequence[int]) -> None:
+    def __init__(self, fetchers: Sequence[Callable[[], Chunk]], starts: Sequence[int]) -> None:
         self._fetchers, self.starts = fetchers, starts
         self._latest = 0, fetchers[0]()
 
     @classmethod
-    def whole(cls, cells: Cells) -> Self:
+    def whole(cls, cells: Chunk) -> Self:
         """Make a column of one chunk."""
         return cls([lambda: cells], [0, len(cells.codes)])
 
-    def chunk(self, index: int) -> Cells:
+    def chunk(self, index: int) -> Chunk:
         """Fetch one chunk."""
         if self._latest[0] != index:
             self._latest = index, self._fetchers[index]()
         return self._latest[1]
 
-    def chunks(self) -> Iterator[tuple[slice, Cells]]:
+    def chunks(self) -> Iterator[tuple[slice, Chunk]]:
         """Fetch each chunk, with its rows."""
         return ((slice(*rows), self.chunk(index)) for index, rows in enumerate(pairwise(self.starts)))
 
-    def changed(self, change: Callable[[int, Cells], Cells], starts: Sequence[int]) -> "ChunkedColumn":
+    def changed(self, change: Callable[[int, Chunk], Chunk], starts: Sequence[int]) -> "ChunkedColumn":
         """Change each chunk, given its index, as it is fetched."""
 
-        def fetch(index: int) -> Cells:
+        def fetch(index: int) -> Chunk:
             return change(index, self._fetchers[index]())
 
         if len(self._fetchers) == 1:
@@ -279,7 +279,7 @@ class Grid:
             index = bisect_right(starts, row) - 1
             return old_line(firsts[index] + int(np.flatnonzero(flags[index])[row - starts[index]]))
 
-        def take(index: int, cells: Cells) -> Cells:
+        def take(index: int, cells: Chunk) -> Chunk:
             return cells if flags[index].all() else cells.take(flags[index])
 
         return replace(self, columns=[column.changed(take, starts) for column in self.columns], line=line)

@@ -9,7 +9,7 @@ from typing import Any
 
 from treewright.data.habits import HABIT_CHOICES, USUAL_CENTURY
 from treewright.data.readers.categories import commonest_spellings, natural_order
-from treewright.data.readers.converting import TRUTHS, Rule
+from treewright.data.readers.converting import TRUTHS, ColumnRule
 from treewright.data.readers.grid import Choice, ChunkedColumn
 from treewright.data.readers.options import Job
 from treewright.data.readers.quantities import FIRST_FAR_YEAR, Look
@@ -109,7 +109,7 @@ class Survey:
             raise self.mistake(lambda cells: cells.looking(test), problem)
 
 
-def decide(surveys: list[Survey], job: Job) -> list[Rule]:
+def decide(surveys: list[Survey], job: Job) -> list[ColumnRule]:
     """Settle each column's rule. What one leaves open, such as the decimal mark, the others may settle."""
     kinds = [survey.given_kind or _guessed_kind(survey) for survey in surveys]
     shown = [_habits(survey) if kind in QUANTITIES else set() for survey, kind in zip(surveys, kinds, strict=True)]
@@ -122,14 +122,16 @@ def decide(surveys: list[Survey], job: Job) -> list[Rule]:
                 # Nothing in a column that a model does not use should stop the reading.
                 if survey.given or not job.expected:
                     raise
-                rules.append(Rule("text"))
+                rules.append(ColumnRule("text"))
         elif kind == "boolean":
             wrong = [word for word in survey.column.distinct() if word.lower() not in TRUTHS]
             if wrong := [word for word in wrong if word not in UNKNOWN_VALUES]:
                 raise survey.mistake(lambda cells, wrong=wrong: cells.among(wrong), _not_a(survey, "true or false"))  # type: ignore[misc]
-            rules.append(Rule(kind))
+            rules.append(ColumnRule(kind))
         else:
-            rules.append(Rule(kind) if kind == "text" else _category_rule(survey, kind, in_file, survey is surveys[-1]))
+            rules.append(
+                ColumnRule(kind) if kind == "text" else _category_rule(survey, kind, in_file, survey is surveys[-1])
+            )
         job.used |= own
     for habit in ("decimal", "date_order"):
         if said := getattr(job.options, habit):
@@ -237,9 +239,9 @@ def _not_a(survey: Survey, what: str) -> str:
     return f"which is not {what} {like}. Correct it, or make it unknown with <missing>{'' if job.expected else other}."
 
 
-def _quantity_rule(survey: Survey, kind: str, own: set[str], in_file: set[str]) -> Rule:
+def _quantity_rule(survey: Survey, kind: str, own: set[str], in_file: set[str]) -> ColumnRule:
     """Settle the marks, the order and the unit, and refuse any cell that they do not fit."""
-    (what, fits), rule, advice = QUANTITIES[kind], Rule(kind), ""
+    (what, fits), rule, advice = QUANTITIES[kind], ColumnRule(kind), ""
     if kind in ("date", "month"):
         rule = replace(rule, date_order=_date_order(survey, own, in_file))
         rule = replace(rule, century=_century(survey, rule.date_order))
@@ -289,7 +291,7 @@ def _decimal_mark(survey: Survey, own: set[str], in_file: set[str]) -> str:
     return mark
 
 
-def _with_unit(survey: Survey, rule: Rule) -> Rule:
+def _with_unit(survey: Survey, rule: ColumnRule) -> ColumnRule:
     """A column has one unit, and for a model it is the one that the model was fitted on."""
     job, spell = survey.job, survey.job.options.spell
     signed = [look.unit for look in survey.looks if look.unit and not look.has("zero")]
@@ -361,7 +363,7 @@ def _century(survey: Survey, order: str) -> int:
     return options.century or USUAL_CENTURY
 
 
-def _category_rule(survey: Survey, kind: str, in_file: set[str], is_last: bool) -> Rule:
+def _category_rule(survey: Survey, kind: str, in_file: set[str], is_last: bool) -> ColumnRule:
     """NA is unknown in every column of a file that writes unknown quantities so, and otherwise in none."""
     job, order = survey.job, survey.job.order_of(survey.name)
     words = survey.sample if len(survey.sample) < WORDS_TO_JUDGE_BY else survey.column.distinct()
@@ -377,11 +379,11 @@ def _category_rule(survey: Survey, kind: str, in_file: set[str], is_last: bool) 
         survey.note("dropped the period that ends each row.")
         spellings = {word: spellings.get(word, word)[:-1] for word in words}
     spellings = {word: "" if level in unknown else level for word, level in spellings.items()}
-    rule = Rule("text", spellings=spellings | dict.fromkeys(unknown, ""))
+    rule = ColumnRule("text", spellings=spellings | dict.fromkeys(unknown, ""))
     return _ordered(survey, rule, {word: spellings.get(word, word) for word in words}) if kind == "ordered" else rule
 
 
-def _ordered(survey: Survey, rule: Rule, levels: Mapping[str, str]) -> Rule:
+def _ordered(survey: Survey, rule: ColumnRule, levels: Mapping[str, str]) -> ColumnRule:
     options, found = survey.job.options, [level for level in dict.fromkeys(levels.values()) if level]
     order = survey.job.order_of(survey.name) or natural_order(found)
     if order is None:

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from treewright.data.readers.framing import typed
-from treewright.data.readers.grid import Cells, ChunkedColumn, Grid
+from treewright.data.readers.grid import Chunk, ChunkedColumn, Grid
 from treewright.data.readers.options import Job
 from treewright.data.readers.sources import MOST_CELLS, files_in
 from treewright.data.readers.workspace import BYTES_IN_CELL, Content
@@ -97,7 +97,7 @@ class Parquet:
         texts = (
             [unquote(own.get(name, "")).replace("__HIVE_DEFAULT_PARTITION__", "") for own in keys] for name in names
         )
-        columns = [ChunkedColumn.whole(Cells.of_texts(cells)) for cells in texts]
+        columns = [ChunkedColumn.whole(Chunk.of_texts(cells)) for cells in texts]
         # A kind that the user or a model gives is applied later, as to any other column.
         as_text = dict.fromkeys(self._job.declared_kinds(names), "text")
         values = next(typed(Grid(names, columns, lambda at: at + 1, "file"), as_text, self._job)) if names else {}

@@ -19,7 +19,7 @@ MOST_CELLS_IN_BYTE = 200
 
 
 def statistical_frame(content: bytes, suffix: str, catalog: Path | None, job: Job) -> Any:
-    """Read such a file as a pandas frame. SAS keeps its value labels apart, in a ``catalog``."""
+    """Read a file of SAS, SPSS or Stata as a pandas frame. SAS keeps its value labels in a ``catalog``."""
     program, function = FORMATS[suffix]
     try:
         import pyreadstat

@@ -22,7 +22,7 @@ _CASES = (".data", ".test", ".cases")
 
 
 def data_file(path: Path) -> Path:
-    """A ``.names`` file, or its stem, stands for the ``.data`` file beside it."""
+    """The file to read for a path. A ``.names`` file, or its stem, stands for the ``.data`` file beside it."""
     if path.suffix.lower() == ".names":
         return _sibling(path, ".data")
     return Path(f"{path}.data") if not isfile(path) and isfile(f"{path}.names") else path  # noqa: PTH113

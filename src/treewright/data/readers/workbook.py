@@ -9,7 +9,7 @@ from xml.parsers.expat import ExpatError
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from treewright.data.readers.grid import Cells, ChunkedColumn, Grid, spelt, trimmed
+from treewright.data.readers.grid import Chunk, ChunkedColumn, Grid, spelt, trimmed
 from treewright.data.readers.heading import ROWS_TO_JUDGE_BY, find_heading
 from treewright.data.readers.options import Job
 from treewright.data.readers.sources import DAMAGED_ARCHIVE
@@ -58,13 +58,13 @@ def workbook_grid(content: bytes, job: Job) -> Grid:
     return Grid(names, columns, numbers.__getitem__)
 
 
-def _cells(values: list[Any], n_percentages: int) -> Cells:
+def _cells(values: list[Any], n_percentages: int) -> Chunk:
     """If most numbers are shown as percentages, all are written so, as they are when the sheet is saved as CSV."""
     texts = [spelt(value) for value in values]
     numbers = [at for at, value in enumerate(values) if type(value) in (int, float)]
     for at in numbers if 2 * n_percentages > len(numbers) else ():
         texts[at] = f"{100 * values[at]:.15g}%"
-    return Cells.of_texts(texts, {texts[at] for at in numbers})
+    return Chunk.of_texts(texts, {texts[at] for at in numbers})
 
 
 def _refuse_uncalculated(sheet: Sheet, names: list[str], n_above: int, job: Job) -> None:

@@ -37,12 +37,12 @@ class Workspace:
     chunk_bytes: int | None = None
 
     def rows_in_chunk(self, row_bytes: int) -> int:
-        """How many to take at once of a table that needs no parsing."""
+        """How many rows to take at once of a table that needs no parsing."""
         size = CELL_BYTES_PER_TEXT_BYTE * self.chunk_bytes if self.chunk_bytes else CELL_BYTES_AT_ONCE
         return max(size // max(row_bytes, 1), 1)
 
     def content(self, path: Path) -> Content:
-        """A large file is mapped, which spares a copy. A pipe has no size."""
+        """A file's bytes, or those of standard input. A large file is mapped, which spares a copy."""
         if str(path) == STANDARD_INPUT:
             return self.joined(blocks_from(sys.stdin.buffer))
         with opened(path) as stream:
@@ -50,6 +50,7 @@ class Workspace:
             return mapped(stream) if is_large else self.joined(blocks_from(stream))
 
     def joined(self, blocks: Iterable[bytes]) -> Content:
+        """Join blocks of bytes into one content."""
         whole = io.BytesIO()
         whole.writelines(blocks)
         return whole.getvalue()
@@ -59,6 +60,7 @@ class Workspace:
         return lambda: item
 
     def runner(self, size: int) -> Runner:
+        """A runner for work on so many cells."""
         return Runner(size)
 
     def report(self, stage: str, share_done: float) -> None:
@@ -66,10 +68,12 @@ class Workspace:
 
 
 def mapped(file: IO[bytes]) -> Content:
+    """Map a file into memory, for reading."""
     return _Mapped(file.fileno(), 0, access=mmap.ACCESS_READ) if os.fstat(file.fileno()).st_size else b""
 
 
 def stream_of(content: Content) -> Any:
+    """A stream that reads a content from its start."""
     if isinstance(content, bytes):
         return io.BytesIO(content)
     content.seek(0)
@@ -77,4 +81,5 @@ def stream_of(content: Content) -> Any:
 
 
 def blocks_from(stream: IO[bytes]) -> Iterator[bytes]:
+    """Read a stream a block at a time."""
     return iter(partial(stream.read, BYTES_IN_BLOCK), b"")

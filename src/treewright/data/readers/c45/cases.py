@@ -28,7 +28,9 @@ Readers = Sequence[AttributeReader | None]
 
 
 class Cases(ColumnsFrame):
-    """The usable attributes, then the target. C5.0's N/A is the first level of a category, and -inf as a number.
+    """The cases of a ``.data`` or ``.test`` file, as a frame.
+
+    The usable attributes, then the target. C5.0's N/A is the first level of a category, and -inf as a number.
 
     ``labels`` identify the cases, and ``given_weights`` are those of ``case weight``, NaN if unknown or N/A.
     """
@@ -44,7 +46,10 @@ class Cases(ColumnsFrame):
             self.given_weights = np.where(np.isfinite(weights), weights, np.nan)
 
     def c50_weights(self, *more: "Cases") -> Array | None:
-        """As C5.0 reads them, with those of any more cases: relative to the mean of the positive ones, or else 1."""
+        """The cases' weights as C5.0 reads them, followed by those of any ``more`` cases.
+
+        A positive weight is divided by the mean of the positive ones, and any other becomes 1.
+        """
         if self.given_weights is None:
             return None
         weights = np.concatenate([each.given_weights for each in (self, *more) if each.given_weights is not None])
@@ -53,7 +58,7 @@ class Cases(ColumnsFrame):
 
 
 def parse_cases(text: str, source: str, names: Names, *, is_training: bool = True) -> Cases:
-    """Only training cases count against ``discrete n``.
+    """Parse a whole ``.data`` or ``.test`` file. Only training cases count against ``discrete n``.
 
     In C5.0's dialect a bad value is reported and taken as unknown, until the tenth, and a case of unknown class is
     dropped. In the others, the first bad value is an error.

@@ -23,7 +23,10 @@ _NUMBERED_HEADING = re.compile(r"\d+\.\s+\w")
 
 
 def names_unless_prose(text: str, source: str) -> Names | None:
-    """Many UCI ``.names`` files describe the data in words. One that tries to declare it and fails is an error."""
+    """Parse a ``.names`` file, or give ``None`` if it describes the data in words, as many of UCI's do.
+
+    One that tries to declare the data and fails is an error.
+    """
     try:
         return parse_names(text, source, "any")
     except TreewrightError:

@@ -22,7 +22,10 @@ _C50_WORDS: dict[str, Form] = _C45_WORDS | {"date": "date", "time": "time", "tim
 
 @dataclass(frozen=True)
 class Attribute:
-    """An ``open`` attribute was declared ``discrete n``: it has up to ``most_values``, numbered as they appear."""
+    """One attribute, as a ``.names`` file declares it.
+
+    An ``open`` attribute was declared ``discrete n``: it has up to ``most_values``, numbered as they appear.
+    """
 
     name: str
     form: Form
@@ -33,7 +36,9 @@ class Attribute:
 
 @dataclass(frozen=True)
 class Names:
-    """``attributes`` are all those declared, among them the target if the file names it (``target_name``).
+    """What a ``.names`` file declares.
+
+    ``attributes`` are all those declared, among them the target if the file names it (``target_name``).
 
     A target that is a number is cut into ``classes`` at ``thresholds``; if there are none, it has no classes.
     """
@@ -65,6 +70,7 @@ class Names:
 
     @cached_property
     def case_weight(self) -> Attribute | None:
+        """The attribute that holds the cases' weights in C5.0's dialect, if there is one."""
         weight = Attribute(CASE_WEIGHT, "continuous")
         return weight if self.dialect != "c45" and weight in self.attributes and weight != self.target else None
 
@@ -77,6 +83,7 @@ class Names:
 
 
 def parse_names(text: str, source: str, dialect: Dialect = "c45") -> Names:
+    """Parse a ``.names`` file. ``source`` is what messages call it."""
     tokens = declared_tokens(text, dialect)
     first = next(tokens, None)
     if first is None:
@@ -198,7 +205,10 @@ def _with_cut_target(names: Names, cuts: tuple[str, ...], where: str) -> Names:
 
 
 def parse_costs(text: str, source: str, classes: Sequence[str]) -> dict[tuple[str, str], float]:
-    """``{(true, predicted): cost}``, for each mistake whose cost is not 1. A right answer always costs 0."""
+    """Parse a ``.costs`` file.
+
+    ``{(true, predicted): cost}``, for each mistake whose cost is not 1. A right answer always costs 0.
+    """
     costs, known = {}, set(classes)
     tokens = declared_tokens(text, "c50")
     while entry := list(islice(tokens, 3)):

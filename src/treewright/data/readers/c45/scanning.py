@@ -23,8 +23,11 @@ TAB, NEWLINE, SPACE, PLUS, COMMA, MINUS, PERIOD, ZERO, NINE, COLON, BACKSLASH, B
 POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
 
 
-class Piece(NamedTuple):
-    """Some whole lines. A cell holds a number, or else a place among ``words``: (column, start, stop), from 1."""
+class ScanBuffers(NamedTuple):
+    """Some whole lines, and the arrays that the kernel scans them into.
+
+    A cell holds a number, or else a place among ``words``: (column, start, stop), from 1.
+    """
 
     text: Array
     uses: Array
@@ -67,11 +70,11 @@ def _pieces(text: str) -> Iterator[str]:
         start = stop
 
 
-def _scanned(uses: Array, colon_ends: bool, runner: Runner, text: str) -> tuple[bytes, Piece, int, int]:
+def _scanned(uses: Array, colon_ends: bool, runner: Runner, text: str) -> tuple[bytes, ScanBuffers, int, int]:
     content = text.encode(errors="surrogatepass") + b"\n"
     shape = len(uses), min(content.count(b"\n"), len(content) // len(uses) + 1)
     n_cells = shape[0] * shape[1]
-    piece = Piece(
+    piece = ScanBuffers(
         np.frombuffer(content, np.uint8),
         uses,
         colon_ends,
@@ -84,8 +87,11 @@ def _scanned(uses: Array, colon_ends: bool, runner: Runner, text: str) -> tuple[
 
 
 @kernel
-def scan_piece(piece: Piece) -> tuple[int, int]:
-    """The numbers of cases (-1 if a line is not one whole case) and of words. Tokens end as in ``c45_tokens``."""
+def scan_piece(piece: ScanBuffers) -> tuple[int, int]:
+    """Scan some lines; return the numbers of cases (-1 if a line is not one whole case) and of words.
+
+    Tokens end as in ``tokens.py``.
+    """
     text, width = piece.text, len(piece.uses)
     position = case = column = n_words = 0
     while position < len(text):
@@ -136,7 +142,7 @@ def _token_end(text: Array, position: int, colon_ends: bool) -> int:
 
 
 @kernel
-def _place(piece: Piece, column: int, start: int, stop: int, next_place: int) -> int:
+def _place(piece: ScanBuffers, column: int, start: int, stop: int, next_place: int) -> int:
     """Find a token among the words, by its FNV-1a hash, or add it."""
     text, words, mask = piece.text, piece.words, len(piece.slots) - 1
     slot = 2166136261 + 7919 * column

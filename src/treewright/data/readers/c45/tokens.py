@@ -21,7 +21,10 @@ LINE_END = "\n"
 
 
 class Token(NamedTuple):
-    """``terminator`` is a comma, a colon, a period, ``:=`` or ``LINE_END``."""
+    """A name or a value, with what ends it and the number of its line.
+
+    ``terminator`` is a comma, a colon, a period, ``:=`` or ``LINE_END``.
+    """
 
     text: str
     terminator: str
@@ -29,10 +32,12 @@ class Token(NamedTuple):
 
 
 def with_plain_line_ends(text: str) -> str:
+    """Turn the line ends of any system into line feeds."""
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def lines_of(text: str, first: int = 1) -> Iterator[tuple[int, str]]:
+    """Each line of a text, with its number."""
     return enumerate(with_plain_line_ends(text).removesuffix("\n").split("\n"), first)
 
 

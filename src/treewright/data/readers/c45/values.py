@@ -39,6 +39,7 @@ class AttributeReader:
         self._may_not_apply = names.dialect != "c45" and attribute.name != names.target.name
 
     def meaning(self, token: str) -> float:
+        """The number, or the position among the levels, that a raw token stands for."""
         value, name, form = cleaned(token, self._names.dialect), self.attribute.name, self.attribute.form
         if value == UNKNOWN or (not value and form == "label"):
             return self.unknown
@@ -63,7 +64,7 @@ class AttributeReader:
         return self._codes.setdefault(value, len(self._codes))
 
     def values(self) -> Values:
-        """Those gathered since the last call. Levels last from one call to the next, but labels do not."""
+        """Take the values gathered since the last call. Levels last from call to call, but labels do not."""
         name = self.attribute.name
         data: Array = np.concatenate(self.parts, dtype=np.int32 if self.has_levels else np.float64, casting="unsafe")
         self.parts.clear()
