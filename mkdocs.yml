@@ -40,6 +40,7 @@ nav:
       - learners.md
       - pruning.md
       - judging.md
+      - segments.md
       - explaining.md
       - rules.md
       - pictures.md
@@ -51,6 +52,7 @@ nav:
       - walk-throughs/iris.md
       - walk-throughs/car.md
       - walk-throughs/adult.md
+      - walk-throughs/loans.md
   - Learners in depth:
       - compact.md
       - c50.md

@@ -15,6 +15,7 @@ from benchmarks.pictures import pictures
 from benchmarks.r_peers import cart, ctree, forests
 from benchmarks.reading import reading
 from benchmarks.rules import c45_rules
+from benchmarks.segments import segmenting
 from benchmarks.speed import fitting, predicting
 from treewright.runtime.runner import thread_count
 
@@ -22,6 +23,7 @@ TABLES = {
     "compact": compact,
     "fit": fitting,
     "predict": predicting,
+    "segments": segmenting,
     "cart": cart,
     "ctree": ctree,
     "forest": forests,

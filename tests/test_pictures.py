@@ -51,7 +51,8 @@ def node_numbers(picture):
 def assert_clean_in_each_style(estimator, frame):
     page = assert_clean(estimator.plot())
     assert min(size for *_, size in page.texts) >= 8
-    assert page.page.width < 1600
+    # A tree that overruns the page by less than a third is drawn whole.
+    assert page.page.width < 1280 * 4 / 3
     assert page.page.height < 1200
     style = "colour" if "Rules" in type(estimator).__name__ else "bars"
     assert_clean(estimator.plot(style=style, highlight=frame.iloc[[7]]))
@@ -118,7 +119,7 @@ def test_iris_reads_as_rpart_has_it(iris):
     for part in ("setosa 100% right 33% of rows 2 < 2.45", "versicolor 91% right 36% of rows 4 < 1.75"):
         assert part in text
     assert "virginica 98% right 31% of rows 5 ≥ 1.75" in text
-    assert "Petal.Length stand-in: Petal.Width 1" in text
+    assert "Petal.Length 1" in text
 
 
 def test_edges_are_as_wide_as_their_rows_and_colour_as_deep_as_confidence(iris):

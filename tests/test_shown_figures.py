@@ -168,8 +168,9 @@ def test_rates_are_weighted_if_the_rows_are():
     text, explanation, picture, dot, report = everything_shown(fitted, frame)
     assert all("good (30 rows, weight 120, 16.7% wrong)" in shown for shown in (text, dot))
     assert "30 training rows (by weight, good: 83.3%, bad: 16.7%)" in explanation
-    assert "83% right 32% of weight, 30 rows" in picture
-    assert "83% right, 32% of weight, 30 rows" in report
+    assert "16.7% bad 32% of weight, 30 rows" in picture
+    assert "16.7% bad" in report
+    assert "32% of weight, 30 rows" in report
 
     result = tw.evaluate(fitted, frame, sample_weight="w")
     assert result.leaves.loc[leaf["number"], ["rows", "error", "training_error"]].tolist() == pytest.approx(

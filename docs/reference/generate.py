@@ -40,7 +40,7 @@ def api() -> Iterator[str]:
         yield f"## {_heading(group)}\n"
         yield from (_entry(*member) for member in users if tuple(users[member]) == group)
 
-    results = [get_type_hints(one)["return"] for one in (tw.evaluate, tw.cross_validate, tw.compare)]
+    results = [get_type_hints(one)["return"] for one in (tw.evaluate, tw.cross_validate, tw.compare, tw.segments)]
     results += [get_type_hints(ESTIMATORS[0].explain)["return"]]
     for owner in results + [one for one in PUBLIC if one not in functions + ESTIMATORS]:
         yield f"## {owner.__name__}\n\n{_markdown(inspect.getdoc(owner))}\n"

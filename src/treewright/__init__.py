@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         ID3Classifier,
         LocalC45Classifier,
     )
+    from treewright.estimators.segmenting import segments
 
     __version__: str
 
@@ -53,6 +54,7 @@ __all__ = [
     "fit",
     "load",
     "read",
+    "segments",
     "split",
 ]
 
@@ -67,6 +69,7 @@ _HOMES = {
     "fit": "estimators.functions",
     "load": "estimators.functions",
     "read": "data.reading",
+    "segments": "estimators.segmenting",
     "split": "data.splitting",
 }
 

@@ -111,6 +111,7 @@ def seed_of(random_state: Any) -> Any:
 
 TRUE_OR_FALSE = Allowed("True or False", lambda value: isinstance(value, bool | np.bool_))
 TEXT = Allowed("text", lambda value: isinstance(value, str))
+A_CLASS = Allowed("a class", lambda value: isinstance(value, str | bool | np.bool_) or is_number(value))
 SHARE = Allowed("a share between 0 and 1", lambda value: is_number(value) and 0 < value < 1)
 N_JOBS = Allowed("a whole number other than 0", lambda value: whole_from(-(2**31)).accepts(value) and value != 0)
 OPTIONS = mapping("a mapping from option to value", Allowed("", lambda value: True), TEXT.accepts)

@@ -58,11 +58,17 @@ class LearnerOptions:
     ----------
     learner
         The algorithm. `treewright learners` lists them, with their settings.
+    event
+        The class whose rate to show, such as the loans that went bad. The default is the rarer of two.
+    exposure
+        A column such as years insured. The target then counts events, and the tree gives their rate for each unit.
     settings
         One of the learner's settings, as KEY=VALUE. Repeat it for more.
     """
 
     learner: str | None = None
+    event: str | None = None
+    exposure: str | None = None
     settings: Pairs = ()
 
 
@@ -97,12 +103,15 @@ class TestOptions:
         A file of other rows to test the tree on.
     holdout
         The share of the rows to keep back for testing, such as 0.3.
+    holdout_after
+        Test out of time: keep back the rows after a date, as COLUMN=DATE, such as month=2024-09.
     seed
         Which rows --holdout picks.
     """
 
     test: Path | None = None
     holdout: float | None = None
+    holdout_after: str | None = None
     seed: int = 0
 
 
@@ -187,6 +196,46 @@ class ShowOptions:
                     f"--{field.name.replace('_', '-')} does not apply to {subject}. Leave it out, or see --help for "
                     "the output that it is for."
                 )
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class SegmentOptions:
+    """What ``segments`` is to work out.
+
+    Parameters
+    ----------
+    by
+        A column that divides the rows into periods, such as the month.
+    period
+        How to divide a column of dates: month (the default), quarter or year.
+    after
+        Count only the rows after a date, as COLUMN=DATE, such as month=2024-09.
+    values
+        What accepting a row is worth, as CLASS=N for each class; or the column that has each row's value.
+    costs
+        What one kind of error costs, as TRUE:PREDICTED=N, in place of values. The default is the model's own costs.
+    accept
+        Which rates the cut-offs accept first: low, as a lender does, or high, as a campaign does. The default is low,
+        unless the values make an event worth most.
+    event
+        The class whose rate is wanted, if not the model's own event.
+    exposure
+        The column of exposures, if it has another name than when the model was fitted.
+    everything
+        Print every line of the tables, however many.
+    """
+
+    by: str | None = None
+    period: str | None = None
+    after: str | None = None
+    values: Annotated[Repeated, Parameter(name="--value")] = ()
+    costs: Costs = ()
+    accept: str | None = None
+    event: str | None = None
+    exposure: str | None = None
+    weights: Weights = None
+    everything: Everything = False
 
 
 _LARGE = Group("Large data", sort_key=3)

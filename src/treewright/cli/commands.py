@@ -20,6 +20,7 @@ from treewright.cli.arguments import (
     Pairs,
     Repeated,
     SavedModel,
+    SegmentOptions,
     ShowOptions,
     TargetOptions,
     TestOptions,
@@ -114,6 +115,8 @@ def predict(
     /,
     *,
     keep: Repeated = (),
+    leaf: bool = False,
+    reasons: int | None = None,
     memory: MemoryOptions = MemoryOptions(),
     reader: Reader = Reader(),
     output: Output = None,
@@ -126,12 +129,41 @@ def predict(
         A table with the model's columns, in any order.
     keep
         A column to copy to the output, such as an identifier. Repeat it for more.
+    leaf
+        Add the number of the row's leaf or rule.
+    reasons
+        Add up to this many reasons: the row's conditions that raised its rate most.
     output
         The file to write, instead of standard output. It is CSV, unless its name ends in .parquet or .xlsx.
     """
     from treewright.cli.predicting import run_predict
 
-    run_predict(model, data, memory.resources(), reader, keep, output)
+    run_predict(model, data, memory.resources(), reader, keep, leaf, reasons, output)
+
+
+def segments(
+    model: SavedModel,
+    data: Path,
+    /,
+    *,
+    options: SegmentOptions = SegmentOptions(),
+    memory: MemoryOptions = MemoryOptions(),
+    reader: Reader = Reader(),
+    output: Output = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give the event's rate in each leaf or rule, with cut-offs and stability over time.
+
+    Parameters
+    ----------
+    data
+        A table with the model's columns. Without its target there are shares and their stability, but no rates.
+    output
+        A file to write besides: .xlsx for a workbook of all tables and pictures, or .csv for the table of segments.
+    """
+    from treewright.cli.segmenting import run_segments
+
+    run_segments(model, data, options, memory.resources(), reader, output, as_json)
 
 
 def evaluate(
@@ -217,6 +249,8 @@ def export(
     table: str | None = None,
     keep: Repeated = (),
     columns: Annotated[Repeated, Parameter(name="--column")] = (),
+    leaf: bool = False,
+    reasons: int | None = None,
     output: Output = None,
 ) -> None:
     """Write a saved model as a query or a program that gives the same answers, or as a graph.
@@ -233,12 +267,16 @@ def export(
         For SQL: a column to copy to the output, such as an identifier. Repeat it for more.
     columns
         For SQL: a column that has another name in the table, as MODEL_NAME=TABLE_NAME. Repeat it for more.
+    leaf
+        Add the number of the row's leaf or rule.
+    reasons
+        For SQL: add up to this many reasons, as `predict` does.
     output
         The file to write, instead of standard output.
     """
     from treewright.cli.showing import run_export
 
-    run_export(model, to, dialect, table, keep, columns, output)
+    run_export(model, to, dialect, table, keep, columns, leaf, reasons, output)
 
 
 def prune(

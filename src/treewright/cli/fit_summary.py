@@ -86,7 +86,7 @@ def summary_text(fit: Fit, problem: Problem, figures: dict[str, Any], evaluation
 def remarks(fit: Fit, figures: dict[str, Any]) -> Iterator[str]:
     """The signs that the fit went wrong, in one line each."""
     yield from remarks_on_fit(fit.model.predictor, fit.table)
-    if "test" in figures and isinstance(fit.model.predictor, Tree | RuleSet):
+    if "test" in figures and isinstance(fit.model.predictor, Tree | RuleSet) and not fit.model.is_judged_by_rates:
         final, is_numeric = figures["final"], fit.table.targets is not None
         training = final["training_rmse"] if is_numeric else final["training_errors"] / fit.table.n_rows
         training = final.get("weighted_training_error", training)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from treewright.cli.arguments import CompareOptions, FoldOptions, LearnerOptions, TargetOptions, TestOptions
 from treewright.cli.fit_summary import fit_figures, remarks, summary_text
-from treewright.cli.problem import Problem, given_settings
+from treewright.cli.problem import Problem, given_settings, given_task
 from treewright.cli.reading import Reader, check_output
 from treewright.cli.reporting import print_report
 from treewright.data.frames import Frame, as_frame
@@ -20,7 +20,7 @@ from treewright.learn.registry import costs_of, fit_table, learner_and_task, tab
 from treewright.learn.reviewing import Labelled
 from treewright.model.storage import save_model
 from treewright.scale.fitting import LearnerRequest, training_on
-from treewright.scale.holdout import holdout_split
+from treewright.scale.holdout import Boundary, holdout_split, split_after
 from treewright.scale.resources import Resources
 from treewright.scale.stored import is_stored, open_folder
 from treewright.scale.streaming import pieces
@@ -40,10 +40,12 @@ def run_fit(
     as_json: bool,
 ) -> None:
     """Fit a model, test and save it if asked, and print a summary."""
-    if testing.test is not None and testing.holdout is not None:
-        raise TreewrightError("--test and --holdout both give rows to test on. Give only one.")
+    ways = {"--test": testing.test, "--holdout": testing.holdout, "--holdout-after": testing.holdout_after}
+    if len(given := [option for option, value in ways.items() if value is not None]) > 1:
+        raise TreewrightError(f"{given[0]} and {given[1]} both give rows to test on. Give only one.")
+    boundary = None if testing.holdout_after is None else Boundary.parse("--holdout-after", testing.holdout_after)
     check_output(output, data, testing.test)
-    request = LearnerRequest(method.learner, aim.task, given_settings(aim, method))
+    request = LearnerRequest(method.learner, given_task(aim, method), given_settings(aim, method))
     with training_on(data, reader.options(aim.target), resources, request) as training, ExitStack() as stack:
         assert training.file is not None
         file, problem = training.file, Problem(training.frame, aim, method)
@@ -54,6 +56,12 @@ def run_fit(
                 # Among only some of the rows, a column that counts them would have gaps.
                 train, selection = without_identifiers(train, selection, local)
                 train, held = holdout_split(train, testing.holdout, testing.seed, problem.target.data, local)
+            if boundary is not None:
+                train, selection = without_identifiers(train, selection, local)
+                train, held = split_after(train, boundary, local)
+                if boundary.column in problem.selection.screened and selection.features != (boundary.column,):
+                    notice(f"Left out {boundary.column!r}, since later rows have new values. A formula can name it.")
+                    selection = selection.without(boundary.column)
             table = table_for(settings, train, selection, local, None, aim.weights)
             test = None if held is None else held.pieces(table.n_classes, local)
             if testing.test is not None:
@@ -91,7 +99,7 @@ def run_cv(
     """Cross-validate one learner, and print its figures."""
     problem = Problem(_frame_in(data, reader, aim.target), aim, method, folding.folds)
     learner, settings = problem.learner_and_settings()
-    problem.mention_guesses(learner_and_task(method.learner, aim.task, problem.target)[1])
+    problem.mention_guesses(learner_and_task(method.learner, problem.task, problem.target)[1])
     with resources.cluster_budget() as budget:
         result = cross_validated(learner, settings, _design(problem, folding), budget)
     print_report(CrossValidation(result), as_json)

@@ -18,6 +18,7 @@ from treewright.cli.commands import (
     learners,
     predict,
     prune,
+    segments,
     show,
 )
 from treewright.console import as_command, keep_text_intact
@@ -39,6 +40,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     show,
     export,
     evaluate,
+    segments,
     cv,
     compare,
     explain,

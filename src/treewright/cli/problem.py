@@ -24,11 +24,11 @@ def parse_settings(pairs: Sequence[str]) -> dict[str, Any]:
         key, equals, text = pair.partition("=")
         if not equals:
             raise TreewrightError(f"--set {pair} has no value. Write KEY=VALUE, as in --set min_cases=10.")
-        settings[key.strip().replace("-", "_")] = _value(text.strip())
+        settings[key.strip().replace("-", "_")] = parse_value(text.strip())
     return settings
 
 
-def _value(text: str) -> Any:
+def parse_value(text: str) -> Any:
     """A number or a mapping as Python writes them, one of a few words in any case, or else the text itself."""
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
@@ -51,16 +51,22 @@ def parse_costs(entries: Sequence[str], target: Values) -> dict[tuple[Any, Any],
         if not splits:
             raise TreewrightError(f"Cannot read --cost {entry}. Write TRUE:PREDICTED=N, as in --cost bad:good=5.")
         known = [names for names in splits if is_number or None not in map(find, names)]
-        costs[(known or splits)[0]] = _value(cost.strip())
+        costs[(known or splits)[0]] = parse_value(cost.strip())
     return costs
 
 
 def given_settings(aim: TargetOptions, method: LearnerOptions) -> dict[str, Any]:
     """The learner's settings that the options give, with the formula among them."""
     values = parse_settings(method.settings) | ({} if aim.formula is None else {"formula": aim.formula})
+    values |= {name: value for name in ("event", "exposure") if (value := getattr(method, name)) is not None}
     if aim.target is not None and values.get("formula") is not None:
         raise TreewrightError("--target and --formula both name the target. Give only one.")
     return values
+
+
+def given_task(aim: TargetOptions, method: LearnerOptions) -> str | None:
+    """The task that the options give. An exposure makes the target a count."""
+    return aim.task or ("numbers" if given_settings(aim, method).get("exposure") is not None else None)
 
 
 class Problem:
@@ -71,18 +77,25 @@ class Problem:
 
     def __init__(self, frame: Frame, aim: TargetOptions, method: LearnerOptions, folds: str | None = None) -> None:
         self.frame, self.aim, self.method, self.values = frame, aim, method, given_settings(aim, method)
-        formula = self.values.get("formula")
-        last = next((name for name in reversed(self.frame.names) if name not in (aim.weights, folds)), "")
+        formula, self.task = self.values.get("formula"), given_task(aim, method)
+        last = next(
+            (
+                name
+                for name in reversed(self.frame.names)
+                if name not in (aim.weights, folds, self.values.get("exposure"))
+            ),
+            "",
+        )
         self.selection = selection_for(self.frame, formula, aim.target or last, aim.weights)
         self.target = column_of(self.frame, self.selection.target, "the target")
         if aim.costs:
             self.values["costs"] = parse_costs(aim.costs, self.target)
         self.is_target_guessed = aim.target is None and formula is None
-        self.is_task_guessed = aim.task is None and self.target.column.kind == "number"
+        self.is_task_guessed = self.task is None and self.target.column.kind == "number"
 
     def learner_and_settings(self) -> tuple[Learner, Settings]:
         """The learner that was named or is the default for this target, and its checked settings."""
-        learner, task = learner_and_task(self.method.learner, self.aim.task, self.target)
+        learner, task = learner_and_task(self.method.learner, self.task, self.target)
         return learner, learner.settings(task, with_costs_of(self.frame, self.selection.target, learner, self.values))
 
     def mention_guesses(self, task: Task) -> None:

@@ -117,6 +117,8 @@ def run_export(
     table: str | None,
     keep: Sequence[str],
     columns: Sequence[str],
+    leaf: bool,
+    reasons: int | None,
     output: Path | None,
 ) -> None:
     """Write a saved model in another language, to a file or to standard output."""
@@ -126,7 +128,9 @@ def run_export(
     if unpaired := [pair for pair in columns if "=" not in pair]:
         raise TreewrightError(f"--column {unpaired[0]} gives only one name. Write MODEL_NAME=TABLE_NAME.")
     renamed = dict(pair.rsplit("=", 1) for pair in columns)
-    text = export_text(load_checked(model), to, dialect=dialect, table=table, keep=keep, columns=renamed)
+    text = export_text(
+        load_checked(model), to, dialect=dialect, table=table, keep=keep, columns=renamed, leaf=leaf, reasons=reasons
+    )
     if output is None:
         # The terminal's encoding may lack a category's letters, and any stand-in for them would change the answers.
         sys.stdout.buffer.write(text.encode())

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from treewright.data.habits import Habits
+from treewright.data.loans import synthetic_loans
 from treewright.data.readers.framing import Reading
 from treewright.data.readers.options import Job, Options
 from treewright.data.readers.tables import data_file, read_table
@@ -18,7 +19,7 @@ from treewright.files import STANDARD_INPUT, PathLike, path_of
 if TYPE_CHECKING:
     import pandas as pd
 
-EXAMPLES = ("iris",)
+EXAMPLES = ("iris", "loans")
 
 
 class File(NamedTuple):
@@ -160,8 +161,14 @@ def as_files(readings: Iterator[Reading], job: Job) -> Iterator[File]:
 
 
 def example(name: str = "iris") -> "pd.DataFrame":
-    """A bundled table as a pandas frame. ``"iris"`` is Anderson's and Fisher's 150 flowers of three species."""
+    """A table to try things on, as a pandas frame.
+
+    ``"iris"`` is Anderson's and Fisher's 150 flowers of three species. ``"loans"`` is 30,000 made-up loans of twelve
+    months, of which few went ``bad``; from October the applicants change.
+    """
     if name not in EXAMPLES:
         raise TreewrightError(f"There is no example called {name!r}. {suggestion(name, EXAMPLES)}")
+    if name == "loans":
+        return synthetic_loans()
     with resources.as_file(resources.files("treewright.data") / "examples" / f"{name}.csv") as path:
         return read(path)

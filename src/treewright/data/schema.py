@@ -78,7 +78,8 @@ class Target:
 
     The classes, in the order that settles ties. A declared class need not be among those ``seen``.
 
-    A numeric target has no classes.
+    The ``event`` is the class whose rate is shown. A numeric target has no classes. If it has an ``exposure``, which
+    names a column, it counts events, and is held and predicted as a rate for each unit of that.
     """
 
     name: str
@@ -86,6 +87,13 @@ class Target:
     seen: tuple[bool, ...]
     dtype: str = "object"
     ordered: bool = False
+    event: Level | None = None
+    exposure: str | None = None
+
+    @property
+    def event_label(self) -> int | None:
+        """The position of the event among the classes, if there is one."""
+        return self.classes.index(self.event) if self.event is not None and self.event in self.classes else None
 
     @property
     def is_numeric(self) -> bool:

@@ -15,7 +15,12 @@ Rows = TypeVar("Rows")
 
 
 def split(
-    data: Rows, test_size: float = 0.3, *, random_state: Seed = 0, stratify: str | None = None
+    data: Rows,
+    test_size: float = 0.3,
+    *,
+    target: str | None = None,
+    random_state: Seed = 0,
+    stratify: str | None = None,
 ) -> tuple[Rows, Rows]:
     """Split a table's rows at random into ``(train, test)``. Both keep the table's type and its order of rows.
 
@@ -24,14 +29,17 @@ def split(
     data : frame or array
     test_size : float, default=0.3
         The share of the rows to hold out.
+    target : str, optional
+        The target's name. Both parts then get the same share of each class, or the same spread of numbers.
     random_state : int, RandomState or None, default=0
         The seed. ``None`` gives another split each time.
     stratify : str, optional
-        A column whose values should have the same shares in both parts.
+        A column whose values should have the same shares in both parts, if that is not the target.
     """
     frame, seed = as_frame(data), seed_of(random_state)
     n_test = count_held_out(frame.n_rows, test_size, seed)
-    strata = None if stratify is None else column_of(frame, stratify, "the strata").data
+    name, purpose = (target, "the target") if stratify is None else (stratify, "the strata")
+    strata = None if name is None else column_of(frame, name, purpose).data
     is_test = held_out(shuffled_rows(frame.n_rows, seed, strata), n_test)
     return _take(data, np.flatnonzero(~is_test)), _take(data, np.flatnonzero(is_test))
 

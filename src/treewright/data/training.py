@@ -10,6 +10,7 @@ from treewright.data.blocks import blocks, filled, rows_where, scaled_by_code, t
 from treewright.data.by_class import factors_by_class
 from treewright.data.columns import UNKNOWN_CODE, Values, numbers_as_categories
 from treewright.data.conform import UNSEEN_CLASS, conform, conform_labels, unknown_codes
+from treewright.data.events import as_rates, with_event
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame, as_array
 from treewright.data.identifiers import without_identifiers
@@ -43,11 +44,14 @@ def training_table(
     weights: Any = None,
     class_weight: ClassWeight = None,
     task: Task = "classification",
+    event: Any = None,
+    exposure: str | None = None,
 ) -> Table:
     """Encode the selected columns, but for identifiers. The target is a column of the frame, unless it is given."""
     if frame.weights_name not in (None, selection.target):
         weights = frame.weights_name if weights is None else weights
         selection = selection.without(frame.weights_name)
+    selection = selection.without(exposure)
     if not frame.n_rows:
         raise TreewrightError("The table has no rows. A tree needs at least one to learn from.")
     if not selection.features:
@@ -56,12 +60,16 @@ def training_table(
             "Give at least one column besides the target."
         )
     target = _checked_target(frame, selection, target)
-    numbers = _numbers(target) if task == "regression" else None
+    numbers = target_numbers(target) if task == "regression" else None
     if numbers is None:
         described, labels = _classes(selection.target, target, runner)
     else:
-        described, labels = Target(selection.target, (), ()), _one_class(target)
+        described, labels = Target(selection.target, (), (), exposure=exposure), _one_class(target)
     weights = checked_weights(weights, frame, runner)
+    if numbers is None:
+        described = with_event(described, event, totals_by_code(labels, described.n_classes, weights))
+    elif exposure is not None:
+        numbers, weights = as_rates(numbers, weights, column_of(frame, exposure, "the exposure"), runner)
     row_weights = weighted_by_class(weights, described, labels, class_weight, runner)
     rows = _kept_rows(labels, row_weights, runner)
     frame, selection = without_identifiers(frame, selection, runner)
@@ -88,7 +96,7 @@ def labelled_table(
     if not frame.n_rows:
         raise TreewrightError("The table has no rows. Give at least one labelled row.")
     target = _checked_target(frame, Selection(schema.target.name, ()), target)
-    numbers = _numbers(target) if schema.target.is_numeric else None
+    numbers = target_numbers(target) if schema.target.is_numeric else None
     labels = conform_labels(target, schema.target, runner) if numbers is None else _one_class(target)
     is_unseen = labels == UNSEEN_CLASS
     if is_unseen.any():
@@ -98,6 +106,8 @@ def labelled_table(
         notice(f"Left out {counted(int(is_unseen.sum()), 'row')} of classes that the model never saw.")
         labels[is_unseen] = UNKNOWN_CODE
     weights = checked_weights(weights, frame, runner)
+    if numbers is not None and schema.target.exposure is not None:
+        numbers, weights = as_rates(numbers, weights, column_of(frame, schema.target.exposure, "the exposure"), runner)
     row_weights = weighted_by_class(weights, schema.target, labels, class_weight, runner)
     rows = _kept_rows(labels, row_weights, runner)
     # The levels of a column that the model never tests are forgotten.
@@ -152,7 +162,8 @@ def _table(
     return Table(schema, values, taken(labels, rows, runner, np.int32), weights, targets, rows, budget=runner.budget)
 
 
-def _numbers(target: Values) -> Array:
+def target_numbers(target: Values) -> Array:
+    """A numeric target's values, checked."""
     name = target.column.name
     if target.column.kind not in ("number", "boolean"):
         raise TreewrightError(

@@ -100,10 +100,30 @@ class Estimator(ShowMixin, BaseEstimator):
         target, answers = self._model.schema.target, self._answers(X, lambda outcome: outcome.answers())
         return answers if target.is_numeric else target.labels.take(answers)
 
+    def reasons(self, X: Any, n: int = 3, *, event: Any = None) -> "pd.DataFrame":
+        """For each row, up to ``n`` conditions of its leaf or rule that raised its rate most, in a pandas frame.
+
+        The columns are ``reason_1``, ``reason_2`` and so on, each empty where a row has fewer. The rate is that of the
+        model's event, unless ``event`` names another class; for a numeric target it is the mean.
+        """
+        import pandas as pd
+
+        from treewright.show.segments.reasons import ReasonWording
+
+        wording = ReasonWording(self._model, n, event)
+        parts = self._by_piece(X, lambda rows, unseen: wording.of_rows(rows, self.n_jobs, unseen).codes)
+        codes, dtype = parts[0] if len(parts) == 1 else np.hstack(parts), pd.CategoricalDtype(wording.texts)
+        columns = (pd.Categorical.from_codes(own, dtype=dtype, validate=False) for own in codes)
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(dict(zip(wording.names, columns, strict=True)), index, copy=False)
+
     def permutation_importances(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, n_repeats: int = 5, random_state: Seed = 0
     ) -> "pd.Series":
-        """The rise in the error when each column is shuffled, as a pandas series. Give rows held out of training."""
+        """The rise in the error when each column is shuffled, as a pandas series. Give rows held out of training.
+
+        For a model that is about the rates of an event, the error is the Brier score of those rates.
+        """
         import pandas as pd
 
         whole_from(1).require("n_repeats", n_repeats)
@@ -168,17 +188,23 @@ class Estimator(ShowMixin, BaseEstimator):
         return self
 
     def _answers(self, X: Any, wanted: Callable[[Answers], Array]) -> Array:
+        parts = self._by_piece(
+            X, lambda rows, unseen: wanted(outcome_on(self._model.predictor, rows, self.n_jobs, unseen))
+        )
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _by_piece(self, X: Any, work: Callable[[Frame, UnseenCategories], Array]) -> list[Array]:
         predictor, parts, n_rows, unseen = self._model.predictor, [], 0, UnseenCategories()
         if not is_source(X):
-            parts.append(wanted(outcome_on(predictor, X, self.n_jobs, unseen)))
+            parts.append(work(as_frame(X), unseen))
         else:
             with closing(pieces(X, Options(), Resources(), predictor.schema, set(predictor.tested_columns))) as files:
                 for file in files:
                     with counting_from(n_rows):
-                        parts.append(wanted(outcome_on(predictor, file.frame, self.n_jobs, unseen)))
+                        parts.append(work(as_frame(file.frame), unseen))
                     n_rows += len(file.frame)
         unseen.report()
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return parts
 
     def _refuse_undoing_a_pruning(self) -> None:
         if hasattr(self, "model_") and "pruning" in self.model_.metadata:

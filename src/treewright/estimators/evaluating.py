@@ -15,6 +15,7 @@ from treewright.data.training import column_of
 from treewright.errors import TreewrightError
 from treewright.estimators.base import Estimator
 from treewright.estimators.functions import LearnerName, estimator_of, task_for
+from treewright.estimators.pipelines import parts_of
 from treewright.evaluation.comparing import ComparisonPlan, compared
 from treewright.evaluation.testing import on_pieces, on_rows
 from treewright.evaluation.validation import ValidationSetup, cross_validated
@@ -28,14 +29,12 @@ from treewright.show.evaluations import Evaluation
 from treewright.show.validations import CrossValidation
 
 
-def evaluate(
-    estimator: Estimator, X: Any, y: Any = None, *, sample_weight: Any = None, costs: Costs = None
-) -> Evaluation:
+def evaluate(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = None, costs: Costs = None) -> Evaluation:
     """How well a fitted estimator does on labelled rows, which it should not have been fitted on.
 
     Parameters
     ----------
-    estimator : a fitted treewright estimator
+    estimator : a fitted treewright estimator, or a scikit-learn pipeline that ends in one
     X, y : frame, and series or array
         Leave ``y`` out to take the target from ``X``. That may then be a path or a Dask frame, which is read a piece at
         a time: only each row's answers are kept.
@@ -48,15 +47,16 @@ def evaluate(
     Evaluation
         It prints well. It has ``figures``, and the frames ``confusion``, ``by_class``, ``leaves`` and ``predictions``.
     """
-    _require_ours(estimator, "evaluate")
+    parts = parts_of(estimator, "evaluate")
     COSTS.or_none().require("costs", costs)
-    model = estimator._model
+    model = parts.estimator._model
+    schema = model.schema if parts.steps is None else None
     # Separate targets or weights have to be matched with all rows at once.
     if not is_source(X) or y is not None or not isinstance(sample_weight, str | None):
-        rows = read_whole(X, Options(), model.schema).frame if is_path(X) else X
-        return Evaluation(on_rows(model, estimator._labelled(rows, y, sample_weight), costs))
-    with closing(pieces(X, Options(), Resources(), model.schema)) as files:
-        rows = (estimator._labelled(file.frame, None, sample_weight) for file in files)
+        rows = read_whole(X, Options(), schema).frame if is_path(X) else X
+        return Evaluation(on_rows(model, parts.labelled(rows, y, sample_weight), costs))
+    with closing(pieces(X, Options(), Resources(), schema)) as files:
+        rows = (parts.labelled(file.frame, None, sample_weight) for file in files)
         return Evaluation(on_pieces(model, rows, costs))
 
 

@@ -71,12 +71,15 @@ def fit(
     keep_columns : path, optional
         A folder to keep the table in as it was read, for later fits to start from.
     **settings
-        The learner's settings, as its estimator takes them.
+        The learner's settings, as its estimator takes them. Among them are ``event``, the class whose rate is shown,
+        and ``exposure``, the column beside a target that counts events.
     """
     if not isinstance(formula, str):
         raise TreewrightError(f"fit takes a formula first, not {type(formula).__name__}. Call fit('class ~ .', data).")
     if "random_state" in settings:
         settings["random_state"] = seed_of(settings["random_state"])
+    if task is None and settings.get("exposure") is not None:
+        task = "regression"
     resources = Resources(memory_limit, client, scratch, keep_columns)
     with training_on(data, _options(reading or {}), resources, LearnerRequest(learner, task, settings)) as training:
         frame = training.frame

@@ -10,7 +10,7 @@ from treewright.estimators.trees import TreeEstimator
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45_rules.settings import C45RulesSettings
 from treewright.learn.c50.settings import C50RulesSettings, C50Settings
-from treewright.learn.cart.settings import CartClassSettings, CartSettings
+from treewright.learn.cart.settings import CartClassSettings, CartNumberSettings
 from treewright.learn.compact.settings import CompactClassSettings, CompactSettings
 from treewright.learn.ctree.settings import CTreeClassSettings, CTreeSettings
 from treewright.learn.forest import ForestClassSettings, ForestSettings
@@ -93,7 +93,7 @@ class CARTClassifier(CartClassSettings, Classifier, _Cart):
     _learner = "cart"
 
 
-class CARTRegressor(CartSettings, Regressor, _Cart):
+class CARTRegressor(CartNumberSettings, Regressor, _Cart):
     """CART for numbers, as in rpart: two-way tests, surrogates for unknowns, and pruning by ``cp``."""
 
     _learner = "cart"

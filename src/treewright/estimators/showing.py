@@ -68,13 +68,15 @@ class ShowMixin:
         table: str | Sequence[str] | None = None,
         keep: str | Sequence[str] = (),
         columns: Mapping[str, str] | None = None,
+        leaf: bool = False,
+        reasons: int | None = None,
     ) -> str:
         """The model as text that answers as ``predict`` does. What a format cannot hold exactly is refused.
 
         Parameters
         ----------
         to : "sql", "python", "pmml" or "dot"
-            The other parameters are for SQL.
+            All other parameters but ``leaf`` are for SQL.
         dialect : "sqlite" (the default), "duckdb", "postgres", "mysql", "tsql" or "bigquery"
         table : str, or a list of its parts, default="cases"
             The table or view to read, such as ``"sales.cases"``.
@@ -82,8 +84,14 @@ class ShowMixin:
             Columns to copy to the output, such as an identifier.
         columns : dict, optional
             The names in the table of columns that have other names in the model.
+        leaf : bool, default=False
+            Add the number of the row's leaf or rule, as ``apply`` gives it.
+        reasons : int, optional
+            Add up to this many reasons, as ``reasons`` gives them.
         """
-        return export_text(self._model, to, dialect=dialect, table=table, keep=keep, columns=columns)
+        return export_text(
+            self._model, to, dialect=dialect, table=table, keep=keep, columns=columns, leaf=leaf, reasons=reasons
+        )
 
     @overload
     def plot(

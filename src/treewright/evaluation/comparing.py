@@ -32,6 +32,7 @@ from treewright.model.coverage import with_coverage
 from treewright.model.model import Model
 from treewright.model.nodes import TOLERANCE
 from treewright.model.predictor import Predictor
+from treewright.model.segments import with_segment_counts
 from treewright.runtime import Budget, Runner
 from treewright.runtime.sharing import Shared
 from treewright.scale.cluster import ClusterError
@@ -238,6 +239,10 @@ class _LearnerSearch:
         name, (size, unit, fitted), model = family.learner.name, final, None
         if fitted is not None and size <= self.plan.max_size:
             model = Model.of(name, as_dict(changed(family.base, **changes)), fitted.predictor, fitted.metadata)
+            table = self.folded.value.table
+            model = with_segment_counts(
+                model, table, Runner(model.predictor.prediction_cells(table.n_rows), self.plan.n_jobs)
+            )
         return Candidate(name, changes, validated_from(figures, unit), size, model)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from treewright.data.formula import quoted
 from treewright.data.table import Table
 from treewright.errors import listing
+from treewright.evaluation.scores import Scores
 from treewright.model.predictor import Predictor
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
@@ -20,6 +21,8 @@ LEAST_ROWS = 20
 FIRST_ROWS = 500
 LEAST_ERROR_GAP = 0.05
 LEAST_RMSE_RATIO = 1.5
+USELESS_ERROR_RATIO = 0.9
+LEAST_USEFUL_AUC = 0.6
 
 
 def remarks_on_fit(predictor: Predictor, table: Table) -> Iterator[str]:
@@ -56,6 +59,16 @@ def remark_on_gap(training: float, held_out: float, n_held: int, is_numeric: boo
     return f"The {figures} on held-out ones, {cure}" if is_far else None
 
 
+def remark_on_ranking(scores: Scores, auc: float) -> str | None:
+    """Say so if a model ranks rows well although its labels are hardly better than the commonest class."""
+    if not (scores.classes and scores.error > USELESS_ERROR_RATIO * scores.baseline and auc >= LEAST_USEFUL_AUC):
+        return None
+    return (
+        "The error says little here, since the commonest class is the likeliest in nearly every row. The rates still "
+        f"rank the rows: the AUC is {auc:.3f}, where chance has 0.5."
+    )
+
+
 def _remarks_on_answers(predictor: Tree | RuleSet, table: Table) -> Iterator[str]:
     target, is_tree = table.schema.target, isinstance(predictor, Tree)
     if np.ptp(table.labels if table.targets is None else table.targets) == 0:
@@ -67,7 +80,13 @@ def _remarks_on_answers(predictor: Tree | RuleSet, table: Table) -> Iterator[str
     elif not target.is_numeric:
         answers = predictor.answers[predictor.is_leaf] if isinstance(predictor, Tree) else predictor.answers
         never = [target.classes[label] for label in np.setdiff1d(np.flatnonzero(table.class_weights), answers)]
-        if never:
+        if never == [target.event]:
+            yield (
+                f"The {'tree' if is_tree else 'rule set'} never predicts {listing(never)}, which is nowhere the "
+                "likelier class. Its rates still rank the rows, as `segments` shows; for labels, give costs or "
+                "class_weight='balanced'."
+            )
+        elif never:
             yield (
                 f"The {'tree' if is_tree else 'rule set'} never predicts {listing(never)}. If that matters, give costs "
                 "or class_weight='balanced', or use the probabilities."

@@ -104,9 +104,8 @@ class Scores:
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval for the error."""
-        count, error = self.effective_rows, self.error
-        centre, reach = error + Z**2 / (2 * count), Z * math.sqrt(error * (1 - error) / count + (Z / (2 * count)) ** 2)
-        return max((centre - reach) / (1 + Z**2 / count), 0.0), min((centre + reach) / (1 + Z**2 / count), 1.0)
+        low, high = wilson_interval(self.error, self.effective_rows)
+        return float(low), float(high)
 
     @property
     def baseline(self) -> float:
@@ -172,6 +171,13 @@ class Scores:
 
     def _mean(self, figures: Array) -> float:
         return float(np.average(figures, weights=self.weights))
+
+
+def wilson_interval(shares: Array | float, counts: Array | float) -> tuple[Array, Array]:
+    """Wilson's 95% interval for shares of so many rows."""
+    centre, scale = shares + Z**2 / (2 * counts), 1 + Z**2 / counts
+    reach = Z * np.sqrt(np.maximum(shares * (1 - shares), 0) / counts + (Z / (2 * counts)) ** 2)
+    return np.maximum((centre - reach) / scale, 0.0), np.minimum((centre + reach) / scale, 1.0)
 
 
 def mean_of_known(figures: Array) -> float:

@@ -103,7 +103,7 @@ class Evaluator:
             known = rows.target or replace(values, data=np.where(values.unknown, 0, values.data))
             kept_weights = is_kept * (1 if weights is None else weights)
             table = labelled_table(frame, schema, runner, target=known, weights=kept_weights)
-            return replace(table, weights=None) if weights is None else table
+            return replace(table, weights=None) if weights is None and schema.target.exposure is None else table
         table = Table(
             schema, conform(frame, schema, predictor.tested_columns, runner), labels.astype(np.int32), weights
         )

@@ -22,7 +22,7 @@ from treewright.errors import notices_once
 from treewright.evaluation.folds import FoldSpec, fold_specs
 from treewright.evaluation.scores import Scores, joined, mean_of_known
 from treewright.evaluation.testing import scores_on
-from treewright.learn.registry import Learner
+from treewright.learn.registry import Learner, rate_settings
 from treewright.learn.settings import ClassSettings, Costs, Settings, changed
 from treewright.model.ensembles import Ensemble
 from treewright.model.predictor import Predictor
@@ -107,13 +107,19 @@ class FoldedTable:
     """A table that is encoded and assigned to folds once, on which any number of learners can be tried."""
 
     def __init__(
-        self, setup: ValidationSetup, task: Task, costs: Costs, runner: Runner, precision: Precision = "double"
+        self,
+        setup: ValidationSetup,
+        task: Task,
+        costs: Costs,
+        runner: Runner,
+        precision: Precision = "double",
+        **rates: Any,
     ) -> None:
         frame, selection = setup.frame, setup.selection
         if isinstance(setup.cv, str):
             selection = selection.without(setup.cv)
         runner = runner.in_memory()
-        table = training_table(frame, selection, runner, target=setup.target, weights=setup.weights, task=task)
+        table = training_table(frame, selection, runner, target=setup.target, weights=setup.weights, task=task, **rates)
         self.table = table.in_precision(precision)
         self.specs = fold_specs(self.table, frame, setup.cv, setup.repeats, setup.seed)
         self.costs = cost_matrix(costs, self.table.schema.target)
@@ -201,8 +207,9 @@ def cross_validated(
     """
     task: Task = "classification" if isinstance(settings, ClassSettings) else "regression"
     with Runner(setup.cells, settings.n_jobs, budget) as runner, notices_once():
+        precision: Precision = getattr(settings, "precision", "double")
         folded = FoldedTable(
-            setup, task, getattr(settings, "costs", None), runner, getattr(settings, "precision", "double")
+            setup, task, getattr(settings, "costs", None), runner, precision, **rate_settings(settings)
         )
         settings = _with_named_priors(settings, folded.table.schema.target)
         runner.expect(folded.cells)

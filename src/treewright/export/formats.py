@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from treewright.allowed import TEXT, Allowed, mapping
+from treewright.allowed import TEXT, TRUE_OR_FALSE, Allowed, mapping
 from treewright.data.schema import spell_level
 from treewright.errors import TreewrightError, listing, suggestion
 from treewright.export.dot import dot_of
@@ -13,8 +13,10 @@ from treewright.model.ensembles import members_of
 from treewright.model.model import Model
 from treewright.model.predictor import CustomPredictor
 from treewright.model.rules import RuleSet
+from treewright.model.segments import segmented
 from treewright.model.tree import Tree
 from treewright.show.models import headline
+from treewright.show.segments.reasons import ReasonWording
 
 FORMATS = ("sql", "python", "pmml", "dot")
 DEFAULT_DIALECT = "sqlite"
@@ -30,18 +32,23 @@ def export_text(
     table: str | Sequence[str] | None = None,
     keep: str | Sequence[str] = (),
     columns: Mapping[str, str] | None = None,
+    leaf: bool = False,
+    reasons: int | None = None,
 ) -> str:
     """Write a model in one of the ``FORMATS``. The keyword arguments are for SQL alone."""
     to, predictor = str(to).lower(), model.predictor
     if to not in FORMATS:
         raise TreewrightError(f"There is no format {to!r} to export to. {suggestion(to, FORMATS)}")
-    for_sql = {"dialect": dialect, "table": table, "keep": keep, "columns": columns}
+    for_sql = {"dialect": dialect, "table": table, "keep": keep, "columns": columns, "reasons": reasons}
     if to != "sql" and (given := [name for name, value in for_sql.items() if value]):
         raise TreewrightError(f"Only SQL has a use for {listing(given)}. Leave that out when you export to {to}.")
     if isinstance(predictor, CustomPredictor):
         raise predictor.lacks("tree to export")
+    TRUE_OR_FALSE.require("leaf", leaf)
+    if leaf:
+        segmented(model)
     if to == "python":
-        return python_of(predictor, headline(model))
+        return python_of(predictor, headline(model), leaf)
     if not isinstance(predictor, Tree | RuleSet):
         raise TreewrightError(
             f"This model has {len(members_of(predictor)):,} members that vote, and the {to} export holds only one. "
@@ -58,9 +65,10 @@ def export_text(
         keys = [keep] if isinstance(keep, str) else list(dict.fromkeys(keep))
         if not parts or not all(isinstance(name, str) and name for name in (*parts, *keys, *(columns or {}).values())):
             raise TreewrightError("The table and the columns need names. Give each as text that is not empty.")
-        return sql_of(predictor, str(dialect or DEFAULT_DIALECT).lower(), parts, keys, columns or {})
+        wording = None if reasons is None else ReasonWording(model, reasons)
+        return sql_of(predictor, str(dialect or DEFAULT_DIALECT).lower(), parts, keys, columns or {}, leaf, wording)
     if to == "pmml":
-        return pmml_of(predictor, headline(model))
+        return pmml_of(predictor, headline(model), leaf)
     if not isinstance(predictor, Tree):
         raise TreewrightError("DOT draws a tree, and a set of rules is not one. Print the rules, or export to SQL.")
     return dot_of(predictor, headline(model))

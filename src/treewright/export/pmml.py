@@ -11,7 +11,7 @@ from treewright.data.matching import BLANKS, Tidying
 from treewright.data.schema import Column, Level, Schema, spell_level
 from treewright.errors import TreewrightError, listing
 from treewright.export.nesting import Choice, entries_of
-from treewright.export.votes import Term, is_voted, verdict_of, vote_formulas
+from treewright.export.votes import Term, deciding_rule, is_voted, verdict_of, vote_formulas
 from treewright.model.lowering import Input, inputs_of, plain_constraints
 from treewright.model.nodes import NO_BRANCH
 from treewright.model.paths import Bound, Constraint
@@ -21,6 +21,7 @@ from treewright.model.tree import Tree
 # XML parsers commonly stop at 256 levels. A deeper tree is written flat, and each surrogate takes two.
 MOST_NESTED_NODES = 100
 MOST_SURROGATES = 60
+MOST_NESTED_CASES = 50
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _AWKWARD = re.compile(r"""[\s&<>"'\0-\x1f]""")
 # An empty constant is unknown to some readers, so what each pattern finds is replaced by its empty group.
@@ -30,13 +31,14 @@ _LEFT_OUT: dict[Tidying, list[str]] = {
     "loose": ["()[" + "".join(f"\\u{ord(blank):04x}" for blank in BLANKS) + "]", r"()\.+\z"],
 }
 _NUMBER = {"optype": "continuous", "dataType": "double"}
+_WHOLE = {"optype": "categorical", "dataType": "integer"}
 _TEXT = {"optype": "categorical", "dataType": "string"}
 _UNITS = {"date": "seconds since 1970 (UTC)", "time": "seconds from midnight", "duration": "seconds"}
 _FUNCTIONS = {"<": "lessThan", "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual", "+": "sum"}
 
 
-def pmml_of(predictor: Tree | RuleSet, title: str) -> str:
-    """A document with one TreeModel."""
+def pmml_of(predictor: Tree | RuleSet, title: str, with_leaf: bool = False) -> str:
+    """A document with one TreeModel. It may also give the number of each row's leaf or rule."""
     target, inputs = predictor.schema.target, inputs_of(predictor)
     columns, fields = [one.column for one in inputs], _Fields(predictor.schema, inputs)
     labels = target.sorted_seen.tolist()
@@ -45,20 +47,24 @@ def pmml_of(predictor: Tree | RuleSet, title: str) -> str:
             raise TreewrightError(f"Column {column.name!r} has codes too long for PMML's numbers. Make them text.")
     outputs = [_start("OutputField", "/", name="prediction", feature="predictedValue", **_type_of(target.column))]
     names = [f"p_{spell_level(target.classes[label])}" for label in labels]
-    if taken := {"prediction", *names}.intersection(column.name for column in (*columns, target.column)):
+    if taken := {"prediction", *names, *["leaf"] * with_leaf}.intersection(
+        column.name for column in (*columns, target.column)
+    ):
         raise TreewrightError(f"PMML gives an output the name {listing(taken)}. Rename that column, and fit again.")
     if is_voted(predictor):
-        nodes, probabilities = _by_votes(predictor, fields)
+        nodes, probabilities, leaf = _by_votes(predictor, fields, with_leaf)
         outputs += [
             _element("OutputField", probabilities[label], name=name, feature="transformedValue", **_NUMBER)
             for name, label in zip(names, labels, strict=True)
         ]
+        outputs += [_element("OutputField", leaf, name="leaf", feature="transformedValue", **_WHOLE)] * with_leaf
     else:
         nodes = list(_tree_nodes(predictor, fields) if isinstance(predictor, Tree) else _rule_nodes(predictor, fields))
         outputs += [
             _start("OutputField", "/", name=name, feature="probability", value=target.classes[label], **_NUMBER)
             for name, label in zip(names, labels, strict=True)
         ]
+        outputs += [_start("OutputField", "/", name="leaf", feature="entityId", **_WHOLE)] * with_leaf
     # To pypmml, a field that lists a code for unknown has no valid values, so numbers are taken as they are.
     mining = [
         _start("MiningField", "/", name=column.name, invalidValueTreatment="asMissing" if column.has_levels else "asIs")
@@ -115,7 +121,8 @@ def _tree_nodes(tree: Tree, fields: "_Fields") -> Iterator[str]:
         yield from (f"{'  ' * (level + 1)}</Node>" for level in range(depth, entry.depth - 1, -1))
         predicate = _takes(entry.choice, fields) if entry.choice else "<True/>"
         stays = entry.is_end and tree.children(entry.node)
-        number = f"{tree.numbers[entry.node]}{' stays' if stays else ''}"
+        # No two nodes may have one id, and with a 0 in front it is still the test's number.
+        number = f"{'0' if stays else ''}{tree.numbers[entry.node]}"
         yield "  " * (entry.depth + 1) + _node(tree, entry.node, predicate, number)
         depth = entry.depth
     yield from (f"{'  ' * (level + 1)}</Node>" for level in range(depth, -2, -1))
@@ -143,12 +150,14 @@ def _node(predictor: Tree | RuleSet, index: int, predicate: str, number: Level) 
     return _start("Node", id=number, score=score, recordCount=sum(counts)) + predicate + shares
 
 
-def _by_votes(predictor: Tree | RuleSet, fields: "_Fields") -> tuple[list[str], list[str]]:
+def _by_votes(predictor: Tree | RuleSet, fields: "_Fields", with_leaf: bool) -> tuple[list[str], list[str], str]:
     """PMML's own ways of sharing and voting have no rule for ties, costs or small shares, so fields do the sums."""
     classes = predictor.schema.target.classes
     if not classes:
         raise TreewrightError("A PMML tree cannot give a blend of its leaves' numbers. Export to SQL or Python.")
-    verdict = verdict_of(predictor, fields.define("votes", vote_formulas(predictor, fields)), fields)
+    votes, ends = vote_formulas(predictor, fields, with_leaf)
+    verdict, leaves = verdict_of(predictor, fields.define("votes", votes), fields), fields.define("leaves", ends)
+    leaf = deciding_rule(verdict, leaves, fields) if leaves and isinstance(predictor, RuleSet) else "".join(leaves)
     fields.define(
         "choices", {f"wins_{label + 1}": fields.choose([(wins, 1.0)], 0.0) for wins, label in verdict.choices}
     )
@@ -157,7 +166,7 @@ def _by_votes(predictor: Tree | RuleSet, fields: "_Fields") -> tuple[list[str], 
         for _, label in verdict.choices
     ]
     last = _element("Node", "<True/>", score=classes[verdict.otherwise])
-    return _block("Node", ["<True/>", *nodes, last]), verdict.probabilities
+    return _block("Node", ["<True/>", *nodes, last]), verdict.probabilities, leaf
 
 
 def _takes(choice: Choice, fields: "_Fields") -> str:
@@ -310,6 +319,9 @@ class _Fields:
         return _element("Apply", texts, function=_FUNCTIONS.get(operator, operator)) if len(terms) > 1 else texts
 
     def choose(self, cases: Sequence[tuple[str, Term]], otherwise: Term) -> str:
+        if len(cases) > MOST_NESTED_CASES:
+            runs = [cases[start : start + MOST_NESTED_CASES] for start in range(0, len(cases), MOST_NESTED_CASES)]
+            return self.choose([(self.apply("or", *dict(run)), self.choose(run, 0.0)) for run in runs], otherwise)
         for condition, term in reversed(cases):
             otherwise = self.apply("if", condition, term, otherwise)
         return _formula(otherwise)

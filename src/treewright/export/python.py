@@ -128,6 +128,7 @@ _TREE = '''
             else:
                 for label, output in outputs:
                     votes[label] += share * output
+{note_end}\
         return votes
 '''
 _SMALL_SHARES = """\
@@ -185,8 +186,20 @@ _VOTING_RULES = '''\
         label = first_best(votes, default)
         return label, confidences[label], votes
 '''
+_LARGEST = """
+    largest = [0.0, 0]
+"""
+_NOTE_END = f"""\
+                if share > largest[0] + {TOLERANCE} * largest[0]:
+                    largest[:] = share, index
+"""
+_DECIDER = """\
+    rules, *_, voters = _MEMBERS[0]
+    order = range(len(rules)) if voters is None else [at for at in voters[::-1] if rules[at][1] == label]
+    decider = next((at for at in order if all(meets(*one) for one in rules[at][0])), -1)
+"""
 _ONE_NUMBER = """
-    return {"prediction": sum(votes_of(member)[0] for member in _MEMBERS) / len(_MEMBERS)}
+    return {{"prediction": sum(votes_of(member)[0] for member in _MEMBERS) / len(_MEMBERS){leaf}}}
 """
 _ONE_MEMBER = """
     label, _, votes = answer(_MEMBERS[0])
@@ -214,7 +227,8 @@ _TEMPERED = """\
         shares = [even + (share - even) * (surest[label] - even) / (1 - even) for share in shares]
 """
 _CLOSING = """\
-    return {"prediction": _CLASSES[label], "probabilities": {_CLASSES[at]: shares[at] for at in _REPORTED}}
+    probabilities = {{_CLASSES[at]: shares[at] for at in _REPORTED}}
+    return {{"prediction": _CLASSES[label], "probabilities": probabilities{leaf}}}
 """
 _TREE_LEGEND = """\
 # A member is its nodes, the least weight of a branch that gets a share of a row, and its costs. A node is its weight
@@ -226,17 +240,18 @@ _RULE_LEGEND = """\
 # confidence and its probabilities. A condition is a column, whether an unknown meets it, and a range or categories."""
 
 
-def python_of(predictor: Predictor, title: str) -> str:
-    """The source of a module whose ``predict(row)`` answers as the model does."""
+def python_of(predictor: Predictor, title: str, with_leaf: bool = False) -> str:
+    """The source of a module whose ``predict(row)`` answers as the model does, and may give the leaf's number."""
     schema, members, inputs = predictor.schema, members_of(predictor), inputs_of(predictor)
     # In a comment, a target called "coding" would be read as the name of the file's encoding.
-    lines = [repr(title), "", "", _function(predictor, inputs), "", '_INF = float("inf")', "_COLUMNS = {"]
+    lines = [repr(title), "", "", _function(predictor, inputs, with_leaf), "", '_INF = float("inf")', "_COLUMNS = {"]
     lines += [*(f"    {one.position}: {_literal(_reading(one, schema.named))}," for one in inputs), "}"]
     lines += [f"_WORDS_FOR_UNKNOWN = {one.words!r}" for one in inputs[:1]]
     if not schema.target.is_numeric:
         lines.append(f"_CLASSES = {_literal(schema.target.classes)}")
         lines.append(f"_REPORTED = {_literal(schema.target.sorted_seen.tolist())}")
         lines.append(f"_IF_NO_VOTES = {_literal(shares_without_votes(predictor))}")
+    lines += [f"_NUMBERS = {_literal(members[0].numbers.tolist())}"] * with_leaf
     lines.append(_RULE_LEGEND if isinstance(members[0], RuleSet) else _TREE_LEGEND)
     tables = list(map(tables_of, members))
     if sum(map(len, members)) > MOST_LITERAL_NODES:
@@ -250,11 +265,13 @@ def python_of(predictor: Predictor, title: str) -> str:
     return "\n".join([*lines, f"_MEMBERS = (\n{texts.replace('inf', '_INF')})", ""])
 
 
-def _function(predictor: Predictor, inputs: list[Input]) -> str:
+def _function(predictor: Predictor, inputs: list[Input], with_leaf: bool) -> str:
     """Only the parts that this model has a use for."""
     schema, target, first = predictor.schema, predictor.schema.target, members_of(predictor)[0]
     kinds, width = {_kind(one) for one in inputs}, target.n_classes
     result = 'a dict of\n    the "prediction"' + ("" if target.is_numeric else ' and the "probabilities" by class')
+    result += ', with the number of the "leaf"' * with_leaf
+    leaf = f', "leaf": _NUMBERS[{"decider" if isinstance(first, RuleSet) else "largest[1]"}]' * with_leaf
     parts = [_OPENING.format(result=result), _CATEGORIES * ("category" in kinds)]
     if kinds - {"category"}:
         forms = _DATES * bool(kinds & {"date", "month"}) + _CLOCKS * bool(kinds & {"time", "duration"})
@@ -264,15 +281,20 @@ def _function(predictor: Predictor, inputs: list[Input]) -> str:
     if isinstance(first, RuleSet):
         parts += [_RULES, _VOTING_RULES.format(width=width) if is_voting else _FIRST_RULE]
     else:
-        parts.append(_TREE.format(width=width, small_shares=_SMALL_SHARES if first.routing.least_share else ""))
+        small_shares = _SMALL_SHARES if first.routing.least_share else ""
+        parts += [
+            _LARGEST * with_leaf,
+            _TREE.format(width=width, small_shares=small_shares, note_end=_NOTE_END * with_leaf),
+        ]
         parts.append("" if target.is_numeric or isinstance(predictor, Forest) else _TREE_ANSWER)
     if target.is_numeric:
-        return "".join([*parts, _ONE_NUMBER])
+        return "".join([*parts, _ONE_NUMBER.format(leaf=leaf)])
     if isinstance(predictor, Boosted):
         parts += [_BOOSTED.format(width=width, favourite=predictor.favourite), _SUREST_TRIAL * is_voting]
     else:
         parts.append(_FOREST if isinstance(predictor, Forest) else _ONE_MEMBER)
-    return "".join([*parts, _SHARES, _TEMPERED * is_voting, _CLOSING])
+    parts.append(_DECIDER * (with_leaf and isinstance(first, RuleSet)))
+    return "".join([*parts, _SHARES, _TEMPERED * is_voting, _CLOSING.format(leaf=leaf)])
 
 
 def _kind(one: Input) -> str:

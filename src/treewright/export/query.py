@@ -14,8 +14,8 @@ from treewright.model.nodes import NO_BRANCH
 from treewright.model.paths import Constraint
 
 _OWN_NAMES = re.compile(
-    r"(node|stays|vote|surest|cost|column)_\d+|leaf|label|confidence|rest|total|best|pull|row_id|node|share|tested"
-    "|true|false"
+    r"(node|stays|vote|surest|speaker|reason|cost|column)_\d+|leaf|label|confidence|rest|total|best|pull|row_id|node|share|tested"
+    "|largest|figure|tier|true|false"
 )
 
 
@@ -44,6 +44,8 @@ class Query:
         self._sources = {index: f"source.{dialect.name(name)}" for index, name in names.items()}
         self.names = {index: self._alias(name) for index, name in names.items()}
         self.keys = {self._alias(name): name for name in keep}
+        # The columns that each stage passes on.
+        self.carried = list(self.keys)
         self._levels = {
             one.position: [dialect.text(spell_level(level) + dialect.text_end) for level in one.column.levels]
             for one in inputs
@@ -60,6 +62,8 @@ class Query:
         keys = {alias: f"source.{self.dialect.name(name)}" for alias, name in self.keys.items()}
         values = {name: self._reading(index, coded) for index, name in self.names.items()}
         formulas = ({"row_id": self.dialect.row_number} if coded else {}) | keys | values
+        if coded:
+            self._levels = {index: list(map(str, range(len(own)))) for index, own in self._levels.items()}
         if formulas:
             self.select("inputs", [], formulas)
 

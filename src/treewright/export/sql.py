@@ -8,11 +8,13 @@ from treewright.errors import TreewrightError, listing, notice, suggestion
 from treewright.export.dialects import DIALECTS, Dialect, filled
 from treewright.export.nesting import entries_of
 from treewright.export.query import Query
-from treewright.export.votes import is_voted, verdict_of, vote_formulas
+from treewright.export.reasons import reason_cases
+from treewright.export.votes import deciding_rule, is_voted, verdict_of, vote_formulas
 from treewright.export.walk import walk_down
 from treewright.model.lowering import inputs_of, plain_constraints
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
+from treewright.show.segments.reasons import ReasonWording
 
 # Up to here, a tree that shares rows out has a column for each node, which is easier to read than a walk.
 MOST_NODES_AS_COLUMNS = 100
@@ -23,31 +25,41 @@ Results = tuple[str, list[str]]
 
 
 def sql_of(
-    predictor: Tree | RuleSet, dialect_name: str, table: Sequence[str], keep: Sequence[str], columns: Mapping[str, str]
+    predictor: Tree | RuleSet,
+    dialect_name: str,
+    table: Sequence[str],
+    keep: Sequence[str],
+    columns: Mapping[str, str],
+    leaf: bool = False,
+    reasons: ReasonWording | None = None,
 ) -> str:
-    """A query that answers each row of a table."""
+    """A query that answers each row of a table, and may add its leaf and its reasons."""
     if dialect_name not in DIALECTS:
         raise TreewrightError(f"There is no SQL dialect {dialect_name!r}. {suggestion(dialect_name, DIALECTS)}")
     dialect, target, known = DIALECTS[dialect_name], predictor.schema.target, [c.name for c in predictor.schema.columns]
     for name in columns.keys() - known:
         raise TreewrightError(f"The model has no column {name!r} to rename. {suggestion(name, known)}")
-    names = _result_names(target, dialect, keep)
+    names = _result_names(target, dialect, keep, ["leaf"] * leaf + (reasons.names if reasons else []))
     query = Query(predictor.schema, inputs_of(predictor), dialect, table, keep, columns)
-    by_votes = is_voted(predictor)
+    query.carried += query.names.values() if reasons else ()
+    by_votes, with_leaf = is_voted(predictor), leaf or reasons is not None
     is_walked = (
         by_votes
         and isinstance(predictor, Tree)
         and (len(predictor) > MOST_NODES_AS_COLUMNS or predictor.depth > MOST_STAGES)
     )
     if isinstance(predictor, Tree) and is_walked:
-        prediction, probabilities = _by_votes(predictor, walk_down(predictor, query), query)
+        prediction, probabilities = _by_votes(predictor, walk_down(predictor, query, with_leaf), [], query)
     else:
         query.read_inputs()
         prediction, probabilities = (
-            _by_votes(predictor, _votes(predictor, query), query) if by_votes else _by_leaf(predictor, query)
+            _by_votes(predictor, *_votes(predictor, query, with_leaf), query)
+            if by_votes
+            else _by_leaf(predictor, query, with_leaf)
         )
     keys = {dialect.name(name): alias for alias, name in query.keys.items()}
-    results = [prediction, *(probabilities[label] for label in target.sorted_seen)]
+    results = [prediction, *(probabilities[label] for label in target.sorted_seen), *["leaf"] * leaf]
+    results += reason_cases(predictor, reasons, query).values() if reasons else ()
     select = query.statement([], keys | dict(zip(map(dialect.name, names), results, strict=True)))
     n_steps = predictor.depth if isinstance(predictor, Tree) and is_walked else 0
     select += dialect.in_order.format(f"{query.source}.row_id") * is_walked
@@ -63,16 +75,16 @@ def sql_of(
     return text
 
 
-def _result_names(target: Target, dialect: Dialect, keep: Sequence[str]) -> list[str]:
+def _result_names(target: Target, dialect: Dialect, keep: Sequence[str], extras: list[str]) -> list[str]:
     classes = [target.classes[label] for label in target.sorted_seen]
     names = [f"p_{spell_level(level)}" for level in classes]
     if not all(map(dialect.can_name, names)) or len(set(map(dialect.folded, names))) < len(names):
         names = [f"p{number}" for number in range(1, len(names) + 1)]
         notice(f"{dialect.title} cannot name a column after each class, so p1, p2... are for {listing(classes)}.")
-    taken = set(map(dialect.folded, ["prediction", *names]))
+    taken = set(map(dialect.folded, ["prediction", *names, *extras]))
     if repeated := [name for name in keep if dialect.folded(name) in taken]:
         raise TreewrightError(f"Keeping {listing(repeated)} would repeat a name in the output. Rename that column.")
-    return ["prediction", *names]
+    return ["prediction", *names, *extras]
 
 
 def _class_texts(target: Target, dialect: Dialect) -> list[str]:
@@ -84,24 +96,28 @@ def _class_texts(target: Target, dialect: Dialect) -> list[str]:
     return [dialect.threshold(level) if isinstance(level, float) else str(level) for level in target.classes]
 
 
-def _votes(predictor: Tree | RuleSet, query: Query) -> list[str]:
-    votes = vote_formulas(predictor, query)
-    query.select("votes", list(query.keys), {name: query.as_float(vote) for name, vote in votes.items()})
-    return list(votes)
+def _votes(predictor: Tree | RuleSet, query: Query, with_leaf: bool) -> tuple[list[str], list[str]]:
+    """Add the stage of the votes. Return their names, and those of the rules' speakers if the leaf is wanted."""
+    votes, ends = vote_formulas(predictor, query, with_leaf)
+    formulas = {name: query.as_float(vote) for name, vote in votes.items()}
+    query.select("votes", query.carried, formulas | {name: query.term(end) for name, end in ends.items()})
+    return list(votes), list(ends) if isinstance(predictor, RuleSet) else []
 
 
-def _by_votes(predictor: Tree | RuleSet, votes: list[str], query: Query) -> Results:
+def _by_votes(predictor: Tree | RuleSet, votes: list[str], speakers: list[str], query: Query) -> Results:
     if predictor.schema.target.is_numeric:
         return votes[0], []
     verdict, classes = verdict_of(predictor, votes, query), _class_texts(predictor.schema.target, query.dialect)
+    if speakers:
+        query.define("leaves", {"leaf": deciding_rule(verdict, speakers, query)})
     cases = [f"  WHEN {condition} THEN {classes[label]}\n" for condition, label in verdict.choices]
     otherwise = classes[verdict.otherwise]
     return f"CASE\n{''.join(cases)}  ELSE {otherwise}\nEND" if cases else otherwise, verdict.probabilities
 
 
-def _by_leaf(predictor: Tree | RuleSet, query: Query) -> Results:
+def _by_leaf(predictor: Tree | RuleSet, query: Query, with_leaf: bool) -> Results:
     dialect = query.dialect
-    if isinstance(predictor, Tree) and predictor.schema.target.is_numeric:
+    if isinstance(predictor, Tree) and predictor.schema.target.is_numeric and not with_leaf:
         return query.as_float(
             _tree_case(predictor, query, lambda end: dialect.threshold(float(predictor.answers[end])))
         ), []
@@ -116,7 +132,10 @@ def _by_leaf(predictor: Tree | RuleSet, query: Query) -> Results:
         if isinstance(predictor, Tree)
         else _rule_case(predictor, query, number_of)
     )
-    query.select("leaves", list(query.keys), {"leaf": case})
+    query.select("leaves", query.carried, {"leaf": case})
+    if predictor.schema.target.is_numeric:
+        means = {number: dialect.threshold(float(predictor.answers[end])) for end, number in ends.items()}
+        return query.as_float(_lookup(means)), []
     classes = _class_texts(predictor.schema.target, dialect)
     prediction = _lookup({number: classes[predictor.answers[end]] for end, number in ends.items()})
     if isinstance(predictor, RuleSet):

@@ -68,8 +68,8 @@ def require_exact_bounds(tree: Tree) -> None:
         )
 
 
-def shared_votes(tree: Tree, formulas: Formulas) -> list[Term]:
-    """Each class's vote, or the number, from a formula for the row's share in each node."""
+def _shares_at_ends(tree: Tree, formulas: Formulas) -> list[tuple[int, Term]]:
+    """Define a row's share in each node, and give those of the nodes where it may end."""
     require_exact_bounds(tree)
     shares: dict[int, Term] = {0: 1.0}
     ends: list[tuple[int, Term]] = []
@@ -89,12 +89,27 @@ def shared_votes(tree: Tree, formulas: Formulas) -> list[Term]:
                 ends.append((end, name))
             else:
                 shares[end] = name
+    return ends
+
+
+def _shared_votes(tree: Tree, ends: list[tuple[int, Term]], formulas: Formulas) -> list[Term]:
+    """Each class's vote, or the number."""
     terms: list[list[Term]] = [[] for _ in tree.outputs[0]]
     for end, share in ends:
         for label in np.flatnonzero(tree.outputs[end]):
             output = float(tree.outputs[end, label])
             terms[label].append(share if output == 1 else formulas.apply("*", output, share))
     return [formulas.apply("+", *own) if own else 0.0 for own in terms]
+
+
+def _leaf_of_largest_share(tree: Tree, ends: list[tuple[int, Term]], formulas: Formulas) -> str:
+    """Of equal shares, that of the first node breadth first wins. A row of which nothing is left is at the root."""
+    apply, ends = formulas.apply, sorted(ends)
+    (largest,) = formulas.define("largest", {"largest": apply("max", *(share for _, share in ends))})
+    least = apply("*", largest, 1 - TOLERANCE)
+    cases: list[tuple[str, Term]] = [(apply("<=", largest, 0.0), 1.0)] if tree.routing.least_share else []
+    cases += [(apply(">=", share, least), float(tree.numbers[end])) for end, share in ends[:-1]]
+    return formulas.choose(cases, float(tree.numbers[ends[-1][0]]))
 
 
 def _smallest_shares(tree: Tree) -> list[float]:
@@ -151,16 +166,32 @@ def low_share(formulas: Formulas, value: str, bounds: Sequence[Term], widths: Se
     return formulas.choose([(apply("<=", value, cut), apply("-", 1.0, below))], above)
 
 
-def vote_formulas(predictor: Tree | RuleSet, formulas: Formulas) -> dict[str, Term]:
-    """Each class's vote by name. For rules, the confidence of each class's surest rule follows."""
+def vote_formulas(
+    predictor: Tree | RuleSet, formulas: Formulas, with_leaf: bool = False
+) -> tuple[dict[str, Term], dict[str, Term]]:
+    """Each class's vote by name. For rules, the confidence of each class's surest rule follows.
+
+    Beside them, ``with_leaf``, is a tree's ``leaf``, or the number of the rule that speaks for each class.
+    """
     if isinstance(predictor, Tree):
-        return _numbered("vote", shared_votes(predictor, formulas))
+        ends = _shares_at_ends(predictor, formulas)
+        leaf: dict[str, Term] = {"leaf": _leaf_of_largest_share(predictor, ends, formulas)} if with_leaf else {}
+        return _numbered("vote", _shared_votes(predictor, ends, formulas)), leaf
     terms: list[list[Term]] = [[] for _ in predictor.class_totals]
     for index in range(len(predictor) - 1):
         is_met = formulas.meets(plain_constraints(predictor, index))
         terms[predictor.answers[index]].append(formulas.choose([(is_met, float(predictor.confidences[index]))], 0.0))
     votes, surest = ([formulas.apply(way, *own) if own else 0.0 for own in terms] for way in ("+", "max"))
-    return _numbered("vote", votes) | _numbered("surest", surest)
+    speaking: list[list[tuple[str, Term]]] = [[] for _ in predictor.class_totals]
+    for index in predictor.narrowest_last[::-1].tolist() if with_leaf else ():
+        speaking[predictor.answers[index]].append((formulas.meets(plain_constraints(predictor, index)), index + 1.0))
+    speakers = [formulas.choose(own, 0.0) for own in speaking if with_leaf]
+    return _numbered("vote", votes) | _numbered("surest", surest), _numbered("speaker", speakers)
+
+
+def deciding_rule(verdict: Verdict, speakers: Sequence[str], formulas: Formulas) -> str:
+    """The number of the rule that speaks for the class which wins the vote."""
+    return formulas.choose([(wins, speakers[label]) for wins, label in verdict.choices], speakers[verdict.otherwise])
 
 
 def _numbered(name: str, terms: Sequence[Term]) -> dict[str, Term]:

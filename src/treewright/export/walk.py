@@ -9,7 +9,7 @@ from treewright.export.dialects import filled, indented
 from treewright.export.query import Query
 from treewright.export.votes import low_share, require_exact_bounds
 from treewright.model.lowering import Span, fork_at, lowest_number, span_of
-from treewright.model.nodes import NO_BRANCH, STAYS
+from treewright.model.nodes import NO_BRANCH, STAYS, TOLERANCE
 from treewright.model.paths import Constraint
 from treewright.model.tree import Tree
 
@@ -23,8 +23,8 @@ _LEGEND = """\
 _NOTHING: list[Span] = [(0.0, 0.0)]
 
 
-def walk_down(tree: Tree, query: Query) -> list[str]:
-    """Add the stages, and return the names of the votes."""
+def walk_down(tree: Tree, query: Query, with_leaf: bool) -> list[str]:
+    """Add the stages, and return the names of the votes. The last stage may also have each row's ``leaf``."""
     require_exact_bounds(tree)
     dialect, prefix = query.dialect, query.prefix
     if tree.depth > dialect.most_steps:
@@ -40,22 +40,37 @@ def walk_down(tree: Tree, query: Query) -> list[str]:
     _add_table(query, "branches", fields, lines, _LEGEND)
     ends = {int(line[1] or 0) for line in lines if not line[2]}
     outputs = [
-        [end, label, output]
+        [end, label, output, tree.depths[tree.by_number[abs(end) - 1]] * (len(tree) + 1)]
         for end in sorted(ends)
         for label, output in enumerate(tree.outputs[tree.by_number[abs(end) - 1]].tolist(), 1)
         if output or tree.schema.target.is_numeric
     ]
-    _add_table(query, "leaves", ["node", "label", "figure"], outputs)
+    _add_table(query, "leaves", ["node", "label", "figure", *["tier"] * with_leaf], outputs)
     query.add("walk", _recursion(tree, query))
 
     query.source = f"{prefix}walk AS walk\nLEFT JOIN {prefix}leaves AS leaves ON leaves.node = walk.node"
+    # The root keeps a row of which no share is left.
+    at_ends, walk, leaves, leaf = "\nWHERE walk.node = 1 OR leaves.node IS NOT NULL", "walk.", "leaves.", {}
+    if with_leaf:
+        carried = [
+            *(f"walk.{name}" for name in ("row_id", *query.carried, "share")),
+            "leaves.node",
+            "label",
+            "figure",
+            "tier",
+        ]
+        largest = "MAX(CASE WHEN leaves.node IS NOT NULL THEN walk.share END) OVER (PARTITION BY walk.row_id)"
+        query.select("ends", carried, {"largest": largest}, at_ends)
+        # Of equal shares the shallowest wins, and then the lowest number. A tier is larger than any number.
+        least = f"MIN(CASE WHEN share >= largest * {query.term(1 - TOLERANCE)} THEN {{}} END)"
+        leaf = {"leaf": f"COALESCE({least.format('tier + ABS(node)')}\n  - {least.format('tier')}, 1)"}
+        at_ends = walk = leaves = ""
     votes = {
-        f"vote_{label}": f"SUM(CASE WHEN leaves.label = {label} THEN walk.share * leaves.figure ELSE 0 END)"
+        f"vote_{label}": f"SUM(CASE WHEN {leaves}label = {label} THEN {walk}share * {leaves}figure ELSE 0 END)"
         for label in range(1, tree.outputs.shape[1] + 1)
     }
-    keys = [f"walk.{name}" for name in ("row_id", *query.keys)]
-    # The root keeps a row of which no share is left.
-    query.select("votes", keys, votes, f"\nWHERE walk.node = 1 OR leaves.node IS NOT NULL\nGROUP BY {', '.join(keys)}")
+    keys = [walk + name for name in ("row_id", *query.carried)]
+    query.select("votes", keys, votes | leaf, f"{at_ends}\nGROUP BY {', '.join(keys)}")
     return list(votes)
 
 

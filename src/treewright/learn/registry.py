@@ -22,7 +22,7 @@ from treewright.learn.c45_rules.settings import C45RulesSettings
 from treewright.learn.c50.fit import fit_c50
 from treewright.learn.c50.settings import C50RulesSettings, C50Settings
 from treewright.learn.cart.fit import fit_cart
-from treewright.learn.cart.settings import CartClassSettings, CartSettings
+from treewright.learn.cart.settings import CartClassSettings, CartNumberSettings
 from treewright.learn.compact.fit import fit_compact
 from treewright.learn.compact.settings import CompactClassSettings, CompactSettings
 from treewright.learn.ctree.fit import fit_ctree
@@ -47,6 +47,7 @@ from treewright.learn.weights import in_cases
 from treewright.model.coverage import with_coverage
 from treewright.model.model import Model
 from treewright.model.predictor import PredictorReader
+from treewright.model.segments import with_segment_counts
 from treewright.model.storage import damaged, load_model
 from treewright.model.tree import Tree
 from treewright.runtime import Runner
@@ -96,6 +97,11 @@ class Learner:
         if task not in self.tasks:
             able = listing(name for name, learner in LEARNERS.items() if task in learner.tasks)
             raise TreewrightError(f"{self.name} predicts classes, not numbers. Use one of {able}.")
+        if values.get("exposure") is not None and not self.takes("exposure", task):
+            able = listing(
+                one.name for one in LEARNERS.values() if one.for_numbers and one.takes("exposure", "regression")
+            )
+            raise TreewrightError(f"exposure is for counts, taken as numbers by one of {able}. Use that.")
         for name in values.keys() - {field.name for field in fields_of(self.tasks[task])}:
             owners = [other.name for other in LEARNERS.values() if other.takes(name)]
             if owners:
@@ -103,7 +109,8 @@ class Learner:
                 nearest = nearest_setting(name, [field.name for field in fields_of(self.tasks[task])])
                 hint = f"For classes, these do: {listing(owners)}. {nearest}".rstrip()
                 raise TreewrightError(f"{what} has no setting {name!r}. {hint}")
-        return checked(self.tasks[task], values)
+        is_of_rates = values.get("exposure") is not None
+        return checked(self.tasks[task], {**values, "criterion": "poisson"} if is_of_rates else values)
 
 
 @dataclass(frozen=True)
@@ -168,7 +175,7 @@ LEARNERS = {
             "Two-way tests, surrogates, and pruning by cp, as in rpart.",
             SingleTree(fit_cart),
             CartClassSettings,
-            CartSettings,
+            CartNumberSettings,
             works_on_disk=True,
         ),
         Learner(
@@ -265,9 +272,21 @@ def table_for(
     class_weight = settings.class_weight if isinstance(settings, ClassSettings) else None
     task: Task = "classification" if isinstance(settings, ClassSettings) else "regression"
     table = training_table(
-        frame, selection, runner, target=target, weights=weights, class_weight=class_weight, task=task
+        frame,
+        selection,
+        runner,
+        target=target,
+        weights=weights,
+        class_weight=class_weight,
+        task=task,
+        **rate_settings(settings),
     )
     return table.in_precision(getattr(settings, "precision", "double"))
+
+
+def rate_settings(settings: Settings) -> dict[str, Any]:
+    """The ``event`` and the ``exposure``, which belong to the table's target and not to any learner."""
+    return {name: getattr(settings, name, None) for name in ("event", "exposure")}
 
 
 def fit_frame(
@@ -287,7 +306,8 @@ def fit_table(learner: Learner, settings: Settings, table: Table, runner: Runner
     """Fit a model to an encoded table."""
     fitted = learner.fit(table, settings, runner, keeps_grown)
     predictor = with_coverage(fitted.predictor, table, runner)
-    return Fit(Model.of(learner.name, as_dict(settings), predictor, fitted.metadata), fitted.grown, table)
+    model = Model.of(learner.name, as_dict(settings), predictor, fitted.metadata)
+    return Fit(with_segment_counts(model, table, runner), fitted.grown, table)
 
 
 def settings_of(model: Model) -> Settings:

@@ -10,7 +10,7 @@ from treewright.data.conform import conform, positions_in
 from treewright.data.formula import Selection
 from treewright.data.frames import Frame
 from treewright.data.matching import level_finder
-from treewright.data.table import LEAST_AMBIGUOUS_WEIGHT, Table
+from treewright.data.table import LEAST_AMBIGUOUS_WEIGHT, Table, cells_of
 from treewright.data.training import labelled_table
 from treewright.errors import TreewrightError, listing, notices_once
 from treewright.learn.registry import learner_named, settings_of, table_for
@@ -22,6 +22,7 @@ from treewright.model.tree import Tree
 from treewright.prune.cost_complexity import path_of
 from treewright.prune.losses import total_loss, training_losses, validation_losses
 from treewright.prune.methods import PruningInputs, estimates_along, prune
+from treewright.prune.rates import BRIER_SCORE, METHODS_BY_RATES, as_classes, as_rates
 from treewright.runtime import Array, Runner
 
 
@@ -69,36 +70,43 @@ def pruned_model(model: Model, method: str, options: dict[str, Any], rows: Label
     """Prune a fitted model. The last of the new one's ``pruning`` records says what changed."""
     with runner_for(model, rows) as runner, notices_once():
         inputs = _pruning_inputs(model, rows, options.get("cv"), runner)
-        tree = prune(model.tree, method, options, inputs, runner)
+        by_rates = model.is_judged_by_rates and method in METHODS_BY_RATES
+        grown, inputs = as_rates(model.tree, inputs) if by_rates else (model.tree, inputs)
+        tree = prune(grown, method, options, inputs, runner)
         if method == "error-based" and rows is not None:
             # Raising a subtree changes which rows reach its nodes.
             tree = with_coverage(tree, rows.as_read_by(model, runner), runner)
         change: dict[str, Any] = {"method": method}
-        if tree.objective_losses is not None:
+        if by_rates:
+            change["loss"] = BRIER_SCORE
+        elif tree.objective_losses is not None:
             change["loss"] = tree.objective.loss_name
         elif tree.decision.costs is not None:
             change["loss"] = "cost per row"
         elif tree.decision.class_factors is not None or model.settings.get("class_weight") is not None:
             change["loss"] = "class-weighted error"
-        for moment, one in (("before", model.tree), ("after", tree)):
+        for moment, one in (("before", grown), ("after", tree)):
             change[f"leaves_{moment}"] = one.n_leaves
             change[f"training_error_{moment}"] = total_loss(one, training_losses(one)) / float(one.nodes["weight"][0])
             if inputs.rows is not None and "cv" not in options and method != "error-based":
                 loss = total_loss(one, validation_losses(one, inputs.rows, runner))
                 change[f"validation_error_{moment}"] = loss / float(inputs.rows.class_weights.sum())
     figures = model.metadata | {"pruning": [*model.metadata.get("pruning", []), change]}
-    return Model.of(model.learner, model.settings, tree, figures)
+    return Model.of(model.learner, model.settings, as_classes(tree, model.tree) if by_rates else tree, figures)
 
 
 def pruning_path(model: Model, rows: Labelled | None, cv: Any) -> dict[str, Array]:
     """The columns of a table with a row for each tree on the cost-complexity path, from the largest."""
     with runner_for(model, rows) as runner:
-        path = path_of(model.tree, runner)
+        tree, inputs = model.tree, _pruning_inputs(model, rows, cv, runner)
+        if model.is_judged_by_rates:
+            tree, inputs = as_rates(tree, inputs)
+        path = path_of(tree, runner)
         n_leaves, errors = path.sizes_and_errors()
         columns = {"alpha": path.alphas, "leaves": n_leaves, "training_error": errors}
         if rows is None and cv is None:
             return columns
-        estimates = estimates_along(path, _pruning_inputs(model, rows, cv, runner), cv, runner)
+        estimates = estimates_along(path, inputs, cv, runner)
     chosen = {f"chosen_{rule}": np.arange(len(errors))[::-1] == estimates.choice(rule) for rule in ("min", "1se")}
     return columns | {"error": estimates.errors[::-1], "standard_error": estimates.standard_errors[::-1]} | chosen
 
@@ -118,7 +126,7 @@ def _pruning_inputs(model: Model, rows: Labelled | None, cv: Any, runner: Runner
 
 
 def permutation_importances(model: Model, rows: Labelled, n_repeats: int, seed: int | None) -> Array:
-    """For each column, the mean rise in the error when its values are shuffled among the rows."""
+    """For each column, the mean rise in the error, or in the Brier score, when its values are shuffled."""
     n_columns, rng = len(model.schema.columns), np.random.default_rng(seed)
     with Runner(
         model.predictor.prediction_cells(rows.frame.n_rows * n_columns * n_repeats), model.settings["n_jobs"]
@@ -126,6 +134,11 @@ def permutation_importances(model: Model, rows: Labelled, n_repeats: int, seed: 
         table = labelled_table(rows.frame, model.schema, runner, target=rows.target, weights=rows.weights)
 
         def error_on(values: Array) -> float:
+            if model.is_judged_by_rates:
+                event = model.schema.target.event_label
+                outcome = model.predictor.outcome(cells_of(values), np.arange(table.n_rows), runner)
+                misses = outcome.probabilities(np.array([event]))[:, 0] - (table.labels == event)
+                return float(np.average(misses**2, weights=table.weights))
             return table.mean_loss(answers_for(model.predictor, replace(table, values=values), runner), table.weights)
 
         errors = [[error_on(values) for values in table.shuffled_columns(rng)] for _ in range(n_repeats)]

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar, dataclass_transform
 import numpy as np
 
 from treewright.allowed import (
+    A_CLASS,
     CLASS_WEIGHTS,
     N_JOBS,
     OPTIONS,
@@ -74,6 +75,21 @@ class ClassSettings(Settings):
         None,
         CLASS_WEIGHTS.or_none(),
         "A factor for the weight of each class's rows. 'balanced' gives every class the same total weight.",
+    )
+    event: Any = setting(
+        None, A_CLASS.or_none(), "The class whose rate is shown, and by which segments rank. None is the rarer of two."
+    )
+
+
+@settings_class
+class ExposureSettings(Settings):
+    """What a learner of numbers takes if it can learn rates."""
+
+    exposure: str | None = setting(
+        None,
+        TEXT.or_none(),
+        "A column such as years insured. The target then counts events, and the tree predicts their rate for each unit "
+        "of exposure, with criterion='poisson'.",
     )
 
 

@@ -1,6 +1,6 @@
 """A fitted model: what answers, with the learner and the settings that made it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -19,13 +19,16 @@ from treewright.runtime import Array, Runner
 class Model:
     """A predictor, with the name and the settings of the learner that fitted it.
 
-    ``metadata`` is what the learner found besides, such as an out-of-bag error, in plain Python values.
+    ``metadata`` is what the learner found besides, such as an out-of-bag error, in plain Python values. Where training
+    rows count in several leaves or rules, ``segment_counts`` has each segment's own rows, and then the weight of each
+    class among them. They hold only for this very predictor.
     """
 
     learner: str
     settings: dict[str, Any]
     predictor: Predictor
     metadata: dict[str, Any] = field(default_factory=dict)
+    segment_counts: Array | None = None
 
     @classmethod
     def of(cls, learner: str, settings: dict[str, Any], predictor: Predictor, metadata: dict[str, Any]) -> Self:
@@ -52,6 +55,28 @@ class Model:
                 f"This needs a single tree, and this {self.learner!r} model is not one. Fit one, such as 'cart'."
             )
         return self.predictor
+
+    @property
+    def is_about_rates(self) -> bool:
+        """Whether its rates of the event matter more than its labels: it is compact's, or its event was named."""
+        return self.schema.target.event is not None and (
+            self.learner == "compact" or self.settings.get("event") is not None
+        )
+
+    @property
+    def is_judged_by_rates(self) -> bool:
+        """Whether a count of errors would do it no justice: it is about rates, or gives every row the same label.
+
+        Costs and priors are given to change the labels, so a model that has them is judged by those.
+        """
+        predictor, has_costs = self.predictor, self.settings.get("costs") or self.settings.get("priors") is not None
+        is_of_one_label = isinstance(predictor, Tree) and len(predictor) > 1 and not np.ptp(predictor.answers)
+        return self.schema.target.event is not None and not has_costs and (self.is_about_rates or is_of_one_label)
+
+    def with_event(self, label: int) -> Self:
+        """The same model, showing the rate of the class at another position."""
+        target = replace(self.schema.target, event=self.schema.target.classes[label])
+        return replace(self, predictor=self.predictor.with_schema(replace(self.schema, target=target)))
 
     def importances(self) -> Array:
         """Each column's importance as a share of the whole; all zero if no column is used."""

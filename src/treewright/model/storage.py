@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 
 from treewright.data.conform import unknown_codes
+from treewright.data.events import with_event
 from treewright.data.habits import habits_from
 from treewright.data.schema import Column, Form, Kind, Level, Precision, Schema, Target
 from treewright.errors import TreewrightError, counted, notice
 from treewright.files import PathLike, read_bytes, replacing
-from treewright.model.documents import numbers, require, typed
+from treewright.model.documents import listed, numbers, require, typed, weights
 from treewright.model.ensembles import Boosted, Forest, members_of
 from treewright.model.model import Model
 from treewright.model.nodes import NO_BRANCH
@@ -20,12 +22,14 @@ from treewright.model.rule_storage import rules_document, rules_from
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.model.tree_storage import tree_document, tree_from
+from treewright.runtime import Array
 
 FORMAT = "treewright-model"
 VERSION = 2
 MOST_BYTES = 4 << 30
 
 _COLUMN_KEYS = ("name", "kind", "levels", "ordered", "form", "unit", "unknown_codes")
+_TARGET_KEYS = ("name", "classes", "seen", "dtype", "ordered", "event", "exposure")
 _CLASS_TYPES = ("object", "bool", *(np.dtype(code).name for code in "bhiqBHIQefd"))
 
 
@@ -43,12 +47,13 @@ def save_model(model: Model, path: PathLike) -> None:
         },
         "schema": {
             "columns": [{key: getattr(column, key) for key in _COLUMN_KEYS} for column in schema.columns],
-            "target": {name: getattr(target, name) for name in ("name", "classes", "seen", "dtype", "ordered")},
+            "target": {name: getattr(target, name) for name in _TARGET_KEYS},
             "named": schema.named,
             "precision": schema.precision,
             "habits": schema.habits._asdict(),
         },
         "figures": model.metadata,
+        "segment_counts": None if model.segment_counts is None else listed(model.segment_counts),
         **_predictor_document(model.predictor),
     }
     text = json.dumps(document, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
@@ -131,11 +136,25 @@ def load_model(path: PathLike, readers: Mapping[str, PredictorReader] | None = N
         learner = typed(document, "learner", str)
         read = (readers or {}).get(learner)
         predictor = read(typed(document, "body", dict), schema, settings) if read else _predictor(document, schema)
-        return Model(learner, settings, predictor, metadata)
+        if version == 1 and not isinstance(predictor, CustomPredictor):
+            rows = members_of(predictor)[0]
+            totals = rows.row_totals if isinstance(rows, RuleSet) else rows.class_counts[0]
+            predictor = predictor.with_schema(replace(schema, target=with_event(schema.target, None, totals)))
+        return Model(learner, settings, predictor, metadata, _segment_counts(document, predictor))
     except KeyError as error:
         raise damaged(path, f"{error} is missing or not valid") from None
     except (ValueError, TypeError, OverflowError) as error:
         raise damaged(path, str(error)) from None
+
+
+def _segment_counts(document: dict[str, Any], predictor: Predictor) -> Array | None:
+    if document.get("segment_counts") is None:
+        return None
+    if not isinstance(predictor, Tree | RuleSet) or predictor.schema.target.is_numeric:
+        raise ValueError("'segment_counts' does not fit the model")
+    counts = weights(document, "segment_counts", (len(predictor), 1 + predictor.schema.target.n_classes))
+    require(counts[:, 1:].any(), "'segment_counts' is out of range")
+    return counts
 
 
 def _upgrade_from_version_1(document: dict[str, Any]) -> None:
@@ -192,6 +211,10 @@ def _schema(document: Any) -> Schema:
         len(seen) == len(target.classes) and (any(seen) or not seen) and set(seen) <= {True, False},
         "'seen' is not valid",
     )
+    event, exposure = entry.get("event"), entry.get("exposure")
+    require(event is None or event in target.classes, "'event' is not one of the classes")
+    require(exposure is None or (isinstance(exposure, str) and target.is_numeric), "'exposure' is not valid")
+    target = replace(target, event=event, exposure=exposure)
     require(target.dtype in _CLASS_TYPES and target.labels.tolist() == list(target.classes), "'dtype' is not valid")
     habits = habits_from(typed(document, "habits", dict))
     return Schema(columns, target, typed(document, "named", bool), document["precision"], habits)

@@ -236,6 +236,9 @@ class Tree(Predictor):
             if len(stopped):
                 main_leaves = ends[stopped]
                 runner.call(blend, routes, self.outputs, part[stopped], main_leaves, votes, new_visits(len(self)))
+                if self.routing.least_share:
+                    # A row of which no share is left has the root's probabilities, and so its number.
+                    main_leaves[~votes.any(axis=1)] = 0
                 ends[stopped] = main_leaves
             return first + stopped, votes
 

@@ -42,6 +42,16 @@ def tint(hue: str, depth: float) -> str:
     return "#" + "".join(f"{round(255 + (channel - 255) * strength):02x}" for channel in bytes.fromhex(hue[1:]))
 
 
+def rate_hue(depth: float) -> str:
+    """The hue of a rate: red above the base rate, where ``depth`` is positive, blue below it, and grey at it."""
+    return GREY if abs(depth) < 0.02 else HUES[5] if depth > 0 else HUES[0]
+
+
+def rate_fill(depth: float) -> str:
+    """The fill of a rate. ``depth`` is from -1, for the lowest, through 0 at the base rate, to 1."""
+    return tint(rate_hue(depth), abs(depth))
+
+
 def depth_of_confidence(confidence: float) -> float:
     """The depth of a leaf's colour, from its share of right rows.
 

@@ -8,7 +8,7 @@ from treewright.data.schema import Column, Level, Schema, spell_level
 from treewright.model.paths import Bound, Constraint, Paths, condition_of_branch, constraint_of
 from treewright.model.splits import Split
 from treewright.model.tree import Tree
-from treewright.show.figures import rounded
+from treewright.show.figures import rounded, with_thousands
 
 NO_CONDITIONS = "all rows"
 # In characters: the most that is printed of one category, and of a list of them.
@@ -115,6 +115,8 @@ def constraint_text(
     if constraint.applicable is False:
         text = f"{name}= N/A"
     elif any(bounds := spelt_bounds(constraint, schema, whole=whole)):
+        if not named and column.is_plain_number:
+            bounds = with_thousands_in(bounds[0]), with_thousands_in(bounds[1])
         text = _range(name, *bounds)
     else:
         text = f"{name}is known" if constraint.levels is None else name + _group(constraint.levels, column, whole)
@@ -126,6 +128,11 @@ class SpeltBound(NamedTuple):
 
     text: str
     closed: bool
+
+
+def with_thousands_in(bound: SpeltBound | None) -> SpeltBound | None:
+    """An end of a range of numbers as a picture or a sentence has it. Conditions in text can be pasted into code."""
+    return bound and bound._replace(text=with_thousands(bound.text))
 
 
 def spelt_bounds(

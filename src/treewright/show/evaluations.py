@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from treewright.errors import TreewrightError
+from treewright.evaluation.notices import remark_on_ranking
 from treewright.evaluation.scores import Scores
 from treewright.evaluation.testing import EvaluationResult
 from treewright.model.coverage import Coverage
@@ -37,6 +38,10 @@ class Evaluation(Report, ScoredRows):
     @property
     def scores(self) -> Scores:
         return self.tested.scores
+
+    @property
+    def _event(self) -> int | None:
+        return self.tested.model.schema.target.event_label
 
     @property
     def _positions(self) -> Array:
@@ -105,6 +110,8 @@ class Evaluation(Report, ScoredRows):
         if not np.isnan(figures["auc"]):
             averaged = ", the mean of each class against the rest" if np.count_nonzero(scores.totals) > 2 else ""
             yield f"AUC: {figure_text('auc', figures['auc'])}{averaged}"
+        if remark := remark_on_ranking(scores, figures["auc"]):
+            yield remark
         if "cost" in figures:
             unit = "unit of weight" if scores.is_weighted else "row"
             yield f"Cost: {figures['total_cost']:,.10g} in all, {figure_text('cost', figures['cost'])} for each {unit}"

@@ -33,8 +33,10 @@ from treewright.show.conditions import (
     shortened,
     spelt_bounds,
     spelt_value,
+    with_thousands_in,
 )
-from treewright.show.figures import figure_text, fixed, percent, rounded
+from treewright.show.events import EventRates
+from treewright.show.figures import figure_text, fixed, percent, rounded, with_thousands
 from treewright.show.models import prediction_text
 from treewright.show.reports import Block, Report, plain
 from treewright.show.summaries import Summaries
@@ -152,12 +154,20 @@ def _of_tree(tree: Tree, case: Case) -> Reasoning:
             index = int(tree.parents[index])
     is_shared = any(visit.share < 1 for visit in visits.values())
     rows, depths = [["node", "training rows", "answer there", "why the row gets there"]], {0: 0}
+    if rates := summaries.rates:
+        rows[0][2:2] = ["of all", f"rate of {rates.name}"]
     for index, step in ((index, step) for index, step in steps.items() if index in shown):
         parent = int(tree.parents[index])
         depths[index] = depths[parent] + (step["share"] < steps[parent]["share"])
-        there = summaries.answer(index) + (f" ({percent(step['probability'])})" if "probability" in step else "")
+        there = summaries.answer(index) + (
+            f" ({percent(step['probability'])})" if "probability" in step and not rates else ""
+        )
         reason = "|   " * max(depths[index] - (step["share"] < steps[parent]["share"]), 0) + step["reason"]
         rows.append([str(step["node"]), figure_text("rows", step["rows"]), there, reason])
+        if rates:
+            coverage, rate = summaries.coverage, rates.rate([index], slice(None))
+            share = (coverage.weights[index] + coverage.other_weights[index]) / coverage.total_weight
+            rows[-1][2:2] = [percent(share), rates.figure(rate)]
     lines = [_end_text(tree, summaries, case, end, is_shared) for end in ends[:MOST_ENDS]]
     if others := ends[MOST_ENDS:]:
         lines.append(
@@ -165,7 +175,7 @@ def _of_tree(tree: Tree, case: Case) -> Reasoning:
         )
     if len(ends) > 1:
         lines.append("Their answers are averaged by those shares.")
-    return Reasoning(list(steps.values()), [TextTable(rows, ">><<"), "\n".join(lines)])
+    return Reasoning(list(steps.values()), [TextTable(rows, ">" * (len(rows[0]) - 2) + "<<"), "\n".join(lines)])
 
 
 @reasoning_of.register
@@ -184,6 +194,14 @@ def _of_rules(rule_set: RuleSet, case: Case) -> Reasoning:
         else:
             heading = f"Rule {step['rule']} says {name}, with confidence {percent(confidence, 1)}, from {behind}:"
             blocks.append("\n".join([heading, *(f"  - {reason}" for reason in reasons)]))
+        if target.event_label is not None and rows:
+            rates = EventRates(coverage, target.event_label)
+            steps[-1]["rate"] = rate = rates.rate([index])
+            share = percent(coverage.weights[index] / coverage.total_weight)
+            blocks[-1] += (
+                f"\nThose rows are {share} of all. Their rate of {rates.name} is {rates.figure(rate)}, "
+                f"against {rates.figure(rates.base)} in all rows."
+            )
     if rule_set.voting and len(fired) > 1:
         labels = rule_set.answers[fired]
         votes = np.bincount(labels, rule_set.confidences[fired], target.n_classes)
@@ -274,6 +292,8 @@ def _node_step(paths: Paths, coverage: Coverage, case: Case, visit: Visit) -> di
         step["reason"] = taking(case, paths, index, visit.share)
     step |= {"share": visit.share, "rows": float(coverage.rows[index] + coverage.other_rows[index])}
     step["answer"] = _answer(target, tree.answers[index])
+    if target.event_label is not None:
+        step["rate"] = EventRates(coverage, target.event_label).rate([index], slice(None))
     return step if target.is_numeric else step | {"probability": float(tree.probabilities[index, tree.answers[index]])}
 
 
@@ -343,7 +363,8 @@ def value_text(case: Case, column: int) -> str:
     value = case.at(0, column)
     if column in case.unseen:
         return f"{shortened(printable(case.unseen[column]))} (never seen in training, so unknown)"
-    return "unknown" if math.isnan(value) else spelt_value(case.schema, column, value)
+    text = "unknown" if math.isnan(value) else spelt_value(case.schema, column, value)
+    return with_thousands(text) if case.schema.columns[column].is_plain_number else text
 
 
 def fact(case: Case, column: int) -> str:
@@ -358,7 +379,9 @@ def meeting(case: Case, constraint: Constraint) -> str:
         return f"{text}, which counts as a value of its own"
     if constraint.applicable is False:
         return f"{printable(column.name)} is N/A"
-    low, high = spelt_bounds(constraint, case.schema)
+    low, high = (
+        with_thousands_in(end) if column.is_plain_number else end for end in spelt_bounds(constraint, case.schema)
+    )
     if constraint.levels is not None and not (low or high):
         if len(constraint.levels) > MOST_LEVELS:
             return f"{text}, one of a group of {len(constraint.levels):,} values"

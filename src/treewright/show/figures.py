@@ -5,6 +5,7 @@ than their noise read differently.
 """
 
 import math
+import re
 
 import numpy as np
 
@@ -34,6 +35,11 @@ def significant_digits(number: float, least: int, resolution: float) -> int:
     # The margin keeps a gap of 0.0000999 from asking for a digit more than one of 0.0001.
     needed = math.floor(math.log10(abs(number))) - math.floor(math.log10(resolution * 1.01)) + 1
     return min(max(least, needed), 15)
+
+
+def with_thousands(text: str) -> str:
+    """Group the digits of each long number in some figures. One of four digits is left, since it may be a year."""
+    return re.sub(r"(?<![\d.])[1-9]\d{4,}", lambda digits: f"{int(digits[0]):,}", text)
 
 
 def resolutions(values: Array, among: Array, spreads: Array | float = 0.0) -> Array:

@@ -76,11 +76,9 @@ def model_text(model: Model, max_depth: int | None = None) -> str:
         if max_depth is not None:
             raise TreewrightError("Rules have no depth to fold them at. Leave the depth out.")
         return "\n".join(rule_set_lines(model.predictor))
-    return (
-        _forest_text(model, model.predictor)
-        if isinstance(model.predictor, Forest)
-        else tree_text(model.tree, max_depth)
-    )
+    if isinstance(model.predictor, Forest):
+        return _forest_text(model, model.predictor)
+    return tree_text(model.tree, max_depth, with_rates=model.is_about_rates)
 
 
 def paragraph_text(paragraph: Paragraph) -> str:
@@ -100,7 +98,7 @@ def brief_text(model: Model) -> str:
         return "\n".join([*lines[: MOST_BRIEF_LINES - 2], rest, default])
     if not isinstance(model.predictor, Tree):
         return model_text(model)
-    text = tree_text(model.predictor, max_lines=MOST_BRIEF_LINES)
+    text = tree_text(model.predictor, max_lines=MOST_BRIEF_LINES, with_rates=model.is_about_rates)
     n_shown = text.count("\n") + 1
     folded = f"\n({n_shown} of {len(model.predictor):,} nodes; `treewright show` prints a saved tree whole)"
     return text + (folded if n_shown < len(model.predictor) else "")

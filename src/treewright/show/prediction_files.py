@@ -22,17 +22,30 @@ MOST_SHEET_ROWS, MOST_SHEET_COLUMNS, MOST_CELL_CHARACTERS = 1_048_576, 16_384, 3
 
 
 class Predictions(NamedTuple):
-    """Some rows of the output: the kept columns as text, the numbers or classes' positions, and the probabilities."""
+    """Some rows of the output: the kept columns as text, the numbers or classes' positions, and the probabilities.
+
+    The ``extras`` are the leaves' numbers, if those were asked for, and then for each rank the reasons' positions among
+    the ``texts``, or -1 where a row has none.
+    """
 
     keys: list[Any]
     answers: Array
     probabilities: Array
+    extras: list[Array]
+    texts: list[str]
 
     def blocks(self) -> Iterator["Predictions"]:
         """The same rows, few enough at a time to be held as Python objects."""
         for start in range(0, len(self.answers), ROWS_IN_WRITE):
             rows = slice(start, start + ROWS_IN_WRITE)
-            yield Predictions([key[rows] for key in self.keys], self.answers[rows], self.probabilities[rows])
+            keys, extras = ([column[rows] for column in columns] for columns in (self.keys, self.extras))
+            yield Predictions(keys, self.answers[rows], self.probabilities[rows], extras, self.texts)
+
+    def extra_cells(self, names: list[str], rows: Any = slice(None)) -> list[Array]:
+        """The extras of some rows as they are written, given the names of all columns. No reason is ``None``."""
+        texts, own_names = np.array([*self.texts, None], object), names[len(names) - len(self.extras) :]
+        pairs = zip(own_names, self.extras, strict=True)
+        return [column[rows] if name == "leaf" else texts[column[rows]] for name, column in pairs]
 
 
 Writer = Callable[[Predictions], None]
@@ -40,10 +53,11 @@ Writer = Callable[[Predictions], None]
 
 @contextmanager
 def prediction_writer(
-    output: Path | None, target: Target, key_names: Sequence[str], resources: Resources
+    output: Path | None, target: Target, key_names: Sequence[str], extra_names: Sequence[str], resources: Resources
 ) -> Iterator[Writer]:
     """Open the output in the format that its suffix names, or else as CSV, and give a function that adds rows to it."""
     own_names = ["prediction", *(f"p_{spell_level(target.classes[label])}" for label in target.sorted_seen)]
+    own_names += extra_names
     if taken := [name for name in key_names if name in own_names]:
         raise TreewrightError(f"--keep {listing(taken)} would repeat a name in the output. Rename that column.")
     names, suffix = [*key_names, *own_names], suffix_of(output)
@@ -61,11 +75,13 @@ def _csv_writer(stream: BinaryIO, names: list[str], classes: Sequence[Level]) ->
     changed_keys: list[str] = []
 
     def write(predictions: Predictions) -> None:
-        for keys, answers, probabilities in predictions.blocks():
+        for block in predictions.blocks():
+            keys, answers, probabilities, extras, _ = block
             # Many rows share their answer, so each is worded once.
-            which, samples = distinct_rows([answers, *probabilities.T])
-            distinct = zip(answers[samples].tolist(), probabilities[samples].tolist(), strict=True)
-            lines = np.array([csv_line([classes[one] if classes else one, *rest]) for one, rest in distinct], object)
+            which, samples = distinct_rows([answers, *probabilities.T, *extras])
+            columns = [answers[samples], *probabilities[samples].T, *block.extra_cells(names, samples)]
+            distinct = zip(*(column.tolist() for column in columns), strict=True)
+            lines = np.array([csv_line([classes[one] if classes else one, *rest]) for one, *rest in distinct], object)
             written = lines[which]
             if keys:
                 rows = list(zip(*(key.tolist() for key in keys), strict=True))
@@ -93,12 +109,15 @@ def _parquet_writer(stream: BinaryIO, names: list[str], classes: Sequence[Level]
     labels = pa.array(classes if len(set(map(type, classes))) == 1 else list(map(spell_level, classes)))
     n_keys = names.index("prediction")
     types = [pa.string()] * n_keys + [labels.type if classes else pa.float64()]
-    schema = pa.schema(zip(names, types + [pa.float64()] * (len(names) - len(types)), strict=True))
+    types += [
+        pa.int64() if n == "leaf" else pa.float64() if n[:2] == "p_" else pa.string() for n in names[len(types) :]
+    ]
+    schema = pa.schema(zip(names, types, strict=True))
 
     def write(predictions: Predictions) -> None:
-        keys, answers, probabilities = predictions
+        keys, answers, probabilities, *_ = predictions
         columns = [pa.array(key, pa.string(), from_pandas=True) for key in keys]
-        columns += [labels.take(answers) if classes else answers, *probabilities.T]
+        columns += [labels.take(answers) if classes else answers, *probabilities.T, *predictions.extra_cells(names)]
         file.write_table(pa.table(columns, schema=schema))
 
     with pq.ParquetWriter(stream, schema) as file:
@@ -125,10 +144,11 @@ def _workbook_writer(
     def write(predictions: Predictions) -> None:
         if n_rows + len(predictions.answers) > MOST_SHEET_ROWS:
             raise _too_large(f"{MOST_SHEET_ROWS - 1:,} rows below its heading")
-        for keys, answers, probabilities in predictions.blocks():
-            columns = (column.tolist() for column in (answers, probabilities, *keys))
-            for answer, shares, *kept in zip(*columns, strict=True):
-                write_row([*kept, classes[answer] if classes else answer, *shares])
+        for block in predictions.blocks():
+            answers = np.array(classes, object)[block.answers] if classes else block.answers
+            columns = (*block.keys, answers, *block.probabilities.T, *block.extra_cells(names))
+            for cells in zip(*(column.tolist() for column in columns), strict=True):
+                write_row(cells)
 
     with resources.budget() as budget:
         book = xlsxwriter.Workbook(stream, {"constant_memory": True, "tmpdir": budget.folder, "use_zip64": True})

@@ -37,6 +37,11 @@ class ScoredRows(ABC):
     def _positions(self) -> Array: ...
 
     @property
+    def _event(self) -> int | None:
+        """The position of the model's event among the classes, if that is known."""
+        return None
+
+    @property
     def confusion(self) -> "pd.DataFrame":
         """A pandas frame of true classes by predicted ones."""
         import pandas as pd
@@ -110,8 +115,10 @@ class ScoredRows(ABC):
         return curves_picture(self.scores, self.positive_label(), chosen, as_gains=as_gains)
 
     def positive_label(self, name: Any = None) -> int:
-        """A class's position in ``scores.classes``: by default that of the rarest among the rows."""
+        """A class's position in ``scores.classes``: by default the event's, or that of the rarest among the rows."""
         totals, classes = self.scores.totals, self.scores.classes
+        if name is None and self._event is not None and totals[self._event]:
+            return self._event
         if name is None:
             return len(totals) - 1 - int(np.where(totals > 0, totals, np.inf)[::-1].argmin())
         if (label := level_finder(Column("", "category", classes))(name)) is None:

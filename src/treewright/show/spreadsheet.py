@@ -15,7 +15,7 @@ _WRITER = csv.writer(SimpleNamespace(write=str))
 
 
 def csv_line(cells: Iterable[Any]) -> bytes:
-    """One line of CSV. Text that looks like a formula gets an apostrophe in front, and NaN is left empty."""
+    """One line of CSV. Text that looks like a formula gets an apostrophe in front, and NaN and None are left empty."""
     return (
         _WRITER.writerow([_cell(cell) for cell in cells]).removesuffix("\r\n").encode(errors="backslashreplace") + b"\n"
     )
@@ -29,4 +29,4 @@ def is_formula(value: Any) -> bool:
 def _cell(value: Any) -> str:
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) else value
-    return spell_level(value) if value == value else ""
+    return spell_level(value) if value is not None and value == value else ""

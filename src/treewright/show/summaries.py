@@ -4,23 +4,25 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from treewright.model.coverage import Coverage
+from treewright.model.coverage import OTHER, Coverage
 from treewright.model.nodes import NO_BRANCH, STAYS
 from treewright.model.paths import Paths
 from treewright.model.rules import RuleSet
 from treewright.model.splits import Split
 from treewright.model.tree import Tree
 from treewright.runtime import Array
-from treewright.show.colours import GREY, HUES, depth_of_confidence, tint
+from treewright.show.colours import GREY, HUES, depth_of_confidence, rate_hue, tint
 from treewright.show.conditions import column_name, printable
-from treewright.show.figures import amount, percent, resolutions, rounded
+from treewright.show.events import EventRates
+from treewright.show.figures import amount, percent, resolutions, rounded, with_thousands
 
 
 class Summary(NamedTuple):
     """The words and the colour of a box.
 
     ``label`` is ``None`` for a mean, and ``depth`` is that of its colour. ``share`` is the part of all rows that meets
-    its conditions, and ``other_share`` the part that gets there by surrogates or in shares.
+    its conditions, and ``other_share`` the part that gets there by surrogates or in shares. Where there is an event,
+    ``rate`` words its rate, and ``depth`` is that rate's place on the scale from -1 to 1.
     """
 
     answer: str
@@ -31,6 +33,12 @@ class Summary(NamedTuple):
     depth: float
     share: float
     other_share: float
+    rate: str | None = None
+
+    @property
+    def heading(self) -> str:
+        """The first line of its box."""
+        return self.rate or self.answer
 
     @property
     def figures(self) -> tuple[str, ...]:
@@ -39,11 +47,13 @@ class Summary(NamedTuple):
 
     def hue(self, hues: dict[int, str]) -> str:
         """The colour of the border."""
+        if self.rate is not None:
+            return rate_hue(self.depth)
         return HUES[0] if self.label is None else hues.get(self.label, GREY)
 
     def fill(self, hues: dict[int, str]) -> str:
         """The colour of the inside."""
-        return tint(self.hue(hues), self.depth)
+        return tint(self.hue(hues), abs(self.depth))
 
 
 class Summaries:
@@ -51,7 +61,8 @@ class Summaries:
 
     def __init__(self, predictor: Tree | RuleSet) -> None:
         self.predictor, self.coverage = predictor, Coverage.of(predictor)
-        self.is_numeric = predictor.schema.target.is_numeric
+        self.is_numeric, label = predictor.schema.target.is_numeric, predictor.schema.target.event_label
+        self.rates = None if label is None else EventRates(self.coverage, label)
 
     @property
     def note(self) -> str:
@@ -63,7 +74,13 @@ class Summaries:
         note += ", and all rates and means are weighted." if coverage.is_weighted else "."
         if coverage.has_others:
             note += " Others have an unknown value, and get to a box without meeting its conditions."
+        if self.rates and isinstance(self.predictor, Tree) and self._has_one_label:
+            note += f" Every box predicts {printable(self.predictor.schema.target.name)} = {self.answer(0)}."
         return note
+
+    @cached_property
+    def _has_one_label(self) -> bool:
+        return bool((self.predictor.answers == self.predictor.answers[0]).all())
 
     @cached_property
     def extremes(self) -> tuple[float, float]:
@@ -96,6 +113,19 @@ class Summaries:
             apart += self._mistakes(others, coverage.other_errors[index])
         return f"({', '.join(parts)}; {', '.join(apart)})"
 
+    def rate_line(self, index: int) -> str:
+        """The figures for the text of a tree that is about rates, such as ``24.3% bad (1,200 rows, 5% of all)``."""
+        assert self.rates is not None
+        coverage, rate, others = self.coverage, self.rates.text(self.rates.rate([index])), ""
+        size = _rows(float(coverage.rows[index]), ",")
+        if index and rate:
+            share = percent(coverage.weights[index] / coverage.total_weight)
+            size += f", {share} of {'the weight' if coverage.is_weighted else 'all'}"
+        if coverage.other_rows[index]:
+            their_rate = self.rates.text(self.rates.rate([index], OTHER))
+            others = f"; plus {amount(coverage.other_rows[index], ',')} with unknowns, {their_rate}"
+        return f"{rate} ({size}{others})".lstrip()
+
     def __getitem__(self, index: int) -> Summary:
         return self.of([index])
 
@@ -115,13 +145,21 @@ class Summaries:
             size += f", {_rows(rows, ',')}"
         shares, answer = (weight / total, other_weight / total), self.predictor.answers[first].item()
         others = f"+ {percent(shares[1])} others" if other_weight else ""
-        if any(self.predictor.answers[index] != answer for index in indices[1:]):
+        is_mixed = any(self.predictor.answers[index] != answer for index in indices[1:])
+        if rates := self.rates:
+            rate, name = rates.rate(indices), "various" if is_mixed else self.answer(first)
+            others += f", {rates.text(rates.rate(indices, OTHER))}" if other_weight else ""
+            quality = "" if is_mixed or self._has_one_label or not weight else f"predicts {name}"
+            return Summary(name, quality, size, others, None, rates.depth(rate), *shares, rates.text(rate))
+        if is_mixed:
             return Summary("various", "", size, others, -1, 0.0, *shares)
         if self.is_numeric:
             low, high = self.extremes
             depth = (answer - low) / (high - low) if high > low else 0.5
             quality = ", ".join(self._moments(first, 4)) if rows and len(indices) == 1 else ""
-            return Summary(self.answer(first, 4), quality, size, others, None, depth, *shares)
+            return Summary(
+                with_thousands(self.answer(first, 4)), with_thousands(quality), size, others, None, depth, *shares
+            )
         right, others_right = coverage.sums[list(indices), :, 1 + answer].sum(axis=0).tolist()
         quality = f"{percent(right / weight)} right" if weight else ""
         others += f", {percent(others_right / other_weight)} right" if other_weight else ""
@@ -164,14 +202,19 @@ def about_test(tree: Tree, split: Split) -> Iterator[str]:
     """The remarks that follow the name of a split's column."""
     if figure := significance(tree, split):
         yield figure
-    if split.surrogates:
+    if split.surrogates and tree.had_unknowns(split.column):
         yield f"stand-in: {column_name(tree.schema, split.surrogates[0].column)}"
 
 
 def takes_unknowns(paths: Paths, index: int) -> bool:
-    """Whether a node other than the root is where unknown values go from its parent."""
+    """Whether a node other than the root is where unknown values go from its parent, if training had any."""
     split, branch = paths.step_to(index)
-    return branch == split.unknown
+    return branch == split.unknown and paths.tree.had_unknowns(split.column)
+
+
+def keeps_unknowns(tree: Tree, split: Split) -> bool:
+    """Whether unknown values stay at a split, if training had any."""
+    return split.unknown == STAYS and tree.had_unknowns(split.column)
 
 
 def needs_unknown_mark(paths: Paths, index: int) -> bool:
@@ -179,8 +222,9 @@ def needs_unknown_mark(paths: Paths, index: int) -> bool:
     return index > 0 and takes_unknowns(paths, index) and not paths.of_branch(index).missing
 
 
-def unknown_notes(splits: Sequence[Split]) -> Iterator[str]:
-    """Say what some splits do with unknown values, for the foot of a picture."""
+def unknown_notes(tree: Tree, splits: Sequence[Split]) -> Iterator[str]:
+    """Say what some splits do with unknown values, where training had any, for the foot of a picture."""
+    splits = [split for split in splits if tree.had_unknowns(split.column)]
     routes = {split.unknown for split in splits}
     if any(split.surrogates for split in splits):
         yield "For an unknown value, stand-in columns are tried first, from the one shown."

@@ -15,12 +15,12 @@ from treewright.show.summaries import Summaries, significance
 INDENT = "|   "
 
 
-def tree_text(tree: Tree, max_depth: int | None = None, max_lines: int | None = None) -> str:
+def tree_text(tree: Tree, max_depth: int | None = None, max_lines: int | None = None, with_rates: bool = False) -> str:
     """Write a tree with one line for each node, under its number.
 
     A leaf gives its class, its rows, and how many of them it gets wrong; or its mean, its rows and their standard
     deviation. A test that is folded to keep within the limits reads as a leaf, and says how many
-    leaves it hides.
+    leaves it hides. ``with_rates``, every node gives its rate of the event and its share of the rows instead.
     """
     if not whole_from(0).or_none().accepts(max_depth):
         raise TreewrightError(f"Cannot show a tree to depth {max_depth}. Give a whole depth of 0 or more.")
@@ -34,11 +34,14 @@ def tree_text(tree: Tree, max_depth: int | None = None, max_lines: int | None = 
     for index, depth, number, opens, is_leaf in zip(*(column.tolist() for column in columns), strict=True):
         line = f"{INDENT * depth}{number}) {branch_label(paths, index) if index else NO_CONDITIONS}"
         if opens:
-            line += f" {summaries.line(index, as_test=True)}"
+            line += f": {summaries.rate_line(index)}" if with_rates else f" {summaries.line(index, as_test=True)}"
             if figure := significance(tree, paths.split(index)):
                 line += f" splits on {column_name(tree.schema, tree.split_columns[index])}, {figure}"
         else:
-            line += f": {summaries.answer(index)} {summaries.line(index)}"
+            answer = summaries.answer(index)
+            line += (
+                f": {summaries.rate_line(index)} -> {answer}" if with_rates else f": {answer} {summaries.line(index)}"
+            )
             if not is_leaf:
                 line += f" ... {counted(int(tree.leaves_below[index]), 'leaf', 'leaves')} folded"
         lines.append(line)

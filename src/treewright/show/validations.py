@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from treewright.errors import counted
-from treewright.evaluation.notices import remark_on_gap
+from treewright.evaluation.notices import remark_on_gap, remark_on_ranking
 from treewright.evaluation.scores import Scores
 from treewright.evaluation.validation import CrossValidationResult, FoldMetrics
 from treewright.runtime import Array
@@ -89,6 +89,8 @@ class CrossValidation(Report, ScoredRows):
             size, error = (figure_text("size", figure) for figure in validated.estimate("size"))
             yield f"Size: {size} {validated.unit} (standard error {error})."
         yield f"Always giving the {simplest}: {figure_name(loss)} {figure_text(loss, scores.baseline)}."
+        if scores.classes and (remark := remark_on_ranking(scores, validated.estimate("auc").mean)):
+            yield remark
         figures = (validated.estimate(name).mean for name in (f"training_{loss}", loss))
         gap = remark_on_gap(next(figures), next(figures), scores.n_rows, not scores.classes)
         if gap and validated.unit in ("leaves", "rules"):

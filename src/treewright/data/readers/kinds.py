@@ -120,7 +120,7 @@ def decide(surveys: list[Survey], job: Job) -> list[ColumnRule]:
                 rules.append(_quantity_rule(survey, kind, own, in_file))
             except TreewrightError:
                 # Nothing in a column that a model does not use should stop the reading.
-                if survey.given or not job.expected:
+                if survey.given or not job.expected or survey.name in job.options.wanted:
                     raise
                 rules.append(ColumnRule("text"))
         elif kind == "boolean":
@@ -141,7 +141,7 @@ def decide(surveys: list[Survey], job: Job) -> list[ColumnRule]:
 
 def _guessed_kind(survey: Survey) -> str:
     known = set(survey.sample) - UNKNOWN_VALUES
-    if survey.job.expected:
+    if survey.job.expected and survey.name not in survey.job.options.wanted:
         # The model does not know this column, but it may hold weights.
         is_plain = survey.has("number") and not any(
             look.unit or look.traits & {"padded", "long"} for look in survey.looks

@@ -19,7 +19,8 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 class Options:
     """The arguments of ``treewright.read``, which describes them. Messages name them as flags if ``as_flags``.
 
-    A ``target`` changes no reading: it is only looked for in the header, so that a misspelling is caught at once.
+    A ``target`` changes no reading: it is only looked for in the header, so that a misspelling is caught at once. The
+    columns that are ``wanted`` beside a model's own, such as the dates to go by, have their kinds guessed.
     """
 
     encoding: str | None = None
@@ -36,6 +37,7 @@ class Options:
     century: int | None = None
     as_flags: bool = False
     target: str | None = field(default=None, compare=False)
+    wanted: Collection[str] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         for name, choices in HABIT_CHOICES.items():

@@ -8,6 +8,7 @@ from treewright.errors import TreewrightError
 from treewright.learn.settings import (
     ClassSettings,
     Costs,
+    ExposureSettings,
     Settings,
     SplitForm,
     TreeSettings,
@@ -78,7 +79,7 @@ class GrowingSettings(Settings):
 
 @settings_class
 class CartSettings(GrowingSettings, TreeSettings):
-    """CART's settings for numbers. The defaults are rpart's."""
+    """CART's settings for any target. The defaults are rpart's."""
 
     cp: float | None = setting(
         0.01, number_from(0).or_none(), "The price of a test, as a share of the root's loss. None means no pruning."
@@ -106,6 +107,11 @@ class CartSettings(GrowingSettings, TreeSettings):
 
     def _form(self) -> SplitForm:
         return SplitForm(True, self.criterion, self.min_samples_leaf if self.min_samples_leaf >= 1 else 0)
+
+
+@settings_class
+class CartNumberSettings(CartSettings, ExposureSettings):
+    """CART's settings for numbers."""
 
 
 @settings_class

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from treewright.data.blocks import totals_by_code
-from treewright.data.by_class import class_positions, cost_matrix
+from treewright.data.by_class import cost_matrix
+from treewright.data.schema import Target
 from treewright.data.spelling import matcher
 from treewright.data.table import Table
 from treewright.errors import TreewrightError, counted, notice, suggestion
@@ -17,7 +17,7 @@ from treewright.learn.compact.objective import LOG_LOSS, POISSON, SQUARED_ERROR,
 from treewright.learn.compact.prices import priced
 from treewright.learn.compact.sampling import Sample, draw_sample
 from treewright.learn.compact.search import search
-from treewright.learn.compact.settings import CompactClassSettings, CompactCommon, CompactSettings
+from treewright.learn.compact.settings import CompactCommon, CompactSettings
 from treewright.learn.settings import Fitted
 from treewright.model.building import tree_from_splits
 from treewright.model.decision import BayesDecision
@@ -38,7 +38,7 @@ def fit_compact(table: Table, settings: CompactCommon, runner: Runner) -> Fitted
     runner.expect(table.values.size * GREEDY_TREES * max(settings.effort, 1))
     directions, least_rows = _directions(table, settings), _least_rows(table, settings)
     criterion = settings.criterion if isinstance(settings, CompactSettings) else "squared_error"
-    kind, event = _kind_of_loss(table, criterion), _event(table, settings, bool(directions.any()))
+    kind, event = _kind_of_loss(table, criterion), _constrained_class(table.schema.target) if directions.any() else 0
     decision = BayesDecision(costs=cost_matrix(getattr(settings, "costs", None), table.schema.target))
     seed = settings.random_state or 0
     sample = draw_sample(table, settings.effort, seed, runner)
@@ -101,21 +101,14 @@ def _directions(table: Table, settings: CompactCommon) -> Array:
     return directions
 
 
-def _event(table: Table, settings: CompactCommon, is_needed: bool) -> int:
-    """The position of the class whose rate is constrained. Of two that are equally rare, it is the later."""
-    if not isinstance(settings, CompactClassSettings):
-        return 0
-    if settings.event is not None:
-        return class_positions([settings.event], table.schema.target, "event")[0]
-    if not is_needed:
-        return 0
-    seen, counts = table.schema.target.sorted_seen, totals_by_code(table.labels, table.n_classes)
-    if len(seen) > 2:
+def _constrained_class(target: Target) -> int:
+    """The position of the class whose rate monotonic constraints are about. A numeric target has one class."""
+    if target.event_label is None and len(target.sorted_seen) > 2:
         raise TreewrightError(
-            f"monotonic_cst is about the rate of one class, and {table.schema.target.name!r} has {len(seen)}. "
+            f"monotonic_cst is about the rate of one class, and {target.name!r} has {len(target.sorted_seen)}. "
             "Name that class in the setting event."
         )
-    return int(min(seen[::-1], key=lambda label: counts[label]))
+    return target.event_label or 0
 
 
 def _kind_of_loss(table: Table, criterion: str) -> int:

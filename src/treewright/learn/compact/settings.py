@@ -1,17 +1,24 @@
 """The settings of the compact learner."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from treewright.allowed import COSTS, SHARE, TEXT, Allowed, is_number, mapping, number_from, one_of, whole_from
-from treewright.learn.settings import ClassSettings, Costs, Settings, SplitForm, depth_setting, setting, settings_class
+from treewright.learn.settings import (
+    ClassSettings,
+    Costs,
+    ExposureSettings,
+    Settings,
+    SplitForm,
+    depth_setting,
+    setting,
+    settings_class,
+)
 
 DIRECTIONS = mapping(
     "a mapping from a column's name to 1 (rising), -1 (falling) or 0",
     Allowed("", lambda value: is_number(value) and value in (-1, 0, 1)),
     TEXT.accepts,
 )
-A_CLASS = Allowed("a class", lambda value: isinstance(value, str | bool) or is_number(value) or hasattr(value, "item"))
 LEAF_SIZES = whole_from(1) | Allowed("a share up to 0.5", lambda value: SHARE.accepts(value) and value <= 0.5)
 
 
@@ -44,13 +51,13 @@ class CompactCommon(Settings):
 
 
 @settings_class
-class CompactSettings(CompactCommon):
+class CompactSettings(CompactCommon, ExposureSettings):
     """The compact learner's settings for numbers."""
 
     criterion: str = setting(
         "squared_error",
         one_of("squared_error", "poisson"),
-        "The loss to minimise. 'poisson' is for counts, and for rates with their exposures as weights.",
+        "The loss to minimise. 'poisson' is for counts and rates, which cannot be negative.",
     )
 
 
@@ -59,6 +66,3 @@ class CompactClassSettings(CompactCommon, ClassSettings):
     """The compact learner's settings for classes."""
 
     costs: Costs = setting(None, COSTS.or_none(), "What each kind of error costs. Any that is not named costs 1.")
-    event: Any = setting(
-        None, A_CLASS.or_none(), "The class whose rate monotonic_cst is about. None means the rarer of two."
-    )

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from treewright.errors import counted
-from treewright.model.nodes import STAYS
 from treewright.model.paths import Paths
 from treewright.model.tree import Tree
 from treewright.show.colours import FAINT, GREY, HUES, INK, LINE, MUTED, WHITE, tint
@@ -27,9 +26,10 @@ from treewright.show.pictures.scene import (
     paragraph,
     stacked,
 )
-from treewright.show.summaries import Summaries, about_test, needs_unknown_mark, takes_unknowns
+from treewright.show.summaries import Summaries, about_test, keeps_unknowns, needs_unknown_mark, takes_unknowns
 
 NAME_WIDTH = 128
+FIGURES_WIDTH = 160
 CONDITION_WIDTH = 132
 # A number sits astride the top of its box, and a fold's sheets show beneath.
 TAB = 6.5
@@ -83,15 +83,20 @@ class Cards:
         """Draw the box of a split that is open."""
         tree, split = self.tree, self.paths.split(index)
         name = paragraph(column_name(tree.schema, split.column), STRONG, NAME_WIDTH, "center")
-        lines = [in_a_row([name, unknown_mark()], 4) if split.unknown == STAYS else name]
-        lines += [paragraph(text, NOTE, NAME_WIDTH, "center", most_lines=2) for text in about_test(tree, split)]
-        return self._framed((index,), lines, WHITE, GREY, n_sheets=0)
+        lines = [in_a_row([name, unknown_mark()], 4) if keeps_unknowns(tree, split) else name]
+        style = NOTE if self.summaries.rates is None else NOTE._replace(colour=INK)
+        lines += [paragraph(text, style, NAME_WIDTH, "center", most_lines=2) for text in about_test(tree, split)]
+        if self.summaries.rates is None:
+            return self._framed((index,), lines, WHITE, GREY, n_sheets=0)
+        summary = self.summaries[index]
+        lines[1:1] = [paragraph(text, SMALL, FIGURES_WIDTH, "center") for text in (summary.rate, summary.size) if text]
+        return self._framed((index,), lines, WHITE if self.with_bars else summary.fill(self.hues), GREY, n_sheets=0)
 
     def end(self, item: Item) -> Scene:
         """Draw the box of a leaf, or of what is folded."""
         summary = self.summaries.of(item)
-        lines = [paragraph(summary.answer, STRONG, NAME_WIDTH, "center")]
-        lines += [paragraph(text, SMALL) for text in summary.figures]
+        lines = [paragraph(summary.heading, STRONG, NAME_WIDTH, "center")]
+        lines += [paragraph(text, SMALL, FIGURES_WIDTH, "center") for text in summary.figures]
         if self.with_bars and summary.share and (len(item) == 1 or not self.tree.schema.target.is_numeric):
             lines.append(self._range(item[0]) if self.tree.schema.target.is_numeric else self._bars(item))
         if self.is_fold(item):

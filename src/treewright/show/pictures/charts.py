@@ -14,6 +14,7 @@ from treewright.evaluation.comparing import HIGHER_IS_BETTER, ComparisonResult
 from treewright.evaluation.scores import Scores
 from treewright.learn.reviewing import Labelled, pruning_path
 from treewright.model.model import Model
+from treewright.prune.rates import BRIER_SCORE
 from treewright.show.colours import FAINT, GREY, HUES, INK, LINE, MUTED, hues_of
 from treewright.show.conditions import printable
 from treewright.show.figures import figure_name, figure_text
@@ -80,7 +81,7 @@ def path_picture(model: Model, rows: Labelled | None, cv: Any) -> Picture:
     tree, path = model.tree, pruning_path(model, rows, cv)
     leaves, names = path["leaves"], ["training rows"]
     marker = "o" if len(leaves) <= MOST_MARKED_TREES else ""
-    is_rate = not tree.schema.target.is_numeric and tree.decision.costs is None
+    is_rate = not tree.schema.target.is_numeric and tree.decision.costs is None and not model.is_judged_by_rates
     if "error" in path:
         errors, margins = path["error"], path["standard_error"]
         best, chosen = int(path["chosen_min"].argmax()), int(path["chosen_1se"].argmax())
@@ -105,6 +106,7 @@ def path_picture(model: Model, rows: Labelled | None, cv: Any) -> Picture:
         return lines
 
     measure = "error" if is_rate else tree.objective.loss_name if tree.schema.target.is_numeric else "cost per row"
+    measure = BRIER_SCORE if model.is_judged_by_rates else measure
     return chart(WIDE, f"Pruning the tree for {printable(tree.schema.target.name)}", ("leaves", measure), names, plot)
 
 
@@ -150,13 +152,14 @@ def chart(
     labels: tuple[str, str],
     names: Sequence[str],
     plot: Callable[[Axes], list[Any]],
+    n_columns: int | None = None,
 ) -> Picture:
     """Make a picture with axes, a title and a legend.
 
     ``plot`` draws, and returns what stands for each of the ``names`` in the legend, which goes below the axes.
     """
     heading = "\n".join(wrapped(title, size[0] - 100, 13, True, most_lines=2))
-    n_columns = 2 if len(names) > 3 else 1
+    n_columns = n_columns or (2 if len(names) > 3 else 1)
     entries = ["\n".join(wrapped(name, (size[0] - 80) / n_columns - 45, 9.5, most_lines=3)) for name in names]
     legend_height = 12 * sum(entry.count("\n") + 1.4 for entry in entries) / n_columns
 

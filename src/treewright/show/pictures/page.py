@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from treewright.data.schema import Target
-from treewright.show.colours import HUES, depth_of_confidence, legend_of, tint
+from treewright.show.colours import HUES, depth_of_confidence, legend_of, rate_fill, tint
 from treewright.show.conditions import printable
+from treewright.show.events import EventRates, event_equation
 from treewright.show.pictures.fonts import ELLIPSIS
 from treewright.show.pictures.scene import NOTE, SMALL, TITLE, Scene, flowed, in_a_row, paragraph, stacked, swatch
 
@@ -50,6 +51,15 @@ def confidence_key() -> Scene:
 def mean_key(low: str, high: str) -> Scene:
     """Make the key to depth of colour, for means."""
     return _ramp(f"mean {low}", [tint(HUES[0], step / 5) for step in range(6)], high)
+
+
+def rate_key(target: Target, rates: EventRates) -> Scene:
+    """Make the key to the colours of rates, which are centred on that of all rows."""
+    low, high = map(rates.figure, rates.extremes)
+    title = paragraph(f"rate of {event_equation(target)}:", SMALL, 250, most_lines=2)
+    below = _ramp(low, [rate_fill(step / 4) for step in range(-4, 1)], f"{rates.figure(rates.base)} in all rows")
+    above = in_a_row([swatch(11, 12, rate_fill(step / 4)) for step in range(5)], 0)
+    return in_a_row([title, below, above, paragraph(high, SMALL)], 5)
 
 
 def _ramp(low: str, fills: Sequence[str], high: str) -> Scene:

@@ -10,7 +10,7 @@ from treewright.model.rules import RuleSet
 from treewright.show.colours import FAINT, GREY, INK, LINE, hues_of
 from treewright.show.conditions import NO_CONDITIONS, constraint_text
 from treewright.show.figures import amount, percent
-from treewright.show.pictures.page import MARGIN, class_keys, confidence_key, page
+from treewright.show.pictures.page import MARGIN, class_keys, confidence_key, page, rate_key
 from treewright.show.pictures.scene import NOTE, PLAIN, SMALL, STRONG, Box, Scene, boxed, flowed, in_a_row, paragraph
 from treewright.show.rules import OTHERWISE
 from treewright.show.summaries import Summaries, rule_set_notes
@@ -45,7 +45,14 @@ def rules_scene(
     hues = hues_of(len(rule_set.class_totals), labels)
     widest = max(summaries[index].share for index in conditions) or 1.0
     is_weighted = summaries.coverage.is_weighted
-    headings = ["rule", "if", "then", "right", *(["share of weight", "rows"] if is_weighted else ["share of rows"])]
+    rates, target = summaries.rates, rule_set.schema.target
+    headings = [
+        "rule",
+        "if",
+        "then",
+        "rate" if rates else "right",
+        *(["share of weight", "rows"] if is_weighted else ["share of rows"]),
+    ]
     rows = [[paragraph(heading, NOTE) for heading in headings]]
     for index in sorted(conditions):
         summary = summaries[index]
@@ -58,13 +65,15 @@ def rules_scene(
                 paragraph(str(rule_set.numbers[index]), PLAIN),
                 conditions[index],
                 boxed(answer, Box(8, 3, 0, 0, summary.fill(hues), summary.hue(hues), 6)),
-                paragraph(summary.quality.removesuffix(" right") or "-", PLAIN),
+                paragraph(
+                    (summary.rate if rates else summary.quality.removesuffix(" right")) or "-", PLAIN, ANSWER_WIDTH
+                ),
                 in_a_row([bar, paragraph(percent(summary.share), PLAIN)], 6),
                 *[paragraph(amount(summaries.coverage.rows[index], ","), PLAIN)] * is_weighted,
             ]
         )
     table = _table(rows, [1 + sorted(conditions).index(index) for index in lit])
-    legend = [*class_keys(rule_set.schema.target, hues, labels), confidence_key()]
+    legend = [rate_key(target, rates)] if rates else [*class_keys(target, hues, labels), confidence_key()]
     return page(table, title, legend, [*notes, *_notes(summaries, rule_set, len(rule_set) - len(conditions))])
 
 

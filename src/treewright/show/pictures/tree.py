@@ -9,16 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.errors import TreewrightError
-from treewright.model.nodes import STAYS
 from treewright.model.tree import Tree
 from treewright.show.colours import INK, LINE, hues_of
 from treewright.show.conditions import Wording
-from treewright.show.figures import rounded
+from treewright.show.figures import rounded, with_thousands
 from treewright.show.pictures.cards import TAB, Cards, unknown_mark
 from treewright.show.pictures.layout import Item, Opened, centres, opened_to_depth, opened_to_fit
-from treewright.show.pictures.page import MARGIN, class_keys, confidence_key, keyed, mean_key, page
+from treewright.show.pictures.page import MARGIN, class_keys, confidence_key, keyed, mean_key, page, rate_key
 from treewright.show.pictures.scene import Link, Scene
-from treewright.show.summaries import unknown_notes
+from treewright.show.summaries import keeps_unknowns, unknown_notes
 
 TIGHT_GAP, ROOMY_GAP = 12, 44
 STEM = 3
@@ -166,16 +165,19 @@ def _drawing(spots: list[Spot], cards: Cards) -> Scene:
 
 
 def _keys(cards: Cards, opened: Opened) -> Iterator[Scene]:
-    if not cards.with_bars:
+    if not cards.with_bars and cards.summaries.rates:
+        yield rate_key(cards.tree.schema.target, cards.summaries.rates)
+    elif not cards.with_bars:
         is_numeric = cards.tree.schema.target.is_numeric
         yield mean_key(*_ends(*cards.summaries.extremes, 4)) if is_numeric else confidence_key()
-    keeps_unknowns = any(cards.paths.split(index).unknown == STAYS for index in opened)
-    if keeps_unknowns or any(cards.is_marked(item) for items in opened.values() for item in items):
+    is_kept = any(keeps_unknowns(cards.tree, cards.paths.split(index)) for index in opened)
+    if is_kept or any(cards.is_marked(item) for items in opened.values() for item in items):
         yield keyed(unknown_mark(), "where an unknown value goes")
 
 
 def _ends(low: float, high: float, digits: int) -> tuple[str, str]:
-    return rounded(low, digits, (high - low) / 10), rounded(high, digits, (high - low) / 10)
+    first, last = (with_thousands(rounded(end, digits, (high - low) / 10)) for end in (low, high))
+    return first, last
 
 
 def _notes(cards: Cards, view: View, opened: Opened, ends: list[Item]) -> Iterator[str]:
@@ -194,6 +196,6 @@ def _notes(cards: Cards, view: View, opened: Opened, ends: list[Item]) -> Iterat
         yield f"Bars show the mean and one standard deviation each way, on a scale from {low} to {high}."
     elif view.with_bars:
         yield "Bars show each class's share of a box's rows, from 0 to 100%."
-    yield from unknown_notes(splits)
+    yield from unknown_notes(tree, splits)
     if any(split.soft_bounds for split in splits):
         yield "Brackets hold a threshold's soft bounds."

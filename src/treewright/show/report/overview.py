@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from treewright.errors import counted
+from treewright.evaluation.notices import remark_on_ranking
 from treewright.evaluation.scores import Scores
 from treewright.model.coverage import Coverage
 from treewright.model.ensembles import members_of
@@ -12,6 +13,7 @@ from treewright.model.model import Model
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import Wording, printable
+from treewright.show.events import event_equation
 from treewright.show.figures import amount, percent, rounded, rows_text
 from treewright.show.models import ranked_importances
 from treewright.show.rules import rule_conditions, rule_indices
@@ -61,6 +63,8 @@ def _quality(model: Model, test: Scores | None) -> Iterator[str]:
     elif test is not None:
         yield f"On {rows} it is right {percent(1 - test.error, 1)} of the time."
         yield f"Always giving their commonest class would be right {percent(1 - test.baseline, 1)} of the time."
+        if remark := remark_on_ranking(test, test.auc):
+            yield remark
     else:
         yield "It was given no test rows. The figures below are for the rows that it learned from, and so flatter it."
 
@@ -68,7 +72,17 @@ def _quality(model: Model, test: Scores | None) -> Iterator[str]:
 def _chief_rule(predictor: Tree | RuleSet) -> str:
     summaries, indices = Summaries(predictor), rule_indices(predictor)
     indices = indices if isinstance(predictor, Tree) else indices[:-1]
-    widest = indices[[np.argmax(summaries.coverage.weights[indices])]]
+    weights, rates = summaries.coverage.weights[indices], summaries.rates
+    if rates and weights.any():
+        # The most events beyond its share, which a tiny leaf with a high rate does not have.
+        excess = summaries.coverage.class_weights[indices, predictor.schema.target.event_label] - rates.base * weights
+        chief = indices[[np.argmax(np.where(weights > 0, excess, -np.inf))]]
+        [conditions], summary = rule_conditions(predictor, chief, Wording(predictor.schema)), summaries[int(chief[0])]
+        return (
+            f"The rate of {event_equation(predictor.schema.target)} is {rates.figure(rates.base)} in all rows. It is "
+            f"{rates.figure(rates.rate(chief.tolist()))} in the segment where {conditions}: {summary.size}."
+        )
+    widest = indices[[np.argmax(weights)]]
     [conditions], summary = rule_conditions(predictor, widest, Wording(predictor.schema)), summaries[int(widest[0])]
     figures = ", ".join(filter(None, (summary.size, summary.quality)))
     return f"Its widest rule: if {conditions}, then {summary.answer} ({figures})."

@@ -83,11 +83,11 @@ class TreeView {
     const node = this.nodes[index], isOpen = this.open.has(index), share = this.reached.get(index);
     const heading = (text) => make("b", {}, make("span", { class: "number" }, `${node.number}`), text);
     const lines = isOpen
-      ? [heading(phrase(node.column)), make("span", { class: "note" }, phrase(node.about)), node.keepsUnknowns && this.mark()]
+      ? [heading(phrase(node.column)), make("span", { class: this.tree.coloursTests ? "" : "note" }, phrase(node.about)), node.keepsUnknowns && this.mark()]
       : [heading(phrase(node.answer)), make("span", {}, phrase(node.figures))];
     if (phrase(node.others) && !isOpen) lines.push(make("span", {}, phrase(node.others)));
     if (node.nBranches && !isOpen) lines.push(make("span", {}, `+ ${node.leaves.toLocaleString("en")} leaves`));
-    const colours = isOpen ? {} : { "--fill": phrase(node.fill), "--hue": phrase(node.hue) };
+    const colours = isOpen && !this.tree.coloursTests ? {} : { "--fill": phrase(node.fill), "--hue": phrase(node.hue) };
     const box = make(node.nBranches ? "button" : "div", { class: "box", id: `node-${node.number}`, ...colours }, ...lines);
     if (node.nBranches) {
       box.setAttribute("aria-expanded", isOpen);

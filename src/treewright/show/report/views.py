@@ -4,15 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from treewright.model.nodes import STAYS
 from treewright.model.paths import Paths
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
-from treewright.show.colours import hues_of, legend_of
+from treewright.show.colours import hues_of, legend_of, rate_fill, rate_hue
 from treewright.show.conditions import branch_label, column_name
+from treewright.show.events import event_equation
 from treewright.show.figures import figure_name
 from treewright.show.rules import column_texts, rule_table
-from treewright.show.summaries import Summaries, about_test, needs_unknown_mark, rule_set_notes, unknown_notes
+from treewright.show.summaries import (
+    Summaries,
+    about_test,
+    keeps_unknowns,
+    needs_unknown_mark,
+    rule_set_notes,
+    unknown_notes,
+)
 from treewright.show.text import opened_tests
 
 DEPTH_OPEN_AT_FIRST, NODES_OPEN_AT_FIRST = 4, 17
@@ -50,11 +57,14 @@ def _tree(tree: Tree, phrases: Phrases) -> dict[str, Any]:
     names, remarks, children = [""] * len(tree), [""] * len(tree), list(map(tree.children, range(len(tree))))
     for index, split in splits.items():
         names[index], remarks[index] = column_name(tree.schema, split.column), ", ".join(about_test(tree, split))
+        if summaries.rates:
+            own = all_summaries[index]
+            remarks[index] = ", ".join(filter(None, (own.rate, own.size, remarks[index])))
     texts = {
         "condition": ["", *(branch_label(paths, index, named=False) for index in range(1, len(tree)))],
         "column": names,
         "about": remarks,
-        "answer": [summary.answer for summary in all_summaries],
+        "answer": [summary.heading for summary in all_summaries],
         "figures": [", ".join(filter(None, (summary.quality, summary.size))) for summary in all_summaries],
         "others": [summary.others for summary in all_summaries],
         "fill": [summary.fill(hues) for summary in all_summaries],
@@ -67,17 +77,24 @@ def _tree(tree: Tree, phrases: Phrases) -> dict[str, Any]:
         "leaves": tree.leaves_below.tolist(),
         "share": [round(summary.share + summary.other_share, 3) for summary in all_summaries],
         "takesUnknowns": [int(needs_unknown_mark(paths, index)) for index in range(len(tree))],
-        "keepsUnknowns": [int(index in splits and splits[index].unknown == STAYS) for index in range(len(tree))],
+        "keepsUnknowns": [int(index in splits and keeps_unknowns(tree, splits[index])) for index in range(len(tree))],
     }
     rows = zip(zip(*texts.values(), strict=True), zip(*figures.values(), strict=True), strict=True)
     depth = "a higher mean" if target.is_numeric else "more rows right"
     notes = [f"Deeper colour means {depth}, and wider lines more rows.", summaries.note]
+    legend = [] if target.is_numeric else legend_of(target, hues, tree.answers.tolist())
+    if rates := summaries.rates:
+        notes[0] = f"Colour shows the rate of {event_equation(target)}, and wider lines mean more rows."
+        marks = {-1.0: "lowest", 0.0: "all rows", 1.0: "highest"}
+        ends = zip(marks, (rates.extremes[0], rates.base, rates.extremes[1]), strict=True)
+        legend = [(f"{rates.text(rate)} ({marks[at]})", rate_fill(at), rate_hue(at)) for at, rate in ends]
     return {
         "fields": [*texts, *figures],
         "nodes": [[*map(phrases.__getitem__, words), *numbers] for words, numbers in rows],
         "open": np.flatnonzero(opened_tests(tree, DEPTH_OPEN_AT_FIRST, NODES_OPEN_AT_FIRST)).tolist() or [0],
-        "legend": [] if target.is_numeric else legend_of(target, hues, tree.answers.tolist()),
-        "note": " ".join([*notes, *unknown_notes(list(splits.values()))]),
+        "legend": legend,
+        "coloursTests": summaries.rates is not None,
+        "note": " ".join([*notes, *unknown_notes(tree, list(splits.values()))]),
     }
 
 

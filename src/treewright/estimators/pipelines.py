@@ -1,0 +1,61 @@
+"""A scikit-learn pipeline that ends in one of our estimators, taken apart."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from treewright.data.frames import Frame, as_frame
+from treewright.data.training import checked_weights, column_of
+from treewright.errors import TreewrightError
+from treewright.estimators.base import Estimator
+from treewright.learn.reviewing import Labelled
+
+
+class Parts(NamedTuple):
+    """An estimator, and the steps of its pipeline that come before it, if there are any."""
+
+    estimator: Estimator
+    steps: Pipeline | None
+
+    def labelled(self, X: Any, y: Any, sample_weight: Any) -> Labelled:
+        """Rows as the estimator is given them, with the target and the weights taken from the rows as they were."""
+        rows, features = self.estimator._labelled(X, y, sample_weight), self.features(X)
+        if features is None:
+            return rows
+        target = rows.target or column_of(rows.frame, self.estimator._model.schema.target.name, "the target")
+        return Labelled(features, target, checked_weights(sample_weight, rows.frame))
+
+    def features(self, X: Any) -> Frame | None:
+        """What the estimator is given for some rows, or ``None`` if that is the rows themselves."""
+        if self.steps is None:
+            return None
+        names = getattr(self.steps, "feature_names_in_", None)
+        # The table may also hold the target, the weights and the periods, which the steps have never seen.
+        if names is not None and np.isin(names, as_frame(X).names).all():
+            import narwhals as nw
+
+            X = nw.from_native(X, eager_only=True).select(names.tolist()).to_native()
+        return as_frame(self.steps.transform(X))
+
+
+def parts_of(given: Any, function: str) -> Parts:
+    """Find our estimator in what a function was given, or refuse that."""
+    estimator, steps = given, []
+    while isinstance(estimator, Pipeline):
+        *earlier, (_, estimator) = estimator.steps
+        steps += [step for _, step in earlier if step not in (None, "passthrough")]
+    if not isinstance(estimator, Estimator):
+        raise TreewrightError(
+            f"{function} takes a treewright estimator first, or a pipeline that ends in one, not "
+            f"{type(estimator).__name__}. Give one, such as treewright.fit returns. For any other, use scikit-learn's "
+            "own functions."
+        )
+    return Parts(estimator, _Fitted([(str(place), step) for place, step in enumerate(steps)]) if steps else None)
+
+
+class _Fitted(Pipeline):
+    """A pipeline counts as fitted only if its last step says so, and a step with no state never does."""
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True

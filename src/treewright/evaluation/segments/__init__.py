@@ -1,0 +1,1 @@
+"""Rates by segment: counting rows, and the tables that follow from the counts."""

@@ -1,0 +1,1 @@
+"""Segments and reasons as frames, text, plots and a workbook."""
