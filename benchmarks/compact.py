@@ -1,25 +1,34 @@
 """The compact learner's test error against its size, beside ``cart``, ``c50`` and published learners.
 
 Each table is already shuffled, and its first 70% of rows are trained on. The learner's prices were chosen on these
-tables. The figures of LicketySPLIT, DPDT, STreeD and ConTree are read from a file, since they take hours to make.
+tables. The errors of LicketySPLIT, DPDT, STreeD and ConTree are read from a file, since they take hours to make; their
+times are measured.
 """
 
 import time
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from sklearn.metrics import roc_auc_score
 
 import treewright as tw
+from benchmarks import small_peers
 from benchmarks.cases import PUBLIC_DATA
-from benchmarks.measuring import at_most, print_heading, print_row
+from benchmarks.measuring import at_least, at_most, print_heading, print_row, seconds
+from benchmarks.speed import learner_seconds, peer_seconds
 
 TABLES, REFERENCES = PUBLIC_DATA / "small-trees", PUBLIC_DATA.parent / "reference"
 TRAINING_SHARE = 0.7
 OWN_PEERS = {"cart": {"cp": None, "min_samples_split": 10, "min_samples_leaf": 5}, "c50": {"subsets": True}}
 PUBLISHED_PEERS = ["licketysplit", "dpdt", "streed", "contree"]
 MUST_SHARE_OF_ERROR, MUST_SHARE_OF_LEAVES = 0.92, 0.6
+MUST_BEAT_PUBLISHED, MUST_BEAT_SKLEARN = 2, {"adult": 0.25, "dense1m": 5}
+TITLES = {"licketysplit": "LicketySPLIT", "dpdt": "DPDT", "streed": "STreeD", "contree": "ConTree"}
+PLOT = Path("build/compact.png")
 
 
 def halves(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -32,12 +41,12 @@ def judged(train: pd.DataFrame, test: pd.DataFrame, learner: str, **settings: An
     """Fit and test. The error is in percent: of the rows, or for numbers of the target's standard deviation."""
     is_numeric, started = train["y"].dtype.kind == "f", time.perf_counter()
     estimator = tw.fit("y ~ .", train, learner, task="regression" if is_numeric else "classification", **settings)
-    seconds, answers, truth = time.perf_counter() - started, estimator.predict(test), test["y"].to_numpy()
+    elapsed, answers, truth = time.perf_counter() - started, estimator.predict(test), test["y"].to_numpy()
     error = np.sqrt(np.mean((answers - truth) ** 2)) / truth.std() if is_numeric else np.mean(answers != truth)
     auc = np.nan
     if not is_numeric and len(estimator.classes_) == 2:
         auc = roc_auc_score(truth == estimator.classes_[1], estimator.predict_proba(test)[:, 1])
-    return {"error": 100 * float(error), "auc": auc, "leaves": estimator.get_n_leaves(), "seconds": seconds}
+    return {"error": 100 * float(error), "auc": auc, "leaves": estimator.get_n_leaves(), "seconds": elapsed}
 
 
 def geometric_mean(figures: pd.Series) -> float:
@@ -63,6 +72,26 @@ def at_equal_size() -> None:
         shares = [geometric_mean(group["error"] / group[peer]) for peer in peers]
         cells = [at_most(share, 1 if is_numeric else MUST_SHARE_OF_ERROR) if share > 0 else "" for share in shares]
         print_row(["numbers" if is_numeric else "classes", leaves, geometric_mean(group["seconds"]), *cells])
+    plot(results[results["c50"].notna()], peers)
+
+
+def plot(results: pd.DataFrame, peers: list[str]) -> None:
+    """Draw each learner's error against its size. A peer's is compact's, times their ratio where it finished."""
+    figure = Figure((6.4, 3.8), layout="constrained")
+    axes, by_size = figure.subplots(), results.groupby("leaves")
+    ours = by_size["error"].apply(geometric_mean)
+    axes.plot(ours, "o-", color="black", linewidth=2.5, label="compact")
+    for peer in peers:
+        ratios = (results[peer] / results["error"]).groupby(results["leaves"]).apply(geometric_mean)
+        axes.plot(ours * ratios, "o--", linewidth=1, markersize=4, label=TITLES.get(peer, peer))
+    axes.set(xscale="log", xlabel="Most leaves", ylabel="Test error in percent, geometric mean")
+    axes.set_xticks(ours.index, map(str, ours.index))
+    axes.minorticks_off()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    PLOT.parent.mkdir(exist_ok=True)
+    figure.savefig(PLOT, dpi=110)
+    print(f"\nThe plot is in {PLOT}.")
 
 
 def at_own_size() -> None:
@@ -102,3 +131,41 @@ def compact(cases: list[str]) -> None:
     at_equal_size()
     at_own_size()
     on_adult()
+
+
+def once(job: small_peers.Job) -> float:
+    started = time.perf_counter()
+    job()
+    return time.perf_counter() - started
+
+
+def compact_speed(cases: list[str]) -> None:
+    """Print its times beside scikit-learn's full tree, and beside one fit of each learner of small trees."""
+    print_heading("compact with no settings, in seconds", ["case", "compact", "scikit-learn", "times faster"])
+    for case in (case for case in cases if case in MUST_BEAT_SKLEARN):
+        ours, theirs = learner_seconds(case, "compact"), peer_seconds(case, "scikit-learn")
+        print_row([case, ours, theirs, at_least(theirs / ours, MUST_BEAT_SKLEARN[case])])
+    if not TABLES.is_dir():
+        return
+    peers, rows = ["licketysplit", "streed", "contree"], []
+    print_heading("Seconds at equal size", ["table", "leaves", "compact", *OWN_PEERS, *peers])
+    for row in pd.read_csv(REFERENCES / "small-trees.csv").dropna(subset="licketysplit").to_dict("records"):
+        train, leaves = halves(row["table"])[0], row["leaves"]
+        times = {
+            learner: seconds(
+                partial(tw.fit, "y ~ .", train, learner, task="classification", max_leaf_nodes=leaves, **settings)
+            )
+            for learner, settings in {"compact": {}, **OWN_PEERS}.items()
+        }
+        for peer in peers:
+            # The exact learners mostly run to their time limits, so one size is enough.
+            is_run = peer == "licketysplit" or leaves == 8
+            job = getattr(small_peers, peer)(train.drop(columns="y"), train["y"], leaves) if is_run else None
+            times[peer] = once(job) if job else np.nan
+        print_row([row["table"], leaves, *times.values()])
+        rows.append(times | {"leaves": leaves})
+    print_heading("Times faster, as geometric means", ["leaves", "seconds", *OWN_PEERS, *peers])
+    for leaves, group in pd.DataFrame(rows).groupby("leaves"):
+        ratios = {peer: geometric_mean(group[peer] / group["compact"]) for peer in [*OWN_PEERS, *peers]}
+        cells = [at_least(ratios[peer], MUST_BEAT_PUBLISHED) if ratios[peer] > 0 else "" for peer in peers]
+        print_row([leaves, geometric_mean(group["compact"]), *map(ratios.get, OWN_PEERS), *cells])

@@ -27,7 +27,7 @@ def test_each_learner_fits_shows_and_predicts_as_in_python(run, learner, task):
 def test_the_guess_at_the_task_is_printed_and_can_be_overridden(run):
     pd.DataFrame({"x": np.arange(60), "grade": np.repeat([3, 7, 10], 20)}).to_csv("t.csv", index=False)
     assert "taken as 3 classes: 3, 7, 10 (--task numbers overrides that)" in " ".join(run("fit t.csv").split())
-    assert json.loads(run("fit t.csv --task numbers --json"))["learner"] == "cart"
+    assert json.loads(run("fit t.csv --task numbers --json"))["task"] == "regression"
 
 
 def test_costs_may_name_classes_that_hold_colons_and_equals_signs(run):

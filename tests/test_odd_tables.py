@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from support import MODELS, SEEDS, TREE_LEARNERS, random_table, with_numeric_target
 
 import treewright as tw
+from treewright.data.table import weight_kind_of
 from treewright.estimators.learners import ESTIMATORS
 
 NUMBERS = [
@@ -67,6 +68,8 @@ def odd_fits(draw, kind, task):
         methods = ["auto", None, "ccp", "merge", *(["error-based", "mep"] if task == "classification" else [])]
         chosen["pruning"] = draw(st.sampled_from(methods if np.count_nonzero(weights) > 1 else ["auto"]))
         chosen["unknowns"] = draw(st.sampled_from(["auto", "branch"]))
+    if "weights_are" in ESTIMATORS[learner, task]().get_params() and weight_kind_of(weights) == "ambiguous":
+        chosen["weights_are"] = draw(st.sampled_from(["counts", "relative"]))
     for name in sorted({"subsets", "soft_thresholds", "winnow"} & ESTIMATORS[learner, task]().get_params().keys()):
         chosen[name] = draw(st.booleans())
     return frame, tw.fit("y ~ .", frame, learner, task=task, sample_weight=weights, **chosen)

@@ -57,7 +57,13 @@ class LearnerOptions:
     Parameters
     ----------
     learner
-        The algorithm. `treewright learners` lists them, with their settings.
+        The algorithm. The default is compact. `treewright learners` lists them, with their settings.
+    leaves
+        The most leaves. By default the learner chooses the size.
+    increasing
+        A column with which the mean, or the event's rate, must never fall. Repeat it for more.
+    decreasing
+        A column with which it must never rise.
     event
         The class whose rate to show, such as the loans that went bad. The default is the rarer of two.
     exposure
@@ -67,6 +73,9 @@ class LearnerOptions:
     """
 
     learner: str | None = None
+    leaves: int | None = None
+    increasing: Repeated = ()
+    decreasing: Repeated = ()
     event: str | None = None
     exposure: str | None = None
     settings: Pairs = ()

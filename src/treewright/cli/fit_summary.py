@@ -10,8 +10,10 @@ from treewright.data.schema import Schema
 from treewright.errors import counted, listing, notices_once
 from treewright.evaluation.notices import remark_on_gap, remarks_on_fit
 from treewright.evaluation.testing import Evaluator, training_loss
-from treewright.learn.registry import Fit
+from treewright.learn.compact.settings import CompactCommon
+from treewright.learn.registry import Fit, Learner
 from treewright.learn.reviewing import Labelled
+from treewright.learn.settings import Settings, changed
 from treewright.model.predictor import Predictor
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
@@ -24,10 +26,25 @@ from treewright.show.reports import blocks_text
 from treewright.show.tables import aligned, confusion_grid, records_text
 
 MOST_NAMES = 20
+# The sizes that are offered beside a larger tree of the compact learner's own size, by their keys among the figures.
+OFFERED_SIZES = {f"at_most_{size}_leaves": size for size in (32, 16, 8)}
 
 
-def fit_figures(fit: Fit, test: Iterable[Labelled] | None, runner: Runner) -> tuple[dict[str, Any], Evaluation | None]:
-    """The figures of a fit, and how it did on the test rows, which come in pieces."""
+def smaller_trees(fit: Fit, learner: Learner, settings: Settings, runner: Runner) -> dict[str, Predictor]:
+    """Fit the trees that ``--leaves`` would give, if the compact learner chose a size that is hard to read."""
+    is_own_size = isinstance(settings, CompactCommon) and settings.max_leaf_nodes is None
+    if not is_own_size or fit.model.predictor.size()["leaves"] <= max(OFFERED_SIZES.values()):
+        return {}
+    return {
+        key: learner.fit(fit.table, changed(settings, max_leaf_nodes=size), runner).predictor
+        for key, size in OFFERED_SIZES.items()
+    }
+
+
+def fit_figures(
+    fit: Fit, smaller: dict[str, Predictor], test: Iterable[Labelled] | None, runner: Runner
+) -> tuple[dict[str, Any], Evaluation | None]:
+    """The figures of a fit and of any smaller trees, and how it did on the test rows, which come in pieces."""
     table, schema = fit.table, fit.table.schema
     figures: dict[str, Any] = {
         "learner": fit.model.learner,
@@ -36,9 +53,8 @@ def fit_figures(fit: Fit, test: Iterable[Labelled] | None, runner: Runner) -> tu
         "columns": {column.name: column.kind for column in schema.columns},
         "training_rows": table.n_rows,
     }
-    predictors: dict[str, Predictor] = (
-        {"grown": fit.grown, "final": fit.model.predictor} if fit.grown else {"final": fit.model.predictor}
-    )
+    predictors: dict[str, Predictor] = {"grown": fit.grown} if fit.grown else {}
+    predictors |= {"final": fit.model.predictor, **smaller}
     tested = {} if test is None else _tested(fit, predictors, test)
     weighted = ["training"] * table.has_row_weights + ["test"] * bool(tested and tested["final"].scores.is_weighted)
     figures |= {"weighted": weighted} if weighted else {}
@@ -126,6 +142,8 @@ def _results(figures: dict[str, Any], learners_own: dict[str, Any], evaluation: 
     if "xerror" in learners_own.get("cp_table", [{}])[0]:
         yield records_text(learners_own["cp_table"])
     headings = {"grown": "Before pruning", "final": "After pruning"} if "grown" in figures else {"final": ""}
+    if offered := {key: f"--leaves {size}" for key, size in OFFERED_SIZES.items() if key in figures}:
+        headings = {"final": "This tree", **offered}
     rows = [["", *(name.replace("_", " ").replace("rmse", "RMSE") for name in figures["final"])]]
     rows += [
         [heading, *(_cell(name, value, figures) for name, value in figures[key].items())]

@@ -7,13 +7,13 @@ from itertools import chain
 from pathlib import Path
 
 from treewright.cli.arguments import CompareOptions, FoldOptions, LearnerOptions, TargetOptions, TestOptions
-from treewright.cli.fit_summary import fit_figures, remarks, summary_text
+from treewright.cli.fit_summary import fit_figures, remarks, smaller_trees, summary_text
 from treewright.cli.problem import Problem, given_settings, given_task
 from treewright.cli.reading import Reader, check_output
 from treewright.cli.reporting import print_report
 from treewright.data.frames import Frame, as_frame
 from treewright.data.identifiers import without_identifiers
-from treewright.errors import TreewrightError, notice
+from treewright.errors import TreewrightError, notice, notices_once
 from treewright.evaluation.comparing import ComparisonPlan, compared
 from treewright.evaluation.validation import ValidationSetup, cross_validated
 from treewright.learn.registry import costs_of, fit_table, learner_and_task, table_for
@@ -73,8 +73,10 @@ def run_fit(
                 weights = aim.weights or (None if held is None else frame.weights_name)
                 return Labelled(frame, weights=weights if weights in frame.position else None)
 
-            fit = fit_table(learner, settings, table, runner, keeps_grown=True)
-            figures, evaluation = fit_figures(fit, None if test is None else map(labelled, test), local)
+            with notices_once():
+                fit = fit_table(learner, settings, table, runner, keeps_grown=True)
+                smaller = smaller_trees(fit, learner, settings, runner)
+            figures, evaluation = fit_figures(fit, smaller, None if test is None else map(labelled, test), local)
         about = {"data": file.source, "format": file.form, "notes": file.notes, "rows_read": problem.frame.n_rows}
         if output is not None:
             save_model(fit.model, output)

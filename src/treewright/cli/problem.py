@@ -10,7 +10,7 @@ from treewright.data.frames import Frame
 from treewright.data.matching import level_finder
 from treewright.data.schema import Task
 from treewright.data.training import column_of
-from treewright.errors import TreewrightError, notice
+from treewright.errors import TreewrightError, listing, notice
 from treewright.learn.registry import Learner, learner_and_task, selection_for, with_costs_of
 from treewright.learn.settings import Settings
 
@@ -58,7 +58,18 @@ def parse_costs(entries: Sequence[str], target: Values) -> dict[tuple[Any, Any],
 def given_settings(aim: TargetOptions, method: LearnerOptions) -> dict[str, Any]:
     """The learner's settings that the options give, with the formula among them."""
     values = parse_settings(method.settings) | ({} if aim.formula is None else {"formula": aim.formula})
-    values |= {name: value for name in ("event", "exposure") if (value := getattr(method, name)) is not None}
+    if both := set(method.increasing) & set(method.decreasing):
+        raise TreewrightError(f"--increasing and --decreasing both name {listing(sorted(both))}. Choose one.")
+    directions = dict.fromkeys(method.increasing, 1) | dict.fromkeys(method.decreasing, -1)
+    by_option = {
+        "event": method.event,
+        "exposure": method.exposure,
+        "max_leaf_nodes": method.leaves,
+        "monotonic_cst": directions or None,
+    }
+    for name, value in by_option.items():
+        if value is not None and values.setdefault(name, value) != value:
+            raise TreewrightError(f"{name} is given twice: by --set, and by an option of its own. Leave one out.")
     if aim.target is not None and values.get("formula") is not None:
         raise TreewrightError("--target and --formula both name the target. Give only one.")
     return values
@@ -94,7 +105,7 @@ class Problem:
         self.is_task_guessed = self.task is None and self.target.column.kind == "number"
 
     def learner_and_settings(self) -> tuple[Learner, Settings]:
-        """The learner that was named or is the default for this target, and its checked settings."""
+        """The learner that was named or is the default, and its checked settings."""
         learner, task = learner_and_task(self.method.learner, self.task, self.target)
         return learner, learner.settings(task, with_costs_of(self.frame, self.selection.target, learner, self.values))
 

@@ -54,7 +54,7 @@ def fit(
         A path is of anything that ``read`` takes, or of a folder from ``keep_columns``.
         Rows whose target is unknown are left out, with a notice.
     learner : str, optional
-        One of those that ``treewright learners`` lists. There is a default for classes, and one for numbers.
+        One of those that ``treewright learners`` lists. The default is ``"compact"``.
     task : {"classification", "regression"}, optional
         By default a numeric target is taken as classes only if it has at most ten values, whole and repeated.
     sample_weight : array, or the name of a column, optional
@@ -108,7 +108,7 @@ def _options(reading: Mapping[str, Any]) -> Options:
 def task_for(learner: str | None, task: str | None, target: Values) -> tuple[Learner, Task]:
     """Choose the learner and the task that were not given, with a notice if numbers are taken as classes."""
     chosen, chosen_task = learner_and_task(learner, task, target)
-    is_guess = task is None and target.column.kind == "number" and (learner is None or chosen.for_numbers)
+    is_guess = task is None and target.column.kind == "number" and chosen.for_numbers
     if is_guess and chosen_task == "classification":
         notice(
             f"Took the few whole numbers in {target.column.name!r} as classes. task='regression' takes them as numbers."

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from treewright.data.table import Table
+from treewright.learn.compact.settings import CompactCommon
 from treewright.learn.registry import Learner
 from treewright.learn.settings import Fitted, Settings, TreeSettings, changed
 from treewright.learn.weights import in_cases
@@ -19,6 +20,8 @@ from treewright.runtime import Runner
 
 BOOSTING_TRIALS = 10
 GROWTH_BETWEEN_SIZES = 1.3
+# The compact learner searches anew for each size, so it tries fewer than pruning does.
+SEARCHED_SIZES = (4, 8, 16, 32)
 # A rule set shrinks as its tree's branches must hold these shares of the rows.
 BRANCH_SHARES = (1 / 2000, 1 / 800, 1 / 300, 1 / 100, 1 / 30)
 
@@ -60,6 +63,11 @@ def other_families(
     if isinstance(predictor, RuleSet) and learner.takes("min_cases"):
         sizes = {round(share * float(table.class_weights.sum())) for share in BRANCH_SHARES}
         return [Family(learner, base, {"min_cases": size}) for size in sorted(sizes) if size > vars(base)["min_cases"]]
+    if isinstance(predictor, Tree) and isinstance(base, CompactCommon):
+        limits = [size for size in SEARCHED_SIZES if size < min(predictor.n_leaves, most)]
+        return [
+            Family(learner, base, {"max_leaf_nodes": size}) for size in limits + [most] * (predictor.n_leaves > most)
+        ]
     if not (isinstance(predictor, Tree) and learner.single_tree and isinstance(base, TreeSettings)):
         return []
     grown = learner.single_tree.tree(table, changed(base, pruning=None), runner)

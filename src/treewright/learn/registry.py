@@ -102,15 +102,27 @@ class Learner:
                 one.name for one in LEARNERS.values() if one.for_numbers and one.takes("exposure", "regression")
             )
             raise TreewrightError(f"exposure is for counts, taken as numbers by one of {able}. Use that.")
-        for name in values.keys() - {field.name for field in fields_of(self.tasks[task])}:
-            owners = [other.name for other in LEARNERS.values() if other.takes(name)]
-            if owners:
-                what = f"{self.name} for numbers" if self.name in owners else self.name
-                nearest = nearest_setting(name, [field.name for field in fields_of(self.tasks[task])])
-                hint = f"For classes, these do: {listing(owners)}. {nearest}".rstrip()
-                raise TreewrightError(f"{what} has no setting {name!r}. {hint}")
+        for name in values:
+            if not self.takes(name, task):
+                self._refuse_another_learners(name, task)
         is_of_rates = values.get("exposure") is not None
         return checked(self.tasks[task], {**values, "criterion": "poisson"} if is_of_rates else values)
+
+    def _refuse_another_learners(self, name: str, task: Task) -> None:
+        """Raise an error that says which learners have a setting, if any has."""
+        owners = [other.name for other in LEARNERS.values() if task in other.tasks and other.takes(name, task)]
+        nearest = nearest_setting(name, [field.name for field in fields_of(self.tasks[task])])
+        if owners:
+            one = next((usual for usual in USUAL_LEARNERS if usual in owners), owners[0])
+            raise TreewrightError(
+                f"{self.name} has no setting {name!r}. These learners do: {listing(owners)}. "
+                f"Name one, as in learner={one!r} (--learner {one}). {nearest}".rstrip()
+            )
+        if owners := [other.name for other in LEARNERS.values() if other.takes(name)]:
+            what = f"{self.name} for numbers" if self.name in owners else self.name
+            raise TreewrightError(
+                f"{what} has no setting {name!r}. For classes, these do: {listing(owners)}. {nearest}".rstrip()
+            )
 
 
 @dataclass(frozen=True)
@@ -207,7 +219,9 @@ LEARNERS = {
         ),
     ]
 }
-DEFAULT_LEARNERS: dict[Task, str] = {"classification": "c50", "regression": "cart"}
+DEFAULT_LEARNER = "compact"
+# Of several learners that have a setting, a message suggests the first that is here.
+USUAL_LEARNERS = ("c50", "cart")
 TASK_NAMES: dict[str, Task] = {
     "classes": "classification",
     "classification": "classification",
@@ -223,19 +237,18 @@ def learner_named(name: str) -> Learner:
     return LEARNERS[name]
 
 
-def learners_and_tasks(name: str | None, task: str | None) -> list[tuple[Learner, Task]]:
-    """List the learners and tasks that are possible before the target is seen."""
+def learner_and_tasks(name: str | None, task: str | None) -> tuple[Learner, list[Task]]:
+    """Settle the learner, and list the tasks that are possible before the target is seen."""
     if task is not None and task not in TASK_NAMES:
         raise TreewrightError(f"There is no task called {task!r}. {suggestion(str(task), TASK_NAMES)}")
-    tasks = [TASK_NAMES[task]] if task else DEFAULT_LEARNERS if name is None else learner_named(name).tasks
-    return [(learner_named(name or DEFAULT_LEARNERS[one]), one) for one in tasks]
+    learner = learner_named(name or DEFAULT_LEARNER)
+    return learner, [TASK_NAMES[task]] if task else list(learner.tasks)
 
 
 def learner_and_task(name: str | None, task: str | None, target: Values) -> tuple[Learner, Task]:
-    """Settle the learner and the task. Whichever is not given follows from the other and from the target."""
-    possible = learners_and_tasks(name, task)
-    chosen = guessed_task(target) if len(possible) > 1 else possible[0][1]
-    return learner_named(name or DEFAULT_LEARNERS[chosen]), chosen
+    """Settle the learner and the task. A task that is not given follows from the learner and the target."""
+    learner, possible = learner_and_tasks(name, task)
+    return learner, guessed_task(target) if len(possible) > 1 else possible[0]
 
 
 def selection_for(frame: Frame, formula: str | None, target_name: str, left_out: str | None = None) -> Selection:

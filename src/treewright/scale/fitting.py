@@ -12,7 +12,7 @@ from treewright.data.readers.workspace import BYTES_IN_CELL
 from treewright.data.reading import File, read_file
 from treewright.errors import TreewrightError, notice
 from treewright.learn.on_disk import check_on_disk
-from treewright.learn.registry import Learner, learners_and_tasks
+from treewright.learn.registry import Learner, learner_and_tasks
 from treewright.learn.settings import Settings
 from treewright.runtime import Budget, Runner
 from treewright.scale.resources import Resources, available_memory, size_text
@@ -37,15 +37,15 @@ class LearnerRequest:
 
     def why_not_on_disk(self) -> TreewrightError | None:
         """Why this cannot run on disk, whatever the target turns out to hold. A wrong setting is raised."""
-        allowed, errors = [], []
-        for learner, task in learners_and_tasks(self.learner, self.task):
+        (learner, tasks), allowed, errors = learner_and_tasks(self.learner, self.task), [], []
+        for task in tasks:
             try:
-                allowed.append((learner, learner.settings(task, self.settings)))
+                allowed.append(learner.settings(task, self.settings))
             except TreewrightError as error:
                 errors.append(error)
         if not allowed:
             raise errors[0]
-        for learner, settings in allowed:
+        for settings in allowed:
             try:
                 check_on_disk(learner.name, settings)
             except TreewrightError as error:
