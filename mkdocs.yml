@@ -39,6 +39,7 @@ nav:
       - reading.md
       - learners.md
       - pruning.md
+      - editing.md
       - judging.md
       - segments.md
       - explaining.md

@@ -10,7 +10,8 @@ import treewright as tw
 from treewright.data.formula import Selection
 from treewright.data.frames import as_frame
 from treewright.data.training import labelled_table, training_table
-from treewright.model.building import outline_of, recounted, rows_at, tree_from_splits, with_subtree
+from treewright.model.building import grafted, outline_of, tree_from_splits
+from treewright.model.counting import recounted, rows_at
 from treewright.model.splits import Split
 from treewright.runtime import Runner
 
@@ -67,14 +68,12 @@ def test_a_learners_tree_is_rebuilt_from_its_splits(learner, unknown):
     np.testing.assert_allclose(built.class_weights, tree.class_weights, atol=1e-3)
 
 
-def test_a_subtree_takes_the_place_of_a_node(runner):
+def test_an_outline_takes_the_place_of_a_node(runner):
     table = table_of(random_table(2, 120, unknown=0.2))
     stump = tree_from_splits([OUTLINE[0], None, None], table, runner)
-    below = tree_from_splits(OUTLINE[2:], table.take(rows_at(stump, 2, table, runner)[0]), runner)
-    assert_same_tree(
-        recounted(with_subtree(stump, 2, below, runner), table, runner), tree_from_splits(OUTLINE, table, runner)
-    )
-    assert outline_of(with_subtree(stump, 2, below, runner)) == OUTLINE
+    tree, origins = grafted(stump, 2, OUTLINE[2:], runner)
+    assert origins.tolist() == [0, 1, 2, -1, -1]
+    assert_same_tree(recounted(tree, table, runner), tree_from_splits(OUTLINE, table, runner))
 
 
 @pytest.mark.parametrize("outline", [OUTLINE[:-1], [*OUTLINE, None]])

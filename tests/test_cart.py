@@ -121,7 +121,7 @@ def test_costs_change_the_answer_but_not_the_probabilities(tmp_path):
         ("cart", {"cp": None, "cp_rule": "1se"}, "Give a cp"),
         ("cart", {"task": "regression"}, "holds categories, not numbers"),
         ("ctree", {"costs": {("c0", "c1"): 2}}, "ctree has no setting 'costs'.*'cart'"),
-        ("id3", {"task": "numbers"}, "predicts classes, not numbers. Use one of 'cart'"),
+        ("id3", {"task": "numbers"}, "predicts classes, not numbers. Use one of 'compact', 'cart'"),
         ("forest", {"pruning": "pep"}, "forest has no setting 'pruning'"),
     ],
 )

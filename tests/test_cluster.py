@@ -18,6 +18,7 @@ from treewright.runtime import Runner
 from treewright.runtime.mapping import by_reference
 from treewright.runtime.sharing import Shared
 from treewright.scale import cluster
+from treewright.scale.leftovers import LOCK_FILE
 from treewright.scale.resources import Resources
 
 pytestmark = pytest.mark.usefixtures("compiled")
@@ -63,7 +64,7 @@ def test_a_shared_value_travels_as_a_reference_to_one_file(client):
         runner = Runner(0, budget=budget)
         shared = Shared({"values": values, "flat": values.ravel("F"), "empty": np.empty(0)}, runner)
         assert len(by_reference(shared)) < 1000
-        [file] = (path for path in budget.folder.iterdir() if path.stat().st_size)
+        [file] = (path for path in budget.folder.iterdir() if path.name != LOCK_FILE)
         assert file.stat().st_size < 1.01 * values.nbytes
         assert runner.spread(cell_of, [(shared, 1, 2), (shared, 999, 0)]) == [2001.0, 999.0]
 

@@ -167,9 +167,9 @@ def test_a_table_too_large_for_its_container_goes_on_disk_by_itself(caplog, scra
     ("options", "message"),
     [
         ("--learner forest", "forest needs its table in memory. Use one of"),
-        ("--set trials=5", "setting trials needs the table in memory"),
-        ("--set cv=5", "setting cv needs the table in memory"),
-        ("--set min_case=5", "Did you mean 'min_cases'"),
+        ("--learner c50 --set trials=5", "setting trials needs the table in memory"),
+        ("--learner cart --set cv=5", "setting cv needs the table in memory"),
+        ("--learner c50 --set min_case=5", "Did you mean 'min_cases'"),
         ("-o nowhere/model.json", "Cannot write nowhere"),
     ],
 )

@@ -247,9 +247,9 @@ def test_threads_draw_at_once_and_leave_matplotlibs_settings_alone():
 def test_no_two_named_tuples_look_alike_to_numba():
     # Within a process Numba knows one by its name and fields alone, and would run the other's methods.
     looks = Counter(
-        (node.name, *(field.target.id for field in node.predictor if isinstance(field, ast.AnnAssign)))
+        (node.name, *(field.target.id for field in node.body if isinstance(field, ast.AnnAssign)))
         for path in Path(tw.__path__[0]).rglob("*.py")
-        for node in ast.parse(path.read_text(encoding="utf-8")).predictor
+        for node in ast.parse(path.read_text(encoding="utf-8")).body
         if isinstance(node, ast.ClassDef) and "NamedTuple" in map(ast.unparse, node.bases)
     )
     assert looks.most_common(1)[0][1] == 1

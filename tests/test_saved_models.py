@@ -29,5 +29,11 @@ def test_a_saved_model_still_opens_and_gives_its_answers(path):
         np.testing.assert_allclose(loaded.predict(rows), expected["prediction"], atol=1e-12)
 
 
+def test_an_edited_model_keeps_its_trail_and_its_override():
+    loaded = tw.load(MODELS / "edited.json")
+    assert [edit.split()[0] for edit in loaded.edits_["edit"]] == ["split", "answer"]
+    assert "(override)" in loaded.to_text()
+
+
 def test_every_estimator_has_one():
     assert {type(tw.load(path)) for path in PATHS} == set(ESTIMATORS.values())

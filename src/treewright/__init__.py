@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from treewright.errors import TreewrightError
     from treewright.estimators.evaluating import compare, cross_validate, evaluate
     from treewright.estimators.functions import fit, load
+    from treewright.estimators.importing import from_sklearn
     from treewright.estimators.learners import (
         C45Classifier,
         C45RulesClassifier,
@@ -52,6 +53,7 @@ __all__ = [
     "evaluate",
     "example",
     "fit",
+    "from_sklearn",
     "load",
     "read",
     "segments",
@@ -67,6 +69,7 @@ _HOMES = {
     "evaluate": "estimators.evaluating",
     "example": "data.reading",
     "fit": "estimators.functions",
+    "from_sklearn": "estimators.importing",
     "load": "estimators.functions",
     "read": "data.reading",
     "segments": "estimators.segmenting",

@@ -1,5 +1,6 @@
 """The values that a setting or an option takes: in words, and as a test."""
 
+import ast
 import math
 from collections.abc import Callable, Collection, Mapping
 from numbers import Integral, Real
@@ -130,3 +131,14 @@ COSTS = mapping(
 FOLDS = Allowed("a number of folds from 2 up", whole_from(2).accepts) | list_of(
     "a list with each row's fold number", whole_from(0)
 )
+
+
+def typed_value(text: str) -> Any:
+    """Read a typed setting: a number or a mapping as Python writes them, one of a few words, or else text."""
+    words = {"true": True, "false": False, "none": None, "null": None}
+    if text.lower() in words:
+        return words[text.lower()]
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return text

@@ -96,6 +96,53 @@ def compare(
     run_compare(data, aim, comparing, folding, cluster.resources(), reader, output, as_json)
 
 
+def edit(
+    model: SavedModel,
+    data: Path,
+    /,
+    *edits: str,
+    split: Repeated = (),
+    grow: Repeated = (),
+    join: Repeated = (),
+    answer: Repeated = (),
+    recount: bool = False,
+    weights: Weights = None,
+    reader: Reader = Reader(),
+    output: Output = None,
+    as_json: AsJson = False,
+) -> None:
+    """Change a saved tree by hand, and count it again on a table.
+
+    Node numbers mean those of the tree that was given. In a terminal, with no edits, it shows the tree and takes them
+    one by one, with a menu of splits and undo.
+
+    Parameters
+    ----------
+    data
+        The labelled rows to count on.
+    edits
+        A text file with an edit on each line, such as `split 4 debt at=45`; or one such line, in quotes.
+    split
+        "NODE COLUMN", then at=CUT,... or group=CATEGORY,... for each group, and unknowns=low, high, largest, branch
+        or shared. Without cuts or groups the column gets its best test.
+    grow
+        "NODE", then learner=NAME and any SETTING=VALUE.
+    join
+        "LEAF LEAF...": neighbouring bands, categories, or all the leaves below a node.
+    answer
+        "LEAF ANSWER": override the leaf's decision.
+    recount
+        Only renew the figures. Every other edit does that too.
+    output
+        The file to save the edited model in.
+    """
+    from treewright.cli.editing import run_edit
+
+    by_verb = {"split": split, "grow": grow, "join": join, "answer": answer, "recount": ("",) * recount}
+    lines = [f"{verb} {rest}".strip() for verb, given in by_verb.items() for rest in given]
+    run_edit(model, data, edits, lines, weights, reader, output, as_json)
+
+
 def learners(name: str | None = None, /, *, as_json: AsJson = False) -> None:
     """List the learners, with their settings.
 

@@ -11,6 +11,7 @@ from treewright.cli.commands import (
     consult,
     cv,
     describe,
+    edit,
     evaluate,
     explain,
     export,
@@ -47,6 +48,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     consult,
     describe,
     prune,
+    edit,
     learners,
 )
 for place, command in enumerate(COMMANDS):

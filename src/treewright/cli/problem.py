@@ -1,9 +1,9 @@
 """What the options say is to be learned: the target, the columns, and the learner's settings and costs."""
 
-import ast
 from collections.abc import Sequence
 from typing import Any
 
+from treewright.allowed import typed_value
 from treewright.cli.arguments import LearnerOptions, TargetOptions
 from treewright.data.columns import Values
 from treewright.data.frames import Frame
@@ -14,8 +14,6 @@ from treewright.errors import TreewrightError, listing, notice
 from treewright.learn.registry import Learner, learner_and_task, selection_for, with_costs_of
 from treewright.learn.settings import Settings
 
-_WORDS = {"true": True, "false": False, "none": None, "null": None}
-
 
 def parse_settings(pairs: Sequence[str]) -> dict[str, Any]:
     """Read ``KEY=VALUE`` pairs into a mapping."""
@@ -24,18 +22,8 @@ def parse_settings(pairs: Sequence[str]) -> dict[str, Any]:
         key, equals, text = pair.partition("=")
         if not equals:
             raise TreewrightError(f"--set {pair} has no value. Write KEY=VALUE, as in --set min_cases=10.")
-        settings[key.strip().replace("-", "_")] = parse_value(text.strip())
+        settings[key.strip().replace("-", "_")] = typed_value(text.strip())
     return settings
-
-
-def parse_value(text: str) -> Any:
-    """A number or a mapping as Python writes them, one of a few words in any case, or else the text itself."""
-    if text.lower() in _WORDS:
-        return _WORDS[text.lower()]
-    try:
-        return ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        return text
 
 
 def parse_costs(entries: Sequence[str], target: Values) -> dict[tuple[Any, Any], Any]:
@@ -51,7 +39,7 @@ def parse_costs(entries: Sequence[str], target: Values) -> dict[tuple[Any, Any],
         if not splits:
             raise TreewrightError(f"Cannot read --cost {entry}. Write TRUE:PREDICTED=N, as in --cost bad:good=5.")
         known = [names for names in splits if is_number or None not in map(find, names)]
-        costs[(known or splits)[0]] = parse_value(cost.strip())
+        costs[(known or splits)[0]] = typed_value(cost.strip())
     return costs
 
 

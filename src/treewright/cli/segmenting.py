@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from treewright.allowed import typed_value
 from treewright.cli.arguments import SegmentOptions
-from treewright.cli.problem import parse_costs, parse_value
+from treewright.cli.problem import parse_costs
 from treewright.cli.reading import Reader, check_output
 from treewright.cli.reporting import print_report
 from treewright.data.columns import Values
@@ -68,5 +69,5 @@ def _values(entries: Sequence[str]) -> dict[str, Any] | str | None:
     if len(entries) == 1 and "=" not in entries[0]:
         return entries[0]
     return {
-        name.strip(): parse_value(text.strip()) for name, _, text in (one.rpartition("=") for one in entries)
+        name.strip(): typed_value(text.strip()) for name, _, text in (one.rpartition("=") for one in entries)
     } or None

@@ -207,6 +207,11 @@ class Estimator(ShowMixin, BaseEstimator):
         return parts
 
     def _refuse_undoing_a_pruning(self) -> None:
+        if hasattr(self, "model_") and "edits" in self.model_.metadata:
+            raise TreewrightError(
+                "This tree was edited by hand or imported, and fitting it again would undo that. To judge it, evaluate "
+                "or score it on new rows; to renew its figures, use recount."
+            )
         if hasattr(self, "model_") and "pruning" in self.model_.metadata:
             raise TreewrightError(
                 "This estimator came from prune(), and fitting it again would undo that. To cross-validate a way of "

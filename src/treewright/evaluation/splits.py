@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.data.conform import conform
+from treewright.data.matching import level_finder
 from treewright.data.schema import Schema
 from treewright.data.table import Table
 from treewright.errors import TreewrightError
@@ -14,7 +15,7 @@ from treewright.learn.compact.settings import CompactCommon
 from treewright.learn.registry import settings_of
 from treewright.learn.reviewing import Labelled, runner_for
 from treewright.learn.settings import SplitForm, TreeSettings
-from treewright.model.building import rows_at
+from treewright.model.counting import rows_at
 from treewright.model.model import Model
 from treewright.model.splits import Split
 from treewright.model.tree import total_bits
@@ -22,13 +23,19 @@ from treewright.runtime import Array
 
 
 class ColumnSplit(NamedTuple):
-    """A column's best split at a node, if it has one, with its figures. ``schema`` has the levels to word it by."""
+    """A column's best split at a node, if it has one, with its figures. ``schema`` has the levels to word it by.
+
+    ``rows`` and ``rates`` are those of each branch, and last those of the unknowns that the test does not place. A rate
+    is the share of the model's event, or the mean of a numeric target.
+    """
 
     column: str
     split: Split | None
     schema: Schema
     figures: dict[str, float]
     chosen: bool
+    rows: tuple[float, ...] = ()
+    rates: tuple[float, ...] = ()
 
 
 def splits_at(model: Model, rows: Labelled, number: Any) -> list[ColumnSplit]:
@@ -48,6 +55,7 @@ def splits_at(model: Model, rows: Labelled, number: Any) -> list[ColumnSplit]:
         if not len(reached):
             raise TreewrightError(f"None of these rows reaches node {number}. Give the training rows.")
         table = replace(table.take(reached), weights=table.weights_of(reached) * shares)
+        outcomes = _outcomes(model, table)
         splits = []
         for column, described in enumerate(model.schema.columns):
             split: Split | None
@@ -56,9 +64,36 @@ def splits_at(model: Model, rows: Labelled, number: Any) -> list[ColumnSplit]:
             else:
                 stump = best_stump(table, column, form, runner, branches_unknowns)
                 split, schema, values = stump.split(0) if stump else None, table.schema, table.values[:, column]
-            figures = {} if split is None else _figures(table, _branches(split, values))
-            splits.append(ColumnSplit(described.name, split, schema, figures, chosen))
+            if split is None:
+                splits.append(ColumnSplit(described.name, None, schema, {}, chosen))
+                continue
+            branches = _branches(split, values)
+            sides = _sides(split, branches, shares, table, outcomes)
+            splits.append(ColumnSplit(described.name, split, schema, _figures(table, branches), chosen, *sides))
         return splits
+
+
+def _outcomes(model: Model, table: Table) -> Array | None:
+    """What a rate is the mean of: a numeric target, or whether each row is an event."""
+    target, event = model.schema.target, model.schema.target.event_label
+    if event is None:
+        return table.targets
+    return table.labels == level_finder(table.schema.target.column)(target.classes[event])
+
+
+def _sides(
+    split: Split, branches: Array, shares: Array, table: Table, outcomes: Array | None
+) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """The rows and the rate on each side, in the order in which the split is worded."""
+    sides = np.where(branches < 0, split.n_branches, np.where(branches < 2, branches ^ split.mirrored, branches))
+    rows = np.bincount(sides, shares, split.n_branches)
+    if outcomes is None:
+        return tuple(rows.tolist()), ()
+    weights = table.weights_of(np.arange(table.n_rows))
+    weights = weights if table.class_factors is None else weights / table.class_factors[table.labels]
+    with np.errstate(invalid="ignore"):
+        rates = np.bincount(sides, weights * outcomes, len(rows)) / np.bincount(sides, weights, len(rows))
+    return tuple(rows.tolist()), tuple(rates.tolist())
 
 
 def _branches(split: Split, values: Array) -> Array:

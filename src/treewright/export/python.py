@@ -150,9 +150,11 @@ _TREE_ANSWER = f'''
     def answer(member):
         """The class, its confidence and the votes."""
         votes, costs = votes_of(member), member[2]
+        # With overrides, the votes that decide follow those of the probabilities.
+        deciding = votes[-len(_CLASSES) :]
         if costs is None:
-            return first_best(votes), max(votes), votes
-        costs = [sum(cost * vote for cost, vote in zip(own, votes)) for own in costs]
+            return first_best(deciding), max(deciding), votes
+        costs = [sum(cost * vote for cost, vote in zip(own, deciding)) for own in costs]
         label = next(label for label, cost in enumerate(costs) if cost <= min(costs) * (1 + {TOLERANCE}))
         return label, 1 - min(costs) / (sum(costs) or 1.0), votes
 '''
@@ -284,7 +286,7 @@ def _function(predictor: Predictor, inputs: list[Input], with_leaf: bool) -> str
         small_shares = _SMALL_SHARES if first.routing.least_share else ""
         parts += [
             _LARGEST * with_leaf,
-            _TREE.format(width=width, small_shares=small_shares, note_end=_NOTE_END * with_leaf),
+            _TREE.format(width=first.outputs.shape[1], small_shares=small_shares, note_end=_NOTE_END * with_leaf),
         ]
         parts.append("" if target.is_numeric or isinstance(predictor, Forest) else _TREE_ANSWER)
     if target.is_numeric:

@@ -201,15 +201,16 @@ def _numbered(name: str, terms: Sequence[Term]) -> dict[str, Term]:
 def verdict_of(predictor: Tree | RuleSet, figures: Sequence[str], formulas: Formulas) -> Verdict:
     """The class and the probabilities, from what stands for each of the ``vote_formulas``."""
     target, apply = predictor.schema.target, formulas.apply
-    votes, surest = figures[: target.n_classes], figures[target.n_classes :]
+    votes, more = figures[: target.n_classes], figures[target.n_classes :]
+    surest, deciding = (more, votes) if isinstance(predictor, RuleSet) else ([], more or votes)
     favourite, costs = (
         (predictor.default_label, None) if isinstance(predictor, RuleSet) else (0, predictor.decision.costs)
     )
     if costs is None:
-        scores, best, comparison = votes, apply("*", apply("max", *votes), 1 - TOLERANCE), ">="
+        scores, best, comparison = deciding, apply("*", apply("max", *deciding), 1 - TOLERANCE), ">="
     else:
         expected = [
-            apply("+", *(apply("*", cost, vote) for cost, vote in zip(own, votes, strict=True)))
+            apply("+", *(apply("*", cost, vote) for cost, vote in zip(own, deciding, strict=True)))
             for own in costs.T.tolist()
         ]
         scores = formulas.define("costs", _numbered("cost", expected))

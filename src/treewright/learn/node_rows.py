@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.model.building import branches_at, rows_at
+from treewright.model.counting import branches_at, rows_at
 from treewright.model.nodes import NO_BRANCH
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner

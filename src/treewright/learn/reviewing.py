@@ -68,6 +68,10 @@ def runner_for(model: Model, rows: Labelled | None) -> Runner:
 
 def pruned_model(model: Model, method: str, options: dict[str, Any], rows: Labelled | None) -> Model:
     """Prune a fitted model. The last of the new one's ``pruning`` records says what changed."""
+    if model.tree.overrides is not None:
+        raise TreewrightError(
+            "Pruning would lose this tree's overrides. Prune first and set answers last, or join leaves."
+        )
     with runner_for(model, rows) as runner, notices_once():
         inputs = _pruning_inputs(model, rows, options.get("cv"), runner)
         by_rates = model.is_judged_by_rates and method in METHODS_BY_RATES

@@ -6,17 +6,15 @@ from typing import Any, cast
 
 import numpy as np
 
-from treewright.data.blocks import scaled_by_code
 from treewright.data.folds import held_out, shuffled_rows
 from treewright.data.table import Table
 from treewright.engine import GrowerParams
 from treewright.errors import TreewrightError
 from treewright.learn.best_splits import forced_split
-from treewright.learn.node_rows import table_at
 from treewright.learn.presence import with_presence_columns, with_presence_tests
 from treewright.learn.settings import CountingSettings, Fitted, Settings, TreeSettings, changed
 from treewright.learn.weights import in_cases, weight_of_case
-from treewright.model.building import recounted, unweighted_counts, with_subtree
+from treewright.model.counting import unweighted_counts
 from treewright.model.tree import Tree
 from treewright.prune.methods import DEFAULT_CONFIDENCE, DEFAULT_FOLDS, PruningInputs, prune
 from treewright.runtime import Runner
@@ -56,22 +54,6 @@ class SingleTree:
         if not isinstance(predictor, Tree):
             raise TreewrightError("These settings give several trees, and pruning takes one. Use pruning='auto'.")
         return predictor
-
-    def grow_node(self, tree: Tree, index: int, table: Table, settings: TreeSettings, runner: Runner) -> Tree:
-        """Put in a node's place the tree that these settings give on its rows, and count the whole on the table.
-
-        Limits such as ``max_depth`` and ``max_leaf_nodes`` apply to the new subtree alone.
-        """
-        table = in_cases(table, settings, runner) if isinstance(settings, CountingSettings) else table
-        at_node, factors = table_at(tree, index, table, runner), tree.decision.class_factors
-        if not at_node.n_rows:
-            raise TreewrightError(f"None of these rows reaches node {tree.numbers[index]}. Give the training rows.")
-        if factors is not None:
-            # Priors are shares of the whole table, so below the root they act as weights.
-            at_node = replace(at_node, weights=scaled_by_code(at_node.weights, at_node.labels, factors, runner))
-            settings = changed(settings, priors=None)
-        subtree = self.tree(at_node, changed(settings, first_split=None, first_threshold=None), runner)
-        return recounted(with_subtree(tree, index, subtree, runner), table, runner)
 
     def unaided(self, table: Table, settings: TreeSettings, runner: Runner) -> Fitted:
         """Fit with the learner's own pruning, or with none."""

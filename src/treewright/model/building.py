@@ -1,41 +1,37 @@
-"""Making trees by hand: from splits, from parts of other trees, and with their figures counted on a table.
+"""Making trees by hand: from splits, and by putting new splits in a node's place.
 
-A tree of three leaves, with the nodes in preorder and ``None`` for a leaf::
+An outline lists nodes in preorder, with ``None`` for a leaf. This one has three leaves::
 
     outline = [Split("threshold", age, threshold=45), None, Split("presence", debt), None, None]
     tree = tree_from_splits(outline, table, runner)
+
+A graft may also name old nodes. This one keeps the subtree at index 7, and pools the leaves at 8 and 9::
+
+    grafted(tree, index, [Split("threshold", debt, threshold=45), (7,), (8, 9)], runner)
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 
-from treewright.data.blocks import blocks
-from treewright.data.table import Cells, Table
-from treewright.model.decision import BayesDecision
-from treewright.model.nodes import GROUPS, NO_BRANCH
-from treewright.model.objectives import OBJECTIVES
-from treewright.model.routing import (
-    DESCENT_ROOM,
-    ROWS_IN_TASK,
-    Routes,
-    count_visits,
-    descend,
-    find_branches,
-    new_visits,
-)
+from treewright.data.schema import Schema
+from treewright.data.table import Table
+from treewright.model.counting import recounted
+from treewright.model.coverage import pooled_coverage
+from treewright.model.decision import BayesDecision, first_best
+from treewright.model.nodes import NO_BRANCH, make_leaf
 from treewright.model.splits import Split, records_of
-from treewright.model.tree import Tree, copied
+from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
-
-# Not the number of threads, which would change the rounding of sums.
-PARTS_TO_COUNT_IN = 8
 
 # Splits in preorder, with None for each leaf.
 Outline = Sequence[Split | None]
+# A new split; a new leaf; the index of a subtree to keep; or the indices of leaves to pool.
+Graft = Split | None | tuple[int, ...]
+
+_OF_SPLIT = ["threshold", "column", "n_branches", "groups", "unknown", "kind", "mirrored", "strict", "names_unknown"]
+_OF_SPLIT += ["surrogates", "n_surrogates", "is_forced", "has_not_applicable", "lower", "upper", "score", "p_value"]
 
 
 def outline_of(tree: Tree) -> list[Split | None]:
@@ -51,216 +47,128 @@ def tree_from_splits(
     objective_name: str = "squared_error",
 ) -> Tree:
     """Build a tree from its splits in preorder, with ``None`` for each leaf, and count it on a table."""
-    # Each node's children get adjacent places when it is met, and then wait for their own turn.
+    tree = replace(_uncounted(table.schema, outline, runner), decision=decision or BayesDecision())
+    return recounted(replace(tree, objective_name=objective_name), table, runner)
+
+
+def tree_from_figures(
+    schema: Schema,
+    outline: Outline,
+    class_weights: Array,
+    n_rows: Array,
+    runner: Runner,
+    means: Array | None = None,
+    squares: Array | None = None,
+) -> Tree:
+    """Build a tree whose figures were counted elsewhere. Each array is in the outline's order."""
+    tree = _uncounted(schema, outline, runner)
+    nodes, order = tree.nodes, tree.numbers - 1
+    class_weights, n_rows = class_weights[order], n_rows[order]
+    nodes["weight"], nodes["n_cases"], nodes["label"] = class_weights.sum(axis=1), n_rows, first_best(class_weights)
+    nodes["estimate"] = tree.summed_over_subtrees((nodes["weight"] - class_weights.max(axis=1)) * tree.is_leaf)
+    if means is not None and squares is not None:
+        nodes["mean"], nodes["squares"] = means[order], squares[order]
+    counts = None if np.allclose(nodes["weight"], n_rows) else class_weights * (n_rows / nodes["weight"])[:, None]
+    return replace(tree, class_weights=class_weights, unweighted=counts)
+
+
+def _uncounted(schema: Schema, outline: Outline, runner: Runner) -> Tree:
+    runner.expect(len(outline))
+    (records, groups, surrogates), (places, first_children) = records_of(outline), _laid_out(outline)
+    records["first_child"] = first_children
+    class_weights = np.zeros((len(outline), schema.target.n_classes))
+    return Tree(schema, records[np.argsort(places)], class_weights, groups, surrogates).compacted(runner)
+
+
+def grafted(tree: Tree, index: int, outline: Sequence[Graft], runner: Runner) -> tuple[Tree, Array]:
+    """Put an outline in a node's place. Return the tree, and where each of its nodes was before, or -1 if it is new.
+
+    The figures are right if the outline only rearranges and pools old nodes. Otherwise the tree must be ``recounted``.
+    """
+    splits = [entry if isinstance(entry, Split) else None for entry in outline]
+    places, first_children = (len(tree) + array for array in _laid_out(splits))
+    places[0] = index
+    origins = np.append(np.arange(len(tree)), np.full(len(outline), -1))
+    wide = with_splits(tree.with_nodes(np.where(origins < 0, index, origins)), places, splits)
+    wide.nodes["first_child"][places] = first_children
+    if any(entry and not isinstance(entry, Split) for entry in outline):
+        for entry, place in zip(outline[:0:-1], places[:0:-1].tolist(), strict=True):
+            if isinstance(entry, Split):
+                split = wide.nodes[[*_OF_SPLIT, "first_child"]][place].item()
+                pool(wide, np.array(wide.children(place)), place)
+                wide.nodes[[*_OF_SPLIT, "first_child"]][place] = split
+            elif entry:
+                pool(wide, np.array(entry), place)
+                origins[place] = entry[0] if len(entry) == 1 else -1
+    result, sources = wide.compacted_from(runner)
+    return result, origins[sources]
+
+
+def _laid_out(outline: Sequence[Split | None]) -> tuple[Array, Array]:
+    """Give each node of an outline a place, with siblings side by side; return those, and each one's first child's."""
     places, waiting, first_children, n_placed = [], [0], [], 1
     for split in outline:
-        n_branches = split.n_branches if split else 0
         if not waiting:
             raise ValueError("The outline goes on after its last leaf.")
         places.append(waiting.pop())
         first_children.append(n_placed)
-        waiting += reversed(range(n_placed, n_placed + n_branches))
-        n_placed += n_branches
+        n_placed += split.n_branches if split else 0
+        waiting += reversed(range(first_children[-1], n_placed))
     if waiting:
         raise ValueError("The outline ends before its last leaf.")
-    records, groups, surrogates = records_of(outline)
-    records["first_child"] = first_children
-    nodes, class_weights = records[np.argsort(places)], np.zeros((len(outline), table.n_classes))
-    tree = Tree(
-        table.schema,
-        nodes,
-        class_weights,
-        groups,
-        surrogates,
-        decision=decision or BayesDecision(),
-        objective_name=objective_name,
-    )
-    return recounted(tree.compacted(runner), table, runner)
+    return np.array(places), np.array(first_children)
 
 
-def with_subtree(tree: Tree, index: int, subtree: Tree, runner: Runner) -> Tree:
-    """The tree with another in the place of one node and all below it. Both keep their figures."""
-    nodes, surrogates = copied(subtree.nodes), copied(subtree.surrogates)
-    nodes["first_child"] += len(tree)
-    nodes["surrogates"] += len(tree.surrogates)
-    for records in (nodes, surrogates):
-        records["groups"][records["kind"] == GROUPS] += len(tree.groups)
-
-    def joined(own: Array, other: Array) -> Array:
-        both = np.concatenate([own, other], dtype=own.dtype)
-        both[index] = other[0]
-        return both
-
-    is_unweighted = tree.unweighted is None and subtree.unweighted is None
-    return replace(
-        tree,
-        schema=subtree.schema,
-        nodes=joined(tree.nodes, nodes),
-        class_weights=joined(tree.class_weights, subtree.class_weights),
-        unweighted=None if is_unweighted else joined(tree.class_counts, subtree.class_counts),
-        objective_losses=None if tree.objective_losses is None else joined(tree.losses, subtree.losses),
-        coverage=None,
-        columns_with_unknowns=None,
-        groups=np.concatenate([tree.groups, subtree.groups]),
-        surrogates=np.concatenate([tree.surrogates, surrogates], dtype=surrogates.dtype),
-    ).compacted(runner)
+def with_splits(tree: Tree, indices: Array, splits: Sequence[Split | None]) -> Tree:
+    """A copy of the tree in which some nodes have other splits, and the same figures."""
+    records, groups, surrogates = records_of(splits)
+    records["surrogates"] += len(tree.surrogates)
+    for tests in (records, surrogates):
+        tests["groups"] += len(tree.groups)
+    result = tree.copy()
+    for name in _OF_SPLIT:
+        result.nodes[name][indices] = records[name]
+    surrogates = np.concatenate([tree.surrogates, surrogates], dtype=surrogates.dtype)
+    return replace(result, groups=np.concatenate([tree.groups, groups]), surrogates=surrogates)
 
 
-def unweighted_counts(tree: Tree, table: Table, runner: Runner, n_classes: int | None = None) -> Array:
-    """How many of the table's rows of each class reach each node."""
-    routes, step = tree.routes(table.cells), max(-(-table.n_rows // PARTS_TO_COUNT_IN), ROWS_IN_TASK)
+def chain_of_cuts(cuts: Sequence[Split], below: Sequence[Graft], unknown: int) -> list[Graft]:
+    """The outline of bands: each cut has the next one on its high side.
 
-    def count_part(first: int) -> Array:
-        counts = np.zeros((len(tree), n_classes or tree.class_weights.shape[1]))
-        runner.call(count_visits, routes, table.labels[first : first + step], first, counts, new_visits(len(tree)))
-        return counts
-
-    return reduce(np.add, runner.map(count_part, range(0, max(table.n_rows, 1), step), "Counting rows"))
-
-
-def branches_at(tree: Tree, index: int, cells: Cells, rows: Array, runner: Runner) -> Array:
-    """Each row's route at one test."""
-    return _branches(tree.routes(cells), np.full(len(rows), index), rows, runner)
-
-
-def rows_at(tree: Tree, index: int, table: Table, runner: Runner) -> tuple[Array, Array]:
-    """The rows that reach a node, and each one's share there. Rows are shared out by the tree's own weights."""
-    routes, rows, shares = _hard_routes(tree, table), np.arange(table.n_rows), np.ones(table.n_rows)
-    for node in tree.node(index).path:
-        branches = _branches(routes, np.full(len(rows), node.parent.index), rows, runner)
-        shares = shares * np.where(
-            branches == NO_BRANCH, node.weight / (node.parent.weight or 1.0), branches == node.branch
-        )
-        rows, shares = rows[shares > 0], shares[shares > 0]
-    return rows, shares
-
-
-class _Parts(NamedTuple):
-    """Rows, or shares of them, each at a node."""
-
-    rows: Array
-    nodes: Array
-    shares: Array
-
-    def taken(self, which: Array) -> "_Parts":
-        return _Parts(*(array[which] for array in self))
-
-
-class _Totals:
-    """Sums over the rows that end at each node, which ``upwards`` turns into sums over those that reach it."""
-
-    def __init__(self, tree: Tree, table: Table) -> None:
-        self._tree, self._table = tree, table
-        self.weights, self.counts = np.zeros((2, len(tree), table.n_classes))
-        self.means, self.n_cases = np.zeros((2, len(tree)))
-        # Each node's loss about its mean: by squared error, and by the tree's objective if that is another.
-        self.losses = {name: np.zeros(len(tree)) for name in ("squared_error", tree.objective_name)}
-
-    def add(self, parts: _Parts) -> None:
-        table, n_nodes, shape = self._table, len(self._tree), self.weights.shape
-        weights = parts.shares if table.weights is None else parts.shares * table.weights[parts.rows]
-        if table.targets is not None:
-            self._add_targets(parts.nodes, weights, table.targets[parts.rows])
-        cells = parts.nodes * shape[1] + table.labels[parts.rows]
-        self.weights += np.bincount(cells, weights, self.weights.size).reshape(shape)
-        if table.weights is not None:
-            self.counts += np.bincount(cells, parts.shares, self.counts.size).reshape(shape)
-        self.n_cases += np.bincount(parts.nodes, minlength=n_nodes)
-
-    def upwards(self) -> None:
-        for level in reversed(self._tree.levels[1:]):
-            parents = self._tree.parents[level]
-            if self._table.targets is not None:
-                self._add_targets(parents, self.weights[level, 0], self.means[level])
-            for sums in (self.weights, self.counts, self.n_cases, *self.losses.values()):
-                np.add.at(sums, parents, sums[level].copy())
-
-    def _add_targets(self, nodes: Array, weights: Array, targets: Array) -> None:
-        """Pool means and losses as Chan, Golub and LeVeque do, which loses no digits when the mean is far from 0."""
-        n_nodes, before = len(self._tree), self.weights[:, 0]
-        added, origins = np.bincount(nodes, weights, n_nodes), np.zeros(n_nodes)
-        origins[nodes[weights > 0]] = targets[weights > 0]
-        means = origins + np.bincount(nodes, weights * (targets - origins[nodes]), n_nodes) / np.where(added, added, 1)
-        pooled = self.means + added / np.where(added, before + added, 1) * (means - self.means)
-        for name, losses in self.losses.items():
-            loss_of = OBJECTIVES[name].loss_of
-            losses += before * loss_of(self.means, pooled)
-            losses += np.bincount(nodes, weights * loss_of(targets, pooled[nodes]), n_nodes)
-        self.means = pooled
-
-
-def recounted(tree: Tree, table: Table, runner: Runner) -> Tree:
-    """The same splits, with every weight, class and mean counted afresh on a table.
-
-    A row that a split shares out goes to each branch in proportion to the weight that the split does place there, as
-    in C4.5. A node that no row reaches answers as its parent does.
+    ``below`` is what each band leads to, from the lowest. Unknowns go to ``below[unknown]``, which may be one more
+    entry after the bands, or are shared out if that is ``NO_BRANCH``.
     """
-    runner.expect(2 * table.n_rows)
-    routes, totals = _hard_routes(tree, table), _Totals(tree, table)
-    stops = runner.empty(table.n_rows, np.intp)
-
-    def send_down(first: int) -> None:
-        own = stops[first : first + ROWS_IN_TASK]
-        own[:] = 0
-        runner.call(descend, routes, first + np.arange(len(own)), own, np.empty(DESCENT_ROOM, np.intp))
-
-    runner.map(send_down, range(0, table.n_rows, ROWS_IN_TASK), "Counting rows")
-    is_leaf, stopped, at_stops = tree.is_leaf, [], np.zeros(len(tree))
-    for block in blocks(table.n_rows):
-        parts = _Parts(np.arange(block.start, block.stop), stops[block], np.ones(block.stop - block.start))
-        at_stops += np.bincount(parts.nodes, None if table.weights is None else table.weights[block], len(tree))
-        totals.add(parts if (is_done := is_leaf[parts.nodes]).all() else parts.taken(is_done))
-        stopped.append(parts.taken(~is_done))
-    _share_out(tree, table, _joined(stopped), tree.summed_over_subtrees(at_stops), totals, runner)
-    totals.upwards()
-    return _with_totals(replace(tree, schema=table.schema, coverage=None), totals, table.weights is not None)
+    outline: list[Graft] = []
+    is_apart = unknown > len(cuts)
+    for band, cut in enumerate(cuts):
+        route = NO_BRANCH if unknown == NO_BRANCH else 2 if is_apart and not band else int(unknown > band)
+        can_arrive = not band or (band <= unknown and not is_apart)
+        cut = cut._replace(n_branches=2 + (route == 2), unknown=route, names_unknown=cut.names_unknown and can_arrive)
+        outline += [cut, below[band]]
+    return [*outline, *below[len(cuts) :]]
 
 
-def _share_out(tree: Tree, table: Table, stopped: _Parts, placed: Array, totals: _Totals, runner: Runner) -> None:
-    """Take the rows that stopped at a split further, a depth at a time. ``placed`` is the weight that went on whole."""
-    routes, first_child, n_branches = _hard_routes(tree, table), tree.nodes["first_child"], tree.nodes["n_branches"]
-    moving = stopped.taken(np.arange(0))
-    for level in tree.levels if len(stopped.rows) else ():
-        parts = _joined([moving, stopped.taken((stopped.nodes >= level.start) & (stopped.nodes < level.stop))])
-        branches = _branches(routes, parts.nodes, parts.rows, runner)
-        whole = parts._replace(nodes=first_child[parts.nodes] + branches).taken(branches >= 0)
-        known = placed + np.bincount(whole.nodes, whole.shares * table.weights_of(whole.rows), len(tree))
-        known_below = tree.summed_over_children(known)
-        is_shared = (branches == NO_BRANCH) & (known_below[parts.nodes] > 0)
-        totals.add(parts.taken((branches < 0) & ~is_shared))
-        counts = n_branches[parts.nodes] * is_shared
-        copies = parts.taken(np.repeat(np.arange(len(counts)), counts))
-        children = first_child[copies.nodes] + np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-        shares = copies.shares * known[children] / known_below[copies.nodes]
-        moving = _joined([whole, _Parts(copies.rows, children, shares).taken(shares > 0)])
+def pool(tree: Tree, members: Array, place: int) -> None:
+    """Write at ``place`` one node as it is, or several as one leaf with their figures added up."""
+    parts = tree.nodes[members]
+    tree.nodes[place] = parts[0]
+    for weights in (tree.class_weights, tree.unweighted, tree.objective_losses):
+        if weights is not None:
+            weights[place] = weights[members].sum(axis=0)
+    if len(members) > 1:
+        _make_joint_leaf(tree, parts, place)
+    if tree.coverage is not None:
+        tree.coverage[place] = pooled_coverage(tree.coverage[members], parts["mean"] - tree.nodes["mean"][place])
 
 
-def _with_totals(tree: Tree, totals: _Totals, is_weighted: bool) -> Tree:
-    nodes, weights = copied(tree.nodes), totals.weights
-    nodes["weight"], nodes["n_cases"] = weights.sum(axis=1), totals.n_cases
-    nodes["mean"], nodes["squares"] = totals.means, totals.losses["squared_error"]
-    nodes["label"] = tree.decision.answers(tree.decision.adjusted(weights))
-    for level in tree.levels[1:]:
-        empty = level.start + np.flatnonzero(nodes["weight"][level] == 0)
-        for name in ("label", "mean"):
-            nodes[name][empty] = nodes[name][tree.parents[empty]]
-    errors = nodes["weight"] - weights[np.arange(len(tree)), nodes["label"]]
-    nodes["estimate"] = tree.summed_over_subtrees(errors * tree.is_leaf)
-    losses = None if tree.objective_name == "squared_error" else totals.losses[tree.objective_name].clip(min=0)
-    counts = totals.counts if is_weighted else None
-    return replace(tree, nodes=nodes, class_weights=weights, unweighted=counts, objective_losses=losses)
-
-
-def _hard_routes(tree: Tree, table: Table) -> Routes:
-    """Training knows nothing of soft thresholds."""
-    return Routes(tree.nodes, tree.groups, tree.surrogates, table.cells)
-
-
-def _branches(routes: Routes, nodes: Array, rows: Array, runner: Runner) -> Array:
-    branches = np.empty(len(rows), np.intp)
-    runner.call(find_branches, routes, nodes, rows, branches)
-    return branches
-
-
-def _joined(parts: Sequence[_Parts]) -> _Parts:
-    return _Parts(*map(np.concatenate, zip(*parts, strict=True)))
+def _make_joint_leaf(tree: Tree, parts: Array, place: int) -> None:
+    leaf, class_weights = tree.nodes[place], tree.class_weights[place]
+    make_leaf(leaf)
+    leaf["weight"], leaf["n_cases"] = parts["weight"].sum(), parts["n_cases"].sum()
+    if leaf["weight"] > 0:
+        leaf["mean"] = parts["mean"][0] + np.average(parts["mean"] - parts["mean"][0], weights=parts["weight"])
+        leaf["squares"] = (parts["squares"] + parts["weight"] * (parts["mean"] - leaf["mean"]) ** 2).sum()
+        if tree.objective_losses is not None:
+            tree.objective_losses[place] += parts["weight"] @ tree.objective.loss_of(parts["mean"], leaf["mean"])
+        leaf["label"] = tree.decision.answers(tree.decision.adjusted(class_weights)[None])[0]
+    leaf["estimate"] = leaf["weight"] - class_weights[leaf["label"]]

@@ -21,7 +21,7 @@ import numpy as np
 
 from treewright.data.blocks import blocks
 from treewright.data.table import Table
-from treewright.model.building import PARTS_TO_COUNT_IN
+from treewright.model.counting import PARTS_TO_COUNT_IN
 from treewright.model.ensembles import Boosted, Forest
 from treewright.model.nodes import LEAF, NO_BRANCH, branch_of
 from treewright.model.predictor import Predictor
@@ -169,6 +169,14 @@ def with_coverage(predictor: AnyPredictor, table: Table, runner: Runner) -> AnyP
     return covered(predictor)
 
 
+def with_overrides(tree: Tree, overrides: Array | None) -> Tree:
+    """Give a tree's leaves other answers, or none. Residuals are about the answer, so their sums are moved with it."""
+    result = replace(tree, overrides=None if overrides is None or np.isnan(overrides).all() else overrides)
+    if not tree.schema.target.is_numeric or result.overrides is tree.overrides:
+        return result
+    return replace(result, coverage=_shifted(Coverage.of(tree).sums, tree.answers - result.answers))
+
+
 def count_coverage(predictor: Tree | RuleSet, table: Table, runner: Runner, n_classes: int | None = None) -> Array:
     """Add up the sums of any labelled rows. ``n_classes`` makes room for classes that the model never saw."""
     n_classes = n_classes or predictor.schema.target.n_classes
@@ -197,11 +205,15 @@ def count_coverage(predictor: Tree | RuleSet, table: Table, runner: Runner, n_cl
 
 def pooled_coverage(sums: Array, shifts: Array) -> Array:
     """Join the sums of several nodes. ``shifts`` has each one's mean less the joint mean, and is 0 for classes."""
-    pooled = sums.sum(axis=0)
-    if shifts.any():
-        pooled[:, 2] += shifts @ sums[..., 1]
-        pooled[:, 3] += 2 * shifts @ sums[..., 2] + shifts**2 @ sums[..., 1]
-    return pooled
+    return (_shifted(sums, shifts) if shifts.any() else sums).sum(axis=0)
+
+
+def _shifted(sums: Array, shifts: Array) -> Array:
+    """The sums of a numeric target, once each node's residuals have all risen by its shift."""
+    moved, shifts = sums.copy(), shifts[:, None]
+    moved[..., 2] += shifts * sums[..., 1]
+    moved[..., 3] = (sums[..., 3] + 2 * shifts * sums[..., 2] + shifts**2 * sums[..., 1]).clip(min=0)
+    return moved
 
 
 class CoverageCounter(NamedTuple):

@@ -141,7 +141,8 @@ def fork_at(tree: Tree, index: int) -> Fork:
     bounds = split.soft_bounds if tree.is_soft else None
     soft = bounds and (bounds[0], split.highest_low_value, bounds[1])
     least_share = tree.routing.least_share if split.kind == "threshold" else 0.0
-    return Fork(split.n_branches, split.unknown, tests, least_share, soft)
+    is_stuck = split.unknown == NO_BRANCH and tree.weights[tree.children(index)].max() <= tree.routing.least_weight
+    return Fork(split.n_branches, STAYS if is_stuck else split.unknown, tests, least_share, soft)
 
 
 def _test(split: Split, schema: Schema) -> Test:

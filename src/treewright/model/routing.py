@@ -34,6 +34,8 @@ class Routing(NamedTuple):
 
 
 C50_ROUTING = Routing(1e-4, 0.01, True)
+# After a count on other rows, any node may be unreached.
+RECOUNTED_ROUTING = Routing(1e-300)
 
 
 class Routes(NamedTuple):
@@ -137,11 +139,14 @@ def share_out(routes: Routes, row: int, start: int, visits: Visits) -> int:
                 shares[count] = shares[visit] * (1 - low if side else low)
                 count += int(shares[count] >= routes.least_share)
         elif branch == NO_BRANCH:
+            # In a recounted tree, no branch may have any weight to share by.
+            visits.is_end[visit] = True
             for child in range(node["first_child"], node["first_child"] + node["n_branches"]):
                 if nodes[child]["weight"] > routes.least_weight:
                     reached[count] = child
                     shares[count] = shares[visit] * nodes[child]["weight"] / node["weight"]
                     count += 1
+                    visits.is_end[visit] = False
         visit += 1
     return count
 

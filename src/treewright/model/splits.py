@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 
-from treewright.model.nodes import NO_BRANCH, NODE, THRESHOLD, Tests, branch_of
+from treewright.model.nodes import NO_BRANCH, NODE, Tests, branch_of
 from treewright.runtime import Array
 
 # In the order of their codes in a record, which start from 1.
@@ -109,18 +109,19 @@ def _by_name(record: Any) -> dict[str, Any]:
 def records_of(splits: Sequence[Split | None]) -> Tests:
     """A record for each split, or a leaf for ``None``. They are not yet linked to their children, nor counted."""
     surrogates = [one._replace(score=one.agreement) for split in splits if split for one in split.surrogates]
-    records, groups = np.zeros(len(splits) + len(surrogates), NODE), list[int]()
-    records["unknown"], n_surrogates = NO_BRANCH, 0
-    for record, split in zip(records, [*splits, *surrogates], strict=True):
-        if split is None:
-            continue
-        for name in (*_AS_THEY_ARE, "mirrored", "score", "p_value", "is_forced"):
-            record[name] = getattr(split, name)
-        record["kind"], record["groups"] = _KINDS.index(split.kind) + 1, len(groups)
-        record["surrogates"], record["n_surrogates"] = n_surrogates, len(split.surrogates)
-        if record["kind"] == THRESHOLD:
-            record["threshold"] = cut = split.highest_low_value
-            record["lower"], record["upper"] = split.soft_bounds or (cut, cut)
-        groups += split.groups
-        n_surrogates += len(split.surrogates)
+    records = np.zeros(len(splits) + len(surrogates), NODE)
+    records["unknown"] = NO_BRANCH
+    tests = [split for split in (*splits, *surrogates) if split]
+    at = np.flatnonzero([*map(bool, splits), *map(bool, surrogates)])
+    fields = dict(zip(Split._fields, zip(*tests, strict=True), strict=False))
+    for name in (*_AS_THEY_ARE, "mirrored", "score", "p_value", "is_forced") if tests else ():
+        records[name][at] = fields[name]
+    records["kind"][at] = [_KINDS.index(split.kind) + 1 for split in tests]
+    records["threshold"][at] = cuts = [split.highest_low_value for split in tests]
+    bounds = [split.soft_bounds or (cut, cut) for split, cut in zip(tests, cuts, strict=True)]
+    records["lower"][at], records["upper"][at] = np.reshape(bounds, (-1, 2)).T
+    for name in ("groups", "surrogates"):
+        lengths = np.array([len(own) for own in fields.get(name, ())], np.intp)
+        records[name][at] = np.cumsum(lengths) - lengths
+    records["n_surrogates"][at], groups = lengths, [branch for split in tests for branch in split.groups]
     return Tests(records[: len(splits)], np.array(groups, np.int32), records[len(splits) :])

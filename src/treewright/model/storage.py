@@ -176,9 +176,23 @@ def _metadata(metadata: dict[str, Any], schema: Schema) -> dict[str, Any]:
                 isinstance(value, list) and value and all(isinstance(row, dict) for row in value),
                 f"{name!r} is not valid",
             )
+        elif name == "edits":
+            require(isinstance(value, list) and value and all(map(_is_edit, value)), "'edits' is not valid")
         elif name.startswith("oob_"):
             require(isinstance(value, int | float), f"{name!r} is not a number")
     return metadata
+
+
+def _is_edit(entry: Any) -> bool:
+    """An entry of the audit trail has the edit's text, its warnings, and numbers."""
+    texts = [typed(entry, "edit", str), *entry.get("warnings", ())]
+    metadata = [value for key, value in entry.items() if key not in ("edit", "warnings") and (key != "rows" or value)]
+    is_whole = ("leaves_before" in entry) == ("leaves_after" in entry)
+    return (
+        is_whole
+        and all(isinstance(one, str) for one in texts)
+        and all(isinstance(one, int | float) for one in metadata)
+    )
 
 
 def _levels(document: Any, key: str) -> tuple[Level, ...]:

@@ -18,6 +18,8 @@ from treewright.model.routing import DESCENT_ROOM, ROWS_IN_TASK, Routes, Routing
 from treewright.model.splits import Split, split_from
 from treewright.runtime import Array, Runner, transient
 
+_FOR_EACH_NODE = ("class_weights", "unweighted", "objective_losses", "coverage", "overrides")
+
 
 @dataclass(frozen=True, eq=False)
 class Tree(Predictor):
@@ -29,6 +31,7 @@ class Tree(Predictor):
     if there were none. Both hold fractions where rows with unknown values were shared out.
     ``score_name`` says what the tests' scores are: CART's "improvement", ctree's "statistic", or nothing.
     A tree for numbers whose objective is not squared error has each node's loss as a leaf in ``objective_losses``.
+    ``overrides`` has the answer that a person gave each leaf, or NaN.
     """
 
     is_single: ClassVar[bool] = True
@@ -48,6 +51,7 @@ class Tree(Predictor):
     # For showing it: see `model/coverage.py`. Whoever changes a test or moves rows must call `with_coverage` again.
     coverage: Array | None = None
     columns_with_unknowns: frozenset[int] | None = None
+    overrides: Array | None = None
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -171,19 +175,36 @@ class Tree(Predictor):
         shares = adjusted / np.where(totals > 0, totals, 1.0)
         empty = np.flatnonzero(totals == 0)
         shares[empty, self.nodes["label"][empty]] = 1.0
-        unreached = np.flatnonzero(totals < self.routing.least_weight)
-        shares[unreached] = shares[self.parents[unreached]]
+        for level in self.levels[1:] if (totals < self.routing.least_weight).any() else ():
+            unreached = level.start + np.flatnonzero(totals[level] < self.routing.least_weight)
+            shares[unreached] = shares[self.parents[unreached]]
         return shares
 
     @cached_property
     def outputs(self) -> Array:
-        """What is averaged for a row that is shared out: the probabilities, or a column of means."""
-        return self.answers[:, None].copy() if self.schema.target.is_numeric else self.probabilities
+        """What is averaged for a row that is shared out: a column of numbers, or the probabilities.
+
+        If there are overrides, the probabilities are followed by the votes that decide, in which an overridden leaf is
+        sure of its answer.
+        """
+        if self.schema.target.is_numeric:
+            return self.answers[:, None].copy()
+        if self.overrides is None:
+            return self.probabilities
+        is_sure = self.answers[:, None] == np.arange(self.schema.target.n_classes)
+        return np.hstack([self.probabilities, np.where(np.isnan(self.overrides)[:, None], self.probabilities, is_sure)])
 
     @cached_property
     def answers(self) -> Array:
         """The position of the class, or the number, predicted for a row that ends at each node."""
-        return self.nodes["mean"].copy() if self.schema.target.is_numeric else self.decision.answers(self.probabilities)
+        own = self.nodes["mean"].copy() if self.schema.target.is_numeric else self.decision.answers(self.probabilities)
+        return (
+            own if self.overrides is None else np.where(np.isnan(self.overrides), own, self.overrides).astype(own.dtype)
+        )
+
+    def is_overridden(self, index: int) -> bool:
+        """Whether a person set a node's answer."""
+        return self.overrides is not None and not np.isnan(self.overrides[index])
 
     @cached_property
     def confidences(self) -> Array:
@@ -232,7 +253,7 @@ class Tree(Predictor):
             part, ends = rows[first : first + ROWS_IN_TASK], leaves[first : first + ROWS_IN_TASK]
             runner.call(descend, routes, part, ends, np.empty(DESCENT_ROOM, np.intp))
             stopped = np.flatnonzero(self.nodes["kind"][ends] != LEAF)
-            votes = np.zeros((len(stopped), self.class_weights.shape[1]))
+            votes = np.zeros((len(stopped), self.outputs.shape[1]))
             if len(stopped):
                 main_leaves = ends[stopped]
                 runner.call(blend, routes, self.outputs, part[stopped], main_leaves, votes, new_visits(len(self)))
@@ -302,15 +323,15 @@ class Tree(Predictor):
     def copy(self) -> Self:
         """A tree whose arrays may be changed. Once nodes have been cut off or moved, it must be ``compacted``."""
         return replace(
-            self,
-            nodes=copied(self.nodes),
-            class_weights=self.class_weights.copy(),
-            groups=self.groups.copy(),
-            surrogates=copied(self.surrogates),
-            unweighted=None if self.unweighted is None else self.unweighted.copy(),
-            objective_losses=None if self.objective_losses is None else self.objective_losses.copy(),
-            coverage=None if self.coverage is None else self.coverage.copy(),
+            self.with_nodes(np.arange(len(self))), groups=self.groups.copy(), surrogates=copied(self.surrogates)
         )
+
+    def with_nodes(self, indices: Array, records: Array | None = None) -> Self:
+        """A tree whose nodes are copies of those at the indices, with their figures, and perhaps other records."""
+        arrays = {name: getattr(self, name) for name in _FOR_EACH_NODE}
+        figures = {name: array.take(indices, axis=0) for name, array in arrays.items() if array is not None}
+        as_bytes = self.nodes.view(f"V{NODE.itemsize}")
+        return replace(self, nodes=as_bytes.take(indices).view(NODE) if records is None else records, **figures)
 
     def compacted(self, runner: Runner) -> Self:
         """Only what the root can reach, in the standard order."""
@@ -326,17 +347,7 @@ class Tree(Predictor):
             for array, count in zip(copies, counts, strict=True)
         )
         origins = origins[: len(nodes)]
-        tree = replace(
-            self,
-            nodes=nodes,
-            class_weights=self.class_weights.take(origins, axis=0),
-            groups=groups,
-            surrogates=surrogates,
-            unweighted=None if self.unweighted is None else self.unweighted.take(origins, axis=0),
-            objective_losses=None if self.objective_losses is None else self.objective_losses.take(origins),
-            coverage=None if self.coverage is None else self.coverage.take(origins, axis=0),
-        )
-        return tree, origins
+        return replace(self.with_nodes(origins, nodes), groups=groups, surrogates=surrogates), origins
 
     def cut(self, is_cut: Array, runner: Runner) -> Self:
         """The tree in which the marked nodes are leaves."""
@@ -419,13 +430,15 @@ class Outcome:
 
     def answers(self) -> Array:
         answers = self.tree.answers.take(self.leaves)
-        is_numeric = self.tree.schema.target.is_numeric
-        answers[self.blended] = self.votes[:, 0] if is_numeric else self.tree.decision.answers(self.votes)
+        target = self.tree.schema.target
+        deciding = self.votes[:, -target.n_classes :]
+        answers[self.blended] = deciding[:, 0] if target.is_numeric else self.tree.decision.answers(deciding)
         return answers
 
     def probabilities(self, classes: Array) -> Array:
         probabilities = looked_up(self.tree.probabilities, self.leaves, classes)
-        probabilities[self.blended] = shares_of(self.votes, self.tree.probabilities[0])[:, classes]
+        if_none = self.tree.probabilities[0]
+        probabilities[self.blended] = shares_of(self.votes[:, : len(if_none)], if_none)[:, classes]
         return probabilities
 
     def confidences(self) -> Array:

@@ -10,7 +10,7 @@ from treewright.model.decision import BayesDecision
 from treewright.model.documents import coverage_sums, indices, listed, numbers, require, typed, weights
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, NODE, PRESENCE, STAYS, THRESHOLD, VALUES
 from treewright.model.objectives import OBJECTIVES
-from treewright.model.routing import C50_ROUTING, Routing
+from treewright.model.routing import C50_ROUTING, RECOUNTED_ROUTING, Routing
 from treewright.model.tree import Tree, shown_thresholds, stored_thresholds
 from treewright.runtime import Array
 
@@ -36,6 +36,8 @@ def tree_document(tree: Tree) -> dict[str, Any]:
         "score_name": tree.score_name,
         **({} if tree.objective_losses is None else {"objective": tree.objective_name, "loss": listed(tree.losses)}),
         "follows_c50": tree.routing == C50_ROUTING,
+        "is_recounted": tree.routing == RECOUNTED_ROUTING,
+        "overrides": [[at, tree.answers[at].item()] for at in _overridden(tree)],
         "class_factors": None if tree.decision.class_factors is None else listed(tree.decision.class_factors),
         "costs": None if tree.decision.costs is None else listed(tree.decision.costs),
     }
@@ -86,7 +88,7 @@ def tree_from(document: Any, schema: Schema) -> Tree:
         counts,
         BayesDecision(factors, costs),
         document["score_name"],
-        C50_ROUTING if typed(document, "follows_c50", bool) else Routing(),
+        _routing(document),
         coverage=coverage_sums(document, n_nodes, schema.target, whole=0),
         columns_with_unknowns=_columns_with_unknowns(document, schema),
     )
@@ -102,7 +104,28 @@ def tree_from(document: Any, schema: Schema) -> Tree:
         is_valid = (soft["lower"] <= soft["threshold"]) & (soft["threshold"] <= soft["upper"]) & (soft["mirrored"] == 0)
         require(is_valid.all() and np.isfinite([soft["lower"], soft["upper"]]).all(), "a soft bound is not valid")
     _read_figures(document, tree)
-    return tree
+    return replace(tree, overrides=_overrides(document, tree))
+
+
+def _routing(document: Any) -> Routing:
+    if typed(document, "follows_c50", bool):
+        return C50_ROUTING
+    return RECOUNTED_ROUTING if document.get("is_recounted") else Routing()
+
+
+def _overridden(tree: Tree) -> list[int]:
+    return [] if tree.overrides is None else np.flatnonzero(~np.isnan(tree.overrides)).tolist()
+
+
+def _overrides(document: Any, tree: Tree) -> Array | None:
+    if not document.get("overrides"):
+        return None
+    places, answers = numbers(document, "overrides", (len(document["overrides"]), 2)).T
+    target, overrides = tree.schema.target, np.full(len(tree), np.nan)
+    is_valid = np.isfinite(answers) if target.is_numeric else np.isin(answers, target.sorted_seen)
+    require((is_valid & np.isin(places, np.flatnonzero(tree.is_leaf))).all(), "'overrides' is not valid")
+    overrides[places.astype(np.intp)] = answers
+    return overrides
 
 
 def _columns_with_unknowns(document: Any, schema: Schema) -> frozenset[int] | None:
@@ -166,7 +189,9 @@ def _read_figures(document: Any, tree: Tree) -> None:
     below = tree.summed_over_children(nodes["weight"])
     shares = ~tree.is_leaf & (nodes["unknown"] == NO_BRANCH) & (not tree.routing.least_weight)
     require(
-        (nodes["weight"][~tree.is_leaf] > 0).all()
+        nodes["weight"][0] > 0
+        and (nodes["weight"] > 0)[below > 0].all()
+        and (tree.routing.least_weight or (nodes["weight"][~tree.is_leaf] > 0).all())
         and np.allclose(below[shares], nodes["weight"][shares], rtol=1e-6, atol=0)
         and np.allclose(tree.class_weights.sum(axis=1), nodes["weight"], rtol=1e-6, atol=0),
         "its weights do not add up",

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from treewright.model.coverage import pooled_coverage
+from treewright.model.building import pool
 from treewright.model.nodes import GROUPS, NO_BRANCH, PRESENCE, THRESHOLD, VALUES, make_leaf
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner, kernel
@@ -25,7 +25,7 @@ def join_branches(tree: Tree, leaders_by_test: dict[int, Array], runner: Runner)
         if node["has_not_applicable"]:
             continue  # No test joins just two of its sides.
         for branch, leader in enumerate(kept):
-            _pool(result, node["first_child"] + np.flatnonzero(leaders == leader), node["first_child"] + branch)
+            pool(result, node["first_child"] + np.flatnonzero(leaders == leader), node["first_child"] + branch)
         # Joined branches take the place of the first of them.
         new_branch = np.where(leaders >= 0, kept.searchsorted(leaders), NO_BRANCH).astype(np.int32)
         node["n_branches"] = len(kept)
@@ -40,31 +40,6 @@ def join_branches(tree: Tree, leaders_by_test: dict[int, Array], runner: Runner)
         elif node["kind"] == THRESHOLD and new_branch[0] == new_branch[1]:
             node["kind"], node["mirrored"] = PRESENCE, 0
     return replace(result, groups=np.concatenate(tables)).compacted(runner)
-
-
-def _pool(tree: Tree, members: Array, place: int) -> None:
-    parts = tree.nodes[members]
-    tree.nodes[place] = parts[0]
-    for weights in (tree.class_weights, tree.unweighted, tree.objective_losses):
-        if weights is not None:
-            weights[place] = weights[members].sum(axis=0)
-    if len(members) > 1:
-        _make_joint_leaf(tree, parts, place)
-    if tree.coverage is not None:
-        tree.coverage[place] = pooled_coverage(tree.coverage[members], parts["mean"] - tree.nodes["mean"][place])
-
-
-def _make_joint_leaf(tree: Tree, parts: Array, place: int) -> None:
-    leaf, class_weights = tree.nodes[place], tree.class_weights[place]
-    make_leaf(leaf)
-    leaf["weight"], leaf["n_cases"] = parts["weight"].sum(), parts["n_cases"].sum()
-    if leaf["weight"] > 0:
-        leaf["mean"] = parts["mean"][0] + np.average(parts["mean"] - parts["mean"][0], weights=parts["weight"])
-        leaf["squares"] = (parts["squares"] + parts["weight"] * (parts["mean"] - leaf["mean"]) ** 2).sum()
-        if tree.objective_losses is not None:
-            tree.objective_losses[place] += parts["weight"] @ tree.objective.loss_of(parts["mean"], leaf["mean"])
-        leaf["label"] = tree.decision.answers(tree.decision.adjusted(class_weights)[None])[0]
-    leaf["estimate"] = leaf["weight"] - class_weights[leaf["label"]]
 
 
 def narrow_remainders(tree: Tree, runner: Runner) -> Tree:

@@ -11,7 +11,7 @@ from treewright.data.by_class import prior_shares
 from treewright.data.folds import folds_of
 from treewright.data.table import Table
 from treewright.errors import TreewrightError, listing, notice, suggestion
-from treewright.model.building import unweighted_counts
+from treewright.model.counting import unweighted_counts
 from treewright.model.nodes import STAYS
 from treewright.model.tree import Tree
 from treewright.prune import by_hand

@@ -89,9 +89,10 @@ class Summaries:
 
     def answer(self, index: int, digits: int = 5) -> str:
         """A node's or rule's class, or its prediction."""
+        mark = " (override)" if isinstance(self.predictor, Tree) and self.predictor.is_overridden(index) else ""
         if self.is_numeric:
-            return self.number(float(self.predictor.answers[index]), index, digits)
-        return printable(self.predictor.schema.target.classes[self.predictor.answers[index]])
+            return self.number(float(self.predictor.answers[index]), index, digits) + mark
+        return printable(self.predictor.schema.target.classes[self.predictor.answers[index]]) + mark
 
     def number(self, value: float, index: int, digits: int = 5) -> str:
         """A value of a numeric target at a node, in enough digits to tell that node from the leaves."""

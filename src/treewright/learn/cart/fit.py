@@ -16,7 +16,7 @@ from treewright.learn.cart.complexity import complexities
 from treewright.learn.cart.growing import CartGrower
 from treewright.learn.cart.settings import CartClassSettings, CartSettings
 from treewright.learn.settings import Fitted
-from treewright.model.building import unweighted_counts
+from treewright.model.counting import unweighted_counts
 from treewright.model.decision import BayesDecision
 from treewright.model.nodes import STAYS, TOLERANCE
 from treewright.model.tree import Tree

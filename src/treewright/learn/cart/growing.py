@@ -15,7 +15,7 @@ from treewright.learn.cart.groupings import SplitLimits, new_groupings
 from treewright.learn.cart.settings import GrowingSettings
 from treewright.learn.cart.splitter import BEST, CartSplitter, ColumnDraw, Stopping, UnknownRouting
 from treewright.learn.cart.surrogates import new_surrogate_search
-from treewright.model.building import recounted
+from treewright.model.counting import recounted
 from treewright.model.decision import BayesDecision
 from treewright.model.nodes import STAYS
 from treewright.model.objectives import OBJECTIVES

@@ -20,6 +20,7 @@ from treewright.model.model import Model
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import printable
+from treewright.show.edits import change_of, warnings_of
 from treewright.show.evaluations import Evaluation
 from treewright.show.figures import percent, resolutions, significant_digits
 from treewright.show.models import ONLY_SURROGATES, headline, ranked_importances
@@ -77,6 +78,7 @@ def document_of(model: Model, test: Evaluation | None = None, title: str | None 
             summary="".join(f"<p>{html.escape(text)}</p>" for text in overview(model, test.scores if test else None)),
             importance=_importance(model),
             results="" if test is None else _results(test),
+            edits=_edits(model),
             style=_source("page.css"),
             script=script,
         )
@@ -140,6 +142,18 @@ def _importance(model: Model) -> str:
             f'<tr><th scope="row">{html.escape(one.name)}</th><td>{"".join(bars)}{html.escape(words)}</td></tr>'
         )
     return "".join(rows) or "<tr><td>No column.</td></tr>"
+
+
+def _edits(model: Model) -> str:
+    """The audit trail, if the tree has one."""
+    items = "".join(
+        f"<li><code>{html.escape(printable(entry['edit']))}</code> {html.escape(change_of(entry))} "
+        f"<strong>{html.escape(' '.join(warnings_of(entry)))}</strong></li>"
+        for entry in model.metadata.get("edits", ())
+    )
+    heading = '<section id="edits" aria-labelledby="edits-heading"><h2 id="edits-heading">Edits by hand</h2>'
+    note = '<p class="note">The node numbers in each edit are those that the tree had just before it.</p>'
+    return items and f"{heading}<ol>{items}</ol>{note}</section>"
 
 
 def _results(test: Evaluation) -> str:

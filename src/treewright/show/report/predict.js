@@ -48,14 +48,17 @@ function onward(tree, index, share, valueOf) {
 }
 
 function askTree(model, tree, valueOf) {
-  const reached = new Map([[0, 1]]), ends = [], votes = noVotes(model);
+  const reached = new Map([[0, 1]]), ends = [], sums = [];
   for (const [index, share] of reached) {
     const next = onward(tree, index, share, valueOf);
     for (const [child, part] of next ?? []) reached.set(child, part);
     if (next) continue;
     ends.push(index);
-    for (const [label, output] of tree.rows[index][1]) votes[label] += share * output;
+    for (const [label, output] of tree.rows[index][1]) sums[label] = (sums[label] ?? 0) + share * output;
   }
+  const votesFrom = (start) => model.seen.map((_, label) => sums[start + label] ?? 0);
+  // With overrides, the votes that decide follow those of the probabilities.
+  const shares = votesFrom(0), votes = sums.length > shares.length ? votesFrom(shares.length) : shares;
   if (model.isNumeric) return { answer: votes[0], probabilities: votes, reached, ends };
   let answer = firstBest(votes), confidence = most(votes);
   if (tree.costs) {
@@ -64,7 +67,7 @@ function askTree(model, tree, valueOf) {
     answer = expected.findIndex((cost) => cost <= lowest * (1 + CODES.TOLERANCE));
     confidence = 1 - lowest / (sum(expected) || 1);
   }
-  return { answer, confidence, probabilities: sharesOf(model, votes), reached, ends };
+  return { answer, confidence, probabilities: sharesOf(model, shares), reached, ends };
 }
 
 function meets([column, ifUnknown, above, upTo, levels], valueOf) {

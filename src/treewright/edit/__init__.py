@@ -1,0 +1,1 @@
+"""Changing a fitted tree by hand, with every figure kept true and a record of each change."""

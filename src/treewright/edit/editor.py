@@ -1,0 +1,280 @@
+"""Applying edits to a model, and recording what each one changed."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from treewright.allowed import is_number, is_sequence
+from treewright.data.blocks import scaled_by_code
+from treewright.data.by_class import class_positions
+from treewright.data.matching import number_in
+from treewright.data.schema import Schema
+from treewright.data.table import Table
+from treewright.edit.joining import LeafJoiner
+from treewright.edit.limits import broken_limits
+from treewright.edit.rows import column_named, table_under, with_levels, with_new_levels
+from treewright.edit.script import Edit
+from treewright.edit.splitting import NodeSplitter
+from treewright.errors import TreewrightError, counted, listing
+from treewright.evaluation.scores import Scores
+from treewright.learn.node_rows import table_at
+from treewright.learn.registry import learner_named, settings_of
+from treewright.learn.reviewing import Labelled, runner_for
+from treewright.learn.settings import SplitForm
+from treewright.model.building import Graft, grafted, outline_of
+from treewright.model.counting import recounted
+from treewright.model.coverage import Coverage, with_coverage, with_overrides
+from treewright.model.decision import BayesDecision
+from treewright.model.model import Model
+from treewright.model.nodes import NO_BRANCH
+from treewright.model.routing import RECOUNTED_ROUTING
+from treewright.model.segments import with_segment_counts
+from treewright.model.tree import Node, Tree
+from treewright.runtime import Array, Runner
+
+# These are about the whole tree, and mean nothing below its root.
+_SETTINGS_OF_ROOT = ("first_split", "first_threshold", "priors", "formula")
+
+
+class Editor:
+    """Edits one tree, counting it on the given rows if there are any.
+
+    Nodes go by their numbers in the tree that was given, until ``renumber``. An edit that fails changes nothing.
+    """
+
+    def __init__(self, model: Model, rows: Labelled | None) -> None:
+        self.model, self._rows = model, rows
+        # For each node, its number in the tree that was given, or 0 if it is new.
+        self._numbers, self._n_given = model.tree.numbers, len(model.tree)
+
+    def apply(self, edit: Edit) -> dict[str, Any] | None:
+        """Make one edit, and return its entry in the audit trail."""
+        if edit.verb == "renumber":
+            self._numbers, self._n_given = self.model.tree.numbers, len(self.model.tree)
+            return None
+        old, nodes = self.model.tree, [self.node(number) for number in edit.nodes]
+        with runner_for(self.model, self._rows) as runner:
+            work = _Work(self.model, self._rows, runner)
+            getattr(work, edit.verb)(*nodes, *[edit.subject] * (edit.subject is not None), **edit.options)
+            tree = work.finished()
+            entry: dict[str, Any] = {"edit": str(replace(edit, nodes=tuple(node.number for node in nodes)))}
+            entry["rows"] = None if work.table is None else work.table.n_rows
+            for moment, one in (("before", old), ("after", tree)):
+                figures = {"leaves": one.n_leaves} | _figures(one, work.table_for(one), runner)
+                entry |= {f"{name}_{moment}": value for name, value in figures.items()}
+            entry["warnings"] = _warnings(self.model, tree, work.origins)
+            kept = {name: value for name, value in self.model.metadata.items() if name == "pruning"}
+            kept["edits"] = [*self.model.metadata.get("edits", []), entry]
+            model = Model.of(self.model.learner, self.model.settings, tree, kept)
+            if work.table is not None:
+                model = with_segment_counts(model, work.table, runner)
+            elif edit.verb == "answer":
+                model = replace(model, segment_counts=self.model.segment_counts)
+        self.model = model
+        self._numbers = np.append(self._numbers, 0)[work.origins]
+        return entry
+
+    def node(self, number: Any) -> Node:
+        """The node that had this number in the tree that was given."""
+        if isinstance(number, bool) or not isinstance(number, int | np.integer) or not 1 <= number <= self._n_given:
+            raise TreewrightError(
+                f"The tree has no node {number!r}. Give a number from 1 to {self._n_given:,}, as its text shows them."
+            )
+        if not len(found := np.flatnonzero(self._numbers == number)):
+            raise TreewrightError(
+                f"An earlier edit removed node {number}. Numbers mean those of the tree that was given; to use those "
+                "of the edited tree, put `renumber` before this edit."
+            )
+        return self.model.tree.node(int(found[0]))
+
+
+class _Work:
+    """One edit in progress. It has a method for each verb, and works on the tree without its overrides."""
+
+    def __init__(self, model: Model, rows: Labelled | None, runner: Runner) -> None:
+        self._model, self._rows, self._runner = model, rows, runner
+        self._tree = with_overrides(model.tree, None)
+        self._overrides = np.full(len(self._tree), np.nan) if model.tree.overrides is None else model.tree.overrides
+        self.table: Table | None = None
+        # For each node, where it was in the model's tree, or -1 if it is new.
+        self.origins: Array = np.arange(len(self._tree))
+
+    def recount(self) -> None:
+        self._read(self._tree.schema)
+
+    def split(self, node: Node, name: Any, at: Any = None, groups: Any = None, unknowns: Any = "auto") -> None:
+        if at is not None and groups is not None:
+            raise TreewrightError("A split has cuts or groups, and not both. Leave one out.")
+        if groups is not None and not (is_sequence(groups) and len(groups) and all(map(is_sequence, groups))):
+            raise TreewrightError("groups is a list of lists of categories, as in [['Sales', 'Self'], ['Office']].")
+        if is_sequence(at) and not len(at):
+            raise TreewrightError("at has no cuts. Give one or more, or leave it out for the column's best test.")
+        frame = self._labelled.frame
+        column = column_named(self._tree.schema, name)
+        self._tree = self._tree.with_schema(with_levels(self._tree.schema, [column], frame))
+        if groups and self._tree.schema.columns[column].has_levels:
+            named = [level for group in groups for level in group]
+            self._tree = with_new_levels(self._tree, column, named, frame, self._runner)
+        table = self._table_at(node, self._tree.schema)
+        splitter = NodeSplitter(self._tree.node(node.index), column, table, self._runner)
+        if groups is not None:
+            outline = splitter.into(groups, unknowns)
+        elif at is not None:
+            outline = splitter.at(at if is_sequence(at) else [at], unknowns)
+        else:
+            outline = splitter.best(getattr(settings_of(self._model), "_form", SplitForm)(), unknowns)
+        self._graft(node, outline)
+
+    def grow(self, node: Node, /, learner: str | None = None, **values: Any) -> None:
+        model, tree = self._model, self._tree
+        chosen, task = learner_named(learner or model.learner), model.schema.target.task
+        own = model.settings if chosen.name == model.learner else {}
+        own = {name: value for name, value in own.items() if name not in _SETTINGS_OF_ROOT}
+        for name in ("costs", "criterion" if tree.objective_losses is not None else "weights_are"):
+            own |= {name: model.settings[name]} if name in model.settings and chosen.takes(name, task) else {}
+        schema = with_levels(tree.schema, range(len(tree.schema.columns)), self._labelled.frame)
+        table = self._table_at(node, schema)
+        if self.table and 0 < ((own | values).get("min_samples_leaf") or 1) < 1:
+            values["min_samples_leaf"] = math.ceil(round((own | values)["min_samples_leaf"] * self.table.n_rows, 6))
+        if (factors := tree.decision.class_factors) is not None:
+            # Priors are shares of the whole table, so below the root they act as weights.
+            weights = scaled_by_code(table.weights, table.labels, factors, self._runner)
+            table = replace(table, weights=weights, weight_kind="relative")
+        grown = chosen.fit(table, chosen.settings(task, own | values), self._runner).predictor
+        if not isinstance(grown, Tree):
+            raise TreewrightError(f"{chosen.name!r} gives no single tree with these settings. Use one that does.")
+        self._graft(node, _routed_like(grown, tree))
+
+    def join(self, *leaves: Node) -> None:
+        _require_leaves(leaves, "joined")
+        if len(set(leaves)) < 2:
+            raise TreewrightError("Joining takes two or more different leaves. Give their numbers.")
+        joiner = LeafJoiner([self._tree.node(leaf.index) for leaf in set(leaves)])
+        if self._rows is not None:
+            self._read(self._tree.schema)
+        elif joiner.moves_other_rows:
+            raise TreewrightError(
+                "These leaves lie below surrogates, which a joined test cannot keep, so rows must be counted again. "
+                "Give the rows, with data=."
+            )
+        self._graft(joiner.top, joiner.outline())
+
+    def answer(self, leaf: Node, answer: Any) -> None:
+        _require_leaves([leaf], "given an answer")
+        target = self._tree.schema.target
+        value: Any
+        if not target.is_numeric:
+            value = class_positions([answer], target, "The answer")[0]
+            if not target.seen[value]:
+                raise TreewrightError(f"No training row had the class {answer!r}. Give one that some row had.")
+        elif not is_number(value := number_in(answer) if isinstance(answer, str) else answer) or math.isinf(value):
+            raise TreewrightError(f"The tree predicts a number, so {answer!r} cannot be its answer. Give a number.")
+        self._overrides = self._overrides.copy()
+        self._overrides[leaf.index] = value
+        if self._rows is not None:
+            self._read(self._tree.schema)
+
+    def finished(self) -> Tree:
+        """The edited tree, counted on the rows if they were read, and with the overrides of the leaves that remain."""
+        tree = self._tree
+        if self.table is not None:
+            # The scores and p-values of the tests were about the training rows.
+            routing = tree.routing if tree.routing.least_weight else RECOUNTED_ROUTING
+            tree = replace(tree, decision=self._decision(self.table), score_name="", routing=routing)
+            tree = with_coverage(recounted(tree, self.table, self._runner), self.table, self._runner)
+        overrides = np.append(self._overrides, np.nan)[self.origins]
+        return with_overrides(tree, np.where(tree.is_leaf, overrides, np.nan))
+
+    def table_for(self, tree: Tree) -> Table | None:
+        """The rows as a tree reads them. The model's tree does not know the categories that this edit added."""
+        if self.table is None or self._rows is None:
+            return None
+        levels = zip(tree.schema.n_levels, self.table.schema.n_levels, strict=False)
+        if all(own in (0, now) for own, now in levels):
+            return self.table
+        return table_under(tree.schema, self._model, self._rows, self._runner)
+
+    @property
+    def _labelled(self) -> Labelled:
+        if self._rows is None:
+            raise TreewrightError("This edit is counted on labelled rows. Give some, such as the training rows.")
+        return self._rows
+
+    def _read(self, schema: Schema) -> Table:
+        self.table = table_under(schema, self._model, self._labelled, self._runner)
+        self._tree = self._tree.with_schema(self.table.schema)
+        return self.table
+
+    def _table_at(self, node: Node, schema: Schema) -> Table:
+        whole = self._read(schema)
+        table = table_at(self._tree, node.index, whole, self._runner) if node.index else whole
+        if not table.n_rows:
+            raise TreewrightError(f"None of these rows reaches node {node.number}. Give rows that do.")
+        return table
+
+    def _graft(self, node: Node, outline: list[Graft]) -> None:
+        self._overrides = np.where(np.arange(len(self._overrides)) == node.index, np.nan, self._overrides)
+        self._tree, self.origins = grafted(self._tree, node.index, outline, self._runner)
+
+    def _decision(self, table: Table) -> BayesDecision:
+        """Priors stay what they were, so their factors follow the classes' shares in these rows."""
+        decision, then, now = self._tree.decision, self._model.tree.class_totals, table.class_weights
+        if decision.class_factors is None:
+            return decision
+        ratios = np.divide(then / then.sum(), now / now.sum(), out=np.ones(len(now)), where=(now > 0) & (then > 0))
+        return replace(decision, class_factors=decision.class_factors * ratios)
+
+
+def _require_leaves(nodes: Any, action: str) -> None:
+    if inner := [node.number for node in nodes if not node.is_leaf]:
+        raise TreewrightError(f"Node {listing(inner)} is not a leaf, and only a leaf can be {action}. Name one.")
+
+
+def _routed_like(grown: Tree, tree: Tree) -> list[Graft]:
+    """A grown subtree's splits, with the tree's way for unknowns: SQL cannot both share rows and use surrogates."""
+    outline: list[Graft] = []
+    for index, split in zip(grown.preorder(), outline_of(grown), strict=True):
+        if split and tree.shares_rows:
+            split = split._replace(surrogates=())
+        elif split and split.unknown == NO_BRANCH and len(tree) > 1:
+            split = split._replace(unknown=int(grown.weights[grown.children(index)].argmax()))
+        outline.append(split and (split if tree.routing.softens else split._replace(soft_bounds=None)))
+    return outline
+
+
+def _figures(tree: Tree, table: Table | None, runner: Runner) -> dict[str, float]:
+    """The error and the AUC, or the RMSE: on the rows, or else from the figures that the leaves hold."""
+    target = tree.schema.target
+    if table is None:
+        leaves = np.flatnonzero(tree.is_leaf)
+        sums = Coverage.of(tree).sums[leaves].sum(axis=1)
+        if target.is_numeric:
+            return {"rmse": math.sqrt(sums[:, 3].sum() / sums[:, 1].sum())}
+        ends, truth = np.repeat(leaves, target.n_classes), np.tile(np.arange(target.n_classes), len(leaves))
+        scores = Scores(target.classes, truth, tree.answers[ends], tree.probabilities[ends], sums[:, 1:].ravel())
+    else:
+        outcome, weights = tree.outcome(table.cells, np.arange(table.n_rows), runner), table.weights
+        if table.targets is not None:
+            return {"rmse": math.sqrt(table.mean_loss(outcome.answers(), weights))}
+        if weights is not None and table.class_factors is not None:
+            weights = weights / table.class_factors[table.labels]
+        shares = outcome.probabilities(np.arange(2)) if target.n_classes == 2 else None
+        scores = Scores(target.classes, table.labels, outcome.answers(), shares, weights)
+    has_auc = target.n_classes == 2 and not math.isnan(scores.auc)
+    return {"error": scores.error} | ({"auc": scores.auc} if has_auc else {})
+
+
+def _warnings(model: Model, tree: Tree, origins: Array) -> list[str]:
+    """What the edit broke that was whole before it."""
+    old, event = model.tree, model.schema.target.event_label
+    was_broken = broken_limits(old, model.settings, event)
+    warnings = [text for name, text in broken_limits(tree, model.settings, event).items() if name not in was_broken]
+    emptied = np.sort(tree.numbers[tree.is_leaf & (tree.weights == 0) & (np.append(old.weights, 0)[origins] > 0)])
+    if len(emptied):
+        warnings.append(
+            f"No row now reaches {counted(len(emptied), 'leaf', 'leaves')} ({listing(emptied.tolist())}), which "
+            "will answer as the node above does."
+        )
+    return warnings
