@@ -107,8 +107,8 @@ def opened(browser, tmp_path):
     page.on("request", lambda request: events.append(request.url))
     path = tmp_path / "report.html"
 
-    def open_report(estimator, *rows, framed=False):
-        report = estimator.report(path, *rows)
+    def open_report(estimator, *rows, framed=False, **options):
+        report = estimator.report(path, *rows, **options)
         if framed:
             path.write_text(f'<meta charset="utf-8">{report._repr_html_()}', encoding="utf-8")
         page.goto(path.as_uri())

@@ -133,7 +133,7 @@ def test_rules_are_searched_and_sorted(opened):
     assert page.locator("#rules td:nth-child(2)").all_inner_texts() == expected["conditions"].tolist()
     page.get_by_role("button", name="rows", exact=True).press("Enter")
     by_rows = expected.sort_values("rows", ascending=False, kind="stable")
-    assert page.locator("#rules td:nth-child(1)").all_inner_texts() == list(map(str, by_rows["number"]))
+    assert page.locator("#rules tbody th").all_inner_texts() == list(map(str, by_rows["number"]))
 
 
 @pytest.mark.parametrize("kind", ["sixty", "long", "chinese"])
@@ -162,8 +162,8 @@ def test_markup_in_names_shows_as_text(opened, learner):
 
 
 def test_test_rows_get_their_results(opened, iris):
-    page = opened(iris, tw.example("iris"))
-    assert "On 150 test rows it is right 96.0% of the time." in page.inner_text("#summary")
+    page = opened(iris, tw.example("iris").iloc[25:])
+    assert re.search(r"Error\s+4.8%.*Baseline error\s+60.0%", page.inner_text("#results"), re.S)
     assert page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True, True]
 
 
@@ -172,16 +172,7 @@ def test_a_member_of_an_ensemble_can_be_chosen(opened):
     page = opened(estimator)
     page.select_option("#member", label="tree 3 of 8")
     expected = estimator.rules().query("tree == 3")["conditions"].tolist()
-    assert page.locator("#rules td:nth-child(2)").all_inner_texts() == expected
-
-
-def test_in_print_the_whole_tree_is_on_the_page_and_the_tools_are_not(opened):
-    page = opened(fitted(random_table(0, 500), "c45"))
-    page.click("#open-all")
-    page.set_viewport_size({"width": 700, "height": 1000})
-    page.emulate_media(media="print")
-    assert np.array(page.evaluate(BOXES))[:, 2].max() <= 700
-    assert not page.is_visible("#open-all")
+    assert page.locator("#rules td:nth-child(2)").all_inner_texts() == expected[:25]
 
 
 def test_it_works_in_a_notebooks_frame(opened, iris):

@@ -180,6 +180,16 @@ class ShowOptions:
         Draw this instead of the model: 'importance', 'pruning', 'confusion', 'roc' or 'gains'.
     test
         A table of labelled rows, for a report or a plot.
+    weights
+        The column of those rows' weights.
+    by
+        For a report: a column that divides those rows into periods, such as the month.
+    period
+        How to divide a column of dates: month (the default), quarter or year.
+    value
+        For a report's cut-offs: what accepting a row is worth, as CLASS=N for each class, or a column.
+    accept
+        Which rates those cut-offs accept first: low or high.
     positive
         The class whose ROC or gains curve to draw.
     """
@@ -195,6 +205,11 @@ class ShowOptions:
     row: int | None = None
     plot: str | None = None
     test: Path | None = None
+    weights: str | None = None
+    by: str | None = None
+    period: str | None = None
+    value: Repeated = ()
+    accept: str | None = None
     positive: str | None = None
 
     def allow_only(self, names: Collection[str], subject: str) -> None:

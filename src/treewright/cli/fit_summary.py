@@ -78,7 +78,7 @@ def fit_figures(
         if scores.classes:
             figures["test_error_rate"] = scores.error
             figures["confusion"] = {"classes": scores.classes, "counts": scores.confusion}
-    return figures | fit.model.metadata, evaluation
+    return figures | {name: value for name, value in fit.model.metadata.items() if name != "training"}, evaluation
 
 
 def _tested(fit: Fit, predictors: dict[str, Predictor], test: Iterable[Labelled]) -> dict[str, Evaluation]:

@@ -15,6 +15,7 @@ from treewright.data.frames import Frame, as_frame
 from treewright.data.identifiers import without_identifiers
 from treewright.errors import TreewrightError, notice, notices_once
 from treewright.evaluation.comparing import ComparisonPlan, compared
+from treewright.evaluation.results import with_test_result
 from treewright.evaluation.validation import ValidationSetup, cross_validated
 from treewright.learn.registry import costs_of, fit_table, learner_and_task, table_for
 from treewright.learn.reviewing import Labelled
@@ -79,7 +80,8 @@ def run_fit(
             figures, evaluation = fit_figures(fit, smaller, None if test is None else map(labelled, test), local)
         about = {"data": file.source, "format": file.form, "notes": file.notes, "rows_read": problem.frame.n_rows}
         if output is not None:
-            save_model(fit.model, output)
+            tested = evaluation and with_test_result(evaluation.tested, held_out=held is not None)
+            save_model(tested or fit.model, output)
         figures = about | figures
         print(json.dumps(plain(figures), indent=2) if as_json else summary_text(fit, problem, figures, evaluation))
         sys.stdout.flush()

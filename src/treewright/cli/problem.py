@@ -103,3 +103,12 @@ class Problem:
             notice(f"Took the last column, {self.selection.target!r}, as the target. --target names another.")
         if self.is_task_guessed and task == "classification":
             notice(f"Took the numbers in {self.selection.target!r} as classes. --task numbers overrides that.")
+
+
+def parse_values(entries: Sequence[str]) -> dict[str, Any] | str | None:
+    """Read ``CLASS=N`` entries, or the name of one column."""
+    if len(entries) == 1 and "=" not in entries[0]:
+        return entries[0]
+    return {
+        name.strip(): typed_value(text.strip()) for name, _, text in (one.rpartition("=") for one in entries)
+    } or None

@@ -1,6 +1,5 @@
 """The work of ``treewright segments``."""
 
-from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -8,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from treewright.allowed import typed_value
 from treewright.cli.arguments import SegmentOptions
-from treewright.cli.problem import parse_costs
+from treewright.cli.problem import parse_costs, parse_values
 from treewright.cli.reading import Reader, check_output
 from treewright.cli.reporting import print_report
 from treewright.data.columns import Values
@@ -45,7 +43,7 @@ def run_segments(
     costs = parse_costs(options.costs, Values(model.schema.target.column, np.empty(0))) or None
     period: Any = options.period
     question = Question(
-        options.by, period, options.event, options.exposure, _values(options.values), costs, options.accept
+        options.by, period, options.event, options.exposure, parse_values(options.values), costs, options.accept
     )
     counter = SegmentCounter(model, *payoff_of(model, question))
     boundary = None if options.after is None else Boundary.parse("--after", options.after)
@@ -62,12 +60,3 @@ def run_segments(
     print_report(result, as_json)
     if output is not None:
         notice(f"Wrote {output}.")
-
-
-def _values(entries: Sequence[str]) -> dict[str, Any] | str | None:
-    """Read ``CLASS=N`` entries, or the name of one column."""
-    if len(entries) == 1 and "=" not in entries[0]:
-        return entries[0]
-    return {
-        name.strip(): typed_value(text.strip()) for name, _, text in (one.rpartition("=") for one in entries)
-    } or None

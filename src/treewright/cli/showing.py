@@ -7,6 +7,7 @@ from typing import Any
 
 from treewright.allowed import one_of, whole_from
 from treewright.cli.arguments import ShowOptions
+from treewright.cli.problem import parse_values
 from treewright.cli.reading import Reader, files_of
 from treewright.data.frames import as_frame
 from treewright.errors import TreewrightError, counted, notice
@@ -24,10 +25,10 @@ PICTURE_OPTIONS = ("max_depth", "node", "style", "tree", "max_rules", "title")
 # The options that each plot takes.
 PLOTS = {
     "importance": (),
-    "pruning": ("test",),
-    "confusion": ("test",),
-    "roc": ("test", "positive"),
-    "gains": ("test", "positive"),
+    "pruning": ("test", "weights"),
+    "confusion": ("test", "weights"),
+    "roc": ("test", "weights", "positive"),
+    "gains": ("test", "weights", "positive"),
 }
 
 
@@ -44,15 +45,21 @@ def run_show(model_path: Path, options: ShowOptions, reader: Reader, output: Pat
     if output is None or suffix == ".csv":
         _show_as_text(model, options, output)
     elif suffix not in PICTURE_SUFFIXES:
-        from treewright.show.report.document import document_of
-
-        options.allow_only(("test", "title"), "a report")
-        rows = _test_rows(model, options, reader)
-        document_of(model, None if rows is None else Evaluation(on_rows(model, rows)), options.title).save(output)
+        _write_report(model, options, reader, output)
         notice(f"Wrote the report to {output}.")
     else:
         (_draw_model if options.plot is None else _draw_plot)(model, options, reader, output)
         notice(f"Wrote the picture to {output}.")
+
+
+def _write_report(model: Model, options: ShowOptions, reader: Reader, output: Path) -> None:
+    from treewright.evaluation.segments.counting import Question
+    from treewright.show.report.document import document_of
+
+    options.allow_only(("test", "weights", "by", "period", "value", "accept", "title"), "a report")
+    period: Any = options.period
+    question = Question(options.by, period, values=parse_values(options.value), accept=options.accept)
+    document_of(model, _test_rows(model, options, reader), options.title, question).save(output)
 
 
 def _show_as_text(model: Model, options: ShowOptions, output: Path | None) -> None:
@@ -107,7 +114,11 @@ def _draw_plot(model: Model, options: ShowOptions, reader: Reader, output: Path)
 
 
 def _test_rows(model: Model, options: ShowOptions, reader: Reader) -> Labelled | None:
-    return None if options.test is None else Labelled(as_frame(reader.read(options.test, model.schema).frame))
+    if options.test is not None:
+        return Labelled(as_frame(reader.read(options.test, model.schema).frame), weights=options.weights)
+    if options.weights is not None:
+        raise TreewrightError("--weights names a column of the table that --test names. Give that too.")
+    return None
 
 
 def run_export(

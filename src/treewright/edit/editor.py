@@ -65,7 +65,7 @@ class Editor:
                 figures = {"leaves": one.n_leaves} | _figures(one, work.table_for(one), runner)
                 entry |= {f"{name}_{moment}": value for name, value in figures.items()}
             entry["warnings"] = _warnings(self.model, tree, work.origins)
-            kept = {name: value for name, value in self.model.metadata.items() if name == "pruning"}
+            kept = {name: value for name, value in self.model.metadata.items() if name in ("pruning", "training")}
             kept["edits"] = [*self.model.metadata.get("edits", []), entry]
             model = Model.of(self.model.learner, self.model.settings, tree, kept)
             if work.table is not None:

@@ -7,14 +7,12 @@ from sklearn.exceptions import NotFittedError
 
 from treewright.data.frames import as_frame
 from treewright.estimators.inputs import one_row, target_values
-from treewright.evaluation.testing import on_rows
 from treewright.export.formats import export_text
 from treewright.files import PathLike
 from treewright.learn.reviewing import Labelled
 from treewright.model.cases import case_from
 from treewright.model.model import Model
 from treewright.model.storage import save_model
-from treewright.show.evaluations import Evaluation
 from treewright.show.explanations import Explanation, explanation_of
 from treewright.show.models import model_text
 from treewright.show.rules import rule_table
@@ -23,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from treewright.evaluation.segments.periods import Period
     from treewright.show.pictures.picture import Picture
     from treewright.show.report.document import Document
 
@@ -180,6 +179,10 @@ class ShowMixin:
         *,
         sample_weight: Any = None,
         title: str | None = None,
+        by: str | None = None,
+        period: "Period | None" = None,
+        values: Mapping[Any, float] | str | None = None,
+        accept: Literal["low", "high"] | None = None,
     ) -> "Document":
         """Write one HTML file that needs no network and holds no training rows. A notebook shows the result.
 
@@ -190,12 +193,15 @@ class ShowMixin:
         X, y, sample_weight : optional
             Test rows to report results on. Leave ``y`` out to take the target from ``X``.
         title : str, optional
-            In place of the model's description.
+            The heading, in place of what the model predicts.
+        by, period, values, accept : optional
+            As in ``treewright.segments``: the test rows' periods, and what the cut-offs are worth.
         """
+        from treewright.evaluation.segments.counting import Question
         from treewright.show.report.document import document_of
 
-        test = None if X is None else Evaluation(on_rows(self._model, self._labelled(X, y, sample_weight)))
-        document = document_of(self._model, test, title)
+        rows = None if X is None else self._labelled(X, y, sample_weight)
+        document = document_of(self._model, rows, title, Question(by, period, values=values, accept=accept))
         if path is not None:
             document.save(path)
         return document

@@ -32,6 +32,7 @@ from treewright.model.coverage import with_coverage
 from treewright.model.model import Model
 from treewright.model.nodes import TOLERANCE
 from treewright.model.predictor import Predictor
+from treewright.model.profile import with_profile
 from treewright.model.segments import with_segment_counts
 from treewright.runtime import Budget, Runner
 from treewright.runtime.sharing import Shared
@@ -241,7 +242,9 @@ class _LearnerSearch:
             model = Model.of(name, as_dict(changed(family.base, **changes)), fitted.predictor, fitted.metadata)
             table = self.folded.value.table
             model = with_segment_counts(
-                model, table, Runner(model.predictor.prediction_cells(table.n_rows), self.plan.n_jobs)
+                with_profile(model, table),
+                table,
+                Runner(model.predictor.prediction_cells(table.n_rows), self.plan.n_jobs),
             )
         return Candidate(name, changes, validated_from(figures, unit), size, model)
 

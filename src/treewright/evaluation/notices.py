@@ -59,9 +59,14 @@ def remark_on_gap(training: float, held_out: float, n_held: int, is_numeric: boo
     return f"The {figures} on held-out ones, {cure}" if is_far else None
 
 
+def only_ranks(error: float, baseline: float, auc: float) -> bool:
+    """Whether a model ranks rows well although its labels are hardly better than the commonest class."""
+    return error > USELESS_ERROR_RATIO * baseline and auc >= LEAST_USEFUL_AUC
+
+
 def remark_on_ranking(scores: Scores, auc: float) -> str | None:
-    """Say so if a model ranks rows well although its labels are hardly better than the commonest class."""
-    if not (scores.classes and scores.error > USELESS_ERROR_RATIO * scores.baseline and auc >= LEAST_USEFUL_AUC):
+    """Say so if a model ``only_ranks``."""
+    if not (scores.classes and only_ranks(scores.error, scores.baseline, auc)):
         return None
     return (
         "The error says little here, since the commonest class is the likeliest in nearly every row. The rates still "

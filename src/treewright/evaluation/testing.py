@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from treewright.learn.settings import Costs
 from treewright.model.coverage import Coverage, count_coverage
 from treewright.model.model import Model
 from treewright.model.predictor import Predictor
+from treewright.model.profile import Checksums, added, checksums_of
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
@@ -33,12 +35,14 @@ class EvaluationResult:
     ``rows`` are the positions, in the user's table, of those that were scored; none if their scores were merged.
 
     ``coverage`` has their figures for each node or rule, or is ``None`` for any other kind of model.
+    ``checksums`` tell whether they are the training rows.
     """
 
     model: Model
     scores: Scores
     rows: Array
     coverage: Coverage | None
+    checksums: Checksums
 
 
 class Evaluator:
@@ -50,6 +54,7 @@ class Evaluator:
         self._pieces: list[Scores] = []
         self._positions: list[Array] = [np.empty(0, np.intp)]
         self._sums: Array | None = None
+        self._checksums: list[Checksums] = []
 
     def add(self, rows: Labelled) -> None:
         """Score one more piece of the rows."""
@@ -60,6 +65,7 @@ class Evaluator:
             if (table := self._table(rows, runner)) is None:
                 return
             self._pieces.append(scores_on(predictor, table, runner))
+            self._checksums.append(checksums_of(table, predictor))
             if isinstance(predictor, Tree | RuleSet):
                 sums = count_coverage(predictor, table, runner, self._truth.n_classes)
                 if self._sums is not None:
@@ -86,7 +92,9 @@ class Evaluator:
         scores = replace(scores, costs=cost_matrix(self._costs, target))
         predictor: Any = self._model.predictor
         coverage = None if self._sums is None else Coverage(predictor, self._sums)
-        return EvaluationResult(self._model, scores, np.concatenate(self._positions), coverage)
+        return EvaluationResult(
+            self._model, scores, np.concatenate(self._positions), coverage, reduce(added, self._checksums)
+        )
 
     def _table(self, rows: Labelled, runner: Runner) -> Table | None:
         """The rows to score, as the model reads them. A label past the model's classes is of one that it never saw."""

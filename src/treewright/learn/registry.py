@@ -47,6 +47,7 @@ from treewright.learn.weights import in_cases
 from treewright.model.coverage import with_coverage
 from treewright.model.model import Model
 from treewright.model.predictor import PredictorReader
+from treewright.model.profile import with_profile
 from treewright.model.segments import with_segment_counts
 from treewright.model.storage import damaged, load_model
 from treewright.model.tree import Tree
@@ -319,7 +320,7 @@ def fit_table(learner: Learner, settings: Settings, table: Table, runner: Runner
     """Fit a model to an encoded table."""
     fitted = learner.fit(table, settings, runner, keeps_grown)
     predictor = with_coverage(fitted.predictor, table, runner)
-    model = Model.of(learner.name, as_dict(settings), predictor, fitted.metadata)
+    model = with_profile(Model.of(learner.name, as_dict(settings), predictor, fitted.metadata), table)
     return Fit(with_segment_counts(model, table, runner), fitted.grown, table)
 
 

@@ -95,7 +95,9 @@ def pruned_model(model: Model, method: str, options: dict[str, Any], rows: Label
             if inputs.rows is not None and "cv" not in options and method != "error-based":
                 loss = total_loss(one, validation_losses(one, inputs.rows, runner))
                 change[f"validation_error_{moment}"] = loss / float(inputs.rows.class_weights.sum())
-    figures = model.metadata | {"pruning": [*model.metadata.get("pruning", []), change]}
+    # The result of a test was that of the larger tree.
+    kept = {name: value for name, value in model.metadata.items() if name != "test"}
+    figures = kept | {"pruning": [*model.metadata.get("pruning", []), change]}
     return Model.of(model.learner, model.settings, as_classes(tree, model.tree) if by_rates else tree, figures)
 
 

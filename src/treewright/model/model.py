@@ -19,9 +19,11 @@ from treewright.runtime import Array, Runner
 class Model:
     """A predictor, with the name and the settings of the learner that fitted it.
 
-    ``metadata`` is what the learner found besides, such as an out-of-bag error, in plain Python values. Where training
-    rows count in several leaves or rules, ``segment_counts`` has each segment's own rows, and then the weight of each
-    class among them. They hold only for this very predictor.
+    ``metadata`` is what the learner found besides, such as an out-of-bag error, in plain Python values. It also has
+    the ``training`` profile of ``model/profile.py``, and any ``test`` result of ``evaluation/results.py``.
+
+    Where training rows count in several leaves or rules, ``segment_counts`` has each segment's own rows,
+    and then the weight of each class among them. They hold only for this very predictor.
     """
 
     learner: str

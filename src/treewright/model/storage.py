@@ -18,6 +18,7 @@ from treewright.model.ensembles import Boosted, Forest, members_of
 from treewright.model.model import Model
 from treewright.model.nodes import NO_BRANCH
 from treewright.model.predictor import CustomPredictor, Predictor, PredictorReader
+from treewright.model.profile import check_profile, check_test_result
 from treewright.model.rule_storage import rules_document, rules_from
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
@@ -167,7 +168,7 @@ def _upgrade_from_version_1(document: dict[str, Any]) -> None:
 
 
 def _metadata(metadata: dict[str, Any], schema: Schema) -> dict[str, Any]:
-    """Each is a number, a list with one for each column, or a table as a list of rows."""
+    """Check each entry that the package reads."""
     for name, value in metadata.items():
         if name.endswith("importances"):
             require(np.isfinite(numbers(metadata, name, (len(schema.columns),))).all(), f"{name!r} is not valid")
@@ -178,6 +179,10 @@ def _metadata(metadata: dict[str, Any], schema: Schema) -> dict[str, Any]:
             )
         elif name == "edits":
             require(isinstance(value, list) and value and all(map(_is_edit, value)), "'edits' is not valid")
+        elif name == "training":
+            check_profile(value, schema)
+        elif name == "test":
+            check_test_result(value, schema)
         elif name.startswith("oob_"):
             require(isinstance(value, int | float), f"{name!r} is not a number")
     return metadata

@@ -95,13 +95,17 @@ class Wording:
         self._texts: dict[Constraint, str] = {}
 
     def __call__(self, constraints: Iterable[Constraint]) -> str:
+        return " and ".join(self.parts(constraints)) or NO_CONDITIONS
+
+    def parts(self, constraints: Iterable[Constraint]) -> list[str]:
+        """The text of each constraint, as it stands among the others."""
         constraints, parts = list(constraints), []
         for constraint in constraints:
             if constraint not in self._texts:
                 self._texts[constraint] = constraint_text(constraint, self._schema, whole=self._whole)
             has_or = constraint.known and constraint.missing
             parts.append(f"({self._texts[constraint]})" if has_or and len(constraints) > 1 else self._texts[constraint])
-        return " and ".join(parts) or NO_CONDITIONS
+        return parts
 
 
 def constraint_text(

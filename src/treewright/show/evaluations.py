@@ -85,9 +85,9 @@ class Evaluation(Report, ScoredRows):
         yield f"{headline(self.tested.model)}. On {rows_text(self.scores.n_rows, self.scores.is_weighted)}:"
         yield "\n".join(self._summary_lines())
         if self.scores.classes:
-            yield from self._class_blocks()
+            yield from self.class_blocks()
         if self.tested.coverage is not None:
-            yield from self._part_blocks(self.tested.coverage)
+            yield from self.part_blocks(self.tested.coverage)
 
     def test_summary(self) -> str:
         """The main figures alone, for another report."""
@@ -121,7 +121,8 @@ class Evaluation(Report, ScoredRows):
         tested = self.tested.coverage
         return {} if tested is None else _leaf_table(tested, rule_indices(tested.predictor), whole=True)
 
-    def _part_blocks(self, tested: Coverage) -> Iterator[Block]:
+    def part_blocks(self, tested: Coverage) -> Iterator[Block]:
+        """How the leaves or rules that most rows reach did on them."""
         noun, nouns = ("leaf", "leaves") if isinstance(tested.predictor, Tree) else ("rule", "rules")
         indices = rule_indices(tested.predictor)
         busiest = np.argsort(-(tested.weights + tested.other_weights)[indices], kind="stable")[: self.most_parts]

@@ -136,7 +136,8 @@ class ScoredRows(ABC):
         used, names = self._used_classes()
         return {"class": names, **{name: column[used] for name, column in self.scores.by_class().items()}}
 
-    def _class_blocks(self) -> Iterator[Block]:
+    def class_blocks(self) -> Iterator[Block]:
+        """The confusion matrix, and each class's precision and recall."""
         by_class = self._by_class()
         if len(by_class["class"]) <= MOST_CLASSES_IN_MATRIX:
             yield confusion_grid(self.scores.classes, self.scores.confusion)

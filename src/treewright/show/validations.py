@@ -80,7 +80,7 @@ class CrossValidation(Report, ScoredRows):
         yield TextTable(grid, "<>>>")
         yield "\n".join(self._remarks())
         if scores.classes:
-            yield from self._class_blocks()
+            yield from self.class_blocks()
 
     def _remarks(self) -> Iterator[str]:
         scores, validated = self.scores, self.result.validated

@@ -13,23 +13,42 @@ from typing import Any
 import numpy as np
 
 from treewright.allowed import TEXT
-from treewright.errors import TreewrightError, notice
+from treewright.errors import TreewrightError, notice, notices_once
+from treewright.evaluation.results import result_of, results_of
+from treewright.evaluation.segments.counting import Question
+from treewright.evaluation.testing import on_rows
 from treewright.files import PathLike, replacing, suffix_of
+from treewright.learn.reviewing import Labelled
 from treewright.model.ensembles import members_of
 from treewright.model.model import Model
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import printable
-from treewright.show.edits import change_of, warnings_of
-from treewright.show.evaluations import Evaluation
-from treewright.show.figures import percent, resolutions, significant_digits
-from treewright.show.models import ONLY_SURROGATES, headline, ranked_importances
+from treewright.show.figures import resolutions, significant_digits
+from treewright.show.models import headline
 from treewright.show.report.logic import CODES, form_columns, logic_of
-from treewright.show.report.overview import overview
-from treewright.show.report.views import Phrases, view_of
+from treewright.show.report.markup import Html, Section, joined, tag
+from treewright.show.report.overview import overview, title_of
+from treewright.show.report.phrases import Phrases
+from treewright.show.report.results import results_section, rows_of
+from treewright.show.report.sections import (
+    edits_section,
+    form_section,
+    importance_section,
+    member_choice,
+    rules_section,
+    tree_section,
+)
+from treewright.show.report.segments import SegmentSections, segment_tables
+from treewright.show.report.views import view_of
 
 SUFFIXES = (".html", ".htm")
-SCRIPTS = ("elements.js", "predict.js", "tree.js", "rules.js", "form.js", "main.js")
+SCRIPTS = (
+    *("elements", "predict"),
+    *("diagram", "panel", "tree", "printing"),
+    *("table", "search", "rules"),
+    *("form", "verdict", "main"),
+)
 # In nodes or rules: the most that a page holds, and the most that it shows of an ensemble besides its first member.
 MOST_PARTS = 200_000
 MOST_PARTS_OF_MEMBERS = 20_000
@@ -64,21 +83,47 @@ def require_html_name(path: Any) -> None:
         raise TreewrightError(f"Cannot write a report to {given}. Give a file name that ends in .html, then any rows.")
 
 
-def document_of(model: Model, test: Evaluation | None = None, title: str | None = None) -> Document:
-    """Build a model's report, with its results on any test rows."""
+def document_of(model: Model, rows: Labelled | None, title: str | None, question: Question) -> Document:
+    """Build a model's report, with its results on any test rows. The ``question`` is for their segments."""
     TEXT.or_none().require("title", title)
-    constants = {"CODES": CODES, "REPORT": _contents(model)}
-    declarations = [f"const {name} = {_literal(value)};" for name, value in constants.items()]
-    script = "\n".join(['"use strict";', *declarations, *map(_source, SCRIPTS)])
+    if rows is None and question != Question():
+        raise TreewrightError("Periods and cut-offs are chosen for some rows. Give the report test rows too.")
+    phrases = Phrases(model.schema)
+    contents = _contents(model, phrases)
+    with notices_once():
+        tested = None if rows is None else on_rows(model, rows)
+        tables = segment_tables(model, rows, question)
+    results, segments = results_of(model, tested), None
+    if tables is not None and model.predictor.tested_columns:
+        segments = SegmentSections(tables, None if tested is None else rows_of(result_of(tested)), phrases)
+
+    choice, has_trees = member_choice(model, [view["name"] for view in contents["views"]]), contents["views"][0]["tree"]
+    sections = [tree_section(choice)] if has_trees else []
+    sections += [form_section(), *(segments.sections() if segments else ())]
+    sections.append(rules_section(Html() if has_trees else choice, is_member=bool(choice)))
+    if results:
+        sections.append(results_section(results, tested, with_leaves=segments is None))
+    sections.append(importance_section(model))
+    if edits := model.metadata.get("edits"):
+        sections.append(edits_section(edits))
+
+    contents["listings"] = segments.listings() if segments else {}
+    contents |= {"phrases": list(phrases), "aliases": phrases.aliases}
+    return _page(printable(title or title_of(model)), headline(model), overview(model, results), sections, contents)
+
+
+def _page(title: str, subtitle: str, summary: Html, sections: list[Section], contents: dict[str, Any]) -> Document:
+    declarations = [f"const {name} = {_literal(value)};" for name, value in (("CODES", CODES), ("REPORT", contents))]
+    script = "\n".join(['"use strict";', *declarations, *(_source(f"{name}.js") for name in SCRIPTS)])
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return Document(
         Template(_source("page.html")).substitute(
             policy=f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; img-src data:",
-            title=html.escape(printable(title or headline(model))),
-            summary="".join(f"<p>{html.escape(text)}</p>" for text in overview(model, test.scores if test else None)),
-            importance=_importance(model),
-            results="" if test is None else _results(test),
-            edits=_edits(model),
+            title=html.escape(title),
+            headline=html.escape(subtitle),
+            contents=joined(tag("a", section.heading, href=f"#{section.id}-section") for section in sections),
+            summary=summary,
+            sections=joined(section.html() for section in sections),
             style=_source("page.css"),
             script=script,
         )
@@ -94,8 +139,9 @@ def _literal(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def _contents(model: Model) -> dict[str, Any]:
-    members, target, phrases = members_of(model.predictor), model.schema.target, Phrases()
+def _contents(model: Model, phrases: Phrases) -> dict[str, Any]:
+    """What the scripts need of the model: to run it, and to show it."""
+    members, target = members_of(model.predictor), model.schema.target
     sizes = np.cumsum([len(member) for member in members])
     if sizes[0] > MOST_PARTS:
         raise TreewrightError(
@@ -110,11 +156,9 @@ def _contents(model: Model) -> dict[str, Any]:
         "target": printable(target.name),
         "classes": list(map(printable, target.classes)),
         "digits": _digits(members[0]),
-        "isEnsemble": len(members) > 1,
         "model": logic_of(model.predictor) if can_run else None,
-        "columns": form_columns(model.predictor) if can_run else [],
+        "columns": form_columns(model) if can_run else [],
         "views": views,
-        "phrases": list(phrases),
     }
 
 
@@ -125,47 +169,3 @@ def _digits(member: Tree | RuleSet) -> int:
     means = member.answers[member.is_leaf]
     needed = resolutions(means, means, member.spreads[member.is_leaf])
     return max(map(significant_digits, means.tolist(), [LEAST_DIGITS] * len(means), needed.tolist()))
-
-
-def _importance(model: Model) -> str:
-    ranked, rows = ranked_importances(model), []
-    n_tested, longest = sum(one.is_tested for one in ranked), max((one.share for one in ranked), default=1.0)
-    for place, one in enumerate(ranked):
-        if place == n_tested:
-            rows.append(f'<tr><td colspan="2" class="note">{ONLY_SURROGATES}</td></tr>')
-        parts = (("bar", one.share - one.as_surrogate), ("bar pale", one.as_surrogate))
-        bars = (f'<span class="{kind}" style="--share:{share / longest:.4f}"></span>' for kind, share in parts if share)
-        words = percent(one.share, 1)
-        if one.is_tested and one.as_surrogate:
-            words += f", of which {percent(one.as_surrogate, 1)} as a stand-in"
-        rows.append(
-            f'<tr><th scope="row">{html.escape(one.name)}</th><td>{"".join(bars)}{html.escape(words)}</td></tr>'
-        )
-    return "".join(rows) or "<tr><td>No column.</td></tr>"
-
-
-def _edits(model: Model) -> str:
-    """The audit trail, if the tree has one."""
-    items = "".join(
-        f"<li><code>{html.escape(printable(entry['edit']))}</code> {html.escape(change_of(entry))} "
-        f"<strong>{html.escape(' '.join(warnings_of(entry)))}</strong></li>"
-        for entry in model.metadata.get("edits", ())
-    )
-    heading = '<section id="edits" aria-labelledby="edits-heading"><h2 id="edits-heading">Edits by hand</h2>'
-    note = '<p class="note">The node numbers in each edit are those that the tree had just before it.</p>'
-    return items and f"{heading}<ol>{items}</ol>{note}</section>"
-
-
-def _results(test: Evaluation) -> str:
-    """A plot of each row's number would give those rows away, so only classes have plots."""
-    plots = {}
-    if test.scores.classes and np.count_nonzero(test.scores.totals) > 1:
-        plots = {"ROC curve": test.plot_roc(), "Gains curve": test.plot_gains()}
-    images = (
-        f'<img alt="{name}" src="data:image/svg+xml;base64,{base64.b64encode(plot.to_bytes("svg")).decode()}">'
-        for name, plot in plots.items()
-    )
-    return (
-        '<section id="results" aria-labelledby="results-heading"><h2 id="results-heading">Results on test rows</h2>'
-        f'<div class="wide">{test._repr_html_()}</div>{"".join(images)}</section>'
-    )

@@ -1,16 +1,20 @@
-// The form for one case, and the model's answer to it.
+// The form for one case: its fields, and how their text is read.
 
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+const PERCENTAGE = /^([+-]?(?:\d+\.?\d*|\.\d+)) *%$/;
 const DATE = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?::([0-5]\d(?:\.\d+)?))?)?$/;
 const CLOCK = /^(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$/;
 const SPAN = /([\d.]+) ?(days?|d|hours?|h|min|s) */g;
 const SECONDS = { d: 86400, h: 3600, m: 60, s: 1 };
-const MOST_CLASSES_LISTED = 8;
+// In characters: a longer category may not fit in its list on a phone, so it is written out below it.
+const LONGEST_IN_LIST = 30;
 
 // Each reader gives undefined for text that it cannot be sure of, such as 1,200.
 function readNumber(text, column) {
   const plain = text.replace(column.unit, "").normalize("NFKC").replace("−", "-").trim();
-  return NUMBER.test(plain) ? Number(plain) : undefined;
+  if (NUMBER.test(plain)) return Number(plain);
+  const [, percentage] = PERCENTAGE.exec(plain) ?? [];
+  return percentage && column.percentPower !== null ? Number(`${percentage}e${column.percentPower}`) : undefined;
 }
 
 function readDate(text) {
@@ -48,17 +52,30 @@ function readField(text, column) {
   return REPORT.model.isSingle && value && !["date", "month"].includes(column.form) ? Math.fround(value) : value;
 }
 
+const isUnusual = ({ range }, value) => Boolean(range) && Number.isFinite(value) && (value < range[0] || value > range[1]);
+
+// What stands below a field.
+function hintFor(column, value) {
+  if (column.levels) return column.levels[value]?.length > LONGEST_IN_LIST ? column.levels[value] : "";
+  if (isUnusual(column, value)) return `Outside the usual ${column.rangeText}`;
+  return column.range ? `Usually ${column.rangeText}` : "";
+}
+
 class CaseForm {
-  // `onAnswer` is given the outcome, or null when there is none to show.
-  constructor(onAnswer) {
-    this.onAnswer = onAnswer;
+  // `onAnswer` is given the outcome, or null when there is none to show. `describe` puts an outcome into words.
+  constructor(onAnswer, describe) {
+    Object.assign(this, { onAnswer, describe });
     if (!REPORT.model) {
       byId("case").hidden = true;
       byId("case-note").textContent = "This model is too large to run in a page. Use `treewright predict`.";
       return;
     }
-    this.fields = REPORT.columns.map((column) => ({ column, control: this.control(column) }));
-    fill(byId("fields"), this.fields.map(({ column, control }) => make("label", {}, column.name, control)));
+    this.fields = REPORT.columns.map((column) => {
+      const hint = make("div", { class: "note", id: `hint-${column.index}` }, hintFor(column));
+      return { column, hint, control: this.control(column, { id: `column-${column.index}`, "aria-describedby": hint.id }) };
+    });
+    const field = ({ column, control, hint }) => make("div", {}, make("label", {}, column.name, control), hint);
+    fill(byId("fields"), this.fields.map(field));
     byId("case").oninput = () => this.answer();
     byId("case").onreset = () => this.tell(null, []);
     byId("case").onsubmit = (event) => {
@@ -67,10 +84,9 @@ class CaseForm {
     };
   }
 
-  control(column) {
-    const id = `column-${column.index}`;
-    if (!column.levels) return make("input", { id, placeholder: FORMS[column.form][1] });
-    const select = make("select", { id });
+  control(column, attributes) {
+    if (!column.levels) return make("input", { ...attributes, placeholder: FORMS[column.form][1] });
+    const select = make("select", attributes);
     const options = column.levels.map((level, position) => make("option", { value: position }, level));
     fill(select, [make("option", { value: "" }, "(unknown)"), ...options]);
     return select;
@@ -86,42 +102,17 @@ class CaseForm {
       complaints.push(make("p", {}, `${column.name} holds “${text}”. Write ${example}, or leave it empty.`));
     }
     const outcome = complaints.length ? null : predict(REPORT.model, values);
-    this.tell(outcome, outcome ? this.verdict(outcome) : complaints, values);
+    this.tell(outcome, outcome ? this.describe(outcome, values) : complaints, values);
   }
 
   tell(outcome, lines, values = new Map()) {
-    for (const { column, control } of this.fields) {
+    for (const { column, control, hint } of this.fields) {
+      hint.textContent = hintFor(column, values.get(column.index));
+      hint.classList.toggle("unusual", isUnusual(column, values.get(column.index)));
       control.setAttribute("aria-invalid", values.has(column.index) && values.get(column.index) === undefined);
       control.parentElement.classList.toggle("used", Boolean(outcome?.used.has(column.index)));
     }
     fill(byId("verdict"), lines);
     this.onAnswer(outcome);
-  }
-
-  verdict({ answer, probabilities, members }) {
-    const { isNumeric, voting } = REPORT.model;
-    const words = isNumeric ? `${Number(answer.toPrecision(REPORT.digits))}` : REPORT.classes[answer];
-    const heading = make("p", {}, `${REPORT.target}: `, make("strong", { id: "answer", "data-value": answer }, words));
-    const source = voting ? `This combines ${members.length} votes.` : this.source(REPORT.views[0], members[0]);
-    const note = make("p", { class: "note" }, `${source} The columns that were looked at are in bold.`);
-    if (isNumeric) return [heading, note];
-    const ranked = [...probabilities.entries()].filter(([, share]) => share > 0).sort((a, b) => b[1] - a[1]);
-    const line = ([label, share], rank) => {
-      const bar = make("span", { class: "bar", "--share": share });
-      const row = make("tr", { "data-label": label, "data-value": share });
-      fill(row, [make("td", {}, REPORT.classes[label]), make("td", {}, bar, percent(share))]);
-      row.hidden = rank >= MOST_CLASSES_LISTED;
-      return row;
-    };
-    const isOutweighed = probabilities[answer] < ranked[0][1] - 1e-9 && REPORT.model.members[0].costs;
-    const why = isOutweighed && make("p", { class: "note" }, "This answer is not the likeliest, but has the least expected cost.");
-    return [heading, make("table", { "aria-label": "Probabilities" }, ...ranked.map(line)), why, note];
-  }
-
-  source(view, { ends }) {
-    const numbers = ends.map((index) => view.numbers[index]).sort((a, b) => a - b), noun = view.tree ? "node" : "rule";
-    if (!numbers.length) return "The case is shared among so many nodes that none counts.";
-    if (numbers.length === 1) return `This comes from ${numbers[0] ? `${noun} ${numbers[0]}` : "the default rule"}.`;
-    return `This combines ${numbers.length > 10 ? `${numbers.length} ${noun}s` : `${noun}s ${numbers.join(", ")}`}.`;
   }
 }

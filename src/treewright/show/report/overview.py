@@ -1,88 +1,178 @@
-"""The report's opening, in plain words."""
+"""The report's first screen, in plain words: what is predicted, how well, and which groups stand out."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from treewright.errors import counted
-from treewright.evaluation.notices import remark_on_ranking
-from treewright.evaluation.scores import Scores
+from treewright.evaluation.notices import only_ranks
+from treewright.evaluation.results import Result, training_outcome
 from treewright.model.coverage import Coverage
 from treewright.model.ensembles import members_of
 from treewright.model.model import Model
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
-from treewright.show.conditions import Wording, printable
+from treewright.runtime import Array
+from treewright.show.conditions import Wording, printable, shortened
 from treewright.show.events import event_equation
-from treewright.show.figures import amount, percent, rounded, rows_text
+from treewright.show.figures import percent, rounded, with_thousands
 from treewright.show.models import ranked_importances
+from treewright.show.report.markup import Html, joined, note, paragraph, tag
+from treewright.show.report.results import rows_of, warning_about
 from treewright.show.rules import rule_conditions, rule_indices
 from treewright.show.summaries import Summaries
 
+MOST_CLASSES_NAMED = 5
+MOST_GROUPS = 4
 
-def overview(model: Model, test: Scores | None) -> list[str]:
-    """Sum a model up in a few short paragraphs."""
-    paragraphs = [" ".join(_method(model)), " ".join(_quality(model, test))]
+
+def title_of(model: Model) -> str:
+    """The report's heading, unless the user gives one."""
+    return f"Predicting {_subject(model)}"
+
+
+def overview(model: Model, results: list[Result]) -> Html:
+    """Answer the reader's first questions. ``results`` has the one to lead with first."""
+    answers = {
+        "What it predicts": joined([paragraph(*_outcomes(model)), paragraph(*_method(model))]),
+        "How good it is": joined(_quality(model, results[0] if results else None)),
+    }
     if isinstance(model.predictor, Tree | RuleSet) and len(model.predictor) > 1:
-        paragraphs.append(_chief_rule(model.predictor))
-    return paragraphs
+        answers["Which groups stand out"] = _groups(model.predictor)
+    return joined(tag("div", tag("h2", question), answer) for question, answer in answers.items())
+
+
+def _subject(model: Model) -> str:
+    target = model.schema.target
+    name = printable(target.name)
+    if target.exposure is not None:
+        return f"{name} for each unit of {printable(target.exposure)}"
+    if target.event is not None and len(target.sorted_seen) == 2:
+        return f"whether {name} is {shortened(printable(target.event))}"
+    return name
+
+
+def _number(value: float) -> str:
+    return with_thousands(rounded(value, 3))
+
+
+def _outcomes(model: Model) -> Iterator[str]:
+    target, (n_rows, outcome) = model.schema.target, training_outcome(model)
+    by_weight = ", by weight" * Coverage.of(members_of(model.predictor)[0]).is_weighted
+    rows = f"the {counted(n_rows, 'row')} that it learned from{by_weight}"
+    if target.is_numeric:
+        yield joined(["It predicts ", tag("strong", _subject(model)), ", a number."])
+        yield f"In {rows}, the mean is {_number(outcome[0])}, and a row is typically {_number(outcome[1])} from that."
+        return
+    labels = sorted(target.sorted_seen.tolist(), key=lambda label: (label != target.event_label, -outcome[label]))
+    names = [shortened(printable(target.classes[label])) for label in labels]
+    which = "" if target.event is not None and len(labels) == 2 else f", which has {counted(len(labels), 'outcome')}"
+    yield joined(["It predicts ", tag("strong", _subject(model)), f"{which}."])
+    shares = [f"{percent(outcome[label])} are {name}" for label, name in zip(labels, names, strict=True)]
+    if len(rest := labels[MOST_CLASSES_NAMED:]) > 1:
+        shares[MOST_CLASSES_NAMED:] = [
+            f"{percent(sum(outcome[label] for label in rest))} are of the other {len(rest):,}"
+        ]
+    yield f"Of {rows}, {' and '.join(filter(None, (', '.join(shares[:-1]), shares[-1])))}."
 
 
 def _method(model: Model) -> Iterator[str]:
-    predictor, name = model.predictor, printable(model.schema.target.name)
+    predictor = model.predictor
     if not predictor.tested_columns:
-        yield f"This model gives the same {name} for every case, since it found no column that helps."
+        yield "It gives every case the same answer, since it found no column that helps."
         return
     if isinstance(predictor, Tree):
-        yield f"This tree predicts {name} by asking at most {counted(predictor.depth, 'question')} about a case."
+        questions = counted(predictor.depth, "question")
+        yield f"With at most {questions}, it puts a case in one of {predictor.n_leaves:,} groups: the tree's leaves."
     elif isinstance(predictor, RuleSet):
-        yield f"This model predicts {name} from {counted(len(predictor) - 1, 'rule')}."
+        yield f"It answers from {counted(len(predictor) - 1, 'rule')}."
     else:
-        members = counted(len(members_of(predictor)), members_of(predictor)[0].noun)
-        yield f"This model predicts {name} by combining {members}."
-    source = (
-        f"was learned from {amount(Coverage.of(members_of(predictor)[0]).n_rows, ',')} rows, and " * predictor.is_single
-    )
+        yield f"It combines the answers of {counted(len(members_of(predictor)), members_of(predictor)[0].noun)}."
     n_asked = len(
         set(predictor.split_columns[~predictor.is_leaf]) if isinstance(predictor, Tree) else predictor.tested_columns
     )
     n_more = len(predictor.tested_columns) - n_asked
     stand_ins = f", and {n_more:,} more in place of values that are missing" if n_more else ""
-    yield f"It {source}uses {n_asked:,} of {counted(len(model.schema.columns), 'column')}{stand_ins}."
+    yield f"It uses {n_asked:,} of {counted(len(model.schema.columns), 'column')}{stand_ins}."
     if chief := [one.name for one in ranked_importances(model)[:3] if one.is_tested]:
         yield f"It relies most on {', then '.join(chief)}."
 
 
-def _quality(model: Model, test: Scores | None) -> Iterator[str]:
-    is_numeric = model.schema.target.is_numeric
-    rows = "" if test is None else rows_text(test.n_rows, test.is_weighted, "test row")
-    if test is not None and is_numeric:
-        error, baseline = rounded(test.figures()["rmse"], 3), rounded(test.baseline, 3)
-        yield f"On {rows} it is typically off by {error} (root mean squared error)."
-        yield f"Always giving their mean would be off by {baseline}."
-    elif test is not None:
-        yield f"On {rows} it is right {percent(1 - test.error, 1)} of the time."
-        yield f"Always giving their commonest class would be right {percent(1 - test.baseline, 1)} of the time."
-        if remark := remark_on_ranking(test, test.auc):
-            yield remark
+def _quality(model: Model, result: Result | None) -> Iterator[Html]:
+    untested = "How it does on new rows has not been measured."
+    if result is None:
+        yield paragraph(untested, "The figures here are for the rows that it learned from, and so flatter it.")
+        return
+    figures, start = result.figures, f"On {rows_of(result)}, it is "
+    if model.schema.target.is_numeric:
+        miss, baseline = (_number(figures.get(name, np.inf)) for name in ("rmse", "baseline_rmse"))
+        claim = [start, tag("strong", f"typically off by {miss}"), " (the root mean squared error, or RMSE)."]
+        yield paragraph(joined(claim), f"Always giving the mean would be off by {baseline}.")
     else:
-        yield "It was given no test rows. The figures below are for the rows that it learned from, and so flatter it."
+        sentences: list[str] = [
+            joined([start, tag("strong", f"right {percent(1 - figures['error'], 1)} of the time"), "."])
+        ]
+        if "baseline_error" in figures:
+            simplest = percent(1 - figures["baseline_error"], 1)
+            sentences.append(f"Always giving the commonest outcome would be right {simplest} of the time.")
+            if only_ranks(figures["error"], figures["baseline_error"], figures.get("auc", 0.0)):
+                sentences.append("So its worth is in how it ranks the rows, and not in its plain answers.")
+        yield paragraph(*sentences)
+        yield paragraph(_ranking(model, figures["auc"]) if "auc" in figures else "")
+    if not result.is_fair:
+        yield tag("p", f"{warning_about(result)} {untested}", class_="warning")
 
 
-def _chief_rule(predictor: Tree | RuleSet) -> str:
-    summaries, indices = Summaries(predictor), rule_indices(predictor)
+def _ranking(model: Model, auc: float) -> str:
+    target = model.schema.target
+    if target.event is not None and len(target.sorted_seen) == 2:
+        event = shortened(printable(target.event))
+        pair = f"one row that is {event} and one that is not, it gives the first the higher chance"
+    else:
+        pair = "one row with some outcome and one without, it gives the first the higher chance of it"
+    return f"Given {pair} {percent(auc)} of the time (this is the AUC). Guessing would get 50%."
+
+
+def _groups(predictor: Tree | RuleSet) -> Html:
+    """The leaves or rules that differ most from all rows, each with its figure and its conditions."""
+    summaries, target = Summaries(predictor), predictor.schema.target
+    coverage, indices = summaries.coverage, rule_indices(predictor)
     indices = indices if isinstance(predictor, Tree) else indices[:-1]
-    weights, rates = summaries.coverage.weights[indices], summaries.rates
-    if rates and weights.any():
-        # The most events beyond its share, which a tiny leaf with a high rate does not have.
-        excess = summaries.coverage.class_weights[indices, predictor.schema.target.event_label] - rates.base * weights
-        chief = indices[[np.argmax(np.where(weights > 0, excess, -np.inf))]]
-        [conditions], summary = rule_conditions(predictor, chief, Wording(predictor.schema)), summaries[int(chief[0])]
-        return (
-            f"The rate of {event_equation(predictor.schema.target)} is {rates.figure(rates.base)} in all rows. It is "
-            f"{rates.figure(rates.rate(chief.tolist()))} in the segment where {conditions}: {summary.size}."
-        )
-    widest = indices[[np.argmax(weights)]]
-    [conditions], summary = rule_conditions(predictor, widest, Wording(predictor.schema)), summaries[int(widest[0])]
-    figures = ", ".join(filter(None, (summary.size, summary.quality)))
-    return f"Its widest rule: if {conditions}, then {summary.answer} ({figures})."
+    indices = indices[coverage.weights[indices] > 0]
+    weights = coverage.weights[indices]
+    if rates := summaries.rates:
+        values = coverage.class_weights[indices, target.event_label] / weights
+        chosen = _most_distinct(values - rates.base, weights)
+        lead = f"The share with {event_equation(target)}, against {rates.figure(rates.base)} of all rows:"
+        figures = list(map(rates.figure, values[chosen]))
+    elif target.is_numeric:
+        values = coverage.means[indices]
+        chosen = _most_distinct(values - coverage.means[0], weights)
+        lead = f"The mean, against {_number(coverage.means[0])} for all rows:"
+        figures = [with_thousands(summaries.number(values[at], indices[at], 3)) for at in chosen]
+    else:
+        by_size = np.argsort(-weights * coverage.accuracies[indices], kind="stable")
+        chosen = by_size[np.sort(np.unique(predictor.answers[indices[by_size]], return_index=True)[1])[:MOST_GROUPS]]
+        lead = "The largest groups that get different answers:"
+        figures = [f"{percent(coverage.accuracies[at])} are {summaries.answer(at)}" for at in indices[chosen].tolist()]
+    kind, noun = ("node", "leaf") if isinstance(predictor, Tree) else ("rule", "rule")
+    conditions, items = rule_conditions(predictor, indices[chosen], Wording(predictor.schema)), []
+    for index, figure, text in zip(indices[chosen].tolist(), figures, conditions, strict=True):
+        link = tag("a", f"{noun} {predictor.numbers[index]}", href=f"#{kind}-{predictor.numbers[index]}")
+        size = tag("span", f"({summaries[index].size}; ", link, ")", class_="note")
+        items.append(tag("li", tag("strong", figure), " ", tag("span", f"where {text} ", size)))
+    return joined(
+        [paragraph(lead), tag("ul", *items, id="groups"), note("These figures are for the rows that it learned from.")]
+    )
+
+
+def _most_distinct(differences: Array, weights: Array) -> Array:
+    """The positions of a few groups from each side of the whole, the highest first.
+
+    A group counts by its difference times its size, so that a tiny one with an extreme figure is passed over.
+    """
+    ranked = np.argsort(-weights * np.abs(differences), kind="stable")
+    above, below = ranked[differences[ranked] > 0], ranked[differences[ranked] <= 0]
+    n_above = max(MOST_GROUPS // 2, MOST_GROUPS - len(below))
+    chosen = np.concatenate([above[:n_above], below])[:MOST_GROUPS]
+    return chosen[np.argsort(-differences[chosen], kind="stable")]

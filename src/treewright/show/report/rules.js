@@ -1,29 +1,16 @@
-// The table of leaves or rules, to sort and search.
+// The table of leaves or rules. It can be searched, and marks those that the form's case meets.
 
-const RULES_IN_PAGE = 50;
-
-class RulesView {
+class RulesView extends TableView {
   constructor() {
-    byId("search").oninput = () => this.draw(RULES_IN_PAGE);
-    byId("more-rules").onclick = () => this.draw(this.limit * 4);
+    super("rules");
+    byId("search").oninput = () => this.refresh(ROWS_IN_PAGE);
   }
 
-  show({ columns, note }) {
-    this.columns = columns;
+  showRules({ columns, note }, areLeaves) {
     this.lit = new Set();
-    this.rows = columns[0].texts.map((_, place) => {
-      const texts = columns.map(({ texts }) => [texts[place]].flat().map(phrase).join(" and "));
-      const searched = texts.filter((_, column) => !columns[column].values).join("\n").toLowerCase();
-      return { place, texts, searched, number: columns[0].values[place] };
-    });
-    const heading = (column, place) => {
-      const button = make("button", {}, column.name);
-      button.onclick = () => this.sortBy(place);
-      return make("th", { scope: "col", class: column.values ? "figure" : "" }, button);
-    };
-    fill(byId("rules").tHead, [make("tr", {}, ...columns.map(heading))]);
+    this.search = new Search(columns);
     byId("rules-note").textContent = note;
-    this.draw(RULES_IN_PAGE);
+    this.show(columns, areLeaves && "node");
   }
 
   highlight(numbers) {
@@ -31,36 +18,38 @@ class RulesView {
     this.draw(this.limit);
   }
 
-  sortBy(column) {
-    const headings = [...byId("rules").tHead.rows[0].cells], { values } = this.columns[column];
-    const was = headings[column].getAttribute("aria-sort");
-    const isRising = was ? was === "descending" : !values || column === 0;
-    for (const heading of headings) heading.removeAttribute("aria-sort");
-    headings[column].setAttribute("aria-sort", isRising ? "ascending" : "descending");
-    const collator = new Intl.Collator(undefined, { numeric: true });
-    const order = values
-      ? (a, b) => values[a.place] - values[b.place]
-      : (a, b) => collator.compare(a.texts[column], b.texts[column]);
-    const isBlank = (row) => Number.isNaN(values?.[row.place]);
-    this.rows.sort((a, b) => isBlank(a) - isBlank(b) || (isRising ? order(a, b) : order(b, a)) || a.place - b.place);
+  // Takes the reader to a rule, even one that the search or the length of the page would hide.
+  reveal(number) {
+    this.visited = number;
     this.draw(this.limit);
+    byId(`rule-${number}`).scrollIntoView({ block: "center" });
+    byId(`rule-${number}`).focus();
   }
 
-  draw(limit) {
-    this.limit = limit;
-    const query = byId("search").value.trim(), words = query.toLowerCase().split(/\s+/);
-    const found = this.rows.filter((row) => row.texts[0] === query || words.every((word) => row.searched.includes(word)));
-    const shown = found.filter((row, rank) => rank < limit || this.lit.has(row.number));
-    // A line breaks between conditions sooner than inside one.
-    const unbroken = (text) => text.split(" and ").flatMap((part, place) => [place && " and ", make("span", {}, part)]);
-    const cell = (text, column) => {
-      const { name, values } = this.columns[column];
-      return make("td", { class: values ? "figure" : name }, ...(name === "conditions" ? unbroken(text) : [text]));
-    };
-    const line = (row) => make("tr", { class: this.lit.has(row.number) ? "lit" : "" }, ...row.texts.map(cell));
-    fill(byId("rules").tBodies[0], shown.map(line));
-    const [nShown, nFound, nAll] = [shown, found, this.rows].map((rows) => rows.length.toLocaleString("en"));
-    byId("rules-count").textContent = `Showing ${nShown} of ${nFound}${query ? ` that match “${query}”, among ${nAll}` : ""}.`;
-    byId("more-rules").hidden = shown.length === found.length;
+  refresh(limit) {
+    this.query = byId("search").value.trim();
+    this.found = this.query ? this.rows.filter(this.search.matcher(this.query)) : this.rows;
+    this.visited = null;
+    this.draw(limit);
+  }
+
+  withExtras(page) {
+    const shown = new Set([...page, ...this.found.filter((row) => this.lit.has(row.number))]);
+    return this.rows.filter((row) => shown.has(row) || row.number === this.visited);
+  }
+
+  idOf(row) {
+    return `rule-${row.number}`;
+  }
+
+  line(row) {
+    const line = super.line(row);
+    line.classList.toggle("lit", this.lit.has(row.number));
+    return line;
+  }
+
+  countText(nShown) {
+    const matching = this.query ? ` that match “${this.query}”, among ${count(this.rows.length)}` : "";
+    return `Showing ${count(nShown)} of ${count(this.found.length)}${matching}.`;
   }
 }

@@ -1,166 +1,128 @@
-// The tree, from left to right. Nodes are placed side by side, not nested, so that no depth is too great.
+// The tree on the screen: which tests are open, which path is lit, and which node the reader is at.
 
-const MARGIN = 14, EDGE_ROOM = 38, ROW_GAP = 8, PRINTED_PAGE = [680, 820];
-const MOST_OPENED_AT_ONCE = 3000, LEAST_SHARE_OPENED = 0.1, LEAST_ZOOM_AT_FIRST = 0.8;
+const MOST_OPENED_AT_ONCE = 3000, LEAST_SHARE_OPENED = 0.1;
 
 class TreeView {
   constructor() {
-    byId("open-all").onclick = () => this.openAll();
-    byId("fold-all").onclick = () => this.reopen([0]);
-    byId("zoom-in").onclick = () => this.zoomTo(this.zoom * 1.25);
-    byId("zoom-out").onclick = () => this.zoomTo(this.zoom / 1.25);
-    byId("zoom-fit").onclick = () => this.zoomTo(this.fittingScreen());
+    this.panel = new Panel();
+    byId("open-all").onclick = () => this.openOnly([...this.open, ...this.nodes].filter((node) => node.first < MOST_OPENED_AT_ONCE));
+    byId("fold-all").onclick = () => this.openOnly([this.nodes[0]]);
+    byId("zoom-in").onclick = () => this.zoomBy(ZOOM_STEP);
+    byId("zoom-out").onclick = () => this.zoomBy(1 / ZOOM_STEP);
+    byId("zoom-fit").onclick = () => this.panel.zoomTo(this.panel.fittingZoom);
   }
 
   show(tree) {
-    byId("tree-section").hidden = !tree;
-    this.tree = tree;
+    this.nodes = nodesOf(tree);
     this.reached = new Map();
-    this.openedForCase = [];
-    if (!tree) return;
-    this.nodes = tree.nodes.map((row) => Object.fromEntries(tree.fields.map((field, place) => [field, row[place]])));
     const key = ([name, fill, hue]) => make("span", {}, make("span", { class: "swatch", "--fill": fill, "--hue": hue }), name);
     const hasMarks = this.nodes.some((node) => node.takesUnknowns || node.keepsUnknowns);
-    fill(byId("legend"), [...tree.legend.map(key), hasMarks && make("span", {}, this.mark(), " where an unknown value goes")]);
-    this.reopen(tree.open);
-    this.zoomTo(Math.max(this.fittingScreen(), LEAST_ZOOM_AT_FIRST));
-    this.scrollTo(0);
+    fill(byId("legend"), [...tree.legend.map(key), hasMarks && make("span", {}, unknownMark(), " where an unknown value goes")]);
+    byId("tree-note").textContent = tree.note;
+    this.current = null;
+    this.openOnly(tree.open.map((index) => this.nodes[index]));
+    this.panel.zoomTo(Math.max(this.panel.zoom, LEAST_READABLE_ZOOM));
+    this.panel.moveTo(this.boxAt(this.nodes[0]));
   }
 
+  // `reached` has the share of a case at each node's index. What was opened only for the last case is folded again.
   highlight(reached) {
-    if (!this.tree) return;
-    // What was opened only for the last case is folded again.
-    const kept = new Set([...this.open].filter((index) => !this.openedForCase.includes(index)));
+    const { style, offsetHeight } = this.panel.viewport, lit = [...reached.keys()].map((index) => this.nodes[index]);
+    for (const node of this.openedForCase) this.open.delete(node);
     this.reached = reached;
-    this.openedForCase = [...reached.keys()].filter((index) => reached.get(index) >= LEAST_SHARE_OPENED && !kept.has(index));
-    this.reopen([...kept, ...this.openedForCase]);
-    const shown = [...reached.keys()].filter((index) => byId(`node-${this.nodes[index].number}`));
-    const ends = shown.filter((index) => !this.open.has(index)).sort((a, b) => reached.get(b) - reached.get(a));
-    if (ends.length) this.scrollTo(ends[0]);
-  }
-
-  reopen(indices) {
-    this.open = new Set(indices.filter((index) => this.nodes[index].nBranches));
+    this.openedForCase = lit.filter((node) => node.nBranches && reached.get(node.index) >= LEAST_SHARE_OPENED && !this.open.has(node));
+    for (const node of this.openedForCase) this.open.add(node);
     this.draw();
+    // The form is below the tree, and must stay put while the reader types.
+    if (offsetHeight) style.height = `${offsetHeight}px`;
+    const ends = lit.filter((node) => this.boxAt(node) && !this.open.has(node));
+    const [end] = ends.sort((a, b) => reached.get(b.index) - reached.get(a.index));
+    if (!end) return;
+    this.setCurrent(end);
+    this.panel.moveTo(this.boxAt(end));
   }
 
-  openAll() {
+  // Opens the path to a node, and takes the reader there.
+  reveal(number) {
+    const node = this.nodes.find((each) => each.number === number);
+    for (const above of pathTo(node).slice(0, -1)) this.open.add(above);
     this.openedForCase = [];
-    this.reopen([...this.open, ...this.nodes.keys()].filter((index) => this.nodes[index].first < MOST_OPENED_AT_ONCE));
-  }
-
-  toggle(index) {
-    if (!this.open.delete(index)) this.open.add(index);
     this.draw();
-    byId(`node-${this.nodes[index].number}`).focus();
+    this.panel.zoomTo(Math.max(this.panel.zoom, LEAST_READABLE_ZOOM));
+    this.panel.moveTo(this.boxAt(node));
+    this.panel.viewport.scrollIntoView({ block: "center" });
+    this.setCurrent(node);
+    this.boxAt(node).focus({ preventScroll: true });
   }
 
-  zoomTo(zoom) {
-    this.zoom = Math.min(Math.max(zoom, 0.02), 4);
-    byId("frame").style.setProperty("--zoom", this.zoom);
+  openOnly(nodes) {
+    this.open = new Set(nodes.filter((node) => node.nBranches));
+    this.openedForCase = [];
+    this.draw();
+    this.panel.zoomTo(this.panel.fittingZoom);
   }
 
-  fitting(width, height) {
-    return Math.min(1, width / this.width, height / this.height);
+  // The test stays under the pointer, unless its branches need the room.
+  toggle(node) {
+    const before = centreOf(this.boxAt(node).getBoundingClientRect());
+    if (!this.open.delete(node)) this.open.add(node);
+    this.draw();
+    this.panel.moveTo(this.boxAt(node), before);
+    this.boxAt(node).focus({ preventScroll: true });
+    const own = this.boxAt(node).parentElement;
+    if (!this.open.has(node)) return this.panel.bringIntoView(own);
+    const [first, last] = [node.children[0], node.children.at(-1)].map((child) => this.boxAt(child).parentElement);
+    // On a narrow screen there is room for the test or for its branches, and it is those that the reader asked for.
+    const hasRoom = first.getBoundingClientRect().right - own.getBoundingClientRect().left + 2 * MARGIN < this.panel.window.width;
+    this.panel.bringIntoView(last, first, hasRoom ? own : first);
   }
 
-  fittingScreen() {
-    return this.fitting(byId("viewport").offsetWidth - 4, innerHeight * 0.8);
+  // Zooms about the reader's node. If they have scrolled away from it, the one nearest the middle takes its place.
+  zoomBy(factor) {
+    const { panel } = this;
+    if (!this.current || !this.boxAt(this.current) || panel.distanceTo(this.boxAt(this.current)) > 1) {
+      const shown = this.nodes.filter((node) => this.boxAt(node)), distances = shown.map((node) => panel.distanceTo(this.boxAt(node)));
+      this.setCurrent(shown[distances.indexOf(least(distances))]);
+    }
+    const box = this.boxAt(this.current);
+    panel.zoomTo(panel.zoom * factor, centreOf(box.getBoundingClientRect()));
+    panel.bringIntoView(box);
   }
 
-  // Scrolls the tree alone, so that the page stays put while the reader types.
-  scrollTo(index) {
-    const viewport = byId("viewport"), frame = viewport.getBoundingClientRect();
-    const box = byId(`node-${this.nodes[index].number}`).getBoundingClientRect();
-    viewport.scrollBy(box.right - frame.right + 2 * MARGIN, box.top - frame.top - frame.height / 2);
+  setCurrent(node) {
+    if (this.current) this.boxAt(this.current)?.classList.remove("current");
+    this.current = node;
+    this.boxAt(node).classList.add("current");
   }
 
-  mark() {
-    return make("span", { class: "unknown", role: "img", "aria-label": "unknown values go here" }, "?");
+  boxAt(node) {
+    return byId(`node-${node.number}`);
   }
 
-  element(index) {
-    const node = this.nodes[index], isOpen = this.open.has(index), share = this.reached.get(index);
-    const heading = (text) => make("b", {}, make("span", { class: "number" }, `${node.number}`), text);
-    const lines = isOpen
-      ? [heading(phrase(node.column)), make("span", { class: this.tree.coloursTests ? "" : "note" }, phrase(node.about)), node.keepsUnknowns && this.mark()]
-      : [heading(phrase(node.answer)), make("span", {}, phrase(node.figures))];
-    if (phrase(node.others) && !isOpen) lines.push(make("span", {}, phrase(node.others)));
-    if (node.nBranches && !isOpen) lines.push(make("span", {}, `+ ${node.leaves.toLocaleString("en")} leaves`));
-    const colours = isOpen && !this.tree.coloursTests ? {} : { "--fill": phrase(node.fill), "--hue": phrase(node.hue) };
-    const box = make(node.nBranches ? "button" : "div", { class: "box", id: `node-${node.number}`, ...colours }, ...lines);
+  element(node) {
+    const isOpen = this.open.has(node), share = this.reached.get(node.index);
+    const box = boxOf(node, isOpen, `+ ${count(node.leaves)} leaves`, node.nBranches ? "button" : "div");
+    const element = branchOf(node, box, share < 1 - 1e-9 && make("div", { class: "note" }, `${percent(share)} of the case`));
+    Object.assign(box, { id: `node-${node.number}`, tabIndex: node.nBranches ? 0 : -1, onfocus: () => this.setCurrent(node) });
+    if (node.parent) box.setAttribute("aria-describedby", (element.firstChild.id = `condition-${node.number}`));
     if (node.nBranches) {
       box.setAttribute("aria-expanded", isOpen);
-      box.setAttribute("aria-describedby", `condition-${node.number}`);
-      box.onclick = () => this.toggle(index);
+      box.onclick = () => this.toggle(node);
     }
-    const part = share < 1 - 1e-9 && make("div", { class: "note" }, `${percent(share)} of the case`);
-    const condition = make("span", { class: "condition", id: `condition-${node.number}` }, phrase(node.condition), part);
-    return make("div", { class: share ? "node lit" : "node" }, index && condition, node.takesUnknowns && this.mark(), box);
-  }
-
-  // The nodes that show, each before those below it.
-  spots() {
-    const spots = [], waiting = [{ index: 0, depth: 0 }];
-    while (waiting.length) {
-      const spot = waiting.pop(), { first, nBranches } = this.nodes[spot.index];
-      const child = (_, branch) => ({ index: first + branch, depth: spot.depth + 1, parent: spot });
-      spot.children = Array.from({ length: this.open.has(spot.index) ? nBranches : 0 }, child);
-      spot.element = this.element(spot.index);
-      spots.push(spot);
-      for (const each of spot.children.toReversed()) waiting.push(each);
-    }
-    return spots;
+    box.classList.toggle("current", node === this.current);
+    element.classList.toggle("lit", share > 0);
+    return element;
   }
 
   draw() {
-    const spots = this.spots();
-    fill(byId("nodes"), spots.map((spot) => spot.element));
-    this.place(spots);
-    for (const spot of spots) Object.assign(spot.element.style, { left: `${spot.x}px`, top: `${spot.y - spot.height / 2}px` });
-    const isLit = (spot) => this.reached.has(spot.index);
-    fill(byId("edges"), spots.slice(1).sort((a, b) => isLit(a) - isLit(b)).map((spot) => this.edge(spot, isLit(spot))));
-    const sizes = { width: `${this.width}px`, height: `${this.height}px`, "print-zoom": this.fitting(...PRINTED_PAGE) };
-    for (const [name, size] of Object.entries(sizes)) byId("frame").style.setProperty(`--${name}`, size);
+    const spots = spotsFrom(this.nodes[0], (node) => (this.open.has(node) ? node.children : []));
+    const elements = spots.map((spot) => this.element(spot.node));
+    fill(byId("nodes"), elements);
+    spots.forEach((spot, position) => Object.assign(spot, sizeOf(elements[position])));
+    this.panel.viewport.style.height = "";
+    this.panel.resize(place(spots));
+    fill(byId("edges"), [arrange(spots, (node) => this.reached.has(node.index))]);
     const hidden = this.nodes.length - spots.length;
-    byId("tree-note").textContent = `${hidden ? `${hidden.toLocaleString("en")} nodes are folded away. ` : ""}${this.tree.note}`;
-  }
-
-  // Each depth has a column for its conditions and one for its boxes. Each subtree has a band of its own.
-  place(spots) {
-    const columns = [];
-    for (const spot of spots) {
-      const column = (columns[spot.depth] ??= { words: 0, boxes: 0 });
-      Object.assign(spot, { width: spot.element.offsetWidth, height: spot.element.offsetHeight, column });
-      spot.words = spot.width - spot.element.lastChild.offsetWidth;
-      column.words = Math.max(column.words, spot.words);
-      column.boxes = Math.max(column.boxes, spot.width - spot.words);
-    }
-    let left = MARGIN;
-    for (const column of columns) {
-      Object.assign(column, { left, right: left + column.words + column.boxes });
-      left = column.right + EDGE_ROOM;
-    }
-    for (const spot of spots.toReversed()) {
-      spot.below = sum(spot.children.map((child) => child.band));
-      spot.band = Math.max(spot.below, spot.height + ROW_GAP);
-    }
-    spots[0].top = MARGIN;
-    for (const spot of spots) {
-      let top = spot.top + (spot.band - spot.below) / 2;
-      for (const child of spot.children) [child.top, top] = [top, top + child.band];
-      Object.assign(spot, { x: spot.column.left + spot.column.words - spot.words, y: spot.top + spot.band / 2 });
-    }
-    this.width = left - EDGE_ROOM + MARGIN;
-    this.height = spots[0].band + 2 * MARGIN;
-  }
-
-  edge({ parent, column, x, y, index }, isLit) {
-    const path = document.createElementNS(byId("edges").namespaceURI, "path"), middle = column.left - EDGE_ROOM / 2;
-    const turn = `C${middle} ${parent.y} ${middle} ${y} ${column.left} ${y}`;
-    path.setAttribute("d", `M${parent.x + parent.width} ${parent.y}H${parent.column.right}${turn}H${x}`);
-    path.setAttribute("stroke-width", 1.5 + 13 * this.nodes[index].share);
-    path.classList.toggle("lit", isLit);
-    return path;
+    byId("folded-count").textContent = hidden ? `${count(hidden)} nodes are folded away.` : "";
   }
 }

@@ -11,7 +11,8 @@ from treewright.show.colours import hues_of, legend_of, rate_fill, rate_hue
 from treewright.show.conditions import branch_label, column_name
 from treewright.show.events import event_equation
 from treewright.show.figures import figure_name
-from treewright.show.rules import column_texts, rule_table
+from treewright.show.report.phrases import Phrases
+from treewright.show.rules import OTHERWISE, column_texts, rule_indices, rule_table
 from treewright.show.summaries import (
     Summaries,
     about_test,
@@ -22,23 +23,22 @@ from treewright.show.summaries import (
 )
 from treewright.show.text import opened_tests
 
-DEPTH_OPEN_AT_FIRST, NODES_OPEN_AT_FIRST = 4, 17
+# A small tree is open whole at first, and a larger one near its top.
+MOST_NODES_ALL_OPEN, DEPTH_OPEN_AT_FIRST, NODES_OPEN_AT_FIRST = 31, 6, 21
+BOX_TERMS = {
+    "sd ": "The sd, or standard deviation, is how far a row typically is from the mean.",
+    "p = ": "The p-value is how often chance alone would give so strong a link.",
+    "p < ": "A p-value below 1e-16 rules out chance as the cause of a link.",
+}
 COLUMN_MEANINGS = {
     "support": "Support is a rule's share of the training rows.",
     "confidence": "Confidence is the share of its rows that it gets right.",
-    "lift": "Lift is that over its class's share of all rows.",
+    "lift": "Lift is that over its answer's share of all rows, so 2 is twice as often.",
     "probability": "Probability is the model's own figure for its answer.",
-    "spread": "Spread is the standard deviation of its rows.",
+    "spread": "Spread is the standard deviation: how far its rows typically are from their mean.",
     "weight": "Weight is the total weight of its rows, and all rates and means are weighted.",
     "other_rows": "Other rows do not meet its conditions, but get there by a stand-in or as a share.",
 }
-
-
-class Phrases(dict[str, int]):
-    """Gives each text a position, so that the page holds it once."""
-
-    def __missing__(self, text: str) -> int:
-        return self.setdefault(text, len(self))
 
 
 def view_of(member: Tree | RuleSet, name: str, phrases: Phrases) -> dict[str, Any]:
@@ -88,10 +88,14 @@ def _tree(tree: Tree, phrases: Phrases) -> dict[str, Any]:
         marks = {-1.0: "lowest", 0.0: "all rows", 1.0: "highest"}
         ends = zip(marks, (rates.extremes[0], rates.base, rates.extremes[1]), strict=True)
         legend = [(f"{rates.text(rate)} ({marks[at]})", rate_fill(at), rate_hue(at)) for at, rate in ends]
+    notes += [
+        meaning for word, meaning in BOX_TERMS.items() if any(word in one for one in (*remarks, *texts["figures"]))
+    ]
+    limits = (None, None) if len(tree) <= MOST_NODES_ALL_OPEN else (DEPTH_OPEN_AT_FIRST, NODES_OPEN_AT_FIRST)
     return {
         "fields": [*texts, *figures],
         "nodes": [[*map(phrases.__getitem__, words), *numbers] for words, numbers in rows],
-        "open": np.flatnonzero(opened_tests(tree, DEPTH_OPEN_AT_FIRST, NODES_OPEN_AT_FIRST)).tolist() or [0],
+        "open": np.flatnonzero(opened_tests(tree, *limits)).tolist() or [0],
         "legend": legend,
         "coloursTests": summaries.rates is not None,
         "note": " ".join([*notes, *unknown_notes(tree, list(splits.values()))]),
@@ -104,14 +108,17 @@ def _rules(member: Tree | RuleSet, phrases: Phrases) -> dict[str, Any]:
     for name, array in table.items():
         values = array.tolist()
         if name == "conditions":
-            # The script joins the pieces again, so it does not matter if a name holds the word.
-            columns.append({"name": name, "texts": [[phrases[p] for p in text.split(" and ")] for text in values]})
+            columns.append({"name": name, "texts": phrases.of_segments(member, rule_indices(member), OTHERWISE)})
             continue
         columns.append({"name": figure_name(name), "texts": [phrases[text] for text in column_texts(table, name)]})
         if name != "answer" or member.schema.target.is_numeric:
             digits = 15 if name in ("answer", "mean") else 8
             columns[-1]["values"] = [v if isinstance(v, int) else float(f"{v:.{digits}g}") for v in values]
-    notes = rule_set_notes(member) if isinstance(member, RuleSet) else ["Each rule is a leaf, under its number."]
+    notes = (
+        rule_set_notes(member)
+        if isinstance(member, RuleSet)
+        else ["Each rule is a leaf of the tree, and its number opens it there."]
+    )
     return {
         "columns": columns,
         "note": " ".join([*notes, *(COLUMN_MEANINGS[n] for n in table if n in COLUMN_MEANINGS)]),

@@ -38,8 +38,11 @@ def acceptance(tables: SegmentTables) -> str:
     return f"accepting the segments of {end} training {tables.rate} first"
 
 
-def findings(tables: SegmentTables) -> Iterator[str]:
-    """The riskiest segment, those that have moved, the best cut-off and the periods that have shifted."""
+def findings(tables: SegmentTables, *, compares: bool = True) -> Iterator[str]:
+    """The riskiest segment, those that have moved, the best cut-off and the periods that have shifted.
+
+    Unless it ``compares`` the rows with those of training, it says nothing of moves.
+    """
     table, text, rate = tables.segments, Formats(tables).text, tables.rate
     if tables.has_outcomes:
         if tables.has_events and tables.whole.total and len(tables.indices) > 1:
@@ -54,7 +57,7 @@ def findings(tables: SegmentTables) -> Iterator[str]:
         ]
         if moved:
             yield f"The {rate} has moved from training by more than chance allows in {listing(moved, 4, str)}."
-        else:
+        elif compares:
             yield f"No segment's {rate} has moved from training by more than chance allows."
     if "best" in tables.cutoffs:
         best = {name: column[tables.cutoffs["best"].argmax()] for name, column in tables.cutoffs.items()}
