@@ -49,11 +49,13 @@ nav:
       - large-data.md
       - coming-from.md
   - Walk-throughs:
+      - walk-throughs/loans.md
+      - walk-throughs/regression.md
+      - walk-throughs/weather.md
       - walk-throughs/golf.md
       - walk-throughs/iris.md
       - walk-throughs/car.md
       - walk-throughs/adult.md
-      - walk-throughs/loans.md
   - Learners in depth:
       - compact.md
       - c50.md

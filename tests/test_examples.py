@@ -2,7 +2,10 @@ import runpy
 import sys
 from pathlib import Path
 
+import pytest
 from support import SHARED, needs_shared
+
+import treewright as tw
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -29,3 +32,11 @@ def test_car_with_cart(monkeypatch, capsys):
     assert "one-hot: 20 leaves, depth 7, 1678 of 1728 right" in capsys.readouterr().out
     assert len(trees["one-hot"].model_.tree) == 39
     assert " in {" in trees["raw"].to_text()
+
+
+def test_the_weather_has_the_gains_that_quinlans_paper_gives():
+    weather = tw.example("weather")
+    gains = tw.fit("class ~ .", weather, "id3").splits(weather).set_index("column")["gain"].to_dict()
+    # The paper subtracts figures that it has already cut to three decimals.
+    expected = {"outlook": 0.246, "temperature": 0.029, "humidity": 0.151, "windy": 0.048}
+    assert gains == pytest.approx(expected, abs=1e-3)

@@ -19,7 +19,7 @@ from treewright.files import STANDARD_INPUT, PathLike, path_of
 if TYPE_CHECKING:
     import pandas as pd
 
-EXAMPLES = ("iris", "loans")
+EXAMPLES = ("iris", "loans", "weather")
 
 
 class File(NamedTuple):
@@ -164,7 +164,8 @@ def example(name: str = "iris") -> "pd.DataFrame":
     """A table to try things on, as a pandas frame.
 
     ``"iris"`` is Anderson's and Fisher's 150 flowers of three species. ``"loans"`` is 30,000 made-up loans of twelve
-    months, of which few went ``bad``; from October the applicants change.
+    months, of which few went ``bad``; from October the applicants change. ``"weather"`` is the 14 Saturday mornings
+    of Quinlan's "Induction of Decision Trees" (1986), each of ``class`` P or N.
     """
     if name not in EXAMPLES:
         raise TreewrightError(f"There is no example called {name!r}. {suggestion(name, EXAMPLES)}")

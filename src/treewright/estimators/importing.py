@@ -124,7 +124,8 @@ def _target(final: Any, name: str) -> Target:
         raise TreewrightError("One of the classes is blank, which means unknown here. Name it, and fit again.")
     dtype = final.classes_.dtype
     target = Target(name, classes, (True,) * len(classes), dtype.name if dtype.kind in "biuf" else "object")
-    return with_event(target, None, sum(one.tree_.value[0, 0] for one in getattr(final, "estimators_", [final])))
+    roots = [one.tree_.value[0, 0] for one in getattr(final, "estimators_", [final])]
+    return with_event(target, None, np.sum(roots, axis=0))
 
 
 def _features(steps: list[Any], columns: list[int], levels: dict[int, tuple[Level, ...]]) -> Iterator[_Feature]:
