@@ -66,6 +66,7 @@ nav:
       - reference/api.md
       - reference/settings.md
       - reference/commands.md
+      - reference/details.md
       - model-file.md
       - speed.md
       - platforms.md
