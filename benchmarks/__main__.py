@@ -15,7 +15,7 @@ from benchmarks.pictures import pictures
 from benchmarks.r_peers import cart, ctree, forests
 from benchmarks.reading import reading
 from benchmarks.rules import c45_rules
-from benchmarks.segments import segmenting
+from benchmarks.segments import editing, segmenting
 from benchmarks.speed import fitting, predicting
 from treewright.runtime.runner import thread_count
 
@@ -25,6 +25,7 @@ TABLES = {
     "fit": fitting,
     "predict": predicting,
     "segments": segmenting,
+    "edits": editing,
     "cart": cart,
     "ctree": ctree,
     "forest": forests,

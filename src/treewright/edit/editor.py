@@ -248,21 +248,31 @@ def _figures(tree: Tree, table: Table | None, runner: Runner) -> dict[str, float
     """The error and the AUC, or the RMSE: on the rows, or else from the figures that the leaves hold."""
     target = tree.schema.target
     if table is None:
-        leaves = np.flatnonzero(tree.is_leaf)
-        sums = Coverage.of(tree).sums[leaves].sum(axis=1)
+        sums = Coverage.of(tree).sums.sum(axis=1) * tree.is_leaf[:, None]
         if target.is_numeric:
             return {"rmse": math.sqrt(sums[:, 3].sum() / sums[:, 1].sum())}
-        ends, truth = np.repeat(leaves, target.n_classes), np.tile(np.arange(target.n_classes), len(leaves))
-        scores = Scores(target.classes, truth, tree.answers[ends], tree.probabilities[ends], sums[:, 1:].ravel())
-    else:
-        outcome, weights = tree.outcome(table.cells, np.arange(table.n_rows), runner), table.weights
-        if table.targets is not None:
-            return {"rmse": math.sqrt(table.mean_loss(outcome.answers(), weights))}
-        if weights is not None and table.class_factors is not None:
-            weights = weights / table.class_factors[table.labels]
-        shares = outcome.probabilities(np.arange(2)) if target.n_classes == 2 else None
-        scores = Scores(target.classes, table.labels, outcome.answers(), shares, weights)
-    has_auc = target.n_classes == 2 and not math.isnan(scores.auc)
+        return _class_figures(_scores_of_nodes(tree, sums[:, 1:].ravel()))
+    outcome, weights = tree.outcome(table.cells, np.arange(table.n_rows), runner), table.weights
+    if table.targets is not None:
+        return {"rmse": math.sqrt(table.mean_loss(outcome.answers(), weights))}
+    if weights is not None and table.class_factors is not None:
+        weights = weights / table.class_factors[table.labels]
+    if not (tree.shares_rows or tree.is_soft):
+        cells = outcome.leaves * target.n_classes + table.labels
+        return _class_figures(_scores_of_nodes(tree, np.bincount(cells, weights, len(tree) * target.n_classes)))
+    shares = outcome.probabilities(np.arange(2)) if target.n_classes == 2 else None
+    return _class_figures(Scores(target.classes, table.labels, outcome.answers(), shares, weights))
+
+
+def _scores_of_nodes(tree: Tree, weights: Array) -> Scores:
+    """Score the weight of each class that ends at each node, which is far quicker than scoring row by row."""
+    classes = tree.schema.target.classes
+    ends, truth = np.divmod(np.flatnonzero(weights), len(classes))
+    return Scores(classes, truth, tree.answers[ends], tree.probabilities[ends], weights[weights != 0].astype(float))
+
+
+def _class_figures(scores: Scores) -> dict[str, float]:
+    has_auc = len(scores.classes) == 2 and not math.isnan(scores.auc)
     return {"error": scores.error} | ({"auc": scores.auc} if has_auc else {})
 
 
