@@ -381,3 +381,13 @@ def test_a_tree_of_rates_is_recounted_for_each_unit_of_exposure():
     edited = tw.fit("n ~ age", claims[:300], exposure="years", max_depth=0).split_node(1, claims, "age", at=40)
     sums = claims.groupby(claims["age"] > 40)[["n", "years"]].transform("sum")
     np.testing.assert_allclose(edited.predict(claims), sums["n"] / sums["years"])
+
+
+@pytest.mark.parametrize("start", [0, np.datetime64("2020-01-01")])
+def test_a_compact_trees_best_test_has_a_round_cut(start):
+    steps = np.r_[np.arange(31, 39), np.arange(43, 51)].repeat(5)
+    rows = pd.DataFrame({"x": start + steps, "same": 1.5, "none": np.nan, "y": np.where(steps > 40, "a", "b")})
+    fitted = tw.fit("y ~ x + same + none", rows, max_depth=0)
+    condition = fitted.split_node(1, rows, "x").rules()["conditions"][0]
+    assert condition == fitted.splits(rows)["test"][0] == tw.fit("y ~ x", rows).rules()["conditions"][0]
+    assert condition == "x <= 40" or start != 0

@@ -11,6 +11,7 @@ from treewright.engine import GrowerParams
 from treewright.errors import TreewrightError, suggestion
 from treewright.learn.cart.growing import CartGrower
 from treewright.learn.cart.settings import CartClassSettings
+from treewright.learn.compact.cuts import candidate_cuts
 from treewright.learn.id3 import grow_id3
 from treewright.learn.presence import with_presence_columns, with_presence_tests
 from treewright.learn.settings import SplitForm, TreeSettings
@@ -29,8 +30,11 @@ def best_split(
     Unknowns are shared out. If the learner ``branches_unknowns`` they get a branch instead, and known against missing
     competes as a split of its own.
     """
-    described = table.schema.columns[column]
-    alone = replace(table, schema=replace(table.schema, columns=(described,)), values=table.values[:, [column]])
+    described, values, cuts = table.schema.columns[column], table.values[:, [column]], None
+    if form.has_round_cuts and not described.has_levels:
+        cuts = candidate_cuts(values[~np.isnan(values)], described)[0]
+        values = np.where(np.isnan(values), np.nan, np.searchsorted(cuts, values))
+    alone = replace(table, schema=replace(table.schema, columns=(described,)), values=values)
     wider, sources = with_presence_columns(alone, runner) if branches_unknowns else (alone, np.empty(0, int))
     params = GrowerParams(max_depth=1, branches_unknowns=branches_unknowns)
     if form.is_binary:
@@ -45,6 +49,8 @@ def best_split(
     if len(sources):
         stump = with_presence_tests(stump, alone.schema, sources, runner)
     split = stump.split(0)
+    if cuts is not None and split.kind == "threshold":
+        split = split._replace(threshold=float(cuts[int(split.threshold)]), strict=False)
     unknown = split.n_branches - 1 if split.names_unknown else NO_BRANCH
     return split._replace(column=column, mirrored=False, unknown=unknown)
 

@@ -111,6 +111,7 @@ class SplitForm(NamedTuple):
     is_binary: bool = False
     criterion: str = "entropy"
     least_branch: float = 0
+    has_round_cuts: bool = False
 
 
 def depth_setting(default: int | None) -> int | None:

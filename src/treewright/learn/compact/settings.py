@@ -47,7 +47,7 @@ class CompactCommon(Settings):
     )
 
     def _form(self) -> SplitForm:
-        return SplitForm(is_binary=True)
+        return SplitForm(is_binary=True, has_round_cuts=True)
 
 
 @settings_class
