@@ -9,6 +9,7 @@ from treewright.data.blocks import moments_of
 from treewright.data.schema import Schema
 from treewright.engine.grower.buffers import Allocator, GrowerParams, SubtreeTask, blank_node
 from treewright.engine.grower.depth_first import Splitter, force_split, start_root, weigh_leaf
+from treewright.engine.grower.on_demand import Demand, grow_on_demand, is_worth_asking
 from treewright.engine.grower.threads import grow_in_memory
 from treewright.engine.out_of_core.schedule import grow_on_disk
 from treewright.engine.partition import SampleBuffer, cases_of
@@ -27,10 +28,22 @@ class Grown(NamedTuple):
     partitioned: Array | None
 
 
-def grow(ranked: RankedTable, make_splitter: Callable[[], Splitter], params: GrowerParams, runner: Runner) -> Grown:
-    """Grow a tree on the ranked rows. Each thread makes a splitter of its own."""
+def grow(
+    ranked: RankedTable,
+    make_splitter: Callable[[], Splitter],
+    params: GrowerParams,
+    runner: Runner,
+    demand: Demand | None = None,
+) -> Grown:
+    """Grow a tree on the ranked rows. Each thread makes a splitter of its own.
+
+    Nodes that a ``demand`` does not ask for may be left as leaves.
+    """
     task = _root_task(ranked, make_splitter(), params, runner)
-    buffer = grow_subtree(task, make_splitter, runner, "Growing the tree")
+    if demand is not None and runner.budget is None and is_worth_asking(demand, task):
+        buffer = grow_on_demand(task, make_splitter, demand, runner, "Growing the tree")
+    else:
+        buffer = grow_subtree(task, make_splitter, runner, "Growing the tree")
     tree = Tree(ranked.table.schema, buffer.nodes, buffer.class_weights, buffer.groups, buffer.surrogates)
     for tests in (tree.nodes, tree.surrogates):
         runner.call(place_thresholds, tests, ranked.ranks, params.thresholds, single_columns(tree.schema))

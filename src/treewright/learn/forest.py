@@ -20,7 +20,6 @@ from treewright.learn.cart.settings import (
 from treewright.learn.settings import ClassSettings, Fitted, depth_setting, setting, settings_class
 from treewright.model.ensembles import Forest
 from treewright.model.tree import Tree
-from treewright.prune.best_first import keep_best_first
 from treewright.runtime import Array, Runner
 from treewright.runtime.sharing import Shared
 
@@ -63,9 +62,8 @@ class ForestClassSettings(ForestSettings, ClassSettings):
 def fit_forest(table: Table, settings: ForestSettings, runner: Runner) -> Fitted:
     """Fit a random forest. A budget only spreads the trees over its cluster: each is grown in memory."""
     runner.expect(table.values.size * settings.n_estimators / 4)
-    grower = Shared(
-        CartGrower(table, settings, GrowerParams(settings.max_depth), runner.in_memory(), unplaced="heavier"), runner
-    )
+    params, most_leaves = GrowerParams(settings.max_depth), settings.max_leaf_nodes
+    grower = Shared(CartGrower(table, settings, params, runner.in_memory(), None, "heavier", most_leaves), runner)
     tasks = [(grower, settings, number) for number in range(settings.n_estimators)]
     grown = runner.spread(_grow_tree, tasks, "Growing the forest")
     forest = Forest(table.schema, tuple(tree.with_schema(table.schema) for tree, _ in grown))
@@ -86,7 +84,7 @@ def _grow_tree(runner: Runner, shared: Shared[CartGrower], settings: ForestSetti
         left_out, rows = np.packbits(counts == 0, bitorder="little"), np.flatnonzero(counts != 0)
         repeats = counts.take(rows).astype(np.float64)
     tree = grower.grow(grower.ranked.subset(rows, runner, repeats), runner, seed=int(rng.integers(2**63)))
-    return keep_best_first(tree, settings.max_leaf_nodes, runner), left_out
+    return tree, left_out
 
 
 def _out_of_bag(

@@ -27,7 +27,7 @@ from treewright.engine import (
 from treewright.learn.settings import ClassSettings, CountingSettings, Fitted, TreeSettings, setting, settings_class
 from treewright.model.nodes import THRESHOLD, TOLERANCE, VALUES
 from treewright.model.tree import Tree
-from treewright.prune.best_first import keep_best_first
+from treewright.prune.best_first import keep_best_first, leaf_limit
 from treewright.runtime import Array, Runner, kernel
 
 BEST = np.dtype([("gain", "f8"), ("tolerance", "f8"), ("column", "i8"), ("below", "i8"), ("above", "i8")], align=True)
@@ -107,8 +107,7 @@ def fit_id3(
 ) -> Fitted:
     """Fit an ID3 tree, by entropy unless another criterion is given."""
     least_branch = settings.min_weight_fraction_leaf * table.class_weights.sum()
-    tree = grow_id3(table, params, runner, least_branch, settings.max_leaf_nodes, criterion)
-    return Fitted(keep_best_first(tree, settings.max_leaf_nodes, runner))
+    return Fitted(grow_id3(table, params, runner, least_branch, settings.max_leaf_nodes, criterion))
 
 
 def grow_id3(
@@ -116,7 +115,7 @@ def grow_id3(
     params: GrowerParams,
     runner: Runner,
     least_branch: float = 0,
-    most_branches: int | None = None,
+    most_leaves: int | None = None,
     criterion: Criterion | None = None,
 ) -> Tree:
     """Grow a tree by gain alone.
@@ -124,8 +123,9 @@ def grow_id3(
     Two branches must weigh at least a whole row, or fractions of rows would be split without end.
     """
     least = float(max(least_branch, 1 if table.weights is None else table.weights.min(initial=1)))
-    n_levels, most = table.schema.n_levels, int(most_branches or 2**62)
+    n_levels, most = table.schema.n_levels, int(most_leaves or 2**62)
     criterion = criterion or entropy(table.n_rows, runner)
     splitter = ID3Splitter(criterion, np.arange(len(n_levels)), n_levels, least, most, np.zeros(1, BEST))
-    grown = grow(rank(table, runner), lambda: splitter._replace(best=np.zeros(1, BEST)), params, runner)
-    return grown.tree.compacted(runner)
+    ranked, demand = rank(table, runner), leaf_limit(most_leaves)
+    grown = grow(ranked, lambda: splitter._replace(best=np.zeros(1, BEST)), params, runner, demand)
+    return keep_best_first(grown.tree.compacted(runner), most_leaves, runner)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treewright.engine.grower.buffers import SubtreeTask, TreePart, detach_job, join_parts, refuse_a_huge_tree
+from treewright.engine.grower.buffers import Allocator, SubtreeTask, TreePart, detach_job, join_parts, refuse_a_huge_tree
 from treewright.engine.grower.depth_first import JOB, Splitter, WorkSharing, assemble_elsewhere, grow_depth_first
 from treewright.engine.partition import FINISHED, NEEDS_ROOM, SampleBuffer, enlarged, size_of
 from treewright.engine.splitting.context import N_JOBS, GrowerScratch, TreeBuffer
@@ -91,7 +91,8 @@ class _Grower:
             if status == FINISHED:
                 subtree.samples, subtree.weight_left = None, 0.0
             elif status == NEEDS_ROOM:
-                self._make_room(subtree, samples)
+                refuse_a_huge_tree(self.subtrees, self.allocator.schema)
+                subtree.samples, subtree.tree = with_room(self.allocator, samples, tree)
             elif spare >= 0:
                 self._hand_over(number, samples, spare, scratch)
             else:
@@ -101,26 +102,32 @@ class _Grower:
 
     def _hand_over(self, number: int, samples: SampleBuffer, spare: int, scratch: GrowerScratch) -> None:
         tree = self.subtrees[number].tree
-        index, size = int(tree.jobs[spare]["node"]), int(size_of(tree.jobs[spare]))
-        gift = detach_job(tree, spare, self.allocator.new_tree(size))
+        index, buffer = int(tree.jobs[spare]["node"]), self.allocator.new_tree(int(size_of(tree.jobs[spare])))
+        gift = task_of_job(SubtreeTask(self.allocator, samples, tree), spare, buffer, scratch, self.runner)
         tree.counts[N_JOBS] -= 1
         jobs = tree.jobs.view((np.void, JOB.itemsize))
         jobs[spare : tree.counts[N_JOBS]] = jobs[spare + 1 : tree.counts[N_JOBS] + 1]
-        if self.allocator.shares:
-            # Without shared cases, ranges never overlap or move, and threads can share one sample buffer.
-            source, samples = samples, self.allocator.new_samples(size)
-            gift.jobs[0]["top"], gift.jobs[0]["home"] = 0, -1
-            self.runner.call(
-                assemble_elsewhere, source, samples, gift.jobs, scratch.is_high, self.allocator.ranks.packing
-            )
-        self._offer(_Subtree(gift, number, index, samples))
+        self._offer(_Subtree(gift.tree, number, index, gift.samples))
 
-    def _make_room(self, subtree: _Subtree, samples: SampleBuffer) -> None:
-        refuse_a_huge_tree(self.subtrees, self.allocator.schema)
-        tree = subtree.tree = self.allocator.with_room(subtree.tree)
-        job = tree.jobs[tree.counts[N_JOBS] - 1]
-        if job["shared_start"] < job["shared_stop"]:
-            top, needed = int(job["top"]), int(job["top"] + size_of(job)) + 1
-            subtree.samples = SampleBuffer(
-                enlarged(samples.cases, top, needed), enlarged(samples.lists, top, needed, axis=1)
-            )
+
+def task_of_job(
+    source: SubtreeTask, position: int, buffer: TreeBuffer, scratch: GrowerScratch, runner: Runner
+) -> SubtreeTask:
+    """Make one of the stacked jobs a task that can grow apart from the rest, in an empty tree buffer."""
+    allocator, samples, tree = source
+    jobs = detach_job(tree, position, buffer).jobs
+    # Without shared cases, ranges never overlap or move, and tasks can share one sample buffer.
+    if allocator.shares:
+        samples = allocator.new_samples(int(size_of(jobs[0])))
+        jobs[0]["top"], jobs[0]["home"] = 0, -1
+        runner.call(assemble_elsewhere, source.samples, samples, jobs, scratch.is_high, allocator.ranks.packing)
+    return SubtreeTask(allocator, samples, buffer)
+
+
+def with_room(allocator: Allocator, samples: SampleBuffer, tree: TreeBuffer) -> tuple[SampleBuffer, TreeBuffer]:
+    """Enlarge the buffers, so that the job on top of the stack can be split."""
+    job = tree.jobs[tree.counts[N_JOBS] - 1]
+    if job["shared_start"] < job["shared_stop"]:
+        top, needed = int(job["top"]), int(job["top"] + size_of(job)) + 1
+        samples = SampleBuffer(enlarged(samples.cases, top, needed), enlarged(samples.lists, top, needed, axis=1))
+    return samples, allocator.with_room(tree)

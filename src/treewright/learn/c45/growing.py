@@ -5,13 +5,14 @@ from treewright.learn.c45 import EPSILON
 from treewright.learn.c45.settings import C45Settings
 from treewright.learn.c45.splitter import splitter_maker
 from treewright.model.nodes import LEAF, make_leaf
-from treewright.prune.best_first import keep_best_first
+from treewright.prune.best_first import keep_best_first, leaf_limit
 from treewright.runtime import Array, Runner, kernel
 
 
 def grow_c45(ranked: RankedTable, settings: C45Settings, params: GrowerParams, runner: Runner) -> Grown:
     """Grow and collapse a tree. It is not compacted."""
-    tree, partitioned = grow(ranked, splitter_maker(ranked, settings, runner), params, runner)
+    demand = leaf_limit(settings.max_leaf_nodes, collapse=collapse)
+    tree, partitioned = grow(ranked, splitter_maker(ranked, settings, runner), params, runner, demand)
     runner.call(collapse, tree.nodes, tree.class_weights)
     if settings.max_leaf_nodes is not None:
         tree = keep_best_first(tree.compacted(runner), settings.max_leaf_nodes, runner)

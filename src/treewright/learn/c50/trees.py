@@ -27,7 +27,7 @@ from treewright.model.decision import BayesDecision
 from treewright.model.nodes import TOLERANCE
 from treewright.model.routing import C50_ROUTING
 from treewright.model.tree import Tree
-from treewright.prune.best_first import keep_best_first
+from treewright.prune.best_first import keep_best_first, leaf_limit
 from treewright.prune.error_based.policy import EMPTY, c50_policy
 from treewright.prune.error_based.pruner import Pruner, Regrowth, pruning_cases, reordered
 from treewright.runtime import Array, Runner
@@ -110,7 +110,8 @@ class TrialBuilder:
         regrows = settings.pruning is not None and not inputs.is_later_trial and settings.max_leaf_nodes is None
         # Growing writes over the lists if cases are shared out, and otherwise only rearranges them.
         source = row_ranks(ranked, runner) if regrows and allocator.shares else None
-        tree, partitioned = grow(ranked, make_splitter, self.params, runner)
+        demand = leaf_limit(settings.max_leaf_nodes, collapse=revert)
+        tree, partitioned = grow(ranked, make_splitter, self.params, runner, demand)
         source = source or (row_ranks(ranked, runner) if regrows else None)
         del ranked
         if inputs.is_last:

@@ -20,7 +20,6 @@ from treewright.model.counting import unweighted_counts
 from treewright.model.decision import BayesDecision
 from treewright.model.nodes import STAYS, TOLERANCE
 from treewright.model.tree import Tree
-from treewright.prune.best_first import keep_best_first
 from treewright.prune.cost_complexity import PathErrors, along_path, between, cross_validated_sums, estimates_of
 from treewright.prune.losses import NodeLosses
 from treewright.prune.methods import DEFAULT_FOLDS
@@ -33,16 +32,17 @@ def fit_cart(table: Table, settings: CartSettings, params: GrowerParams, runner:
     cv = DEFAULT_FOLDS if settings.cv is None and settings.cp_rule else settings.cv
     runner.expect(table.values.size * (1 if cv is None else DEFAULT_FOLDS))
     params = replace(params, most_surrogates=min(settings.max_surrogates, len(table.schema.columns) - 1))
-    grower = CartGrower(table, settings, params, runner, _decision(table, settings), settings.unplaced)
+    decision = _decision(table, settings)
+    grower = CartGrower(table, settings, params, runner, decision, settings.unplaced, settings.max_leaf_nodes)
     _mention_many_levels(grower)
     if settings.cp is None or settings.pruning is None:
-        tree = keep_best_first(grower.grow(grower.ranked, runner), settings.max_leaf_nodes, runner)
-        return Fitted(_for_prediction(tree, table, settings, runner))
+        return Fitted(_for_prediction(grower.grow(grower.ranked, runner), table, settings, runner))
 
     root_risk = grower.root_risk()
     alpha = settings.cp * root_risk
     ranked = grower.ranked if cv is None else grower.ranked.subset(grower.ranked.rows, runner)
-    grown, effective_alphas = _grown(grower.grow(ranked, runner, alpha), alpha, settings, runner)
+    grown = grower.grow(ranked, runner, alpha)
+    effective_alphas = complexities(grown, alpha, runner)
     steps = _distinct(effective_alphas[np.isfinite(effective_alphas)], alpha)
     rows = _table_rows(grown, effective_alphas, steps, root_risk or 1.0)
     if len(steps) == 1 and np.isfinite(effective_alphas[0]):
@@ -96,11 +96,6 @@ def _mention_many_levels(grower: CartGrower) -> None:
         notice(f"Not every grouping is tried for {listing(names)}, with more than {limits.most_exhaustive} levels.")
 
 
-def _grown(tree: Tree, alpha: float, settings: CartSettings, runner: Runner) -> tuple[Tree, Array]:
-    tree = keep_best_first(tree, settings.max_leaf_nodes, runner)
-    return tree, complexities(tree, alpha, runner)
-
-
 def _distinct(effective_alphas: Array, alpha: float) -> Array:
     """The distinct effective alphas from the highest down, and then ``alpha`` itself."""
     rising = np.append(alpha, np.sort(effective_alphas[effective_alphas > alpha]))
@@ -134,7 +129,7 @@ def _cross_validate(
         share = table.weights_of(rest).sum() / table.class_weights.sum()
         alpha = steps[-1] * share
         tree = grower.grow(grower.ranked.subset(rest, part), part, alpha, most_surrogates=most_surrogates)
-        tree, effective_alphas = _grown(tree, alpha, settings, part)
+        effective_alphas = complexities(tree, alpha, part)
         if settings.unplaced == "majority":
             tree.nodes["unknown"][tree.nodes["unknown"] == STAYS] = 1
         return tree, effective_alphas, probes * share

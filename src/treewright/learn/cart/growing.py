@@ -20,6 +20,7 @@ from treewright.model.decision import BayesDecision
 from treewright.model.nodes import STAYS
 from treewright.model.objectives import OBJECTIVES
 from treewright.model.tree import Tree
+from treewright.prune.best_first import keep_best_first, leaf_limit
 from treewright.runtime import Array, Runner
 
 # Without a count of cases, a histogram's weights stand in for it, and any weight at all is then one case.
@@ -37,7 +38,9 @@ class CartGrower:
         runner: Runner,
         decision: BayesDecision | None = None,
         unplaced: str = "majority",
+        most_leaves: int | None = None,
     ) -> None:
+        self.most_leaves = most_leaves
         self.table, self.settings, self.decision = table, settings, decision or BayesDecision()
         self.divisors = _altered_priors(table, self.decision)
         self.unknowns = UnknownRouting(
@@ -95,7 +98,8 @@ class CartGrower:
                 np.empty(self.most_levels, np.int32),
             )
 
-        tree = grow(ranked, make_splitter, params, runner).tree.compacted(runner)
+        demand = leaf_limit(self.most_leaves, "improvement")
+        tree = grow(ranked, make_splitter, params, runner, demand).tree.compacted(runner)
         tree = replace(tree, decision=self.decision, score_name="improvement")
         if self.criterion.kind == OBJECTIVE:
             # Growing keeps only means and squares, so another objective's losses take a pass over the rows.
@@ -108,7 +112,7 @@ class CartGrower:
             nodes = tree.nodes
             nodes["weight"], nodes["label"] = tree.class_weights.sum(axis=1), tree.answers
             nodes["estimate"] = nodes["weight"] - tree.class_weights[np.arange(len(tree)), tree.answers]
-        return tree
+        return keep_best_first(tree, self.most_leaves, runner)
 
     def root_risk(self) -> float:
         """The loss of the tree that is only a root."""

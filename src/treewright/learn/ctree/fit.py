@@ -15,7 +15,7 @@ from treewright.learn.ctree.separation import SPLIT, Separation
 from treewright.learn.ctree.settings import CTreeSettings
 from treewright.learn.settings import Fitted
 from treewright.model.nodes import exceeds
-from treewright.prune.best_first import keep_best_first
+from treewright.prune.best_first import keep_best_first, leaf_limit
 from treewright.runtime import Array, Runner, kernel
 
 BONFERRONI, UNIVARIATE, STATISTIC = range(3)
@@ -130,7 +130,8 @@ def fit_ctree(table: Table, settings: CTreeSettings, params: GrowerParams, runne
         return CTreeSplitter(association, separation, columns, test_type, float(least))
 
     params = replace(params, thresholds=LOWER, shares_unknowns=False, least_leaf_weight=settings.min_samples_leaf)
-    tree = replace(grow(ranked, make_splitter, params, runner).tree, score_name="statistic").compacted(runner)
+    grown = grow(ranked, make_splitter, params, runner, leaf_limit(settings.max_leaf_nodes))
+    tree = replace(grown.tree, score_name="statistic").compacted(runner)
     if params.first_split is not None:
         tree.nodes["score"][0], tree.nodes["p_value"][0] = 0.0, 1.0
     return Fitted(keep_best_first(tree, settings.max_leaf_nodes, runner))
