@@ -5,7 +5,7 @@
 - ``histogram``: a node's cases are added up by value, for columns of few values.
 - ``criterion``: how impure a set of cases is.
 - ``splitting``: a node's columns are scanned for its best split.
-- ``grower``: node after node is split, on all threads.
+- ``grower``: node after node is split, on all threads, or only as far as a limit on leaves needs.
 - ``out_of_core``: the same, for a table that is larger than memory.
 - ``growing``: the entry, ``grow``.
 
