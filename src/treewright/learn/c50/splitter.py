@@ -157,7 +157,9 @@ def _score_cut(splitter: C50Splitter, candidate: Any, described: Any, known: Kno
         first = cut_range(sorted_column, least_side - 1e-5, 0.0)[0]
     if last < first:
         return
-    position, cost, below = best_cut(bits, known, first, last, unsplit, TOLERANCE * weight, scratch)
+    # A gain below EPSILON is never used, and at a large node that rules out nearly all cuts of a useless column.
+    ceiling = unsplit - NEARLY * EPSILON * weight
+    position, cost, below = best_cut(bits, known, first, last, ceiling, TOLERANCE * weight, scratch)
     if not position:
         return
     candidate["below"], candidate["above"] = sorted_column.ranks_beside(position)

@@ -6,10 +6,11 @@ import numpy as np
 
 from treewright.engine import KnownValues, NodeContext, ScanScratch
 from treewright.model.nodes import NO_BRANCH, exceeds
-from treewright.runtime import Array, kernel
+from treewright.runtime import Array, kernel, signed
 
 # The labels of the cases during the search.
 LEFT, RIGHT, UNPLACED = range(3)
+ENTRIES_IN_BLOCK = 128
 
 FOUND = np.dtype([("agreeing", "f8"), ("below", "i8"), ("above", "i8"), ("low_goes", "i8")], align=True)
 
@@ -87,16 +88,27 @@ def _agree_by_cut(found: Any, known: KnownValues) -> None:
         last -= 1
         cases += sorted_column.cases_at(last) if sorted_column.label_at(last) != UNPLACED else 0.0
     best, lead, cases = max(left, right), 0.0, 0.0
-    for position in range(last):
-        label = sorted_column.label_at(position)
-        lead += sorted_column.weight_at(position) * (int(label == LEFT) - int(label == RIGHT))
-        if cases < 2 and label != UNPLACED:
-            cases += sorted_column.cases_at(position)
-        agreeing = max(right + lead, left - lead)
-        if exceeds(agreeing, best) and cases >= 2 and sorted_column.has_cut_after(position):
-            best = found["agreeing"] = agreeing
-            found["below"], found["above"] = sorted_column.ranks_beside(position + 1)
-            found["low_goes"] = LEFT if right + lead >= left - lead else RIGHT
+    for start in range(0, last, ENTRIES_IN_BLOCK):
+        stop = min(start + ENTRIES_IN_BLOCK, last)
+        if sorted_column.unit and cases >= 2:
+            # Counting is far quicker than walking, and most blocks cannot win whatever the order within them.
+            n_left = n_right = 0
+            for position in range(start, stop):
+                n_left += int(signed(sorted_column.label_at(position)) == LEFT)
+                n_right += int(signed(sorted_column.label_at(position)) == RIGHT)
+            if max(right + lead + n_left, left - lead + n_right) <= best:
+                lead += n_left - n_right
+                continue
+        for position in range(start, stop):
+            label = sorted_column.label_at(position)
+            lead += sorted_column.weight_at(position) * (int(label == LEFT) - int(label == RIGHT))
+            if cases < 2 and label != UNPLACED:
+                cases += sorted_column.cases_at(position)
+            agreeing = max(right + lead, left - lead)
+            if exceeds(agreeing, best) and cases >= 2 and sorted_column.has_cut_after(position):
+                best = found["agreeing"] = agreeing
+                found["below"], found["above"] = sorted_column.ranks_beside(position + 1)
+                found["low_goes"] = LEFT if right + lead >= left - lead else RIGHT
 
 
 @kernel
