@@ -32,6 +32,13 @@ def stands_for(value: float, threshold: float) -> bool:
 
 
 @kernel
+def is_plain(value: float, threshold: float) -> bool:
+    """Whether a value is finite and cannot stand for the threshold, so that one comparison places it."""
+    gap = threshold - value
+    return bool((abs(gap) > ROUNDING * abs(value)) | (gap == 0))
+
+
+@kernel
 def is_above(value: float, threshold: float, is_strict: bool) -> bool:
     """Whether a number goes to the high side. One that equals the threshold as shown does if the test is ``<``."""
     return is_strict if stands_for(value, threshold) else value > threshold

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.data.precision import is_above
+from treewright.data.precision import is_above, is_plain
 from treewright.runtime import Array, kernel, signed, unsigned
 
 # Kinds of node.
@@ -69,6 +69,8 @@ class Tests(NamedTuple):
 @kernel
 def branch_of(test: Any, groups: Array, value: float) -> int:
     """The branch that an encoded value takes at one test, or ``NO_BRANCH`` if it is unknown there."""
+    if test["kind"] == THRESHOLD and is_plain(float(value), float(test["threshold"])):
+        return int(value > test["threshold"]) ^ signed(test["mirrored"])
     if value != value:
         return 1 ^ signed(test["mirrored"]) if test["kind"] == PRESENCE else NO_BRANCH
     if test["kind"] == THRESHOLD:
