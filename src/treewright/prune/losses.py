@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treewright.data.blocks import blocks
 from treewright.data.table import Table
 from treewright.model.decision import BayesDecision
 from treewright.model.objectives import Objective
-from treewright.model.routing import Routes, Visits, new_visits, share_out
+from treewright.model.routing import DESCENT_ROOM, Routes, Visits, descend, new_visits, share_out
 from treewright.model.tree import Tree
-from treewright.runtime import Array, Runner, kernel
+from treewright.runtime import Array, Runner, kernel, signed, unsigned
 
 
 class NodeLosses(NamedTuple):
@@ -35,14 +36,27 @@ def total_loss(tree: Tree, losses: NodeLosses) -> float:
 
 
 class _Scoring(NamedTuple):
-    """``costs`` is empty if any error costs 1, and ``targets`` unless they are numbers."""
+    """``costs`` is empty if any error costs 1."""
 
     objective: Objective
     answers: Array
     class_factors: Array
     costs: Array
+
+
+class _RoutedRows(NamedTuple):
+    """Rows that have gone down as far as they can without being shared, in preorder of the nodes where they end.
+
+    Those that pass a node therefore lie together, in its range. ``targets`` is empty for classes.
+    """
+
+    rows: Array
+    ends: Array
     labels: Array
     targets: Array
+    weights: Array
+    range_starts: Array
+    range_stops: Array
 
 
 def losses_on(
@@ -60,13 +74,22 @@ def losses_on(
         tree.answers.astype(np.float64),
         decision.adjusted(np.ones(table.n_classes)),
         np.empty((0, 0)) if decision.costs is None else np.ascontiguousarray(decision.costs),
-        table.labels,
-        np.empty(0) if table.targets is None else table.targets,
     )
     losses = NodeLosses(np.zeros((len(tree), 2)), np.zeros((len(tree), 2)))
-    runner.call(
-        add_losses, scoring, tree.routes(table.cells), rows, table.weights_of(rows), losses, new_visits(len(tree))
+    routes, visits, sizes = (
+        tree.routes(table.cells),
+        new_visits(len(tree)),
+        tree.summed_over_subtrees(np.ones(len(tree))),
     )
+    for block in blocks(len(rows)):
+        some, ends = rows[block].astype(np.intp), np.zeros(block.stop - block.start, np.intp)
+        runner.call(descend, routes, some, ends, np.empty(DESCENT_ROOM, np.intp))
+        order = tree.numbers[ends].argsort()
+        some, ends = some[order], ends[order]
+        starts, stops = tree.numbers[ends].searchsorted([tree.numbers, tree.numbers + sizes])
+        targets = np.empty(0) if table.targets is None else table.targets[some]
+        routed = _RoutedRows(some, ends, table.labels[some], targets, table.weights_of(some), starts, stops)
+        runner.call(add_losses, scoring, routes, routed, losses, visits)
     return losses
 
 
@@ -76,22 +99,35 @@ def validation_losses(tree: Tree, table: Table, runner: Runner) -> NodeLosses:
 
 
 @kernel
-def add_losses(
-    scoring: _Scoring, routes: Routes, rows: Array, weights: Array, losses: NodeLosses, visits: Visits
-) -> None:
-    """Send each row down the tree, and add its loss to every node that it reaches."""
-    for position in range(len(rows)):
-        row, label = rows[position], scoring.labels[rows[position]]
-        for visit in range(share_out(routes, row, 0, visits)):
-            index, weight = visits.reached[visit], weights[position] * visits.shares[visit]
-            answer = scoring.answers[index]
-            if len(scoring.targets):
-                loss = scoring.objective.loss_of(scoring.targets[row], answer)
-            else:
-                cost = scoring.costs[label, int(answer)] if len(scoring.costs) else 1.0 * (label != answer)
-                loss = scoring.class_factors[label] * cost
-            losses.as_leaf[index, 0] += weight * loss
-            losses.as_leaf[index, 1] += weight * loss * loss
+def add_losses(scoring: _Scoring, routes: Routes, routed: _RoutedRows, losses: NodeLosses, visits: Visits) -> None:
+    """Add each row's loss to every node that it reaches: on its way to its end, and in shares beyond."""
+    for index in range(len(routes.nodes)):
+        answer, summed, squared = scoring.answers[index], 0.0, 0.0
+        for position in range(routed.range_starts[index], routed.range_stops[index]):
+            loss, weight = _loss_of(scoring, routed, unsigned(position), answer), routed.weights[unsigned(position)]
+            summed += weight * loss
+            squared += weight * loss * loss
+        _add(losses.as_leaf, index, summed, squared)
+    for position in range(len(routed.rows)):
+        for visit in range(share_out(routes, routed.rows[position], routed.ends[position], visits)):
+            index, weight = visits.reached[visit], routed.weights[position] * visits.shares[visit]
+            loss = _loss_of(scoring, routed, unsigned(position), scoring.answers[index])
+            if visit:
+                _add(losses.as_leaf, index, weight * loss, weight * loss * loss)
             if visits.is_end[visit]:
-                losses.as_test[index, 0] += weight * loss
-                losses.as_test[index, 1] += weight * loss * loss
+                _add(losses.as_test, index, weight * loss, weight * loss * loss)
+
+
+@kernel
+def _loss_of(scoring: _Scoring, routed: _RoutedRows, position: int, answer: float) -> float:
+    if len(routed.targets):
+        return scoring.objective.loss_of(routed.targets[position], answer)
+    label = unsigned(routed.labels[position])
+    cost = scoring.costs[label, int(answer)] if len(scoring.costs) else 1.0 * (signed(label) != int(answer))
+    return scoring.class_factors[label] * cost
+
+
+@kernel
+def _add(sums: Array, index: int, summed: float, squared: float) -> None:
+    sums[index, 0] += summed
+    sums[index, 1] += squared
