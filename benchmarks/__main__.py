@@ -9,6 +9,7 @@ from benchmarks.compact import compact, compact_speed
 from benchmarks.exports import exporting
 from benchmarks.judging import comparing, cross_validating
 from benchmarks.large import large, on_clusters
+from benchmarks.limited import limited
 from benchmarks.local import local_c45, local_errors
 from benchmarks.memory import memory
 from benchmarks.pictures import pictures
@@ -17,12 +18,15 @@ from benchmarks.reading import reading
 from benchmarks.rules import c45_rules
 from benchmarks.segments import editing, segmenting
 from benchmarks.speed import fitting, predicting
+from benchmarks.tenfold import tenfold
 from treewright.runtime.runner import thread_count
 
 TABLES = {
     "compact": compact,
     "compact-speed": compact_speed,
     "fit": fitting,
+    "limited": limited,
+    "tenfold": tenfold,
     "predict": predicting,
     "segments": segmenting,
     "edits": editing,

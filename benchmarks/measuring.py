@@ -12,10 +12,10 @@ from collections.abc import Callable, Sequence
 import psutil
 
 
-def seconds(job: Callable[[], object]) -> float:
-    """The best of up to twenty runs within a second, of three within twenty seconds, or else of one."""
+def seconds(job: Callable[[], object], within: float = 1) -> float:
+    """The best of up to twenty runs within so many seconds, of three within twenty times that, or else of one."""
     times: list[float] = []
-    while len(times) < 20 and sum(times) < (20 if len(times) < 3 else 1):
+    while len(times) < 20 and sum(times) < (20 if len(times) < 3 else 1) * within:
         started = time.perf_counter()
         job()
         times.append(time.perf_counter() - started)
