@@ -122,6 +122,16 @@ class Table:
         return totals_by_code(self.labels, self.n_classes, self.weights)
 
     @cached_property
+    def incomplete_columns(self) -> frozenset[int]:
+        """The columns that hold an unknown or an infinity, from which CART learns as from an unknown."""
+
+        def in_block(rows: slice) -> list[int]:
+            is_finite = np.isfinite(self.values[rows])
+            return [] if is_finite.all() else np.flatnonzero(~is_finite.all(axis=0)).tolist()
+
+        return frozenset().union(*map(in_block, blocks(*self.values.shape)))
+
+    @cached_property
     def moments(self) -> tuple[float, float]:
         """A numeric target's mean, and its weighted sum of squares about that."""
         return (0.0, 0.0) if self.targets is None else moments_of(self.targets, self.weights)

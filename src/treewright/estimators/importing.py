@@ -82,7 +82,7 @@ def from_sklearn(fitted: Any, *, target: str = "y") -> AnyEstimator:
     values |= {"max_depth": final.max_depth, "min_samples_leaf": 1}
     settings = as_dict(learner.settings(schema.target.task, {k: v for k, v in values.items() if learner.takes(k)}))
     metadata = {"edits": [{"edit": f"imported from scikit-learn's {type(final).__name__}"}]}
-    return estimator_of(Model.of(learner.name, settings, Forest(schema, trees) if is_forest else trees[0], metadata))
+    return estimator_of(Model.of(learner.name, settings, Forest.of(schema, trees) if is_forest else trees[0], metadata))
 
 
 def _steps_of(estimator: Any) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -45,13 +45,16 @@ class Family:
         """Fit each model in turn, with the seconds that it would have taken alone."""
         started = time.perf_counter()
         fitted = self.learner.fit(table, changed(self.base, **self.changes), runner)
+        inputs = PruningInputs(None, _never_regrown)
+        if isinstance(fitted.predictor, Tree) and any(method == "ccp" for method, _ in self.prunings):
+            inputs = replace(inputs, path=path_of(fitted.predictor, runner))
         seconds = time.perf_counter() - started
         if not self.prunings:
             yield fitted, seconds
         for method, options in self.prunings:
             assert isinstance(fitted.predictor, Tree)
             started = time.perf_counter()
-            tree = prune(fitted.predictor, method, options, PruningInputs(None, _never_regrown), runner)
+            tree = prune(fitted.predictor, method, options, inputs, runner)
             yield Fitted(tree), seconds + time.perf_counter() - started
 
 

@@ -45,6 +45,8 @@ MEASURES: dict[Task, tuple[str, ...]] = {
 HIGHER_IS_BETTER = ("auc", "r2")
 # A class is rare below this part of an equal share: 10% of the rows, if there are two classes.
 RARE_PART = 0.2
+# With more classes than this, a fit's time goes by rows times classes, and so many classes cost as much as a row.
+MANY_CLASSES, CLASSES_FOR_A_ROW = 100, 10
 
 
 @dataclass(frozen=True)
@@ -153,7 +155,7 @@ def compared(
     _check(plan)
     with Runner(setup.cells, plan.n_jobs, budget) as runner, notices_once():
         folded = FoldedTable(setup, plan.task, plan.costs, runner)
-        table, (learners, left_out) = folded.table, _learners(plan, folded.table.n_rows)
+        table, (learners, left_out) = folded.table, _learners(plan, folded.table)
         rarity = None if plan.measure or folded.costs is not None else _rarity(table)
         usual = "auc" if rarity else "cost" if folded.costs is not None else MEASURES[plan.task][0]
         measure = plan.measure or usual
@@ -303,9 +305,10 @@ def _check_measurable(folded: FoldedTable, measure: str) -> None:
         raise TreewrightError("No fold holds two rows, so there is no R squared. Use fewer folds, or 'rmse'.")
 
 
-def _learners(plan: ComparisonPlan, n_rows: int) -> tuple[list[Learner], list[str]]:
+def _learners(plan: ComparisonPlan, table: Table) -> tuple[list[Learner], list[str]]:
     """Those to try, and the names of those that would be too slow."""
     if plan.learners is None:
+        n_rows = table.n_rows * (table.n_classes / CLASSES_FOR_A_ROW if table.n_classes > MANY_CLASSES else 1)
         able = [learner for learner in LEARNERS.values() if plan.task in learner.tasks]
         slow = [learner.name for learner in able if n_rows > learner.slow_from_rows]
         return [learner for learner in able if learner.name not in slow], slow

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from treewright.data.blocks import ROWS_IN_BLOCK, blocks
 from treewright.data.schema import Level
 from treewright.runtime import Array
 
@@ -130,7 +131,14 @@ class Scores:
         """Each class's AUC against the rest. Two classes have the same area, so it is found once."""
         if len(self.classes) == 2:
             return np.full(2, self.curve(1).area)
-        return np.array([self.curve(label).area if total else math.nan for label, total in enumerate(self.totals)])
+        assert self.probabilities is not None
+        # A tree gives all rows of a leaf the same probabilities, so each class has only the leaves to put in order.
+        groups, probabilities = _alike_rows(self.probabilities)
+        size, n_classes = probabilities.shape
+        hits = np.bincount(self.truth.astype(np.intp) * size + groups, self.weights, n_classes * size).reshape(-1, size)
+        weights = np.bincount(groups, self.weights, size)
+        parts = np.array_split(np.arange(n_classes), min(hits.size // ROWS_IN_BLOCK + 1, n_classes))
+        return np.concatenate([_areas(probabilities.T[part], hits[part], weights) for part in parts])
 
     @property
     def auc(self) -> float:
@@ -178,6 +186,30 @@ def wilson_interval(shares: Array | float, counts: Array | float) -> tuple[Array
     centre, scale = shares + Z**2 / (2 * counts), 1 + Z**2 / counts
     reach = Z * np.sqrt(np.maximum(shares * (1 - shares), 0) / counts + (Z / (2 * counts)) ** 2)
     return np.maximum((centre - reach) / scale, 0.0), np.minimum((centre + reach) / scale, 1.0)
+
+
+def _alike_rows(matrix: Array) -> tuple[Array, Array]:
+    """Each row's group, and one row of each group. Rows of a group are equal, and nearly all equal rows share one."""
+    keys = np.einsum("ij,j->i", matrix, np.random.default_rng(0).random(matrix.shape[1]))
+    groups, samples = distinct_rows([keys])
+    if not all((matrix[samples[groups[rows]]] == matrix[rows]).all() for rows in blocks(*matrix.shape)):
+        groups, samples = distinct_rows(list(matrix.T))
+    return groups, matrix[samples]
+
+
+def _areas(probabilities: Array, hits: Array, weights: Array) -> Array:
+    """For each class, the chance that one of its rows has a higher probability than another row. A tie counts half.
+
+    The first two are classes by groups of rows. ``hits`` is the weight of the class in a group, out of ``weights``.
+    """
+    order = probabilities.argsort(axis=1)
+    probabilities, hits = np.take_along_axis(probabilities, order, 1), np.take_along_axis(hits, order, 1)
+    others = np.pad((weights[order] - hits).clip(min=0).cumsum(axis=1), ((0, 0), (1, 0)))
+    is_edge = np.diff(probabilities, prepend=-np.inf, append=np.inf) > 0
+    below = np.maximum.accumulate(np.where(is_edge, others, 0.0), axis=1)[:, :-1]
+    up_to = np.minimum.accumulate(np.where(is_edge, others, np.inf)[:, ::-1], axis=1)[:, -2::-1]
+    pairs = hits.sum(axis=1) * others[:, -1]
+    return np.divide((hits * (below + up_to)).sum(axis=1) / 2, pairs, out=np.full(len(pairs), np.nan), where=pairs > 0)
 
 
 def mean_of_known(figures: Array) -> float:

@@ -165,7 +165,9 @@ def scores_on(
     if table.targets is not None:
         return Scores((), table.targets, outcome.answers(), None, table.weights)
     own = np.arange(predictor.schema.target.n_classes)
-    places, probabilities = own if places is None else places, np.zeros((table.n_rows, table.n_classes))
-    probabilities[:, places] = outcome.probabilities(own)
+    places, probabilities = own if places is None else places, outcome.probabilities(own)
+    if not np.array_equal(places, np.arange(table.n_classes)):
+        of_model, probabilities = probabilities, np.zeros((table.n_rows, table.n_classes))
+        probabilities[:, places] = of_model
     classes = table.schema.target.classes
     return Scores(classes, table.labels, places[outcome.answers()], probabilities, table.weights, costs)

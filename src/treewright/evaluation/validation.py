@@ -178,7 +178,7 @@ class FoldedTable:
         """If no row is shared out or weighted, a tree's own counts are what predicting would find."""
         table = self.table
         is_plain = table.targets is None and table.weights is None and self.costs is None
-        return is_plain and bool(np.isfinite(table.values).all())
+        return is_plain and not table.incomplete_columns
 
 
 def reading_size(predictor: Predictor) -> tuple[int, str]:
@@ -189,7 +189,7 @@ def reading_size(predictor: Predictor) -> tuple[int, str]:
         return len(predictor), "rules"
     if not isinstance(predictor, Ensemble):
         return 0, ""
-    sizes, units = zip(*map(reading_size, predictor.trees), strict=True)
+    sizes, units = zip(*map(reading_size, predictor.outlines), strict=True)
     return sum(sizes), f"{units[0]} in all"
 
 

@@ -19,7 +19,7 @@ from treewright.learn.cart.settings import (
 )
 from treewright.learn.settings import ClassSettings, Fitted, depth_setting, setting, settings_class
 from treewright.model.ensembles import Forest
-from treewright.model.tree import Tree
+from treewright.model.sparse import SparseTree, SparseTrees, sparse_tree
 from treewright.runtime import Array, Runner
 from treewright.runtime.sharing import Shared
 
@@ -66,13 +66,15 @@ def fit_forest(table: Table, settings: ForestSettings, runner: Runner) -> Fitted
     grower = Shared(CartGrower(table, settings, params, runner.in_memory(), None, "heavier", most_leaves), runner)
     tasks = [(grower, settings, number) for number in range(settings.n_estimators)]
     grown = runner.spread(_grow_tree, tasks, "Growing the forest")
-    forest = Forest(table.schema, tuple(tree.with_schema(table.schema) for tree, _ in grown))
+    forest = Forest(table.schema, SparseTrees(tuple(tree for tree, _ in grown))).with_schema(table.schema)
     left_out = np.stack([bits for _, bits in grown])
     metadata = _out_of_bag(forest, table, left_out, settings, runner.in_memory()) if left_out.any() else {}
     return Fitted(forest, None, metadata)
 
 
-def _grow_tree(runner: Runner, shared: Shared[CartGrower], settings: ForestSettings, number: int) -> tuple[Tree, Array]:
+def _grow_tree(
+    runner: Runner, shared: Shared[CartGrower], settings: ForestSettings, number: int
+) -> tuple[SparseTree, Array]:
     """The tree, and a bit for each row that it never saw."""
     grower, runner, rng = shared.value, runner.in_memory(), np.random.default_rng([settings.random_state or 0, number])
     n_rows, rows, repeats = grower.table.n_rows, grower.ranked.rows, None
@@ -84,7 +86,7 @@ def _grow_tree(runner: Runner, shared: Shared[CartGrower], settings: ForestSetti
         left_out, rows = np.packbits(counts == 0, bitorder="little"), np.flatnonzero(counts != 0)
         repeats = counts.take(rows).astype(np.float64)
     tree = grower.grow(grower.ranked.subset(rows, runner, repeats), runner, seed=int(rng.integers(2**63)))
-    return tree, left_out
+    return sparse_tree(tree), left_out
 
 
 def _out_of_bag(

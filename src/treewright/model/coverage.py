@@ -15,11 +15,10 @@ A rule set's array ends with one more line, for all rows.
 
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
-from treewright.data.blocks import blocks
 from treewright.data.table import Table
 from treewright.model.counting import PARTS_TO_COUNT_IN
 from treewright.model.ensembles import Boosted, Forest
@@ -148,7 +147,7 @@ def with_coverage(predictor: AnyPredictor, table: Table, runner: Runner) -> AnyP
     """Give a fitted model the coverage of its training table, and tell its trees which columns had unknowns."""
     if not isinstance(predictor, Tree | RuleSet | Forest | Boosted):
         return predictor
-    incomplete = _columns_with_unknowns(table)
+    incomplete = table.incomplete_columns
 
     def covered(member: Any) -> Any:
         if isinstance(member, Tree):
@@ -164,8 +163,10 @@ def with_coverage(predictor: AnyPredictor, table: Table, runner: Runner) -> AnyP
             sums[..., 1:] /= np.where(table.class_factors > 0, table.class_factors, 1.0)
         return replace(member, coverage=sums)
 
+    if isinstance(predictor, Forest) and table.weights is not None:
+        return cast(AnyPredictor, Forest.of(predictor.schema, map(covered, predictor.trees)))
     if isinstance(predictor, Forest | Boosted):
-        return replace(predictor, trees=tuple(map(covered, predictor.trees)))
+        return cast(AnyPredictor, predictor.with_outlines(covered))
     return covered(predictor)
 
 
@@ -275,13 +276,3 @@ def _counts_all_rows(predictor: Any, table: Table) -> bool:
     return isinstance(predictor, RuleSet) or (
         isinstance(predictor, Tree) and predictor.class_weights[0].sum() == table.n_rows
     )
-
-
-def _columns_with_unknowns(table: Table) -> frozenset[int]:
-    """An infinity counts, since CART learns from it as from an unknown."""
-
-    def in_block(rows: slice) -> list[int]:
-        is_finite = np.isfinite(table.values[rows])
-        return [] if is_finite.all() else np.flatnonzero(~is_finite.all(axis=0)).tolist()
-
-    return frozenset().union(*map(in_block, blocks(*table.values.shape)))

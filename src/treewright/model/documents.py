@@ -1,11 +1,16 @@
 """Checked reading of the parts of a model file. Each failure is a ``ValueError`` that names the part."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from treewright.data.schema import Target
+from treewright.model.sparse import dense
 from treewright.runtime import Array
+
+# No tree that can be grown has more figures in one array.
+MOST_SPARSE_ITEMS = 1 << 30
 
 
 def require(condition: Any, complaint: str) -> None:
@@ -21,7 +26,11 @@ def typed(document: Any, key: str, expected: type) -> Any:
 
 
 def numbers(document: Any, key: str, shape: tuple[int, ...]) -> Array:
-    """Read an array of this shape, with no NaN."""
+    """Read an array of this shape, with no NaN. A matrix may be sparse: the positions and values that are not 0."""
+    if len(shape) > 1 and isinstance(sparse := document[key], dict):
+        length, size = len(typed(sparse, "values", list)), math.prod(shape)
+        require(size <= MOST_SPARSE_ITEMS, f"{key!r} is too large")
+        return dense(indices(sparse, "positions", length, 0, size), numbers(sparse, "values", (length,)), shape)
     array = np.array(typed(document, key, list), dtype=np.float64)
     require(array.shape == shape and not np.isnan(array).any(), f"{key!r} does not fit the model")
     return array

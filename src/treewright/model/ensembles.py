@@ -1,6 +1,6 @@
 """Members that answer together: a forest's trees by their mean, and boosted trees or rule sets by a vote."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic, NamedTuple, Self, TypeVar, cast
@@ -14,6 +14,7 @@ from treewright.model.decision import first_best, shares_of, tempered
 from treewright.model.predictor import CustomPredictor, Predictor
 from treewright.model.routing import DESCENT_ROOM, ROWS_IN_TASK, Routes, descend
 from treewright.model.rules import RuleSet, Verdicts
+from treewright.model.sparse import NO_ROWS, SparseRows, SparseTrees, sparse_tree
 from treewright.model.tree import Outcome, Tree
 from treewright.runtime import Array, Runner, kernel, unsigned
 
@@ -26,29 +27,37 @@ class Ensemble(Predictor, Generic[MemberKind]):
     """Several trees that answer together. Boosting's ``trees`` may be all rule sets instead."""
 
     schema: Schema
-    trees: tuple[MemberKind, ...]
+    trees: Sequence[MemberKind]
+
+    @property
+    def outlines(self) -> Sequence[MemberKind]:
+        """The members, for work that reads none of their figures by class."""
+        return self.trees
+
+    def with_outlines(self, change: Callable[[MemberKind], MemberKind]) -> Self:
+        """The same ensemble, with a change to each member that leaves its figures by class alone."""
+        return replace(self, trees=tuple(map(change, self.trees)))
 
     @cached_property
     def tested_columns(self) -> list[int]:
         tested: set[int] = set()
-        for member in self.trees:
+        for member in self.outlines:
             if len(tested) < len(self.schema.columns):
                 tested.update(member.tested_columns)
         return sorted(tested)
 
     def with_schema(self, schema: Schema) -> Self:
-        members = tuple(cast(MemberKind, member.with_schema(schema)) for member in self.trees)
-        return replace(self, schema=schema, trees=members)
+        return replace(self.with_outlines(lambda member: cast(MemberKind, member.with_schema(schema))), schema=schema)
 
     def raw_importances(self) -> Array:
         return np.sum([member.raw_importances() for member in self.trees], axis=0)
 
     def prediction_cells(self, n_rows: int) -> int:
-        return sum(member.prediction_cells(n_rows) for member in self.trees)
+        return sum(member.prediction_cells(n_rows) for member in self.outlines)
 
     def size(self) -> dict[str, int]:
-        members, parts = ("trees", "leaves") if isinstance(self.trees[0], Tree) else ("rule_sets", "rules")
-        return {members: len(self.trees), parts: sum(member.size()[parts] for member in self.trees)}
+        members, parts = ("trees", "leaves") if isinstance(self.outlines[0], Tree) else ("rule_sets", "rules")
+        return {members: len(self.trees), parts: sum(member.size()[parts] for member in self.outlines)}
 
 
 class Forest(Ensemble[Tree]):
@@ -57,12 +66,36 @@ class Forest(Ensemble[Tree]):
     They never share a row among branches, and have no empty leaves.
     """
 
+    trees: SparseTrees
+
+    @classmethod
+    def of(cls, schema: Schema, trees: Iterable[Tree]) -> Self:
+        """The forest of these trees."""
+        return cls(schema, SparseTrees(tuple(map(sparse_tree, trees))))
+
+    def raw_importances(self) -> Array:
+        """The sum over its trees. One whose tests are not scored by improvement needs its class weights."""
+        trees = (
+            part.outline if part.outline.score_name == "improvement" else part.expanded() for part in self.trees.parts
+        )
+        return np.sum([tree.raw_importances() for tree in trees], axis=0)
+
+    @property
+    def outlines(self) -> Sequence[Tree]:
+        """The trees, without expanding them."""
+        return [part.outline for part in self.trees.parts]
+
+    def with_outlines(self, change: Callable[[Tree], Tree]) -> Self:
+        """The same forest, with a change to each tree's outline."""
+        parts = (part._replace(outline=change(part.outline)) for part in self.trees.parts)
+        return type(self)(self.schema, SparseTrees(tuple(parts)))
+
     def headline(self, title: str, target: str) -> str:
         return f"{title} forest for {target}"
 
     def outcome(self, cells: Cells, rows: Array, runner: Runner, voters: Array | None = None) -> "Votes":
         """Average the trees' votes. ``voters`` has a bit for each tree and row, if not all vote on all rows."""
-        votes = np.zeros((len(rows), self.trees[0].class_weights.shape[1]))
+        votes = np.zeros((len(rows), self.schema.target.n_classes))
         counts = np.zeros(len(rows))
         size = min(-(-len(rows) // (8 * runner.threads)) * 8, ROWS_IN_TASK) or 8
         everyone, is_numeric = np.full(size // 8, 0xFF, np.uint8), self.schema.target.is_numeric
@@ -70,9 +103,10 @@ class Forest(Ensemble[Tree]):
         def vote_on_part(first: int) -> None:
             part = slice(first, first + size)
             ballot = Ballot(rows[part], votes[part], counts[part], np.empty((4, max(size, DESCENT_ROOM)), np.intp))
-            for number, tree in enumerate(self.trees):
+            for number, (tree, figures) in enumerate(self.trees.parts):
                 bits = everyone if voters is None else voters[number, first // 8 :]
-                runner.call(add_votes, tree.routes(cells), tree.class_weights, is_numeric, bits, ballot)
+                sparse = figures.get("class_weights", NO_ROWS)
+                runner.call(add_votes, tree.routes(cells), tree.class_weights, sparse, is_numeric, bits, ballot)
 
         runner.map(vote_on_part, range(0, len(rows), size), "Predicting")
         return Votes(self.schema, votes / counts.clip(min=1)[:, None], counts)
@@ -106,8 +140,10 @@ class Ballot(NamedTuple):
 
 
 @kernel
-def add_votes(routes: Routes, class_weights: Array, is_numeric: bool, voters: Array, ballot: Ballot) -> None:
-    """Add one tree's votes for the rows whose bit in ``voters`` is set."""
+def add_votes(
+    routes: Routes, class_weights: Array, sparse: SparseRows, is_numeric: bool, voters: Array, ballot: Ballot
+) -> None:
+    """Add one tree's votes for the rows whose bit in ``voters`` is set. Its class weights are dense or ``sparse``."""
     places, rows, ends = ballot.scratch[0], ballot.scratch[1], ballot.scratch[2]
     count = 0
     for place in range(len(ballot.rows)):
@@ -122,6 +158,10 @@ def add_votes(routes: Routes, class_weights: Array, is_numeric: bool, voters: Ar
             ballot.votes[place, 0] += node["mean"]
         elif node["estimate"] == 0:
             ballot.votes[place, node["label"]] += 1
+        elif len(sparse.starts):
+            for item in range(sparse.starts[index], sparse.starts[ends[turn] + 1]):
+                label = sparse.positions[item] - ends[turn] * class_weights.shape[1]
+                ballot.votes[place, label] += sparse.values[item] / node["weight"]
         else:
             for label in range(class_weights.shape[1]):
                 ballot.votes[place, label] += class_weights[index, label] / node["weight"]
@@ -184,7 +224,7 @@ class Poll:
         raise TreewrightError("A boosted model has no one leaf or rule for a row. Fit with trials=1 to get those.")
 
 
-def members_of(predictor: Predictor) -> tuple[Member, ...]:
+def members_of(predictor: Predictor) -> Sequence[Member]:
     """The trees or rule sets that a predictor is made of."""
     if isinstance(predictor, CustomPredictor):
         raise predictor.lacks("tree or rules to show")

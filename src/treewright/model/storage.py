@@ -21,6 +21,7 @@ from treewright.model.predictor import CustomPredictor, Predictor, PredictorRead
 from treewright.model.profile import check_profile, check_test_result
 from treewright.model.rule_storage import rules_document, rules_from
 from treewright.model.rules import RuleSet
+from treewright.model.sparse import SparseTrees, sparse_tree
 from treewright.model.tree import Tree
 from treewright.model.tree_storage import tree_document, tree_from
 from treewright.runtime import Array
@@ -71,7 +72,7 @@ def _predictor_document(predictor: Predictor) -> dict[str, Any]:
     if isinstance(predictor, Boosted):
         return {"boosted": [_predictor_document(trial) for trial in predictor.trees]}
     if isinstance(predictor, Forest):
-        return {"forest": [tree_document(tree) for tree in predictor.trees]}
+        return {"forest": [tree_document(*tree) for tree in predictor.trees.parts]}
     (member,) = members_of(predictor)
     return {"rules": rules_document(member)} if isinstance(member, RuleSet) else {"tree": tree_document(member)}
 
@@ -89,12 +90,12 @@ def _predictor(document: Any, schema: Schema) -> Predictor:
         return Boosted(schema, trials)
     if "forest" not in document:
         return _tree_or_rules(document, schema)
-    trees = tuple(tree_from(entry, schema) for entry in typed(document, "forest", list))
+    trees = tuple(sparse_tree(tree_from(entry, schema)) for entry in typed(document, "forest", list))
     require(trees, "the forest has no trees")
-    for tree in trees:
+    for tree, _ in trees:
         is_whole = (tree.nodes["weight"] > 0).all() and (tree.nodes["unknown"][~tree.is_leaf] != NO_BRANCH).all()
         require(is_whole, "a tree of the forest has an empty leaf or shares rows")
-    return Forest(schema, trees)
+    return Forest(schema, SparseTrees(trees))
 
 
 def damaged(path: PathLike, detail: str) -> TreewrightError:

@@ -1,5 +1,6 @@
 """A tree in a model file: one list for each field, over the nodes to which it applies, breadth first."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from treewright.model.documents import coverage_sums, indices, listed, numbers, 
 from treewright.model.nodes import GROUPS, LEAF, NO_BRANCH, NODE, PRESENCE, STAYS, THRESHOLD, VALUES
 from treewright.model.objectives import OBJECTIVES
 from treewright.model.routing import C50_ROUTING, RECOUNTED_ROUTING, Routing
+from treewright.model.sparse import SparseRows
 from treewright.model.tree import Tree, shown_thresholds, stored_thresholds
 from treewright.runtime import Array
 
@@ -19,7 +21,14 @@ _TEST_FLAGS = ("names_unknown", "is_forced")
 _SCORE_NAMES = ("", "improvement", "statistic")
 
 
-def tree_document(tree: Tree) -> dict[str, Any]:
+def tree_document(tree: Tree, sparse: Mapping[str, SparseRows] | None = None) -> dict[str, Any]:
+    """Write a tree, or its outline and its ``sparse`` figures, as JSON's lists and numbers."""
+
+    def by_class(name: str) -> Any:
+        if sparse and name in sparse:
+            return {"positions": listed(sparse[name].positions), "values": listed(sparse[name].values)}
+        return None if getattr(tree, name) is None else listed(getattr(tree, name))
+
     """A tree's part of the model file."""
     nodes, tests = tree.nodes, ~tree.is_leaf
     of_nodes = ("weight", "mean", "squares") if tree.schema.target.is_numeric else ("weight", "label", "estimate")
@@ -28,9 +37,9 @@ def tree_document(tree: Tree) -> dict[str, Any]:
         **_tests_document(nodes, tree),
         **{name: listed(nodes[name]) for name in (*of_nodes, "n_cases")},
         **{name: listed(nodes[name][tests].astype(np.float64)) for name in of_tests},
-        "class_weights": listed(tree.class_weights),
-        "class_counts": None if tree.unweighted is None else listed(tree.unweighted),
-        "coverage": None if tree.coverage is None else listed(tree.coverage),
+        "class_weights": by_class("class_weights"),
+        "class_counts": by_class("unweighted"),
+        "coverage": by_class("coverage"),
         "columns_with_unknowns": [column for column in tree.tested_columns if tree.had_unknowns(column)],
         "surrogates": _tests_document(tree.surrogates, tree),
         "score_name": tree.score_name,

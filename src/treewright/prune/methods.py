@@ -38,6 +38,7 @@ class PruningInputs:
     regrow: Callable[[Table, Runner], Tree]
     seed: int = 0
     weight_of_case: float = 1.0
+    path: PruningPath | None = None  # The tree's own, if it is known already.
 
 
 def _reduced_error(tree: Tree, inputs: PruningInputs, runner: Runner) -> Tree:
@@ -72,7 +73,7 @@ def _cost_complexity(
 ) -> Tree:
     if sum(option is not None for option in (alpha, cp, cv)) > 1:
         raise TreewrightError("alpha, cp and cv each choose the tree. Give only one.")
-    path = path_of(tree, runner)
+    path = inputs.path or path_of(tree, runner)
     if cp is not None:
         alpha = cp * tree.losses[0] / tree.nodes["weight"][0]
     if alpha is None:

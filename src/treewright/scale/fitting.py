@@ -97,7 +97,11 @@ def training_on(data: Any, options: Options, resources: Resources, request: Lear
             file = _read(data, options, resources, budget if on_disk else None, request) if is_source(data) else None
             yield Training(data if file is None else as_frame(file.frame), file, budget, on_disk)
         except MemoryError as error:
-            error.add_note(f"Give a {'lower ' if on_disk else ''}{_LIMIT_OPTION}, which keeps the table on disk.")
+            error.add_note(
+                f"Give a {'lower ' if on_disk else ''}{_LIMIT_OPTION}, which keeps the table on disk."
+                if on_disk or request.why_not_on_disk() is None
+                else "Ask for a smaller model, as with max_depth, or use a sample of the rows."
+            )
             raise
 
 

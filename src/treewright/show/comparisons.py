@@ -74,7 +74,7 @@ class Comparison(Report):
             yield self.test.test_summary()
         notes = [f"{name} failed: {printable(message)}" for name, message in result.failures.items()]
         if result.left_out:
-            notes.append(f"Left out as slow on this many rows: {listing(result.left_out)}. Name one to try it.")
+            notes.append(f"Left out as slow on a table this large: {listing(result.left_out)}. Name one to try it.")
         if notes:
             yield "\n".join(notes)
 

@@ -56,7 +56,12 @@ def grow_on_demand(
 
 class _Rounds:
     def __init__(self, root: SubtreeTask, make_splitter: Callable[[], Splitter], runner: Runner) -> None:
-        self.allocator, self.n_cases, self.make_splitter, self.runner = root.allocator, root.n_cases, make_splitter, runner
+        self.allocator, self.n_cases, self.make_splitter, self.runner = (
+            root.allocator,
+            root.n_cases,
+            make_splitter,
+            runner,
+        )
         # At first the tree is a bare root, which the root's own part will replace.
         self.tree, self.waiting = trimmed(root.tree._replace(counts=np.array([0, 1, 0, 0]))), {0: root}
         self.least_size = LEAST_WORK_TO_ASK / len(root.allocator.ranks.places)

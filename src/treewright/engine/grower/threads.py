@@ -6,7 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from treewright.engine.grower.buffers import Allocator, SubtreeTask, TreePart, detach_job, join_parts, refuse_a_huge_tree
+from treewright.engine.grower.buffers import (
+    Allocator,
+    SubtreeTask,
+    TreePart,
+    detach_job,
+    join_parts,
+    refuse_a_huge_tree,
+)
 from treewright.engine.grower.depth_first import JOB, Splitter, WorkSharing, assemble_elsewhere, grow_depth_first
 from treewright.engine.partition import FINISHED, NEEDS_ROOM, SampleBuffer, enlarged, size_of
 from treewright.engine.splitting.context import N_JOBS, GrowerScratch, TreeBuffer

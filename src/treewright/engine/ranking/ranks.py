@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from treewright.data.blocks import blocks, row_numbers
+from treewright.data.blocks import row_numbers
 from treewright.data.table import FoldOrigin, Table
 from treewright.engine.ranking.presorted import Packing, keep_entries
 from treewright.engine.ranking.sorting import sort_column
@@ -99,8 +99,8 @@ def rank(table: Table, runner: Runner, least_labels: int = 1) -> RankedTable:
     values, value_starts = _array_for_values(n_values, runner)
     for column, numbering in found.items():
         values[value_starts[column] :][: n_values[column]] = numbering.distinct
-    has_unknowns = any(numbering.has_unknowns for numbering in found.values()) or (
-        bool(presorted) and any(runner.map(lambda block: np.isnan(table.values[block].min()), list(blocks(n_rows))))
+    has_unknowns = any(numbering.has_unknowns for numbering in found.values()) or any(
+        column in table.incomplete_columns and np.isnan(table.values[:, column].min()) for column in presorted
     )
     lists = runner.for_tasks(len(presorted), _list_length(n_rows, has_unknowns and runner.budget is None), np.int64)
     n_levels = np.where(has_levels, table.schema.n_levels, -1).tolist()

@@ -61,14 +61,24 @@ def _cast(selection: RuleSelection, word: int, marks: Any, label: int, vote: int
         marks &= marks - ONE
         votes, standing = selection.votes[case], selection.standings[case]
         votes[label] += vote
-        leader = runner_up = nobody
-        most = next_most = 0
-        for other in range(nobody):
-            if votes[other] > most:
-                leader, runner_up, most, next_most = other, leader, signed(votes[other]), most
-            elif votes[other] > next_most:
-                runner_up, next_most = other, signed(votes[other])
-        standing["leader"], standing["runner_up"] = leader, runner_up
+        # Only a loss by one of the first two can let another class through.
+        has_slipped = vote < 0 and (label == standing["leader"] or label == standing["runner_up"])
+        if has_slipped:
+            standing["leader"] = standing["runner_up"] = nobody
+        for other in range(0 if has_slipped else label, nobody if has_slipped else label + 1):
+            if _is_ahead(votes, other, signed(standing["leader"])):
+                standing["leader"], standing["runner_up"] = other, standing["leader"]
+            elif other != standing["leader"] and _is_ahead(votes, other, signed(standing["runner_up"])):
+                standing["runner_up"] = other
+
+
+@kernel
+def _is_ahead(votes: Array, label: int, other: int) -> bool:
+    """Whether a class has more votes than another, or as many and comes first. Any vote is ahead of nobody."""
+    own = votes[unsigned(label)]
+    if own <= 0 or other == len(votes):
+        return bool(own > 0)
+    return bool(own > votes[unsigned(other)] or (own == votes[unsigned(other)] and label < other))
 
 
 @kernel
@@ -105,7 +115,8 @@ def _note_changes(selection: RuleSelection, word: int, marks: Any, sign: float) 
             own = selection.votes[case, label] + (-rule["vote"] if rule["is_chosen"] else rule["vote"])
             against = signed(selection.votes[case, rival]) if rival < nobody else 0
             winner = label if own > against or (own == against > 0 and label < rival) else rival
-            change += cases.weights[case] * (cases.penalties[winner, truth] - cases.penalties[leader, truth])
+            if winner != leader:
+                change += cases.weights[case] * (cases.penalties[winner, truth] - cases.penalties[leader, truth])
         rule["change"] += sign * change
 
 

@@ -61,17 +61,15 @@ def fit_cart(table: Table, settings: CartSettings, params: GrowerParams, runner:
 
 def _as_rpart_reads(table: Table, runner: Runner) -> Table:
     """An infinity is an unknown, and a row with no known value is left out."""
-    values, parts = table.values, list(blocks(*table.values.shape))
-
-    def is_plain(block: slice) -> bool:
-        return bool(np.isfinite(values[block, 0]).all() and not np.isinf(values[block]).any())
-
-    if all(runner.map(is_plain, parts)):
+    if not table.incomplete_columns:
         return table
+    values, parts = table.values, list(blocks(*table.values.shape))
     if any(np.isinf(values[block]).any() for block in parts):
         table = replace(table, values=runner.empty(values.shape, np.float64, "F"))
         for block in parts:
             table.values[block] = np.where(np.isinf(values[block]), np.nan, values[block])
+    if len(table.incomplete_columns) < values.shape[1]:
+        return table
     rows = rows_where(filled(table.n_rows, bool, runner, lambda block: np.isfinite(values[block]).any(axis=1)), runner)
     if not 0 < len(rows) < table.n_rows:
         return table
