@@ -47,7 +47,7 @@ class Allowed(NamedTuple):
 def is_number(value: Any) -> bool:
     """Whether a value is a finite number of any library, and not a boolean."""
     is_real = isinstance(value, Real) and not isinstance(value, bool)
-    return is_real and -1e300 < value < 1e300
+    return is_real and -1e300 < (value.item() if isinstance(value, np.generic) else value) < 1e300
 
 
 def is_sequence(value: Any) -> bool:
