@@ -34,6 +34,13 @@ def test_small_jobs_import_nothing_heavy(tmp_path, code, absent):
     assert not absent & set(modules)
 
 
+def test_a_command_imports_only_what_it_uses(tmp_path):
+    tw.fit("Species ~ .", tw.example("iris"), "cart").save(tmp_path / "model.json")
+    modules = set(modules_after("from treewright.cli.main import main; main(['show', 'model.json'])", tmp_path))
+    assert "treewright.show.text" in modules
+    assert not modules & {"pandas", "pyarrow", "llvmlite", "treewright.learn.c50.fit", "treewright.scale.cluster"}
+
+
 def test_map_keeps_order_and_raises_a_threads_error():
     assert Runner(10**6, n_jobs=3).map(str, range(100)) == [str(number) for number in range(100)]
     with pytest.raises(ZeroDivisionError):

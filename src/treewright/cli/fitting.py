@@ -5,6 +5,7 @@ import sys
 from contextlib import ExitStack, closing
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from treewright.cli.arguments import CompareOptions, FoldOptions, LearnerOptions, TargetOptions, TestOptions
 from treewright.cli.fit_summary import fit_figures, remarks, smaller_trees, summary_text
@@ -14,9 +15,7 @@ from treewright.cli.reporting import print_report
 from treewright.data.frames import Frame, as_frame
 from treewright.data.identifiers import without_identifiers
 from treewright.errors import TreewrightError, notice, notices_once
-from treewright.evaluation.comparing import ComparisonPlan, compared
 from treewright.evaluation.results import with_test_result
-from treewright.evaluation.validation import ValidationSetup, cross_validated
 from treewright.learn.registry import costs_of, fit_table, learner_and_task, table_for
 from treewright.learn.reviewing import Labelled
 from treewright.model.storage import save_model
@@ -25,9 +24,10 @@ from treewright.scale.holdout import Boundary, holdout_split, split_after
 from treewright.scale.resources import Resources
 from treewright.scale.stored import is_stored, open_folder
 from treewright.scale.streaming import pieces
-from treewright.show.comparisons import Comparison
 from treewright.show.reports import plain
-from treewright.show.validations import CrossValidation
+
+if TYPE_CHECKING:
+    from treewright.evaluation.validation import ValidationSetup
 
 
 def run_fit(
@@ -101,6 +101,9 @@ def run_cv(
     as_json: bool,
 ) -> None:
     """Cross-validate one learner, and print its figures."""
+    from treewright.evaluation.validation import cross_validated
+    from treewright.show.validations import CrossValidation
+
     problem = Problem(_frame_in(data, reader, aim.target), aim, method, folding.folds)
     learner, settings = problem.learner_and_settings()
     problem.mention_guesses(learner_and_task(method.learner, problem.task, problem.target)[1])
@@ -120,6 +123,9 @@ def run_compare(
     as_json: bool,
 ) -> None:
     """Compare the learners, print their figures, and save the recommended model if asked."""
+    from treewright.evaluation.comparing import ComparisonPlan, compared
+    from treewright.show.comparisons import Comparison
+
     check_output(output, data, comparing.test)
     problem = Problem(_frame_in(data, reader, aim.target), aim, LearnerOptions(), folding.folds)
     task = learner_and_task(None, aim.task, problem.target)[1]
@@ -146,7 +152,9 @@ def _frame_in(data: Path, reader: Reader, target: str | None) -> Frame:
     return open_folder(data) if is_stored(data) else as_frame(reader.read(data, target=target).frame)
 
 
-def _design(problem: Problem, folding: FoldOptions) -> ValidationSetup:
+def _design(problem: Problem, folding: FoldOptions) -> "ValidationSetup":
+    from treewright.evaluation.validation import ValidationSetup
+
     cv = int(folding.folds) if folding.folds.removeprefix("-").isdecimal() else folding.folds
     return ValidationSetup(
         problem.frame, problem.selection, None, problem.aim.weights, cv, folding.repeats, folding.seed

@@ -3,13 +3,11 @@
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from treewright.data.habits import Habits
 from treewright.data.loans import synthetic_loans
-from treewright.data.readers.framing import Reading
 from treewright.data.readers.options import Job, Options
 from treewright.data.readers.tables import data_file, read_table
 from treewright.data.schema import Schema
@@ -18,6 +16,8 @@ from treewright.files import STANDARD_INPUT, PathLike, path_of
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from treewright.data.readers.framing import Reading
 
 EXAMPLES = ("iris", "loans", "weather")
 
@@ -150,7 +150,7 @@ def reading_job(
     return Job(source, options, expected, keys, habits, unused)
 
 
-def as_files(readings: Iterator[Reading], job: Job) -> Iterator[File]:
+def as_files(readings: Iterator["Reading"], job: Job) -> Iterator[File]:
     """Add the job's findings to each chunk. The notices come with the first, when every decision has been made."""
     for index, (frame, keys) in enumerate(readings):
         if facts := job.facts | ({"habits": job.habits} if job.habits != Habits() else {}):
@@ -171,5 +171,7 @@ def example(name: str = "iris") -> "pd.DataFrame":
         raise TreewrightError(f"There is no example called {name!r}. {suggestion(name, EXAMPLES)}")
     if name == "loans":
         return synthetic_loans()
+    from importlib import resources
+
     with resources.as_file(resources.files("treewright.data") / "examples" / f"{name}.csv") as path:
         return read(path)

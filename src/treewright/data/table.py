@@ -103,7 +103,7 @@ class Table:
         whole = 1.0 if self.targets is None else self.mean_loss(np.average(self.targets, weights=weights), weights)
         return 1 - loss / whole if whole else float(loss == 0)
 
-    def shuffled_columns(self, rng: np.random.Generator) -> Iterator[Array]:
+    def shuffled_columns(self, rng: "np.random.Generator") -> Iterator[Array]:
         """The values with each column in turn shuffled. One array is used for all."""
         values = self.values.copy()
         for column in range(values.shape[1]):

@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from treewright.data.blocks import ROWS_IN_BLOCK, blocks
 from treewright.data.schema import Level
@@ -147,6 +146,8 @@ class Scores:
 
     def curve(self, label: int) -> Curve:
         """Trace one class's curve. It starts from nothing, at an infinite threshold."""
+        import pandas as pd
+
         assert self.probabilities is not None
         # A tree gives few distinct probabilities, so hashing them is quicker than sorting.
         places, thresholds = pd.factorize(self.probabilities[:, label], sort=True)
@@ -307,6 +308,8 @@ def merged(pieces: list[Scores]) -> Scores:
 
 def distinct_rows(columns: list[Array]) -> tuple[Array, Array]:
     """Each row's group, of the rows that are the same in all columns, and one row of each group."""
+    import pandas as pd
+
     groups = np.zeros(len(columns[0]), np.intp)
     for column in columns:
         codes, distinct = pd.factorize(column, use_na_sentinel=False)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any
 
 from treewright.allowed import nearest_setting
@@ -15,22 +16,14 @@ from treewright.data.table import Table
 from treewright.data.training import guessed_task, training_table
 from treewright.errors import TreewrightError, listing, notice, suggestion
 from treewright.files import PathLike
-from treewright.learn.c45.fit import fit_c45
 from treewright.learn.c45.settings import C45Settings
-from treewright.learn.c45_rules.fit import fit_c45_rules
 from treewright.learn.c45_rules.settings import C45RulesSettings
-from treewright.learn.c50.fit import fit_c50
 from treewright.learn.c50.settings import C50RulesSettings, C50Settings
-from treewright.learn.cart.fit import fit_cart
 from treewright.learn.cart.settings import CartClassSettings, CartNumberSettings
-from treewright.learn.compact.fit import fit_compact
 from treewright.learn.compact.settings import CompactClassSettings, CompactSettings
-from treewright.learn.ctree.fit import fit_ctree
 from treewright.learn.ctree.settings import CTreeClassSettings, CTreeSettings
 from treewright.learn.forest import ForestClassSettings, ForestSettings, fit_forest
 from treewright.learn.id3 import ID3Settings, fit_id3
-from treewright.learn.local.fit import fit_local
-from treewright.learn.local.model import local_model_from
 from treewright.learn.local.settings import LocalSettings
 from treewright.learn.settings import (
     ClassSettings,
@@ -135,6 +128,17 @@ class Fit:
     table: Table
 
 
+@dataclass(frozen=True)
+class _Deferred:
+    """A function of ``treewright.learn`` that is imported when it is called, so that a job loads only its learner."""
+
+    module: str
+    name: str
+
+    def __call__(self, *arguments: Any) -> Any:
+        return getattr(import_module(f"treewright.learn.{self.module}"), self.name)(*arguments)
+
+
 LEARNERS = {
     learner.name: learner
     for learner in [
@@ -142,7 +146,7 @@ LEARNERS = {
             "compact",
             "Compact",
             "A search for the most accurate tree of its size, with round cuts.",
-            fit_compact,
+            _Deferred("compact.fit", "fit_compact"),
             CompactClassSettings,
             CompactSettings,
             works_on_disk=True,
@@ -156,13 +160,18 @@ LEARNERS = {
             works_on_disk=True,
         ),
         Learner(
-            "c45", "C4.5", "Gain ratio, and error-based pruning.", SingleTree(fit_c45), C45Settings, works_on_disk=True
+            "c45",
+            "C4.5",
+            "Gain ratio, and error-based pruning.",
+            SingleTree(_Deferred("c45.fit", "fit_c45")),
+            C45Settings,
+            works_on_disk=True,
         ),
         Learner(
             "c45-rules",
             "C4.5",
             "An ordered list of rules, from a C4.5 tree.",
-            fit_c45_rules,
+            _Deferred("c45_rules.fit", "fit_c45_rules"),
             C45RulesSettings,
             slow_from_rows=10_000,
         ),
@@ -170,7 +179,7 @@ LEARNERS = {
             "c50",
             "C5.0",
             "C4.5's successor: smaller trees, costs and boosting.",
-            SingleTree(fit_c50),
+            SingleTree(_Deferred("c50.fit", "fit_c50")),
             C50Settings,
             works_on_disk=True,
         ),
@@ -178,7 +187,7 @@ LEARNERS = {
             "c50-rules",
             "C5.0",
             "Rules that vote, from a C5.0 tree.",
-            SingleTree(fit_c50),
+            SingleTree(_Deferred("c50.fit", "fit_c50")),
             C50RulesSettings,
             slow_from_rows=100_000,
         ),
@@ -186,7 +195,7 @@ LEARNERS = {
             "cart",
             "CART",
             "Two-way tests, surrogates, and pruning by cp, as in rpart.",
-            SingleTree(fit_cart),
+            SingleTree(_Deferred("cart.fit", "fit_cart")),
             CartClassSettings,
             CartNumberSettings,
             works_on_disk=True,
@@ -195,7 +204,7 @@ LEARNERS = {
             "ctree",
             "Conditional inference",
             "Two-way tests that must be significant, as in party.",
-            SingleTree(fit_ctree),
+            SingleTree(_Deferred("ctree.fit", "fit_ctree")),
             CTreeClassSettings,
             CTreeSettings,
             works_on_disk=True,
@@ -204,9 +213,9 @@ LEARNERS = {
             "local-c45",
             "Locally weighted C4.5",
             "A small C4.5 tree for each row, from the training rows nearest to it.",
-            fit_local,
+            _Deferred("local.fit", "fit_local"),
             LocalSettings,
-            read_predictor=local_model_from,
+            read_predictor=_Deferred("local.model", "local_model_from"),
             slow_from_rows=5_000,
         ),
         Learner(

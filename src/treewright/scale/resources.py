@@ -14,7 +14,6 @@ from treewright.data.blocks import spans
 from treewright.errors import TreewrightError, notice
 from treewright.files import PathLike
 from treewright.runtime import Budget, Runner
-from treewright.scale.cluster import connected
 from treewright.scale.leftovers import marked_in_use, remove_leftovers
 
 NO_LIMIT = "none"
@@ -67,7 +66,11 @@ class Resources:
         """
         limit = self.limit_here()
         with ExitStack() as stack:
-            cluster = None if self.client is None else stack.enter_context(connected(self.client))
+            cluster = None
+            if self.client is not None:
+                from treewright.scale.cluster import connected
+
+                cluster = stack.enter_context(connected(self.client))
             if self.limit is None and cluster and cluster.task_bytes:
                 limit = min(limit, int(SHARE_OF_AVAILABLE * cluster.task_bytes))
             self.remove_leftovers()

@@ -60,8 +60,9 @@ _TIME = (
 _YEAR, _MONTH = r"(?P<y>\d{4}|\d\d)", rf"(?P<name>{'|'.join(MONTHS)})\.?"
 _DAY, _WEEKDAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?", r"(?:(?:mon|tue|wed|thu|fri|sat|sun)\w*,? )?"
 # Parts that are called first, second and third may stand in any order.
+# They are compiled only when some text needs them, which takes as long as reading a small table.
 _SPELLINGS = [
-    (kind, re.compile(pattern + (_TIME if kind == "date" else ""), re.ASCII | re.IGNORECASE))
+    (kind, pattern + (_TIME if kind == "date" else ""))
     for kind, pattern in [
         ("date", r"(?P<y>\d{4})[-/.年](?P<m>\d\d?)[-/.月](?P<d>\d\d?)日?"),
         ("date", r"(?P<first>\d\d?)/(?P<second>\d\d?)/(?P<third>\d{4}|\d\d)"),
@@ -124,7 +125,7 @@ def shape_of(text: str, is_stored: bool = False) -> Shape:
     if (number := _NUMBER.fullmatch(text)) and (shape := _number(number, is_stored)):
         return shape
     for kind, pattern in _SPELLINGS:
-        if match := pattern.fullmatch(text):
+        if match := re.fullmatch(pattern, text, re.ASCII | re.IGNORECASE):
             found = match.groupdict()
             is_short = len(found.get("y") or found.get("third") or "") == 2
             return _shape(match, {kind, *["open order"] * ("first" in found), *["short year"] * is_short})

@@ -4,8 +4,6 @@ import io
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from treewright.data.readers.options import Job
 from treewright.data.readers.sources import MOST_CELLS
 from treewright.data.schema import Column
@@ -70,4 +68,6 @@ def _labelled(codes: Any, labels: dict[Any, str], said: str | Column | None, mea
     known = sorted(present | labels.keys() - set(is_unknown), key=lambda code: (isinstance(code, str), code))
     names = {code: labels.get(code) or str(code).removesuffix(".0") for code in known}
     is_ordered = measure == "ordinal" or said == "ordered"
+    import pandas as pd
+
     return pd.Categorical(codes.map(names), list(dict.fromkeys(names.values())), is_ordered)

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from os.path import isdir, isfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from treewright.data.readers.delimited import delimited_grid
-from treewright.data.readers.framing import Frames, Reading, from_frames, from_grid
 from treewright.data.readers.options import Job
 from treewright.data.readers.sources import ZIP, as_utf8, files_in, unpacked
 from treewright.data.readers.statistical import FORMATS, statistical_frame
 from treewright.data.readers.workspace import Content
 from treewright.errors import TreewrightError
 from treewright.files import read_bytes
+
+if TYPE_CHECKING:
+    from treewright.data.readers.framing import Frames, Reading
 
 PARQUET = b"PAR1"
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
@@ -36,8 +38,10 @@ def input_files(path: Path) -> list[Path]:
     return [path, _sibling(path, ".names"), _sibling(path, ".costs"), *_catalogs(path)] if path.suffix else [path]
 
 
-def read_table(path: Path, job: Job) -> Iterator[Reading]:
+def read_table(path: Path, job: Job) -> Iterator["Reading"]:
     """Read a file or a folder by the format that its first bytes or its suffix show."""
+    from treewright.data.readers.framing import from_frames, from_grid
+
     if isdir(path):  # noqa: PTH112
         return from_frames(_parquet_frames(path, None, job), job)
     content, suffix = unpacked(path, job)
@@ -67,11 +71,13 @@ def read_table(path: Path, job: Job) -> Iterator[Reading]:
             costs = parse_costs(_companion(costs_path, job), str(costs_path), names.classes) if has_costs else {}
             return from_frames(cases_frames(content, names, costs, job, suffix == ".data"), job)
         job.note(f"{names_path.name} is prose, not declarations, so the columns' kinds come from their values.")
+    from treewright.data.readers.delimited import delimited_grid
+
     job.rows_may_end_in_periods = suffix in _CASES
     return from_grid(delimited_grid(content, job, usually_has_names=suffix not in _CASES), job)
 
 
-def _parquet_frames(path: Path, content: Content | None, job: Job) -> Frames:
+def _parquet_frames(path: Path, content: Content | None, job: Job) -> "Frames":
     from treewright.data.readers.parquet import Parquet
 
     job.form.append("Parquet")
