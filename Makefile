@@ -2,9 +2,10 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 LOWEST := build/lowest
+WHEEL := build/wheel
 PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-lowest docs bench fuzz
+.PHONY: demo kernels test test-lowest test-wheel docs bench fuzz
 
 demo: $(VENV)/.base
 	mkdir -p build
@@ -12,12 +13,22 @@ demo: $(VENV)/.base
 	$(BIN)/treewright show build/iris.json -o build/iris.svg
 	$(BIN)/treewright predict build/iris.json examples/iris-test.csv -o build/answers.csv
 
+# Only the kernels that are out of date are compiled.
+kernels: $(VENV)/.base
+	$(BIN)/python -m treewright.precompile
+
 test: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m treewright.precompile
 	$(BIN)/pytest $(PARALLEL)
+
+test-wheel: $(VENV)/.dev
+	rm -rf $(WHEEL)
+	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --target $(WHEEL) .
+	PYTHONPATH=$(WHEEL) $(BIN)/python tests/installed.py
 
 # The tests that lean most on other libraries. Of the estimators, which share their code, CART's stand for all.
 test-lowest: $(LOWEST)/.installed
@@ -30,6 +41,7 @@ docs: $(VENV)/.docs
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 bench: $(VENV)/.bench
+	$(BIN)/python -m treewright.precompile
 	$(BIN)/python -m benchmarks $(ARGS)
 
 fuzz: $(VENV)/.dev

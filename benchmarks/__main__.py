@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 from benchmarks.c50 import c50
 from benchmarks.cases import CASES, PUBLIC_DATA
-from benchmarks.commands import starting, whole_commands
+from benchmarks.commands import first_runs, starting, whole_commands
 from benchmarks.compact import compact, compact_speed
 from benchmarks.exports import exporting
 from benchmarks.judging import comparing, cross_validating
@@ -43,6 +43,7 @@ TABLES = {
     "exports": exporting,
     "memory": memory,
     "start": starting,
+    "first": first_runs,
     "reading": reading,
     "pictures": pictures,
     "large": large,

@@ -1,29 +1,26 @@
 """Whole commands, and how soon things start."""
 
 import os
+import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.cases import CASES
+from benchmarks.cases import CASES, PUBLIC_DATA
 from benchmarks.measuring import at_least, at_most, command, print_heading, print_row, seconds
 from benchmarks.speed import peer_seconds
 
 BIN = Path(sys.executable).parent
 # Release 8 cannot be installed from a package index. These are its times and scikit-learn's on one machine.
 RELEASE_8_OVER_SKLEARN = {"flights": 60.8 / 4.13, "dense100k": 7.66 / 3.98}
-
-TIMED_FIT = """
-import time, treewright as tw
-from benchmarks.cases import dense
-X, y = dense({rows})
-estimator = tw.C45Classifier()
-started = time.perf_counter()
-estimator.fit(X, y)
-print(time.perf_counter() - started)
-"""
+# The same for release 2.07 of C5.0.
+C50_OVER_SKLEARN = {"letter": 0.141 / 0.072, "adult": 0.192 / 0.247}
+# And for the first runs of commit 757159a, with an empty cache, beside scikit-learn's fit of adult.
+FIRST_RELEASE_OVER_SKLEARN = {"fit adult": 47 / 0.247, "compare iris": 118 / 0.247}
+ROOT = Path(__file__).parents[1]
 
 
 def write_stem(stem: Path, X: pd.DataFrame, y: pd.Series) -> None:
@@ -50,28 +47,56 @@ def whole_commands(cases: list[str]) -> None:
         print_row([case, fit, ours, theirs, at_least(theirs / ours, 2)])
 
 
-def starting(_: list[str]) -> None:
-    def fit_seconds(rows: int, **variables: str) -> float:
-        return float(command(sys.executable, "-c", TIMED_FIT.format(rows=rows), env=os.environ | variables)().stdout)
-
-    def print_comparison(job: str, ours: float, yardstick: str, theirs: float, limit: float = 1) -> None:
-        print_row([job, ours, yardstick, theirs, at_most(ours / theirs, limit)])
-
-    print_heading("Seconds to start", ["job", "seconds", "beside", "seconds", "ratio"])
-    importing = "importing sklearn.tree", seconds(command(sys.executable, "-c", "import sklearn.tree"))
+def starting(cases: list[str]) -> None:
+    """Time whole commands on small tables, where starting is most of the wait."""
+    print_heading("Seconds for a small job", ["command", "seconds", "beside", "seconds", "ratio"])
+    sklearn = "importing sklearn.tree", seconds(command(sys.executable, "-c", "import sklearn.tree"))
+    numpy = "importing numpy", seconds(command(sys.executable, "-c", "import numpy"))
     with tempfile.TemporaryDirectory() as folder:
-        empty_cache = os.environ | {"NUMBA_CACHE_DIR": folder}
+
+        def compare(line: str, yardstick: str, theirs: float, limit: float) -> None:
+            program, *arguments = line.split()
+            ours = seconds(command(BIN / program, *arguments, cwd=folder))
+            print_row([line, ours, yardstick, theirs, at_most(ours / theirs, limit)])
+
         X, y = CASES["dense100k"]()
         write_stem(Path(folder) / "small", X.iloc[:14, :4], y[:14])
-        print_comparison(
-            "treewright --help", seconds(command(BIN / "treewright", "--help", env=empty_cache)), *importing
-        )
-        small = command(BIN / "c4.5", "-f", Path(folder) / "small", env=empty_cache)
-        print_comparison("c4.5 on 14 rows, empty cache", seconds(small), *importing)
-        first = fit_seconds(100_000, NUMBA_CACHE_DIR=folder)
-        print_comparison(
-            "first fit of dense100k", first, "scikit-learn's", peer_seconds("dense100k", "scikit-learn"), 8
-        )
-        interpreted = min(fit_seconds(200) for _ in range(3))
-        loading = min(fit_seconds(200, TREEWRIGHT_KERNELS="compiled", NUMBA_CACHE_DIR=folder) for _ in range(3))
-        print_comparison("fit of 200 rows by 20", interpreted, "loading compiled kernels", loading)
+        compare("treewright --help", *sklearn, 1)
+        compare("c4.5 -f small", *sklearn, 1)
+        for case in (case for case in cases if case in C50_OVER_SKLEARN):
+            for suffix in (".names", ".data"):
+                shutil.copy(PUBLIC_DATA / case / f"{case}{suffix}", folder)
+            original = C50_OVER_SKLEARN[case] * peer_seconds(case, "scikit-learn")
+            compare(f"c5.0 -f {case}", "release 2.07, scaled", original, 2)
+        if "adult" in cases:
+            compare("treewright fit adult.data --learner c50 -o model.json", *numpy, 6)
+            compare("treewright predict model.json adult.data -o answers.csv", *numpy, 6)
+            compare("treewright show model.json", *numpy, 6)
+
+
+def first_runs(cases: list[str]) -> None:
+    """Time the wheel's build, and the first jobs both after installing it and in a checkout that has no kernels."""
+    print_heading("Seconds for a first run", ["job", "seconds", "beside", "seconds", "ratio"])
+    jobs = {"compare iris": ["compare", ROOT / "examples" / "iris-train.csv"]}
+    if "adult" in cases:
+        jobs["fit adult"] = ["fit", PUBLIC_DATA / "adult" / "adult.data"]
+    with tempfile.TemporaryDirectory() as folder:
+        checkout, installed = Path(folder, "checkout"), Path(folder, "installed")
+
+        def once(path: Path, *words: object) -> float:
+            """Each run has an empty cache."""
+            variables = os.environ | {"PYTHONPATH": str(path), "NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
+            started = time.perf_counter()
+            command(sys.executable, "-m", *words, env=variables, cwd=folder)()
+            return time.perf_counter() - started
+
+        shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".*", "build", "tests", "*.kernel"))
+        building = once(checkout, "pip", "install", "--no-deps", "--no-build-isolation", "-t", installed, checkout)
+        print_row(["building and installing the wheel", building, "four minutes", 240, at_most(building / 240, 1)])
+        for job, words in jobs.items():
+            first, second = (once(installed, "treewright", *words) for _ in range(2))
+            print_row([f"{job}, installed", first, "the second run", second, at_most(first / second, 1.5)])
+            if "adult" in cases:
+                cold = once(checkout / "src", "treewright", *words)
+                before = FIRST_RELEASE_OVER_SKLEARN[job] * peer_seconds("adult", "scikit-learn")
+                print_row([f"{job}, in a checkout", cold, "757159a, scaled", before, at_most(cold / before, 0.5)])

@@ -12,7 +12,9 @@ import treewright as tw
 from treewright.cli.main import main
 from treewright.estimators.learners import ESTIMATORS
 from treewright.learn.registry import LEARNERS
+from treewright.precompile.rehearsal import needed_variants, recorded_variants
 from treewright.runtime import Runner
+from treewright.runtime.variants import classes_in
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -36,6 +38,24 @@ def compiled(monkeypatch):
 @pytest.fixture
 def runner(mode):
     return Runner(cells=0)
+
+
+@pytest.fixture(scope="session")
+def built_variants():
+    return set(needed_variants())
+
+
+@pytest.fixture
+def only_built_kernels(built_variants):
+    """Fails a test that would have had to compile one of the package's own kernels, had its tables been large."""
+    with recorded_variants() as variants:
+        yield
+    missing = [
+        str(variant)
+        for variant in variants.keys() - built_variants
+        if all(cls is tuple or cls.__module__.startswith("treewright.") for cls in classes_in(variant.types))
+    ]
+    assert not missing, "Pass the usual types, or add such a job to precompile/rehearsal.py."
 
 
 @pytest.fixture(scope="session")

@@ -38,7 +38,7 @@ def words_in(picture):
     return "".join(ElementTree.parse(picture).getroot().itertext()).split()
 
 
-@pytest.mark.usefixtures("own_learners")
+@pytest.mark.usefixtures("own_learners", "only_built_kernels")
 @pytest.mark.parametrize("page", [pytest.param(page, marks=[needs_shared] * (page in DOWNLOADS)) for page in PAGES])
 def test_the_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -147,7 +147,7 @@ class Rule(NamedTuple):
         return self.base + {step}
 """
 ENGINE = "from treewright.runtime import kernel\n@kernel\ndef ask(rule):\n    return rule.plugged_in()\n"
-ASK = "import engine, {0}, treewright.runtime.compiler as c\nprint(c.compiled(engine.ask)({0}.Rule(10)))"
+ASK = "import engine, {0}, treewright.runtime as r\nprint(r.Runner(10**6).call(engine.ask, {0}.Rule(10)))"
 
 
 @pytest.fixture
@@ -165,7 +165,7 @@ def test_two_processes_share_a_cache_and_mend_it(kernels):
         return ["compiling" in errors for _, errors in results]
 
     assert compiled_again() == [True, True]
-    damaged = next((kernels / "__pycache__").glob("*.nbc"))
+    damaged = next((kernels / "__pycache__").glob("*.kernel"))
     content = bytearray(damaged.read_bytes())
     content[len(content) // 2] ^= 1
     damaged.write_bytes(content)
@@ -187,7 +187,7 @@ def test_a_read_only_install_keeps_its_kernels_in_the_users_cache(kernels):
     (kernels / "__pycache__").touch()
     runs = [python(ASK.format("one"), kernels, XDG_CACHE_HOME=str(kernels / "own")).communicate() for _ in range(2)]
     assert [(output, "compiling" in errors) for output, errors in runs] == [("11\n", True), ("11\n", False)]
-    assert any((kernels / "own").rglob("*.nbc"))
+    assert any((kernels / "own").rglob("*.kernel"))
 
 
 def fitted_text(frame):
@@ -207,17 +207,17 @@ def test_a_child_forked_during_a_compile_can_compile(kernels):
     code = """
 import os, signal, threading, engine, one
 from numba.core import event
-from treewright.runtime.compiler import compiled
+from treewright.runtime import Runner
 started = threading.Event()
 class Started(event.Listener):
     def on_start(self, _): started.set()
     def on_end(self, _): pass
 event.register("numba:compile", Started())
-threading.Thread(target=compiled(engine.ask), args=[one.Rule(10)]).start()
+threading.Thread(target=Runner(10**6).call, args=[engine.ask, one.Rule(10)]).start()
 started.wait()
 if not os.fork():
     signal.alarm(60)
-    print(compiled(engine.ask)(one.Rule(11.0)), flush=True)
+    print(Runner(10**6).call(engine.ask, one.Rule(11.0)), flush=True)
     os._exit(0)
 os.wait()
 """

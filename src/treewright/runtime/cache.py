@@ -1,115 +1,89 @@
-"""Keeping compiled kernels on disk.
+"""Keeping compiled kernels on disk: those built with the package, and those compiled on demand.
 
-Numba's own files are unchecked, and numbered through an index, so two processes that compile one kernel for two
-learners can leave one's code under the other's number. Here each variant has a file of its own, with a checksum.
+Each variant has a file of its own, which is a checksum and then an object file. Its name holds a digest of all that
+the code depends on, so a file is never out of date, and installations can share a folder.
 """
 
 import functools
 import hashlib
-import inspect
-import pickle
-import re
-import sys
-import uuid
-from collections.abc import Callable
+import importlib.machinery
+import importlib.util
+import os
+import sysconfig
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 from typing import Any
-
-import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
-from numba.core.serialize import dumps
 
 from treewright.errors import TreewrightError
 from treewright.files import replacing
+from treewright.runtime.variants import Variant
 
+BUILT = Path(__file__).with_name("built")
+SUFFIX = ".kernel"
 _CHECKSUM_BYTES = 32
-_PACKAGE = Path(__file__).parents[1]
-_IMPORT = re.compile(r"^from treewright\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
-class KernelCache(FunctionCache):
-    """One kernel's compiled variants on disk. Raises ``RuntimeError`` if it has no folder to write to."""
+def file_name(variant: Variant) -> str:
+    """The name of a variant's file, for this kind of machine, this Python and this minor version of Numba."""
+    machine = sysconfig.get_config_var("EXT_SUFFIX"), os.uname().machine if hasattr(os, "uname") else ""
+    key = variant.digest(), machine, _numba_version(), os.environ.get("NUMBA_BOUNDSCHECK", "0")
+    return f"{variant.kernel.__name__}-{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}{SUFFIX}"
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        # A file is named after its source and not after its place, so all installations can share a chosen folder.
-        folder = Path(numba.config.CACHE_DIR, "treewright") if numba.config.CACHE_DIR else Path(self.cache_path)
-        self._cache_file = _Files(folder, f"{function.__qualname__}.{sys.implementation.cache_tag}")
 
-    def load_overload(self, signature: Any, target_context: Any) -> Any:
-        """Load a variant. Numba would first import all that compiling needs, which outlasts most fits."""
-        rtsys.initialize(target_context)
-        return self._load_overload(signature, target_context)
+def read_code(variant: Variant) -> bytes | None:
+    """A variant's machine code, from the first folder that has it undamaged."""
+    name = file_name(variant)
+    return _read(BUILT / name) or next(filter(None, (_read(folder / name) for folder in _caches(variant))), None)
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        """Save a variant, if that can be done."""
+
+def write_code(variant: Variant, code: bytes, folder: Path) -> None:
+    """Write a variant's machine code into a folder."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with replacing(folder / file_name(variant)) as stream:
+        stream.write(hashlib.sha256(code).digest() + code)
+
+
+def keep_code(variant: Variant, code: bytes) -> bool:
+    """Write a variant's machine code into the first cache folder that takes it, and say whether one did."""
+    for folder in _caches(variant):
         # A full disk costs the next process some seconds, and must not cost this one its result.
         with suppress(OSError, TreewrightError):
-            super().save_overload(signature, compiled)
+            write_code(variant, code, folder)
+            return True
+    return False
 
 
-class _Files:
-    def __init__(self, folder: Path, stem: str) -> None:
-        self._folder, self._stem = folder, stem
+def _caches(variant: Variant) -> Iterator[Path]:
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        yield Path(chosen, "treewright")
+        return
+    if (source := Path(variant.kernel.__code__.co_filename)).is_file():
+        yield source.with_name("__pycache__")
+    from platformdirs import user_cache_path
 
-    def load(self, key: Any) -> Any:
-        try:
-            content = self._path(key).read_bytes()
-        except OSError:
-            return None
-        checksum, pickled = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-        return pickle.loads(pickled) if checksum == self._checksum(key, pickled) else None
-
-    def save(self, key: Any, compiled: Any) -> None:
-        pickled = dumps(compiled)
-        self._folder.mkdir(exist_ok=True)
-        with replacing(self._path(key)) as stream:
-            stream.write(self._checksum(key, pickled) + pickled)
-
-    def _path(self, key: Any) -> Path:
-        return self._folder / f"{self._stem}.{hashlib.sha256(_spelt(key)).hexdigest()[:16]}.nbc"
-
-    def _checksum(self, key: Any, pickled: bytes) -> bytes:
-        return hashlib.sha256(_spelt(key) + pickled).digest()
+    yield user_cache_path("treewright", appauthor=False)
 
 
-def _spelt(key: Any) -> bytes:
-    """Numba names a named tuple without its module, and two learners may each have one of the same name."""
-    waiting, classes = list(key[0]), []
-    for argument in waiting:
-        classes.append(getattr(argument, "instance_class", None))
-        waiting.extend(getattr(argument, "types", ()))
-    sources = [source_digest(one.__module__) for one in classes if isinstance(one, type)]
-    return repr((key, classes, sources, numba.__version__, numba.config.BOUNDSCHECK)).encode()
-
-
-def source_digest(module: str) -> str:
-    """A digest of a module's source, and of the files with kernels that it imports, directly or not.
-
-    A module with no file, as in a notebook, never gets the same digest twice.
-    """
+def _read(path: Path) -> bytes | None:
     try:
-        return _digest_of_file(Path(inspect.getfile(sys.modules[module])))
-    except (KeyError, OSError, TypeError):
-        return uuid.uuid4().hex
+        content = path.read_bytes()
+    except OSError:
+        return None
+    checksum, code = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+    return code if checksum == hashlib.sha256(code).digest() else None
 
 
 @functools.cache
-def _digest_of_file(start: Path) -> str:
-    files = [start, _PACKAGE / "runtime" / "compiler.py"]
-    for file in files:
-        files.extend(imported for imported in _source_and_imports(file)[1] if imported not in files)
-    sources = [_source_and_imports(file)[0] for file in files]
-    return hashlib.sha256(b"".join(sources[:2] + sorted(s for s in sources if b"@kernel" in s))).hexdigest()[:12]
+def _numba_version() -> list[str]:
+    return part_of_numba("_version").get_versions()["version"].split(".")[:2]
 
 
-@functools.cache
-def _source_and_imports(file: Path) -> tuple[bytes, list[Path]]:
-    source, candidates = file.read_bytes(), []
-    for module, names in _IMPORT.findall(source.decode(errors="replace")):
-        path = _PACKAGE.joinpath(*module.split("."))
-        inside = (path / f"{name}.py" for name in ["__init__", *re.findall(r"\w+", names)])
-        candidates += [path.with_suffix(".py"), *inside]
-    return source, [path for path in candidates if path.is_file()]
+def part_of_numba(name: str) -> ModuleType:
+    """Load one of Numba's modules that needs none of the others. Importing them all outlasts most fits."""
+    package: Any = importlib.util.find_spec("numba")
+    spec: Any = importlib.machinery.PathFinder.find_spec(f"{__name__}.{name}", package.submodule_search_locations)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -1,55 +1,61 @@
-"""Compiling kernels. Importing this module imports Numba, so small jobs never do."""
+"""Compiling kernels. Importing this module imports Numba, so a job whose kernels are ready never does."""
 
 import functools
 import gc
-import os
-import threading
 from collections.abc import Callable
-from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, event
+from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.types.containers import BaseNamedTuple
 from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic, overload, overload_method, register_jitable
 
-from treewright.errors import notice
 from treewright.runtime import kernels
-from treewright.runtime.cache import KernelCache, source_digest
-from treewright.runtime.linking import InnerCompiler
+from treewright.runtime.linking import MachineCode, UnlinkedCompiler, object_file
+from treewright.runtime.variants import ArgumentType, Variant
 
 # No fastmath: NaN means unknown, and both modes must give the same bits.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": UnlinkedCompiler}
 # A named tuple of arrays is passed field by field, so a call that is not inlined copies hundreds of words.
-_INNER_OPTIONS = {**_OPTIONS, "forceinline": True, "pipeline_class": InnerCompiler}
+_INNER_OPTIONS = {**_OPTIONS, "forceinline": True}
 
-_lock = threading.Lock()
 _registered: set[Callable[..., Any] | str] = set()
-_entries: dict[Callable[..., Any], Any] = {}
 
 
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The compiled form of a kernel that Python calls. It is compiled, or loaded from disk, at its first call."""
-    with _lock:
-        if function not in _entries:
+def machine_code(variant: Variant) -> MachineCode:
+    """Compile a variant into an object file, for any processor of this architecture."""
+    with global_compiler_lock:
+        # Compiling makes millions of objects that stay in use, and looking through them for garbage only slows it.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
             for inner in kernels.KERNELS:
                 _register(inner)
-            entry = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(_stamped(function))
-            try:
-                entry._cache = KernelCache(entry.py_func)
-            except RuntimeError:
-                _say_there_is_no_cache()
-            _entries[function] = entry
-        return _entries[function]
+            entry, signature = numba.njit(nogil=True, **_OPTIONS)(variant.kernel), tuple(map(_typed, variant.types))
+            entry.compile(signature)
+            compiled = entry.overloads[signature]
+            if compiled.environment.consts:
+                raise TypeError(f"{variant.kernel.__name__} returns an array. A kernel fills its caller's arrays.")
+            return object_file(compiled)
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
-@functools.cache
-def _say_there_is_no_cache() -> None:
-    notice("treewright has nowhere to keep its compiled kernels. Set NUMBA_CACHE_DIR to a folder that it may write to.")
+def _typed(argument: ArgumentType) -> Any:
+    """Numba's form of an argument's type."""
+    if isinstance(argument, str):
+        return getattr(numba.types, argument)
+    if isinstance(argument, np.dtype):
+        return numba.from_dtype(argument)
+    head, *rest = argument
+    if isinstance(head, np.dtype):
+        return numba.types.Array(numba.from_dtype(head), *rest)
+    return numba.types.BaseTuple.from_types([_typed(item) for item in rest], head)
 
 
 def _register(function: Callable[..., Any]) -> None:
@@ -67,13 +73,6 @@ def _register(function: Callable[..., Any]) -> None:
     @functools.wraps(function)
     def method_of_class(owner: Any, *arguments: Any) -> Any:
         return getattr(owner.instance_class, function.__name__, None)
-
-
-def _stamped(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A copy named after the source that it may call. Numba's cache alone would miss a change in another file."""
-    copy = FunctionType(function.__code__, function.__globals__, function.__name__)
-    copy.__qualname__ = f"{function.__qualname__}_{source_digest(function.__module__)}"
-    return copy
 
 
 @overload(kernels.unsigned, jit_options=_INNER_OPTIONS, strict=False)
@@ -110,51 +109,3 @@ def _llvm_prefetch(_: Any, array: Any, index: Any) -> Any:
 @overload(kernels.prefetch, jit_options=_INNER_OPTIONS, strict=False)
 def _prefetch(array: Any, index: Any) -> Any:
     return lambda array, index: _llvm_prefetch(array, index)
-
-
-class _FirstCompileNotice(event.Listener):
-    """Explains the wait, once. Numba raises this event only when its cache has nothing to offer."""
-
-    said = False
-
-    def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"] in list(_entries.values()):
-            self.said = True
-            notice("treewright is compiling its kernels for large tables. This takes some seconds, and happens once.")
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-class _PauseCollector(event.Listener):
-    """Compiling makes millions of objects that stay in use, and looking through them for garbage only slows it."""
-
-    depth, was_enabled = 0, False
-
-    def on_start(self, started: Any) -> None:
-        if not self.depth:
-            self.was_enabled = gc.isenabled()
-            gc.disable()
-        self.depth += 1
-
-    def on_end(self, ended: Any) -> None:
-        self.depth -= 1
-        if not self.depth and self.was_enabled:
-            gc.enable()
-
-
-def _hold_locks() -> None:
-    _lock.acquire()
-    global_compiler_lock.acquire()
-
-
-def _release_locks() -> None:
-    global_compiler_lock.release()
-    _lock.release()
-
-
-event.register("numba:compile", _FirstCompileNotice())
-event.register("numba:compile", _PauseCollector())
-if hasattr(os, "register_at_fork"):
-    # A child that was forked while another thread compiled would wait for that thread for ever.
-    os.register_at_fork(before=_hold_locks, after_in_parent=_release_locks, after_in_child=_release_locks)

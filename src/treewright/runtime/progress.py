@@ -36,11 +36,20 @@ class Progress:
             line = f"{stage}: {min(share_done, 1.0):.0%}"
             if _is_terminal():
                 self._due = time.monotonic() + SECONDS_BETWEEN_REDRAWS
-                print(f"\r{line:<{self._drawn}}", end="", file=sys.stderr, flush=True)
-                self._drawn = len(line)
+                self._draw(line)
             else:
                 self._due = time.monotonic() + SECONDS_BETWEEN_LOG_LINES
                 print(line, file=sys.stderr, flush=True)
+
+    def say(self, step: str) -> None:
+        """Name a step of unknown length at once, on a terminal."""
+        if _is_terminal():
+            with self._lock:
+                self._draw(step)
+
+    def _draw(self, line: str) -> None:
+        print(f"\r{line:<{self._drawn}}", end="", file=sys.stderr, flush=True)
+        self._drawn = len(line)
 
     def clear(self) -> None:
         """Erase the line from a terminal."""

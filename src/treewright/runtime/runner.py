@@ -18,17 +18,22 @@ import numpy as np
 from treewright.errors import TreewrightError
 from treewright.runtime.budget import Budget
 from treewright.runtime.kernels import Array
+from treewright.runtime.loading import Compiled, load, load_or_compile
 from treewright.runtime.mapping import Order, Shape, by_reference, flush_mappings, transient
 from treewright.runtime.progress import Progress
+from treewright.runtime.variants import Variant, types_of
 
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Up to here the interpreter finishes in about the time that importing Numba and loading its cache would take.
-MOST_INTERPRETED_CELLS = 12_000
-# Many small jobs, as in a grid search, add up to a large one.
-MOST_INTERPRETED_SECONDS = 5.0
+# A process loads the kernels that are ready once it has interpreted for about as long as loading takes.
+SECONDS_BEFORE_LOADING = 0.02
+# One call can take longer than that, so a job of more cells loads them from the start.
+CELLS_BEFORE_LOADING = 1_000
+# Compiling takes far longer, and so is only for a larger job, or for many small ones, as in a grid search.
+CELLS_BEFORE_COMPILING = 12_000
+SECONDS_BEFORE_COMPILING = 5.0
 # Below this, waking a thread costs more than it saves.
 LEAST_THREADED_CELLS = 50_000
 # Under a budget, a smaller array is not worth a file.
@@ -44,7 +49,7 @@ class Runner:
     """
 
     _interpreted_seconds: ClassVar[float] = 0.0
-    _loaded: ClassVar[dict[tuple[Any, ...], Callable[..., Any]]] = {}
+    _has_loaded: ClassVar[bool] = False
 
     def __init__(self, cells: float, n_jobs: int | None = None, budget: Budget | None = None) -> None:
         self._mode = os.environ.get("TREEWRIGHT_KERNELS") or None
@@ -52,7 +57,7 @@ class Runner:
             raise TreewrightError(f"TREEWRIGHT_KERNELS is {self._mode!r}. Use 'compiled', 'interpreted' or nothing.")
         self._n_jobs, self.threads, self.budget = n_jobs, 1, budget
         self._progress = Progress()
-        self._is_part = False
+        self._is_part, self._cells = False, 0.0
         self._cancelled = threading.Event()
         self.expect(cells)
 
@@ -64,7 +69,8 @@ class Runner:
 
     def expect(self, cells: float) -> None:
         """Learn that the job is at least this large."""
-        if self._mode is None and cells > MOST_INTERPRETED_CELLS:
+        self._cells = max(self._cells, cells)
+        if self._mode is None and cells > CELLS_BEFORE_COMPILING:
             self._mode = "compiled"
         if cells >= LEAST_THREADED_CELLS and not self._is_part:
             self.threads = thread_count(self._n_jobs)
@@ -134,23 +140,28 @@ class Runner:
         return [pickle.loads(result) for result in results]
 
     def call(self, kernel: Callable[Arguments, Result], *args: Arguments.args, **_: Arguments.kwargs) -> Result:
-        """Call a kernel. A small job uses the compiled form too, if that is already loaded."""
-        variant = (kernel, *_classes_within(args[0]))
-        if self._mode != "interpreted" and variant in self._loaded:
-            return self._loaded[variant](*args)
-        if self._mode == "compiled" or (self._mode is None and self._interpreted_seconds > MOST_INTERPRETED_SECONDS):
-            from treewright.runtime.compiler import compiled
-
-            result = compiled(kernel)(*args)
-            self._loaded[variant] = compiled(kernel)
-            self._progress.postpone()
-            return result
+        """Call a kernel, in the interpreter or in its compiled form."""
+        if self._mode != "interpreted" and (compiled := self._compiled(Variant(kernel, types_of(args)))):
+            return compiled(args)
         started = time.perf_counter()
         # Hashes wrap round and infinities meet on purpose, and compiled code lets them silently.
         with np.errstate(all="ignore"):
             result = kernel(*args, **_)
         Runner._interpreted_seconds += time.perf_counter() - started
         return result
+
+    def _compiled(self, variant: Variant) -> Compiled | None:
+        """A variant's compiled form, unless the interpreter would be done sooner."""
+        must_compile = self._mode == "compiled" or self._interpreted_seconds > SECONDS_BEFORE_COMPILING
+        is_short = self._cells <= CELLS_BEFORE_LOADING and self._interpreted_seconds <= SECONDS_BEFORE_LOADING
+        if is_short and not must_compile and not self._has_loaded:
+            return None
+        Runner._has_loaded = True
+        compiled = load(variant)
+        if compiled is None and must_compile:
+            compiled = load_or_compile(variant, lambda: self._progress.say(f"Compiling {variant.kernel.__name__}"))
+            self._progress.postpone()
+        return compiled
 
     def report(self, stage: str, share_done: float) -> None:
         """Show progress, and stop this thread if another has failed or was interrupted."""
@@ -224,10 +235,3 @@ def thread_count(n_jobs: int | None) -> int:
 def _pool(process_id: int) -> ThreadPoolExecutor:
     """One pool for each process, since threads do not survive a fork. Threads start only when needed."""
     return ThreadPoolExecutor(max_workers=1024, thread_name_prefix="treewright")
-
-
-def _classes_within(value: object) -> list[type]:
-    """A kernel is compiled once for each combination of named tuples in its first argument."""
-    if not isinstance(value, tuple):
-        return []
-    return [type(value), *(inner for field in value if isinstance(field, tuple) for inner in _classes_within(field))]

@@ -128,7 +128,7 @@ def _list_column(
     runner: Runner, column: Array, labels: Array, n_levels: int, packing: Packing, entries: Array, distinct: Array
 ) -> int:
     own, own_distinct = runner.draft_of(entries), runner.draft_of(distinct[: max(len(column), n_levels)])
-    count = sort_column(_read_only(column), labels, n_levels, packing, own, own_distinct, runner)
+    count = sort_column(np.ascontiguousarray(column), labels, n_levels, packing, own, own_distinct, runner)
     entries[:], distinct[:count] = own, own_distinct[:count]
     return count
 
@@ -228,12 +228,16 @@ def _number_values(table: Table, column: int, most: int, numbers: Array, runner:
     for part in (bits[: 2 * most + 2], bits) if not bits.flags.contiguous else (bits,):
         seen = np.empty(most + 1, np.uint64)
         slots = np.zeros(16 << most.bit_length(), np.uint16)
-        count = runner.call(number_values, _read_only(part), numbers, seen, slots, 64 - most.bit_length() - 4)
+        count = runner.call(number_values, np.ascontiguousarray(part), numbers, seen, slots, 64 - most.bit_length() - 4)
         if count < 0:
             return None
     values = seen[:count].view(np.float64)
     unknown = np.isnan(values)
-    distinct = np.arange(float(len(described.levels))) if described.has_levels else np.unique(values[~unknown]) + 0.0
+    if described.has_levels:
+        distinct = np.arange(float(len(described.levels)))
+    else:
+        # Without the counts, NumPy would import its masked arrays, which takes longer than ranking a small table.
+        distinct = np.unique(values[~unknown], return_counts=True)[0] + 0.0
     return _Numbering(distinct, distinct.searchsorted(values), bool(unknown.any()))
 
 
@@ -249,13 +253,6 @@ def _row_major_codes(numbers: Array, numberings: dict[int, _Numbering], runner: 
             range(0, n_rows, ROWS_IN_TASK),
         )
     return codes
-
-
-def _read_only(column: Array) -> Array:
-    """Contiguous and read-only whatever its source, so that a kernel is compiled for one type."""
-    view = np.ascontiguousarray(column).view()
-    view.flags.writeable = False
-    return view
 
 
 @kernel

@@ -14,7 +14,7 @@ MIDPOINT = 1  # CART: `<` the midpoint.
 LOWER = 2  # ctree: `<=` the value below the cut.
 
 # Powers of ten up to here are exact, so a whole number divided by one is the float nearest to that decimal.
-POWERS_OF_TEN = 10.0 ** np.arange(23)
+POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
 
 
 @kernel
