@@ -135,7 +135,6 @@ def _size_of(data: Any) -> int:
 
 
 def _read(source: Any, options: Options, resources: Resources, budget: Budget | None, request: LearnerRequest) -> File:
-    from treewright.scale.folder import store
     from treewright.scale.stored import is_stored
 
     if is_stored(source):
@@ -145,6 +144,8 @@ def _read(source: Any, options: Options, resources: Resources, budget: Budget | 
             notice(f"{source} keeps its columns as they were first read: the options for reading do not change them.")
     elif budget is None and resources.keep_columns is None:
         return read_file(source, options) if is_path(source) else File(source, "the Dask frame", "Dask", [], {})
+    from treewright.scale.folder import store
+
     folder = resources.keep_columns or (budget.folder / "columns" if budget else source)
     n_jobs = request.settings.get("n_jobs") if budget else None
     with Runner(0, n_jobs, budget) as runner:
