@@ -56,7 +56,8 @@ def test_every_kernel_that_python_calls_is_built(built_variants):
     }
     assert "grow_depth_first" in called
     built = {variant.kernel.__qualname__ for variant in built_variants}
-    missing = called - built
+    # A kernel that an object holds has no name here, and is left to the tests below.
+    missing = {name for name in called - built if not name.startswith("self.")}
     assert not missing, "Add a job that calls them to precompile/rehearsal.py."
 
 
