@@ -18,7 +18,7 @@ from treewright.engine.ranking import presorted, resorting
 from treewright.engine.ranking.ranks import rank
 from treewright.engine.splitting import column as columns
 from treewright.engine.splitting import scan
-from treewright.runtime import compiler
+from treewright.precompile.rehearsal import recorded_variants
 from treewright.runtime.kernels import KERNELS
 
 seeds = st.integers(0, 10**6)
@@ -202,11 +202,11 @@ def test_a_list_is_made_afresh_from_the_ranks_of_any_rows(runner, seed, n, n_ran
 def test_criteria_and_subsets_are_chosen_without_compiling_again(compiled):
     frame = random_table(0, 100)
     counts = frame.assign(y=np.arange(100) % 13)
-    treewright.fit("y ~ .", frame, "cart")
-    treewright.fit("y ~ .", frame, "c45")
-    variants = compiler.compiled(grow_depth_first).signatures
-    treewright.fit("y ~ .", frame, "cart", criterion="entropy")
-    treewright.fit("y ~ .", frame, "c45", subsets=True, criterion="gain")
-    for criterion in ("squared_error", "poisson"):
-        treewright.fit("y ~ .", counts, "cart", criterion=criterion)
-    assert compiler.compiled(grow_depth_first).signatures == variants
+    with recorded_variants() as variants:
+        treewright.fit("y ~ .", frame, "cart")
+        treewright.fit("y ~ .", frame, "c45")
+        treewright.fit("y ~ .", frame, "cart", criterion="entropy")
+        treewright.fit("y ~ .", frame, "c45", subsets=True, criterion="gain")
+        for criterion in ("squared_error", "poisson"):
+            treewright.fit("y ~ .", counts, "cart", criterion=criterion)
+    assert sum(variant.kernel is grow_depth_first for variant in variants) == 2
