@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -391,3 +392,16 @@ def test_a_compact_trees_best_test_has_a_round_cut(start):
     condition = fitted.split_node(1, rows, "x").rules()["conditions"][0]
     assert condition == fitted.splits(rows)["test"][0] == tw.fit("y ~ x", rows).rules()["conditions"][0]
     assert condition == "x <= 40" or start != 0
+
+
+def test_no_rows_that_shaped_an_edited_tree_are_called_test_rows(tmp_path):
+    tw.fit("bad ~ .", LOANS, max_leaf_nodes=3).recount(loans(1)).save(tmp_path / "model.json")
+    for seed, is_fair in [(0, False), (1, False), (2, True)]:
+        tw.load(tmp_path / "model.json").report(tmp_path / "report.html", loans(seed))
+        assert ("600 test rows" in re.sub("<.*?>", "", (tmp_path / "report.html").read_text("utf-8"))) == is_fair
+
+
+@pytest.mark.parametrize("cut", ["99,50", "10,000"])
+def test_a_number_with_a_comma_is_not_taken_for_two_cuts(cut):
+    with pytest.raises(tw.TreewrightError, match="do not rise"):
+        edit_from(f"split 1 debt at={cut}")

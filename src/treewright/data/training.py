@@ -241,7 +241,9 @@ def _checked_target(frame: Frame, selection: Selection, given: Values | None) ->
 
 def _classes(name: str, target: Values, runner: Runner) -> tuple[Target, Array]:
     if target.column.kind == "date":
-        raise TreewrightError(f"The target {name!r} holds dates, not classes. Choose another, or turn it into text.")
+        raise TreewrightError(
+            f"The target {name!r} holds dates, not classes. Name another (--target), or turn it into text."
+        )
     dtype = target.data.dtype
     if target.column.kind == "number":
         _check_whole(target)

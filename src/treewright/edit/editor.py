@@ -29,6 +29,7 @@ from treewright.model.coverage import Coverage, with_coverage, with_overrides
 from treewright.model.decision import BayesDecision
 from treewright.model.model import Model
 from treewright.model.nodes import NO_BRANCH
+from treewright.model.profile import with_renewed_profile
 from treewright.model.routing import RECOUNTED_ROUTING
 from treewright.model.segments import with_segment_counts
 from treewright.model.tree import Node, Tree
@@ -69,7 +70,7 @@ class Editor:
             kept["edits"] = [*self.model.metadata.get("edits", []), entry]
             model = Model.of(self.model.learner, self.model.settings, tree, kept)
             if work.table is not None:
-                model = with_segment_counts(model, work.table, runner)
+                model = with_renewed_profile(with_segment_counts(model, work.table, runner), work.table, self.model)
             elif edit.verb == "answer":
                 model = replace(model, segment_counts=self.model.segment_counts)
         self.model = model

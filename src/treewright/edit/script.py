@@ -15,9 +15,10 @@ import io
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, Literal, cast
 
-from treewright.allowed import typed_value
+from treewright.allowed import is_number, typed_value
 from treewright.data.schema import spell_level
 from treewright.errors import TreewrightError, suggestion
 
@@ -48,8 +49,10 @@ class Edit:
         for name, value in self.options.items():
             if name == "groups":
                 words += [f"group={_listed(group)}" for group in value]
+            elif name == "at":
+                words.append(f"at={_listed(sorted(set(value)) if all(map(is_number, value)) else value)}")
             else:
-                words.append(f"{name}={_listed(value) if name == 'at' else value}")
+                words.append(f"{name}={value}")
         return " ".join(map(_quoted, words))
 
 
@@ -80,7 +83,8 @@ def edit_from(line: str) -> Edit:
     takes_options = verb in ("split", "grow")
     is_whole = len(nodes) >= least and all(node.isdecimal() for node in nodes) and has_subject == (subject is not None)
     if not is_whole or not all(takes_options and "=" in word for word in rest):
-        raise TreewrightError(f"Cannot read {line.strip()!r:.80}. Write: {USAGE[verb]}")
+        hint = " Quote a word that holds a blank, as in 'group=One year,Two years'." if has_subject and rest else ""
+        raise TreewrightError(f"Cannot read {line.strip()!r:.80}.{hint} Write: {USAGE[verb]}")
     options: dict[str, Any] = {}
     for name, _, value in (word.partition("=") for word in rest):
         if verb == "grow":
@@ -88,7 +92,7 @@ def edit_from(line: str) -> Edit:
         elif name == "group":
             options.setdefault("groups", []).append(_items(value))
         elif name in ("at", "unknowns"):
-            options[name] = _items(value) if name == "at" else typed_value(value)
+            options[name] = _cuts(value) if name == "at" else typed_value(value)
         else:
             raise TreewrightError(f"A split has no option {name!r:.40}. Write: {USAGE[verb]}")
     return Edit(cast(Verb, verb), tuple(map(int, nodes)), subject, options)
@@ -106,6 +110,16 @@ def _words(line: str) -> list[str]:
 
 def _items(text: str) -> list[str]:
     return next(csv.reader([text], skipinitialspace=True), [])
+
+
+def _cuts(text: str) -> list[str]:
+    """Whole numbers that do not rise may be one number with a comma in it, as in 99,50 or 10,000."""
+    cuts = _items(text)
+    if all(cut.isdecimal() for cut in cuts) and any(int(low) >= int(high) for low, high in pairwise(cuts)):
+        raise TreewrightError(
+            f"The cuts in at={text:.40} do not rise. Commas part the cuts, so write one number as 99.5 or 10000."
+        )
+    return cuts
 
 
 def _listed(values: Sequence[Any]) -> str:

@@ -69,7 +69,7 @@ def remark_on_ranking(scores: Scores, auc: float) -> str | None:
     if not (scores.classes and only_ranks(scores.error, scores.baseline, auc)):
         return None
     return (
-        "The error says little here, since the commonest class is the likeliest in nearly every row. The rates still "
+        "The error is about that of always giving the commonest class, or higher. The rates still "
         f"rank the rows: the AUC is {auc:.3f}, where chance has 0.5."
     )
 

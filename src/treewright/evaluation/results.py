@@ -81,7 +81,7 @@ def _kind_of(rows: Checksums, model: Model, otherwise: RowKind) -> RowKind:
     if "training" not in model.metadata:
         return otherwise
     training, kept = model.metadata["training"]["checksums"], model.metadata.get("test")
-    if are_same_rows(rows, training):
+    if any(are_same_rows(rows, sums) for sums in [training, *model.metadata["training"].get("earlier", ())]):
         return "training"
     return "mixed" if kept and are_same_rows(rows, added(training, kept["checksums"])) else otherwise
 

@@ -4,7 +4,8 @@ The profile is kept in the model as ``training``, in plain values:
 
 - ``outcome`` has each class's share, or a numeric target's mean and standard deviation;
 - ``ranges`` has the position, and the usual low and high value, of each number or date that the model tests;
-- ``checksums`` tell these rows from others, so that they are known again if they are given as test rows.
+- ``checksums`` tell these rows from others, so that they are known again if they are given as test rows;
+- ``earlier``, in an edited model, has the checksums of the tables that shaped it before it was counted on these rows.
 """
 
 import math
@@ -34,6 +35,17 @@ Checksums = dict[str, int]
 def with_profile(model: Model, table: Table) -> Model:
     """Give a model the profile of the table that it was fitted on."""
     return replace(model, metadata=model.metadata | {"training": _profile_of(table, model.predictor)})
+
+
+def with_renewed_profile(model: Model, table: Table, before: Model) -> Model:
+    """Give a model the profile of the table that it was counted on, and remember those that it had ``before``."""
+    earlier, (old, tested) = [], map(before.metadata.get, ("training", "test"))
+    if old:
+        whole = [added(old["checksums"], tested["checksums"])] if tested else []
+        earlier = [*old.get("earlier", ()), old["checksums"], *whole]
+    profile = _profile_of(table, model.predictor)
+    profile["earlier"] = [sums for sums in earlier if sums != profile["checksums"]]
+    return replace(model, metadata=model.metadata | {"training": profile})
 
 
 def _profile_of(table: Table, predictor: Predictor) -> dict[str, Any]:
@@ -97,7 +109,8 @@ def check_profile(profile: Any, schema: Schema) -> None:
     for position, low, high in typed(profile, "ranges", list):
         is_column = type(position) is int and 0 <= position < len(schema.columns)
         require(is_column and math.isfinite(low) and math.isfinite(high) and low <= high, "'ranges' is not valid")
-    _check_checksums(profile)
+    for sums in [typed(profile, "checksums", dict), *(typed(profile, "earlier", list) if "earlier" in profile else ())]:
+        _check_checksums(sums)
 
 
 def check_test_result(result: Any, schema: Schema) -> None:
@@ -107,12 +120,11 @@ def check_test_result(result: Any, schema: Schema) -> None:
     figures = typed(result, "figures", dict)
     is_whole = ("rmse" if schema.target.is_numeric else "error") in figures
     require(is_whole and all(map(math.isfinite, figures.values())), "the test's 'figures' are not valid")
-    _check_checksums(result)
+    _check_checksums(typed(result, "checksums", dict))
 
 
-def _check_checksums(document: Any) -> None:
-    sums = typed(document, "checksums", dict)
+def _check_checksums(sums: Any) -> None:
     require(
-        "rows" in sums and all(type(one) is int and 0 <= one < MODULUS for one in sums.values()),
+        type(sums) is dict and "rows" in sums and all(type(one) is int and 0 <= one < MODULUS for one in sums.values()),
         "'checksums' is not valid",
     )
