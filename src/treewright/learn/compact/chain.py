@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from treewright.learn.compact.draft import NO_NODE, Draft, Problem, empty_draft
+from treewright.learn.compact.draft import NO_NODE, DraftTree, SearchProblem, empty_draft
 from treewright.learn.compact.growing import new_scratch
 from treewright.learn.compact.splitter import new_splitter
 from treewright.learn.compact.trials import TASK, list_grafts, run_trials
@@ -21,7 +21,7 @@ NODES_FOR_EACH_LEAF = 20
 class Chain:
     """A draft that one thread at a time improves."""
 
-    def __init__(self, problem: Problem, runner: Runner) -> None:
+    def __init__(self, problem: SearchProblem, runner: Runner) -> None:
         n_nodes = NODES_FOR_EACH_LEAF * (problem.limits.most_leaves + 2)
         self.draft = empty_draft(problem, n_nodes, runner)
         self.scratch = new_scratch(problem, n_nodes, runner)
@@ -49,21 +49,21 @@ class Chain:
         """The positions in the sample of a node's rows."""
         return self.draft.rows[self.draft.nodes["start"][index] : self.draft.nodes["end"][index]]
 
-    def grow(self, problem: Problem, n_leaves: int, work: float) -> None:
+    def grow(self, problem: SearchProblem, n_leaves: int, work: float) -> None:
         """Grow greedily to this many leaves and prune, then polish for as long as the work allows."""
         self._run(problem, work, self.draft, first_leaves=n_leaves)
 
-    def perturb(self, problem: Problem, seed: int, n_trials: int, work: float) -> None:
+    def perturb(self, problem: SearchProblem, seed: int, n_trials: int, work: float) -> None:
         """Make this many random trials, or as many as the work allows."""
         self._run(problem, work, self.draft, seed=seed, trials_left=n_trials)
 
-    def graft_from(self, problem: Problem, donor: Draft) -> None:
+    def graft_from(self, problem: SearchProblem, donor: DraftTree) -> None:
         """Try each subtree in which another draft differs from this one."""
         columns = problem.bins.columns
         if count := self._runner.call(list_grafts, columns, self.draft, donor, self._grafts, self.scratch.waiting):
             self._run(problem, math.inf, donor, n_grafts=count)
 
-    def _run(self, problem: Problem, work: float, donor: Draft, **fields: int) -> None:
+    def _run(self, problem: SearchProblem, work: float, donor: DraftTree, **fields: int) -> None:
         task, header = np.zeros(1, TASK), self.draft.header[0]
         for name, value in (fields | {"unpolished": NO_NODE}).items():
             task[name] = value

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.learn.compact.binning import Bins
-from treewright.learn.compact.objective import Objective, leaf_loss, rate_of, rows_in
+from treewright.learn.compact.objective import SearchObjective, leaf_loss, rate_of, rows_in
 from treewright.runtime import Array, Runner, kernel, signed, unsigned
 
 NO_NODE = -1
@@ -45,7 +45,7 @@ DRAFT_NODE = np.dtype(
 HEADER = np.dtype([("root", "i8"), ("first_free", "i8"), ("n_used", "i8"), ("n_free", "i8"), ("work", "i8")])
 
 
-class Draft(NamedTuple):
+class DraftTree(NamedTuple):
     """``sums`` is nodes by slots. ``sides[node, bin]`` is 1 if the bin goes right. ``header`` has one record."""
 
     header: Array
@@ -64,26 +64,26 @@ class Limits(NamedTuple):
     is_monotonic: bool
 
 
-class Problem(NamedTuple):
+class SearchProblem(NamedTuple):
     """All that stays the same during a search. ``slots`` counts from 0."""
 
     bins: Bins
-    objective: Objective
+    objective: SearchObjective
     limits: Limits
     slots: Array
 
 
-def most_bins(problem: Problem) -> int:
+def most_bins(problem: SearchProblem) -> int:
     """The number of bins of the column that has most."""
     return int(problem.bins.columns["unknown_bin"].max()) + 1
 
 
-def empty_draft(problem: Problem, n_nodes: int, runner: Runner) -> Draft:
+def empty_draft(problem: SearchProblem, n_nodes: int, runner: Runner) -> DraftTree:
     """Make a draft with no tree yet, and room for this many nodes."""
     n_rows = len(problem.objective.labels)
     rows = runner.empty(n_rows, np.uint32)
     rows[:] = np.arange(n_rows)
-    return Draft(
+    return DraftTree(
         np.array([(NO_NODE, NO_NODE, 0, n_nodes, 0)], HEADER),
         runner.empty(n_nodes, DRAFT_NODE),
         runner.empty((n_nodes, len(problem.slots)), np.int64),
@@ -92,7 +92,7 @@ def empty_draft(problem: Problem, n_nodes: int, runner: Runner) -> Draft:
     )
 
 
-def copy_draft(source: Draft, copy: Draft) -> None:
+def copy_draft(source: DraftTree, copy: DraftTree) -> None:
     """Make one draft the same as another of its size."""
     used = slice(source.header["n_used"][0])
     copy.header[:], copy.rows[:] = source.header, source.rows
@@ -101,7 +101,7 @@ def copy_draft(source: Draft, copy: Draft) -> None:
 
 
 @kernel
-def new_node(draft: Draft, parent: int) -> int:
+def new_node(draft: DraftTree, parent: int) -> int:
     """Take a leaf from the pool, which must not be empty."""
     header = draft.header[0]
     index = header["first_free"]
@@ -118,7 +118,7 @@ def new_node(draft: Draft, parent: int) -> int:
 
 
 @kernel
-def free_subtree(draft: Draft, top: int) -> None:
+def free_subtree(draft: DraftTree, top: int) -> None:
     """Give a node and all below it back to the pool. Those that wait their turn are chained by ``parent``."""
     header, nodes = draft.header[0], draft.nodes
     waiting, nodes[top]["parent"] = top, NO_NODE
@@ -133,7 +133,7 @@ def free_subtree(draft: Draft, top: int) -> None:
 
 
 @kernel
-def drop_children(draft: Draft, index: int) -> None:
+def drop_children(draft: DraftTree, index: int) -> None:
     """Make a node a leaf with no bud."""
     node = draft.nodes[index]
     if node["left"] != NO_NODE:
@@ -158,7 +158,7 @@ def list_nodes(nodes: Array, top: int, with_buds: bool, listed: Array) -> int:
 
 
 @kernel
-def put_in_place(draft: Draft, old: int, new: int) -> None:
+def put_in_place(draft: DraftTree, old: int, new: int) -> None:
     """Hang a node where another hangs."""
     parent = draft.nodes[old]["parent"]
     draft.nodes[new]["parent"] = parent
@@ -171,7 +171,7 @@ def put_in_place(draft: Draft, old: int, new: int) -> None:
 
 
 @kernel
-def copy_test(columns: Array, donor: Draft, source: int, draft: Draft, index: int) -> None:
+def copy_test(columns: Array, donor: DraftTree, source: int, draft: DraftTree, index: int) -> None:
     """Give a node the test of a node in the same or another draft."""
     test, node = donor.nodes[source], draft.nodes[index]
     node["column"], node["bits"] = test["column"], test["bits"]
@@ -180,14 +180,14 @@ def copy_test(columns: Array, donor: Draft, source: int, draft: Draft, index: in
 
 
 @kernel
-def add_children(draft: Draft, index: int) -> None:
+def add_children(draft: DraftTree, index: int) -> None:
     """Put two new leaves below a node. They have no rows yet."""
     draft.nodes[index]["left"] = new_node(draft, index)
     draft.nodes[index]["right"] = new_node(draft, index)
 
 
 @kernel
-def copy_tests(columns: Array, donor: Draft, source: int, draft: Draft, top: int, pairs: Array) -> None:
+def copy_tests(columns: Array, donor: DraftTree, source: int, draft: DraftTree, top: int, pairs: Array) -> None:
     """Build a copy of a subtree's tests below a leaf, as far as the pool lasts."""
     pairs[0], pairs[1] = source, top
     count = 2
@@ -219,7 +219,7 @@ def partition(codes: Array, sides: Array, rows: Array, spare: Array) -> int:
 
 
 @kernel
-def add_up_rows(objective: Objective, rows: Array, sums: Array) -> None:
+def add_up_rows(objective: SearchObjective, rows: Array, sums: Array) -> None:
     """Fill the slots with the sums of some rows."""
     for slot in range(len(sums)):
         sums[slot] = 0
@@ -230,7 +230,7 @@ def add_up_rows(objective: Objective, rows: Array, sums: Array) -> None:
 
 
 @kernel
-def judge_leaf(problem: Problem, node: Any, sums: Array) -> None:
+def judge_leaf(problem: SearchProblem, node: Any, sums: Array) -> None:
     """Work out a node's rows, loss and rate from its sums."""
     node["n_rows"] = 0
     for packed in sums:
@@ -242,7 +242,7 @@ def judge_leaf(problem: Problem, node: Any, sums: Array) -> None:
 
 
 @kernel
-def deal_rows(problem: Problem, draft: Draft, index: int, spare: Array) -> None:
+def deal_rows(problem: SearchProblem, draft: DraftTree, index: int, spare: Array) -> None:
     """Divide a node's rows between its children, and judge each as a leaf."""
     node, sums = draft.nodes[index], draft.sums
     start, end = node["start"], node["end"]
@@ -260,7 +260,7 @@ def deal_rows(problem: Problem, draft: Draft, index: int, spare: Array) -> None:
 
 
 @kernel
-def send_rows_down(problem: Problem, draft: Draft, top: int, waiting: Array, spare: Array) -> None:
+def send_rows_down(problem: SearchProblem, draft: DraftTree, top: int, waiting: Array, spare: Array) -> None:
     """Deal the rows through a subtree whose tests have changed.
 
     Its buds are dropped, and a test that leaves too few rows on one side gives way to its other side.
@@ -288,7 +288,7 @@ def send_rows_down(problem: Problem, draft: Draft, top: int, waiting: Array, spa
 
 
 @kernel
-def _give_way(columns: Array, draft: Draft, index: int, child: int) -> None:
+def _give_way(columns: Array, draft: DraftTree, index: int, child: int) -> None:
     """Let a node take over the test and the children of one of its children."""
     node, heir = draft.nodes[index], draft.nodes[child]
     left, right, is_split = heir["left"], heir["right"], heir["is_split"]

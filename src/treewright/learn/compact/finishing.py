@@ -8,7 +8,7 @@ from treewright.data.blocks import blocks
 from treewright.data.table import Table
 from treewright.learn.compact.binning import BinnedColumn
 from treewright.learn.compact.chain import Chain
-from treewright.learn.compact.draft import Problem
+from treewright.learn.compact.draft import SearchProblem
 from treewright.learn.compact.monotonic import prune_to_limits
 from treewright.model.building import Outline
 from treewright.model.splits import Split
@@ -17,7 +17,7 @@ from treewright.runtime import Array, Runner
 
 
 def finished_tree(
-    problem: Problem,
+    problem: SearchProblem,
     chain: Chain,
     binned: Sequence[BinnedColumn],
     table: Table,
@@ -44,7 +44,7 @@ def finished_tree(
 
 
 def _outline_of(
-    problem: Problem, chain: Chain, binned: Sequence[BinnedColumn], table: Table
+    problem: SearchProblem, chain: Chain, binned: Sequence[BinnedColumn], table: Table
 ) -> tuple[list[Split | None], list[int]]:
     """List the tree's splits in preorder, and the node of the draft that each comes from."""
     nodes = chain.draft.nodes
@@ -74,7 +74,7 @@ def _has_unknowns(table: Table, column: int) -> bool:
     return any(np.isnan(table.values[block, column]).any() for block in blocks(table.n_rows))
 
 
-def _sides_of(problem: Problem, chain: Chain, index: int) -> Array:
+def _sides_of(problem: SearchProblem, chain: Chain, index: int) -> Array:
     """Each bin's side of a node's test, with the unknowns last.
 
     If no unknown came here in training, later ones follow the unnamed levels or the most rows. Under a monotonic

@@ -11,7 +11,7 @@ from treewright.data.spelling import matcher
 from treewright.data.table import Table
 from treewright.errors import TreewrightError, counted, notice, suggestion
 from treewright.learn.compact.binning import bin_table
-from treewright.learn.compact.draft import MOST_DEPTH, Limits, Problem
+from treewright.learn.compact.draft import MOST_DEPTH, Limits, SearchProblem
 from treewright.learn.compact.finishing import finished_tree
 from treewright.learn.compact.objective import LOG_LOSS, POISSON, SQUARED_ERROR, objective_of
 from treewright.learn.compact.prices import priced
@@ -50,7 +50,7 @@ def fit_compact(table: Table, settings: CompactCommon, runner: Runner) -> Fitted
     bins, binned = bin_table(table, sample.rows, directions, runner)
     objective = objective_of(table, sample, kind, decision.costs, event)
     limits = _limits(settings, sample, least_rows, bool(directions.any()))
-    problem = Problem(bins, objective, limits, np.arange(table.n_classes if kind == LOG_LOSS else 2))
+    problem = SearchProblem(bins, objective, limits, np.arange(table.n_classes if kind == LOG_LOSS else 2))
     problem = priced(problem, settings.max_leaf_nodes is None, runner)
     chain = search(problem, settings.effort, seed, runner)
     build = partial(tree_from_splits, table=table, runner=runner, decision=decision, objective_name=criterion)

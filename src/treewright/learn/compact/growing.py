@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.learn.compact.draft import NO_NODE, Draft, Problem, add_children, deal_rows, list_nodes
+from treewright.learn.compact.draft import NO_NODE, DraftTree, SearchProblem, add_children, deal_rows, list_nodes
 from treewright.learn.compact.monotonic import rate_bounds
 from treewright.learn.compact.objective import LOG_LOSS
 from treewright.learn.compact.pruning import price_of
-from treewright.learn.compact.splitter import Splitter, enter_rows, find_test
+from treewright.learn.compact.splitter import SplitFinder, enter_rows, find_test
 from treewright.runtime import Array, Runner, kernel
 
 # A test that earns this share of its price is grown on, since the tests below it may pay for it.
@@ -30,7 +30,7 @@ class Scratch(NamedTuple):
     costs: Array
 
 
-def new_scratch(problem: Problem, n_nodes: int, runner: Runner) -> Scratch:
+def new_scratch(problem: SearchProblem, n_nodes: int, runner: Runner) -> Scratch:
     """Allocate the buffers for a draft with room for this many nodes."""
     n_rows, limits = len(problem.objective.labels), problem.limits
     differences = runner.empty(n_rows)
@@ -49,7 +49,9 @@ def new_scratch(problem: Problem, n_nodes: int, runner: Runner) -> Scratch:
 
 
 @kernel
-def grow(problem: Problem, draft: Draft, splitter: Splitter, scratch: Scratch, top: int, most_leaves: int) -> None:
+def grow(
+    problem: SearchProblem, draft: DraftTree, splitter: SplitFinder, scratch: Scratch, top: int, most_leaves: int
+) -> None:
     """Give each leaf below ``top`` a bud, and open the best buds until the subtree has this many leaves."""
     nodes, frontier = draft.nodes, scratch.frontier
     count = n_budded = 0
@@ -78,7 +80,7 @@ def grow(problem: Problem, draft: Draft, splitter: Splitter, scratch: Scratch, t
 
 
 @kernel
-def _find_bud(problem: Problem, draft: Draft, splitter: Splitter, scratch: Scratch, index: int) -> None:
+def _find_bud(problem: SearchProblem, draft: DraftTree, splitter: SplitFinder, scratch: Scratch, index: int) -> None:
     """Give a leaf its best test and two children, if the limits allow any."""
     node, request, limits = draft.nodes[index], splitter.request[0], problem.limits
     node["is_searched"] = True
@@ -101,7 +103,7 @@ def _find_bud(problem: Problem, draft: Draft, splitter: Splitter, scratch: Scrat
 
 
 @kernel
-def take_found_test(columns: Array, splitter: Splitter, draft: Draft, index: int) -> None:
+def take_found_test(columns: Array, splitter: SplitFinder, draft: DraftTree, index: int) -> None:
     """Give a node the test that the splitter has just found."""
     node, request = draft.nodes[index], splitter.request[0]
     node["column"], node["bits"] = request["column"], request["bits"]

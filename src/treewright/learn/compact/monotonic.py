@@ -6,12 +6,12 @@ their other conditions overlap. Each such pair of leaves must have its rates in 
 
 import math
 
-from treewright.learn.compact.draft import NO_NODE, Draft, list_nodes
+from treewright.learn.compact.draft import NO_NODE, DraftTree, list_nodes
 from treewright.runtime import Array, kernel
 
 
 @kernel
-def rate_bounds(columns: Array, draft: Draft, leaf: int, waiting: Array) -> tuple[float, float, int]:
+def rate_bounds(columns: Array, draft: DraftTree, leaf: int, waiting: Array) -> tuple[float, float, int]:
     """Find the lowest and highest rate that the other leaves allow a leaf, and one that it is in conflict with."""
     nodes, rate = draft.nodes, draft.nodes[leaf]["rate"]
     lowest, highest, rival = -math.inf, math.inf, NO_NODE
@@ -43,13 +43,13 @@ def rate_bounds(columns: Array, draft: Draft, leaf: int, waiting: Array) -> tupl
 
 
 @kernel
-def _tests_presence(columns: Array, draft: Draft, index: int) -> bool:
+def _tests_presence(columns: Array, draft: DraftTree, index: int) -> bool:
     """Whether a test of an ordered column sends all its known values left."""
     return draft.sides[index, columns[draft.nodes[index]["column"]]["unknown_bin"] - 1] == 0
 
 
 @kernel
-def _overlaps(columns: Array, draft: Draft, leaf: int, test: int, side: int) -> bool:
+def _overlaps(columns: Array, draft: DraftTree, leaf: int, test: int, side: int) -> bool:
     """Whether one side of a test shares some bin with each condition on that column in the path to a leaf."""
     nodes, column = draft.nodes, draft.nodes[test]["column"]
     child = leaf
@@ -66,7 +66,7 @@ def _overlaps(columns: Array, draft: Draft, leaf: int, test: int, side: int) -> 
 
 
 @kernel
-def prune_to_limits(columns: Array, draft: Draft, least_rows: int, listed: Array, waiting: Array) -> None:
+def prune_to_limits(columns: Array, draft: DraftTree, least_rows: int, listed: Array, waiting: Array) -> None:
     """Undo tests until every leaf has enough rows and no two are in conflict. Of two tests, the lesser one goes.
 
     The nodes' costs must be up to date, and are not so afterwards.

@@ -25,7 +25,7 @@ BITS_IN_SUM = 61
 MOST_BITS_IN_AMOUNT = 32
 
 
-class Objective(NamedTuple):
+class SearchObjective(NamedTuple):
     """The rows' amounts, and how their sums are judged.
 
     A row adds ``amounts[0, row]`` to the slot ``labels[row]``, and a numeric one adds ``amounts[1, row]`` to the next.
@@ -55,7 +55,7 @@ class Objective(NamedTuple):
     poisson: Poisson = Poisson()
 
 
-def objective_of(table: Table, sample: Sample, kind: int, costs: Array | None, event: int) -> Objective:
+def objective_of(table: Table, sample: Sample, kind: int, costs: Array | None, event: int) -> SearchObjective:
     """Encode the target and the weights of a sample's rows, with no prices yet.
 
     Weights are scaled to sum to the effective number of rows (Kish 1965), since prices are in units of what one row
@@ -83,17 +83,17 @@ def objective_of(table: Table, sample: Sample, kind: int, costs: Array | None, e
     costs = np.empty((0, 0)) if costs is None else costs / (priors @ costs.sum(axis=1) / (len(costs) - 1) or 1.0)
     counts = np.arange(len(rows) + 1.0)
     x_log_x = counts * np.log(counts.clip(min=1))
-    return Objective(kind, labels, np.stack(amounts), count_bits, largest, unit, priors, costs, x_log_x, event)
+    return SearchObjective(kind, labels, np.stack(amounts), count_bits, largest, unit, priors, costs, x_log_x, event)
 
 
 @kernel
-def rows_in(objective: Objective, packed: int) -> int:
+def rows_in(objective: SearchObjective, packed: int) -> int:
     """The number of rows in a sum."""
     return packed & ((1 << objective.count_bits) - 1)
 
 
 @kernel
-def weight_in(objective: Objective, packed: int) -> float:
+def weight_in(objective: SearchObjective, packed: int) -> float:
     """The weight, or the weighted target, in a sum."""
     return (packed >> objective.count_bits) * objective.unit
 
@@ -108,7 +108,7 @@ def x_log_x(table: Array, x: float) -> float:
 
 
 @kernel
-def leaf_loss(objective: Objective, sums: Array, classes: Array, error_weight: float) -> float:
+def leaf_loss(objective: SearchObjective, sums: Array, classes: Array, error_weight: float) -> float:
     """The loss of some rows as one leaf. ``sums[i]`` belongs to the slot ``classes[i]``.
 
     For classes it is the log loss plus ``error_weight`` for each error. For numbers it is the squared error or the
@@ -132,7 +132,7 @@ def leaf_loss(objective: Objective, sums: Array, classes: Array, error_weight: f
 
 
 @kernel
-def _cost_of(objective: Objective, sums: Array, classes: Array, answer: int) -> float:
+def _cost_of(objective: SearchObjective, sums: Array, classes: Array, answer: int) -> float:
     cost = 0.0
     for slot in range(len(classes)):
         cost += weight_in(objective, sums[slot]) * objective.costs[classes[slot], answer]
@@ -140,7 +140,7 @@ def _cost_of(objective: Objective, sums: Array, classes: Array, answer: int) -> 
 
 
 @kernel
-def rate_of(objective: Objective, sums: Array, classes: Array) -> float:
+def rate_of(objective: SearchObjective, sums: Array, classes: Array) -> float:
     """What a monotonic constraint is about: the mean of some rows, or their share of the event."""
     if objective.kind != LOG_LOSS:
         return (sums[TARGET] >> objective.count_bits) / (sums[WEIGHT] >> objective.count_bits)
@@ -152,7 +152,7 @@ def rate_of(objective: Objective, sums: Array, classes: Array) -> float:
 
 
 @kernel
-def fill_unit_losses(objective: Objective, sums: Array, classes: Array, losses: Array) -> None:
+def fill_unit_losses(objective: SearchObjective, sums: Array, classes: Array, losses: Array) -> None:
     """Find what one unit in each slot would lose in a leaf with these sums.
 
     Shares are smoothed by one row of the priors, so that a class which the leaf lacks has a finite loss.

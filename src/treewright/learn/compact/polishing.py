@@ -5,10 +5,10 @@ Each row of a node would lose something in the left subtree, and something in th
 histogram of them shows the best test on a column, whatever the size of the subtrees.
 """
 
-from treewright.learn.compact.draft import Draft, Problem, drop_children, partition, send_rows_down
+from treewright.learn.compact.draft import DraftTree, SearchProblem, drop_children, partition, send_rows_down
 from treewright.learn.compact.growing import Scratch, take_found_test
 from treewright.learn.compact.objective import DIFFERENCE, fill_unit_losses, rows_in, weight_in
-from treewright.learn.compact.splitter import Splitter, find_test
+from treewright.learn.compact.splitter import SplitFinder, find_test
 from treewright.runtime import Array, kernel, signed, unsigned
 
 # A new test must gain this share of a bit's price, so that rounding cannot pass for a gain.
@@ -16,7 +16,7 @@ LEAST_GAIN = 0.01
 
 
 @kernel
-def polish(problem: Problem, draft: Draft, splitter: Splitter, scratch: Scratch, top: int) -> bool:
+def polish(problem: SearchProblem, draft: DraftTree, splitter: SplitFinder, scratch: Scratch, top: int) -> bool:
     """Improve the tests of a subtree from the top down; return whether any changed.
 
     A test above two leaves is removed instead, since growing finds a better one, with new leaves.
@@ -49,7 +49,7 @@ def polish(problem: Problem, draft: Draft, splitter: Splitter, scratch: Scratch,
 
 
 @kernel
-def _find_differences(problem: Problem, draft: Draft, scratch: Scratch, index: int) -> None:
+def _find_differences(problem: SearchProblem, draft: DraftTree, scratch: Scratch, index: int) -> None:
     """Add each row's loss in the left subtree to its difference, and take away that in the right one.
 
     A subtree's own rows are already at its leaves. Only the visitors from the other side have to be sent down.
@@ -84,7 +84,9 @@ def _find_differences(problem: Problem, draft: Draft, scratch: Scratch, index: i
 
 
 @kernel
-def _enter_differences(problem: Problem, draft: Draft, splitter: Splitter, differences: Array, index: int) -> None:
+def _enter_differences(
+    problem: SearchProblem, draft: DraftTree, splitter: SplitFinder, differences: Array, index: int
+) -> None:
     """Ask for a test that beats a node's own. The differences become integers, and are cleared for the next node."""
     objective, request, node = problem.objective, splitter.request[0], draft.nodes[index]
     left, right = draft.nodes[node["left"]], draft.nodes[node["right"]]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.learn.compact.chain import Chain
-from treewright.learn.compact.draft import MOST_DEPTH, Limits, Problem
+from treewright.learn.compact.draft import MOST_DEPTH, Limits, SearchProblem
 from treewright.learn.compact.objective import LOG_LOSS, POISSON
 from treewright.runtime import Array, Runner
 
@@ -40,7 +40,7 @@ FREEDOM_OF_TEST = 8
 LEAST_NOISE = 1e-7
 
 
-def priced(problem: Problem, is_own_size: bool, runner: Runner) -> Problem:
+def priced(problem: SearchProblem, is_own_size: bool, runner: Runner) -> SearchProblem:
     """Give a problem's objective its prices. They are higher if they alone decide the size of the tree."""
     objective = problem.objective
     n_rows = float((objective.amounts[0] >> objective.count_bits).sum()) * objective.unit
@@ -63,14 +63,14 @@ def priced(problem: Problem, is_own_size: bool, runner: Runner) -> Problem:
     return problem._replace(objective=objective._replace(test_price=unit * prices.test * math.sqrt(unexplained)))
 
 
-def _pilot(problem: Problem, runner: Runner) -> Chain:
+def _pilot(problem: SearchProblem, runner: Runner) -> Chain:
     """Grow a greedy tree, to see how much of the target can be explained."""
     chain = Chain(problem, runner)
     chain.grow(problem, problem.limits.most_leaves, 0)
     return chain
 
 
-def _squared_residuals(problem: Problem, runner: Runner) -> float:
+def _squared_residuals(problem: SearchProblem, runner: Runner) -> float:
     """Estimate the sum of the noise's squares, from the residuals of a small greedy tree.
 
     For Poisson's loss they are Pearson's residuals.

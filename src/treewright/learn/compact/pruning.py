@@ -3,19 +3,19 @@
 import math
 from typing import Any
 
-from treewright.learn.compact.draft import NO_NODE, Draft, Problem, list_nodes
-from treewright.learn.compact.objective import Objective
+from treewright.learn.compact.draft import NO_NODE, DraftTree, SearchProblem, list_nodes
+from treewright.learn.compact.objective import SearchObjective
 from treewright.runtime import Array, kernel
 
 
 @kernel
-def price_of(objective: Objective, node: Any) -> float:
+def price_of(objective: SearchObjective, node: Any) -> float:
     """What a node's test adds to the objective."""
     return objective.test_price + objective.bit_price * node["bits"] + objective.depth_price * node["depth"]
 
 
 @kernel
-def add_up_costs(objective: Objective, draft: Draft, listed: Array) -> float:
+def add_up_costs(objective: SearchObjective, draft: DraftTree, listed: Array) -> float:
     """Bring the cost and the number of leaves of each node in use up to date; return the root's cost."""
     nodes, root = draft.nodes, draft.header[0]["root"]
     count = list_nodes(nodes, root, False, listed)
@@ -31,7 +31,7 @@ def add_up_costs(objective: Objective, draft: Draft, listed: Array) -> float:
 
 
 @kernel
-def prune(problem: Problem, draft: Draft, listed: Array, costs: Array) -> None:
+def prune(problem: SearchProblem, draft: DraftTree, listed: Array, costs: Array) -> None:
     """Use just the tests that give the least cost within the limit on leaves."""
     nodes, root = draft.nodes, draft.header[0]["root"]
     listed = listed[: list_nodes(nodes, root, True, listed)]
@@ -53,7 +53,7 @@ def prune(problem: Problem, draft: Draft, listed: Array, costs: Array) -> None:
 
 
 @kernel
-def _tabulate_costs(problem: Problem, draft: Draft, listed: Array, costs: Array) -> None:
+def _tabulate_costs(problem: SearchProblem, draft: DraftTree, listed: Array, costs: Array) -> None:
     """Find each subtree's least cost with at most 1, 2... ``n_leaves`` leaves, from those of its children."""
     nodes, end = draft.nodes, 0
     for position in range(len(listed) - 1, -1, -1):

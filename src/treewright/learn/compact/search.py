@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from treewright.learn.compact.chain import Chain
-from treewright.learn.compact.draft import Problem, copy_draft
+from treewright.learn.compact.draft import SearchProblem, copy_draft
 from treewright.runtime import Runner
 
 # The work of a search at an effort of 1 follows the cells of the table, between these two bounds.
@@ -25,7 +25,7 @@ LEAST_CHAINS, MOST_CHAINS = 4, 32
 OVERGROWTH = 2
 
 
-def search(problem: Problem, effort: float, seed: int, runner: Runner) -> Chain:
+def search(problem: SearchProblem, effort: float, seed: int, runner: Runner) -> Chain:
     """Find a tree of low cost, and return the chain that holds it."""
     work = effort * min(max(WORK_FOR_EACH_CELL * problem.bins.codes.size, LEAST_WORK), MOST_WORK)
     best = Chain(problem, runner)

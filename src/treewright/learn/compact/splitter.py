@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.learn.compact.binning import RARE_BIN
-from treewright.learn.compact.draft import Problem, most_bins
+from treewright.learn.compact.draft import SearchProblem, most_bins
 from treewright.learn.compact.objective import (
     DIFFERENCE,
     LOG_LOSS,
@@ -53,7 +53,7 @@ REQUEST = np.dtype(
 )
 
 
-class Splitter(NamedTuple):
+class SplitFinder(NamedTuple):
     """One thread's buffers for finding tests.
 
     The caller fills in the ``request``, which is one record, and the ``columns`` to look at. Entry i adds
@@ -77,11 +77,11 @@ class Splitter(NamedTuple):
     rest: Array
 
 
-def new_splitter(problem: Problem, runner: Runner) -> Splitter:
+def new_splitter(problem: SearchProblem, runner: Runner) -> SplitFinder:
     """Allocate the buffers for a problem."""
     n_columns, n_entries = len(problem.bins.columns), problem.objective.amounts.size
     n_slots, width = len(problem.slots), most_bins(problem)
-    return Splitter(
+    return SplitFinder(
         request=np.zeros(1, REQUEST),
         columns=np.arange(n_columns),
         rows=runner.empty(n_entries, np.uint32),
@@ -100,7 +100,7 @@ def new_splitter(problem: Problem, runner: Runner) -> Splitter:
 
 
 @kernel
-def enter_rows(problem: Problem, splitter: Splitter, rows: Array, sums: Array) -> None:
+def enter_rows(problem: SearchProblem, splitter: SplitFinder, rows: Array, sums: Array) -> None:
     """Ask for the test that makes the best two leaves of some rows, whose ``sums`` are known."""
     objective, request, offset_of = problem.objective, splitter.request[0], splitter.rest
     n_slots = 0
@@ -121,7 +121,7 @@ def enter_rows(problem: Problem, splitter: Splitter, rows: Array, sums: Array) -
 
 
 @kernel
-def find_test(problem: Problem, splitter: Splitter) -> int:
+def find_test(problem: SearchProblem, splitter: SplitFinder) -> int:
     """Answer the request with the best test, or with the column -1 if none beats its cost; return the work done."""
     request = splitter.request[0]
     request["column"] = -1
@@ -144,7 +144,7 @@ def find_test(problem: Problem, splitter: Splitter) -> int:
 
 
 @kernel
-def _fill_histograms(codes: Array, splitter: Splitter, columns: Array) -> None:
+def _fill_histograms(codes: Array, splitter: SplitFinder, columns: Array) -> None:
     """Add the entries to four columns' histograms. If there are fewer columns, the last is repeated."""
     last, histograms = len(columns) - 1, splitter.histograms
     codes0, codes1 = codes[columns[0]], codes[columns[min(1, last)]]
@@ -159,7 +159,7 @@ def _fill_histograms(codes: Array, splitter: Splitter, columns: Array) -> None:
 
 
 @kernel
-def _scan_column(problem: Problem, splitter: Splitter, column: int, histogram: Array) -> int:
+def _scan_column(problem: SearchProblem, splitter: SplitFinder, column: int, histogram: Array) -> int:
     """Try each order of a column's bins; return the work done."""
     request, described, occupied = splitter.request[0], problem.bins.columns[column], splitter.occupied
     n_occupied = _list_occupied(splitter, histogram, described["unknown_bin"] + 1)
@@ -192,7 +192,7 @@ def _scan_column(problem: Problem, splitter: Splitter, column: int, histogram: A
 
 
 @kernel
-def _list_occupied(splitter: Splitter, histogram: Array, n_bins: int) -> int:
+def _list_occupied(splitter: SplitFinder, histogram: Array, n_bins: int) -> int:
     """List the bins that hold some row; return how many."""
     occupied, count = splitter.occupied, 0
     for code in range(n_bins):
@@ -209,7 +209,7 @@ def _list_occupied(splitter: Splitter, histogram: Array, n_bins: int) -> int:
 
 
 @kernel
-def _order_levels(problem: Problem, splitter: Splitter, histogram: Array, codes: Array, turn: int) -> None:
+def _order_levels(problem: SearchProblem, splitter: SplitFinder, histogram: Array, codes: Array, turn: int) -> None:
     """On an even turn sort the levels by one class's share, the mean or the difference. On an odd one reverse them."""
     request, objective, order, keys = splitter.request[0], problem.objective, splitter.order, splitter.keys
     if turn % 2:
@@ -256,7 +256,7 @@ def _sort_by_key(items: Array, keys: Array) -> None:
 
 @kernel
 def _scan_order(
-    problem: Problem, splitter: Splitter, column: int, order: Array, first: int, end: int, has_unknowns: bool
+    problem: SearchProblem, splitter: SplitFinder, column: int, order: Array, first: int, end: int, has_unknowns: bool
 ) -> int:
     """Try the tests that send ``order[: last + 1]`` left, for ``last`` from ``first`` up to ``end``; return the work.
 
@@ -302,7 +302,7 @@ def _scan_order(
 
 
 @kernel
-def _difference_of(problem: Problem, splitter: Splitter, left: int, direction: int) -> tuple[float, bool]:
+def _difference_of(problem: SearchProblem, splitter: SplitFinder, left: int, direction: int) -> tuple[float, bool]:
     """What the rows lose beyond all going right, and whether the subtrees must change places for that."""
     request, objective = splitter.request[0], problem.objective
     right = splitter.totals[0] - left
@@ -313,7 +313,7 @@ def _difference_of(problem: Problem, splitter: Splitter, left: int, direction: i
 
 
 @kernel
-def _loss_of(problem: Problem, splitter: Splitter, left: Array, direction: int) -> float:
+def _loss_of(problem: SearchProblem, splitter: SplitFinder, left: Array, direction: int) -> float:
     """The loss of two leaves, given the sums of the left one, or infinity if they break a limit."""
     request, objective, right = splitter.request[0], problem.objective, splitter.rest
     classes = splitter.classes[: request["n_slots"]]
@@ -346,7 +346,7 @@ def _roundest_cut(bits: Array, low: int, high: int, is_presence: bool, described
 
 @kernel
 def _note_sides(
-    problem: Problem, splitter: Splitter, described: Any, order: Array, last: int, cut: int, has_unknowns: bool
+    problem: SearchProblem, splitter: SplitFinder, described: Any, order: Array, last: int, cut: int, has_unknowns: bool
 ) -> None:
     """Write out a test. If these rows have no unknowns, later ones will follow the unnamed levels or the most rows."""
     sides, unknown_bin = splitter.sides, described["unknown_bin"]

@@ -11,8 +11,8 @@ import numpy as np
 from treewright.engine.splitting.context import random_share
 from treewright.learn.compact.draft import (
     NO_NODE,
-    Draft,
-    Problem,
+    DraftTree,
+    SearchProblem,
     add_children,
     add_up_rows,
     copy_test,
@@ -28,7 +28,7 @@ from treewright.learn.compact.growing import Scratch, grow
 from treewright.learn.compact.monotonic import prune_to_limits
 from treewright.learn.compact.polishing import LEAST_GAIN, polish
 from treewright.learn.compact.pruning import add_up_costs, prune
-from treewright.learn.compact.splitter import Splitter
+from treewright.learn.compact.splitter import SplitFinder
 from treewright.runtime import Array, kernel
 
 # Moves, which are the ways to rebuild a subtree.
@@ -71,7 +71,13 @@ TASK = np.dtype(
 
 @kernel
 def run_trials(
-    problem: Problem, draft: Draft, donor: Draft, splitter: Splitter, scratch: Scratch, tasks: Array, grafts: Array
+    problem: SearchProblem,
+    draft: DraftTree,
+    donor: DraftTree,
+    splitter: SplitFinder,
+    scratch: Scratch,
+    tasks: Array,
+    grafts: Array,
 ) -> bool:
     """Work on a task: growing, grafts from the ``donor``, or perturbations; return whether it is done.
 
@@ -108,7 +114,7 @@ def run_trials(
 
 
 @kernel
-def _plant(problem: Problem, draft: Draft) -> None:
+def _plant(problem: SearchProblem, draft: DraftTree) -> None:
     """Start a tree as one leaf with all the rows."""
     root = draft.header[0]["root"] = new_node(draft, NO_NODE)
     node = draft.nodes[root]
@@ -138,7 +144,7 @@ def _odds_of(node: Any) -> int:
 
 
 @kernel
-def _draw_perturbation(draft: Draft, task: Any, listed: Array) -> tuple[int, int]:
+def _draw_perturbation(draft: DraftTree, task: Any, listed: Array) -> tuple[int, int]:
     """Draw a move, and the node to make it at."""
     nodes, total, index = draft.nodes, 0, 0
     listed = listed[: list_nodes(nodes, draft.header[0]["root"], False, listed)]
@@ -158,7 +164,7 @@ def _draw_perturbation(draft: Draft, task: Any, listed: Array) -> tuple[int, int
 
 
 @kernel
-def _choose_columns(draft: Draft, splitter: Splitter, task: Any, top: int, move: int, listed: Array) -> None:
+def _choose_columns(draft: DraftTree, splitter: SplitFinder, task: Any, top: int, move: int, listed: Array) -> None:
     """Shortlist the columns for a trial: those that the subtree tests, and then some at random."""
     columns, request, count = splitter.columns, splitter.request[0], 0
     request["salt"], request["n_columns"] = _draw(task, 1 << 20), len(columns)
@@ -180,7 +186,14 @@ def _choose_columns(draft: Draft, splitter: Splitter, task: Any, top: int, move:
 
 @kernel
 def _start_subtree(
-    problem: Problem, draft: Draft, donor: Draft, scratch: Scratch, task: Any, old: int, source: int, move: int
+    problem: SearchProblem,
+    draft: DraftTree,
+    donor: DraftTree,
+    scratch: Scratch,
+    task: Any,
+    old: int,
+    source: int,
+    move: int,
 ) -> int:
     """Note what a failed trial must restore, and hang the start of a new subtree in an old one's place; return it."""
     nodes, columns, listed = draft.nodes, problem.bins.columns, scratch.listed
@@ -224,7 +237,7 @@ def _draw_test_below(nodes: Array, task: Any, top: int, listed: Array) -> int:
 
 
 @kernel
-def _draw_test(problem: Problem, draft: Draft, task: Any, index: int) -> None:
+def _draw_test(problem: SearchProblem, draft: DraftTree, task: Any, index: int) -> None:
     """Give a node a random cut of a random column, or one random level."""
     node = draft.nodes[index]
     node["column"] = _draw(task, len(problem.bins.columns))
@@ -237,7 +250,14 @@ def _draw_test(problem: Problem, draft: Draft, task: Any, index: int) -> None:
 
 @kernel
 def _develop(
-    problem: Problem, draft: Draft, splitter: Splitter, scratch: Scratch, task: Any, old: int, new: int, move: int
+    problem: SearchProblem,
+    draft: DraftTree,
+    splitter: SplitFinder,
+    scratch: Scratch,
+    task: Any,
+    old: int,
+    new: int,
+    move: int,
 ) -> bool:
     """Grow, prune and polish a new subtree in turn; return whether the tree came to beat the one before."""
     nodes, request, objective = draft.nodes, splitter.request[0], problem.objective
@@ -290,7 +310,7 @@ def _draw_few_columns(columns: Array, task: Any, old: Any) -> int:
 
 
 @kernel
-def _settle(problem: Problem, draft: Draft, scratch: Scratch, old: int, new: int, is_better: bool) -> None:
+def _settle(problem: SearchProblem, draft: DraftTree, scratch: Scratch, old: int, new: int, is_better: bool) -> None:
     """End a trial: give back the subtree that lost, and restore the tree if that was the new one."""
     nodes, listed = draft.nodes, scratch.listed
     if not is_better:
@@ -304,7 +324,7 @@ def _settle(problem: Problem, draft: Draft, scratch: Scratch, old: int, new: int
 
 
 @kernel
-def list_grafts(columns: Array, draft: Draft, donor: Draft, grafts: Array, pairs: Array) -> int:
+def list_grafts(columns: Array, draft: DraftTree, donor: DraftTree, grafts: Array, pairs: Array) -> int:
     """List where a donor parts from a draft, as pairs of nodes with the same rows; return how many.
 
     A pair is listed only if the donor's subtree there is the cheaper, or has fewer leaves.
