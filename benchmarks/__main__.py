@@ -5,7 +5,7 @@ from importlib.metadata import version
 from benchmarks.c50 import c50
 from benchmarks.cases import CASES, PUBLIC_DATA
 from benchmarks.commands import first_runs, starting, whole_commands
-from benchmarks.compact import compact, compact_speed
+from benchmarks.compact import compact, compact_exact, compact_speed
 from benchmarks.exports import exporting
 from benchmarks.judging import comparing, cross_validating
 from benchmarks.large import large, on_clusters
@@ -24,6 +24,7 @@ from treewright.runtime.runner import thread_count
 TABLES = {
     "compact": compact,
     "compact-speed": compact_speed,
+    "compact-exact": compact_exact,
     "fit": fitting,
     "limited": limited,
     "tenfold": tenfold,

@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks.cases import CASES
 from benchmarks.commands import BIN, write_stem
 from benchmarks.measuring import at_least, command, print_heading, print_row, seconds
-from benchmarks.peers import TREE_PEERS
+from benchmarks.peers import TREE_PEERS, TUNED_PEERS
 from benchmarks.speed import learner_seconds, peer_seconds
 
 MUST = 2
@@ -25,7 +25,7 @@ def c50(cases: list[str]) -> None:
     print_heading("Seconds to fit a C5.0 tree", ["case", "c50", "the fastest peer", "ratio"])
     for case in cases:
         if (ours := learner_seconds(case, "c50")) is not None:
-            theirs = min(filter(None, (peer_seconds(case, peer) for peer in TREE_PEERS)))
+            theirs = min(filter(None, (peer_seconds(case, peer) for peer in TREE_PEERS | TUNED_PEERS)))
             print_row([case, ours, theirs, at_least(theirs / ours, MUST)])
 
     print_heading("Seconds for the rest of C5.0", ["case", "job", "ours", "release 2.07, scaled", "ratio"])

@@ -18,7 +18,7 @@ from sklearn.metrics import roc_auc_score
 import treewright as tw
 from benchmarks import small_peers
 from benchmarks.cases import PUBLIC_DATA
-from benchmarks.measuring import at_least, at_most, print_heading, print_row, seconds
+from benchmarks.measuring import at_least, at_most, print_heading, print_row
 from benchmarks.speed import learner_seconds, peer_seconds
 
 TABLES, REFERENCES = PUBLIC_DATA / "small-trees", PUBLIC_DATA.parent / "reference"
@@ -140,32 +140,38 @@ def once(job: small_peers.Job) -> float:
 
 
 def compact_speed(cases: list[str]) -> None:
-    """Print its times beside scikit-learn's full tree, and beside one fit of each learner of small trees."""
+    """Print its times beside scikit-learn's full tree, and beside one fit of LicketySPLIT."""
     print_heading("compact with no settings, in seconds", ["case", "compact", "scikit-learn", "times faster"])
     for case in (case for case in cases if case in MUST_BEAT_SKLEARN):
         ours, theirs = learner_seconds(case, "compact"), peer_seconds(case, "scikit-learn")
         print_row([case, ours, theirs, at_least(theirs / ours, MUST_BEAT_SKLEARN[case])])
+    _beside(["licketysplit"], (8, 16, 32))
+
+
+def compact_exact(cases: list[str]) -> None:
+    """Print its times beside the exact learners'. They often run to their time limits, so one size is enough."""
+    _beside(["streed", "contree"], (8,))
+
+
+def _beside(peers: list[str], sizes: tuple[int, ...]) -> None:
     if not TABLES.is_dir():
         return
-    peers, rows = ["licketysplit", "streed", "contree"], []
+    references, rows = pd.read_csv(REFERENCES / "small-trees.csv").dropna(subset="licketysplit"), []
     print_heading("Seconds at equal size", ["table", "leaves", "compact", *OWN_PEERS, *peers])
-    for row in pd.read_csv(REFERENCES / "small-trees.csv").dropna(subset="licketysplit").to_dict("records"):
+    for row in references[references["leaves"].isin(sizes)].to_dict("records"):
         train, leaves = halves(row["table"])[0], row["leaves"]
+        fit = partial(tw.fit, "y ~ .", train, task="classification", max_leaf_nodes=leaves)
         times = {
-            learner: seconds(
-                partial(tw.fit, "y ~ .", train, learner, task="classification", max_leaf_nodes=leaves, **settings)
-            )
+            learner: min(map(once, 3 * [partial(fit, learner, **settings)]))
             for learner, settings in {"compact": {}, **OWN_PEERS}.items()
         }
         for peer in peers:
-            # The exact learners mostly run to their time limits, so one size is enough.
-            is_run = peer == "licketysplit" or leaves == 8
-            job = getattr(small_peers, peer)(train.drop(columns="y"), train["y"], leaves) if is_run else None
-            times[peer] = once(job) if job else np.nan
+            job = getattr(small_peers, peer)(train.drop(columns="y"), train["y"], leaves)
+            times[peer] = first if (first := once(job)) > 0.5 else min(first, once(job), once(job))
         print_row([row["table"], leaves, *times.values()])
         rows.append(times | {"leaves": leaves})
     print_heading("Times faster, as geometric means", ["leaves", "seconds", *OWN_PEERS, *peers])
     for leaves, group in pd.DataFrame(rows).groupby("leaves"):
         ratios = {peer: geometric_mean(group[peer] / group["compact"]) for peer in [*OWN_PEERS, *peers]}
-        cells = [at_least(ratios[peer], MUST_BEAT_PUBLISHED) if ratios[peer] > 0 else "" for peer in peers]
+        cells = [at_least(ratios[peer], MUST_BEAT_PUBLISHED) for peer in peers]
         print_row([leaves, geometric_mean(group["compact"]), *map(ratios.get, OWN_PEERS), *cells])

@@ -3,15 +3,14 @@
 import functools
 
 import treewright as tw
-from benchmarks.cases import CASES, weights_for
+from benchmarks.cases import CASES, STANDARD, weights_for
 from benchmarks.measuring import at_least, at_most, print_heading, print_row, seconds
 from benchmarks.peers import TREE_PEERS, TUNED_PEERS, one_hot, sklearn_tree
 from treewright.estimators.learners import ESTIMATORS
 
-MUST_GROW = {"letter": 3, "shuttle": 3, "adult": 2, "flights": 6, "dense100k": 6, "dense1m": 6}
-MUST_GROW_OTHERS = 2
+MUST_GROW_STANDARD, MUST_GROW_OTHERS = 3, 2
 MUST_BEAT_SKLEARN_ON_DENSE1M = 35
-MUST_PREDICT = 1.2
+MUST_PREDICT = 2
 
 
 FULL_CART = {"cp": None, "max_depth": None, "min_samples_split": 2, "min_samples_leaf": 2, "max_surrogates": 0}
@@ -44,12 +43,12 @@ def fitting(cases: list[str]) -> None:
         times = [*(ours[case, name] for name in GROWERS), *(peer_seconds(case, peer) for peer in peers)]
         print_row([case, *(time or "" for time in times)])
 
-    print_heading("The same, as ratios", ["case", "learner", "against the fastest peer", "with the tuned peer too"])
+    print_heading("The same, as ratios", ["case", "learner", "against the fastest peer"])
     for (case, name), time in ours.items():
         if time is not None:
-            plain, tuned = (min(filter(None, (peer_seconds(case, p) for p in some))) for some in (TREE_PEERS, peers))
+            fastest = min(filter(None, (peer_seconds(case, peer) for peer in peers)))
             print_row(
-                [case, name, at_least(plain / time, MUST_GROW.get(case, MUST_GROW_OTHERS)), f"{tuned / time:.1f}x"]
+                [case, name, at_least(fastest / time, MUST_GROW_STANDARD if case in STANDARD else MUST_GROW_OTHERS)]
             )
     for name in GROWERS if {"dense1m", "dense100k"} <= set(cases) else ():
         ratio = peer_seconds("dense1m", "scikit-learn") / ours["dense1m", name]
