@@ -62,8 +62,9 @@ class Editor:
             tree = work.finished()
             entry: dict[str, Any] = {"edit": str(replace(edit, nodes=tuple(node.number for node in nodes)))}
             entry["rows"] = None if work.table is None else work.table.n_rows
-            for moment, one in (("before", old), ("after", tree)):
-                figures = {"leaves": one.n_leaves} | _figures(one, work.table_for(one), runner)
+            tables = work.table_for(old), None if _leaves_hold_all(tree) else work.table
+            for moment, one, table in zip(("before", "after"), (old, tree), tables, strict=True):
+                figures = {"leaves": one.n_leaves} | _figures(one, table, runner)
                 entry |= {f"{name}_{moment}": value for name, value in figures.items()}
             entry["warnings"] = _warnings(self.model, tree, work.origins)
             kept = {name: value for name, value in self.model.metadata.items() if name in ("pruning", "training")}
@@ -245,6 +246,12 @@ def _routed_like(grown: Tree, tree: Tree) -> list[Graft]:
     return outline
 
 
+def _leaves_hold_all(tree: Tree) -> bool:
+    """Whether each row that was counted ends whole in one leaf, so that the leaves' figures tell the error."""
+    rows = Coverage.of(tree).sums[:, :, 0].sum(axis=1)
+    return not tree.shares_rows and rows[tree.is_leaf].sum() == rows[0]
+
+
 def _figures(tree: Tree, table: Table | None, runner: Runner) -> dict[str, float]:
     """The error and the AUC, or the RMSE: on the rows, or else from the figures that the leaves hold."""
     target = tree.schema.target
@@ -258,7 +265,7 @@ def _figures(tree: Tree, table: Table | None, runner: Runner) -> dict[str, float
         return {"rmse": math.sqrt(table.mean_loss(outcome.answers(), weights))}
     if weights is not None and table.class_factors is not None:
         weights = weights / table.class_factors[table.labels]
-    if not (tree.shares_rows or tree.is_soft):
+    if not tree.shares_rows:
         cells = outcome.leaves * target.n_classes + table.labels
         return _class_figures(_scores_of_nodes(tree, np.bincount(cells, weights, len(tree) * target.n_classes)))
     shares = outcome.probabilities(np.arange(2)) if target.n_classes == 2 else None
