@@ -5,7 +5,7 @@ import sys
 from unittest import mock
 
 import pytest
-from engines import ENGINES, program
+from engines import DATABASES, ENGINES, program
 from hypothesis import HealthCheck, settings
 
 import treewright as tw
@@ -106,6 +106,16 @@ def started():
     """Starts each engine when it is first wanted."""
     with contextlib.ExitStack() as stack:
         yield functools.cache(lambda name: stack.enter_context(ENGINES[name]()))
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request, started):
+    return started(request.param)
+
+
+@pytest.fixture(params=DATABASES)
+def database(request, started):
+    return started(request.param)
 
 
 @pytest.fixture(scope="module")

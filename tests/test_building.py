@@ -17,9 +17,9 @@ from treewright.runtime import Runner
 
 DENSE, COLOUR = 0, 3
 OUTLINE = [
-    Split("threshold", DENSE, threshold=0.25).with_unknowns_to(1),
+    Split("threshold", DENSE, threshold=0.25, unknown=1, names_unknown=True),
     None,
-    Split("groups", COLOUR, groups=(0, 1, 0)).with_unknowns_to(0),
+    Split("groups", COLOUR, groups=(0, 1, 0), unknown=0, names_unknown=True),
     None,
     None,
 ]

@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import sqlglot
-from engines import DATABASES, ENGINES, assert_agrees
+from engines import DATABASES, assert_agrees
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from pages import assert_form_agrees
@@ -32,16 +32,6 @@ RESPELLINGS = [
     lambda text: text.replace(" ", "  "),
     functools.partial(unicodedata.normalize, "NFD"),
 ]
-
-
-@pytest.fixture(params=ENGINES)
-def engine(request, started):
-    return started(request.param)
-
-
-@pytest.fixture(params=DATABASES)
-def database(request, started):
-    return started(request.param)
 
 
 def answers_of(engine, estimator, frame, **options):

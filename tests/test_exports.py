@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sqlglot
-from engines import DATABASES, ENGINES, assert_agrees
+from engines import assert_agrees
 from support import (
     ONE_TREE_LEARNERS,
     RULE_LEARNERS,
@@ -56,16 +56,6 @@ ENSEMBLES = {
     "forest": ("forest", {"n_estimators": 6, "random_state": 0}),
     "forest, numbers": ("forest", {"n_estimators": 6, "random_state": 0}),
 }
-
-
-@pytest.fixture(params=ENGINES)
-def engine(request, started):
-    return started(request.param)
-
-
-@pytest.fixture(params=DATABASES)
-def database(request, started):
-    return started(request.param)
 
 
 def table_with_dates(seed, n_rows, unknown):

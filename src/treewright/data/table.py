@@ -143,6 +143,12 @@ class Table:
             return self.weights is not None
         return any((self.weights[rows] != self.class_factors[self.labels[rows]]).any() for rows in blocks(self.n_rows))
 
+    @property
+    def class_divisors(self) -> Array:
+        """What to divide each class's weight by, to take ``class_weight`` out of a figure that is shown."""
+        factors = np.ones(self.n_classes) if self.class_factors is None else self.class_factors
+        return np.where(factors > 0, factors, 1.0)
+
     def weights_of(self, rows: Array) -> Array:
         """The weights of some rows, which are ones if the table has none."""
         return np.ones(len(rows)) if self.weights is None else self.weights[rows]

@@ -264,7 +264,7 @@ def _figures(tree: Tree, table: Table | None, runner: Runner) -> dict[str, float
     if table.targets is not None:
         return {"rmse": math.sqrt(table.mean_loss(outcome.answers(), weights))}
     if weights is not None and table.class_factors is not None:
-        weights = weights / table.class_factors[table.labels]
+        weights = weights / table.class_divisors[table.labels]
     if not tree.shares_rows:
         cells = outcome.leaves * target.n_classes + table.labels
         return _class_figures(_scores_of_nodes(tree, np.bincount(cells, weights, len(tree) * target.n_classes)))

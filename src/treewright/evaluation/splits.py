@@ -89,8 +89,7 @@ def _sides(
     rows = np.bincount(sides, shares, split.n_branches)
     if outcomes is None:
         return tuple(rows.tolist()), ()
-    weights = table.weights_of(np.arange(table.n_rows))
-    weights = weights if table.class_factors is None else weights / table.class_factors[table.labels]
+    weights = table.weights_of(np.arange(table.n_rows)) / table.class_divisors[table.labels]
     with np.errstate(invalid="ignore"):
         rates = np.bincount(sides, weights * outcomes, len(rows)) / np.bincount(sides, weights, len(rows))
     return tuple(rows.tolist()), tuple(rates.tolist())

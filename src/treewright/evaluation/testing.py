@@ -147,7 +147,7 @@ def training_loss(predictor: Predictor, table: Table, runner: Runner, n_jobs: in
         losses = answers != table.labels[span] if table.targets is None else (answers - table.targets[span]) ** 2
         weights = table.weights_of(rows)
         if table.class_factors is not None:
-            weights = weights / table.class_factors[table.labels[span]]
+            weights = weights / table.class_divisors[table.labels[span]]
         sums += (weights * losses).sum(), weights.sum(), np.count_nonzero(losses)
         runner.report("Counting errors", span.stop / table.n_rows)
     return float(sums[0] / sums[1]), int(sums[2])

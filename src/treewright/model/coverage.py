@@ -160,7 +160,7 @@ def with_coverage(predictor: AnyPredictor, table: Table, runner: Runner) -> AnyP
             is_complete = isinstance(member, RuleSet) or not member.columns_with_unknowns
             sums = None if own_counts_serve and is_complete else count_coverage(member, table, runner)
         if sums is not None and table.class_factors is not None:
-            sums[..., 1:] /= np.where(table.class_factors > 0, table.class_factors, 1.0)
+            sums[..., 1:] /= table.class_divisors
         return replace(member, coverage=sums)
 
     if isinstance(predictor, Forest) and table.weights is not None:

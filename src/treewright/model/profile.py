@@ -50,8 +50,7 @@ def with_renewed_profile(model: Model, table: Table, before: Model) -> Model:
 
 def _profile_of(table: Table, predictor: Predictor) -> dict[str, Any]:
     if table.targets is None:
-        factors = 1.0 if table.class_factors is None else np.where(table.class_factors > 0, table.class_factors, 1.0)
-        weights = table.class_weights / factors
+        weights = table.class_weights / table.class_divisors
         outcome = weights / weights.sum()
     else:
         mean, squares = table.moments

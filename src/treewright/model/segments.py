@@ -68,8 +68,7 @@ def with_segment_counts(model: Model, table: Table, runner: Runner) -> Model:
         counts[:, 1:] += np.bincount(ends * table.n_classes + labels, weights, counts[:, 1:].size).reshape(
             len(predictor), -1
         )
-    if table.class_factors is not None:
-        counts[:, 1:] /= np.where(table.class_factors > 0, table.class_factors, 1.0)
+    counts[:, 1:] /= table.class_divisors
     return replace(model, segment_counts=counts)
 
 

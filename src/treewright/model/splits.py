@@ -5,7 +5,7 @@ Kernels keep the same facts in node records. Everything else reads and writes th
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, Self, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -59,10 +59,6 @@ class Split(NamedTuple):
     def highest_low_value(self) -> float:
         """The largest number on the low side of the threshold."""
         return math.nextafter(self.threshold, -math.inf) if self.strict else self.threshold
-
-    def with_unknowns_to(self, branch: int) -> Self:
-        """The same split, in which that branch's condition says "or missing"."""
-        return self._replace(unknown=branch, names_unknown=True)
 
     def branch_of(self, value: float) -> int:
         """The branch that the test itself gives an encoded value, or ``NO_BRANCH`` or ``STAYS``."""
