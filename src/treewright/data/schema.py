@@ -8,6 +8,8 @@ from typing import Literal, Self
 import numpy as np
 
 from treewright.data.habits import Habits
+from treewright.data.spelling import matcher
+from treewright.errors import TreewrightError, suggestion
 from treewright.runtime import Array
 
 Kind = Literal["number", "date", "category", "boolean"]
@@ -141,6 +143,15 @@ class Schema:
     def n_levels(self) -> Array:
         """The number of levels of each column, which is 0 for numbers and dates."""
         return np.array([len(column.levels) for column in self.columns])
+
+    def position_of(self, name: str, purpose: str) -> int:
+        """Find a column by a name that the user typed for some ``purpose``, such as the setting ``first_split``."""
+        names = [column.name for column in self.columns]
+        if (found := matcher(names)(name)) is None:
+            raise TreewrightError(
+                f"{purpose} names {name!r}, which is not a column that the model learns from. {suggestion(name, names)}"
+            )
+        return names.index(found)
 
     def with_levels_of(self, positions: set[int]) -> Self:
         """Forget the levels of all other columns. They may be people's names, and the model has no use for them."""
