@@ -79,8 +79,8 @@ def rows_meeting(text, frame):
         column, test = frame[name], re.sub(r" \[.*\]", "", condition.removesuffix(" or missing"))
         if test.endswith((" is missing", " is known")):
             meets = column.isna() == test.endswith("missing")
-        elif listed := re.fullmatch(r"\w+ (=|in|not in) \{?(.*?)\}?", test):
-            meets = column.notna() & (column.isin(listed[2].split(", ")) != (listed[1] == "not in"))
+        elif listed := re.fullmatch(r"\w+ (=|!=|in|not in) \{?(.*?)\}?", test):
+            meets = column.notna() & (column.isin(listed[2].split(", ")) != (listed[1] in ("!=", "not in")))
         elif isinstance(column.dtype, pd.CategoricalDtype):
             places = {level: place for place, level in enumerate(column.cat.categories)}
             meets = pd.eval(test, local_dict=places | {name: column.cat.codes}, engine="python") & column.notna()

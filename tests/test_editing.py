@@ -208,6 +208,17 @@ def test_joined_bands_have_the_figures_of_a_tree_cut_without_them(target, unknow
     assert joined.to_text() == blank.split_node(1, LOANS, "debt", at=cuts, unknowns=unknowns).to_text()
 
 
+def test_a_group_is_shown_as_it_was_named(tmp_path):
+    blank = tw.fit("bad ~ job", LOANS, "cart", max_depth=0)
+    blank.split_node(1, LOANS, "job", groups=[["Mgr", "Office", "Self"]]).save(tmp_path / "m.json")
+    named, n_sales = tw.load(tmp_path / "m.json"), (LOANS["job"] == "Sales").sum()
+    assert named.rules()["conditions"].tolist() == ["job in {Mgr, Office, Self}", "job = Sales"]
+    assert "2) job in {Mgr, Office, Self}:" in named.to_text()
+    one = blank.split_node(1, LOANS, "job", groups=[["Sales"]])
+    assert one.rules()["conditions"].tolist() == ["job = Sales", "job != Sales"]
+    assert rows_of(one) == [n_sales, len(LOANS) - n_sales]
+
+
 def test_joined_categories_are_one_group():
     joined = tw.fit("bad ~ job", LOANS, "id3").join_leaves(4, 5)
     assert joined.rules()["conditions"].tolist() == ["job = Mgr", "job = Office", "job in {Sales, Self}"]

@@ -73,7 +73,7 @@ def test_a_pipeline_gives_tests_on_the_original_categories(name, encoder):
     ours = tw.from_sklearn(theirs, target="outcome")
     assert_same_answers(theirs, ours, rows.replace("t1", "t99") if "unseen" in encoder else rows)
     assert ours.feature_names_in_.tolist() == NUMBERS + TEXTS
-    assert ours.rules()["conditions"].str.contains(r"town (?:=|in|not in) \{?t\d").any()
+    assert ours.rules()["conditions"].str.contains(r"town (?:=|!=|in|not in) \{?t\d").any()
 
 
 def test_an_array_with_an_encoder_alone():

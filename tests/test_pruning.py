@@ -241,7 +241,7 @@ def test_every_leaf_has_the_least_support(compiled, learner, seed, least, unknow
 def test_a_rare_level_does_not_cost_the_whole_test():
     frame = pd.DataFrame({"town": ["a"] * 50 + ["b"] * 50 + ["c"] * 2, "y": ["no"] * 50 + ["yes"] * 52})
     pruned = tw.fit("y ~ .", frame, "id3").prune("support", min_support=0.1)
-    assert pruned.to_text().splitlines()[1:] == ["|   2) town = a: no (50)", "|   3) town not in {a}: yes (52)"]
+    assert pruned.to_text().splitlines()[1:] == ["|   2) town = a: no (50)", "|   3) town != a: yes (52)"]
 
 
 @given(seeds)

@@ -280,10 +280,19 @@ def test_search_finds_a_category_within_a_group(opened):
     page, rules = opened(estimator), estimator.rules()
     assert rules["conditions"].str.contains("town not in").any()
     page.fill("#search", "town = t4")
-    about_town = rules["conditions"].str.extract(r"(town (?:= \w+|(?:not )?in \{.*?\}))")[0].dropna()
+    about_town = rules["conditions"].str.extract(r"(town (?:!?= \w+|(?:not )?in \{.*?\}))")[0].dropna()
     admits = [rows_meeting(text, frame[frame["town"] == "t4"]).all() for text in about_town]
     expected = rules["number"][about_town.index[admits]]
     assert page.locator("#rules tbody th").all_inner_texts() == list(map(str, expected))
+
+
+@pytest.mark.parametrize("query", ["town != a", "town ≠ a", "town <> a", "≠ a", "town = c"])
+def test_search_finds_every_category_but_one(opened, query):
+    frame = pd.DataFrame({"town": list("abc") * 20, "y": ["p", "q", "q"] * 20})
+    page = opened(fitted(frame, "cart"))
+    assert "town ≠ a" in page.inner_text("#tree-section")
+    page.fill("#search", query)
+    assert page.locator("#rules td:nth-child(2)").all_inner_texts() == ["town != a"]
 
 
 def test_printing_loses_nothing(opened, large, tmp_path):

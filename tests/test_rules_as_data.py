@@ -15,7 +15,7 @@ from treewright.data.schema import Column, Schema, Target
 from treewright.model import firing as kinds
 from treewright.model.paths import merged
 from treewright.model.rules import Condition
-from treewright.show.conditions import Wording
+from treewright.show.conditions import Wording, condition
 
 pytestmark = pytest.mark.usefixtures("compiled")
 
@@ -44,6 +44,8 @@ def age(kind, threshold=0.0, **flags):
         ([age(kinds.AT_MOST, 45), age(kinds.AT_MOST, BELOW_45, strict=True)], "age < 45"),
         ([age(kinds.ABOVE, 0), age(kinds.ABOVE, -1)], "age > 0"),
         ([among(0, 1, 2)], 'town not in {d, "e,f"}'),
+        ([among(0, 1, 2, 4)], "town != d"),
+        ([among(0, 1, 2, 4, or_missing=True), age(kinds.ABOVE, 3)], "(town != d or missing) and age > 3"),
         ([among(0, 1, 2), among(1, 2, 3)], "town in {b, c}"),
         ([age(kinds.IS_KNOWN), age(kinds.ABOVE, 3)], "age > 3"),
         ([age(kinds.ABOVE, 3, or_missing=True), age(kinds.IS_MISSING)], "age is missing"),
@@ -57,6 +59,12 @@ def age(kind, threshold=0.0, **flags):
 )
 def test_conditions_on_one_column_are_merged(conditions, text):
     assert Wording(SCHEMA)(merged(conditions)) == text
+
+
+def test_the_classic_commands_keep_braces_around_one_category():
+    frame = pd.DataFrame({"town": list("abc") * 20, "y": ["p", "q", "q"] * 20})
+    tree = tw.fit("y ~ town", frame, "c45", subsets=True).model_.tree
+    assert {condition(tree, 1), condition(tree, 2)} == {"town = a", "town not in {a}"}
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,8 @@ class Constraint(NamedTuple):
 
     An unknown value meets it if ``missing``. In a tree, one that does not may still get to the node, by a surrogate
     or as a share.
+
+    Levels that ``are_chosen`` were grouped by the user.
     """
 
     column: int
@@ -37,6 +39,7 @@ class Constraint(NamedTuple):
     known: bool = True
     missing: bool = False
     applicable: bool | None = None
+    are_chosen: bool = False
 
     def joined(self, other: Self) -> "Constraint":
         """What a value must meet to meet both."""
@@ -52,6 +55,7 @@ class Constraint(NamedTuple):
             self.known and other.known and levels != () and {self.applicable, other.applicable} != {True, False},
             self.missing and other.missing,
             other.applicable if self.applicable is None else self.applicable,
+            self.are_chosen or other.are_chosen,
         )
 
 
@@ -149,6 +153,9 @@ class Paths:
     def _own(self, index: int) -> Constraint:
         split, branch = self.step_to(index)
         own = constraint_of(condition_of_branch(self.tree.schema, split, branch))
+        if split.kind == "groups" and split.is_forced and branch < max(split.groups):
+            # The last group takes the levels that the user left out.
+            own = own._replace(are_chosen=True)
         if split.unknown != branch or split.surrogates or split.kind == "presence":
             return own
         own = own._replace(missing=own.missing or self.tree.had_unknowns(own.column))

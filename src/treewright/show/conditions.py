@@ -1,7 +1,7 @@
 """The words for conditions. Every text, table and picture gets them from here."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from treewright.data.schema import Column, Level, Schema, spell_level
@@ -14,6 +14,8 @@ NO_CONDITIONS = "all rows"
 # In characters: the most that is printed of one category, and of a list of them.
 LONGEST_VALUE = 100
 LONGEST_LIST = 300
+# A larger group is written by its shorter side, even if the user chose it.
+MOST_CHOSEN_LEVELS = 20
 # What breaks a line, steers a terminal, turns the text round or has no place in XML. Other spaces and joiners stay,
 # since many languages are written with them.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
@@ -54,15 +56,11 @@ def branch_label(paths: Paths, index: int, *, named: bool = True, whole: bool = 
     return constraint_text(paths.of_branch(index), schema, soft, named=named, whole=whole)
 
 
-def branch_condition(schema: Schema, split: Split, branch: int, *, whole: bool = False) -> str:
-    """Write the condition of one branch of a split by itself, whatever lies above it."""
-    constraint = constraint_of(condition_of_branch(schema, split, branch))
-    return constraint_text(constraint, schema, _soft_bounds(schema, split, branch), whole=whole)
-
-
 def condition(tree: Tree, index: int) -> str:
-    """Write the whole ``branch_condition`` that leads to a node, as the classic commands trace it."""
-    return branch_condition(tree.schema, *Paths(tree).step_to(index), whole=True)
+    """Write the condition that leads to a node as the classic commands trace it: whole, and by itself."""
+    schema, (split, branch) = tree.schema, Paths(tree).step_to(index)
+    constraint = constraint_of(condition_of_branch(schema, split, branch))
+    return constraint_text(constraint, schema, _soft_bounds(schema, split, branch), whole=True, classic=True)
 
 
 def split_text(schema: Schema, split: Split) -> str:
@@ -70,7 +68,8 @@ def split_text(schema: Schema, split: Split) -> str:
     if split.kind == "values":
         return "one branch for each value"
     shown = range(split.n_branches) if split.n_branches > 2 else [int(split.mirrored)]
-    return "; ".join(branch_condition(schema, split, branch) for branch in shown)
+    constraints = {branch: constraint_of(condition_of_branch(schema, split, branch)) for branch in shown}
+    return "; ".join(constraint_text(own, schema, _soft_bounds(schema, split, at)) for at, own in constraints.items())
 
 
 def _soft_bounds(schema: Schema, split: Split, branch: int) -> str:
@@ -109,9 +108,18 @@ class Wording:
 
 
 def constraint_text(
-    constraint: Constraint, schema: Schema, after_known: str = "", *, named: bool = True, whole: bool = False
+    constraint: Constraint,
+    schema: Schema,
+    after_known: str = "",
+    *,
+    named: bool = True,
+    whole: bool = False,
+    classic: bool = False,
 ) -> str:
-    """Write what a constraint asks of its column. ``after_known`` follows the part about known values."""
+    """Write what a constraint asks of its column. ``after_known`` follows the part about known values.
+
+    The ``classic`` commands write ``not in {a}`` where all else has ``!= a``.
+    """
     column = schema.columns[constraint.column]
     name = f"{printable(column.name)} " if named else ""
     if not constraint.known:
@@ -122,8 +130,15 @@ def constraint_text(
         if not named and column.is_plain_number:
             bounds = with_thousands_in(bounds[0]), with_thousands_in(bounds[1])
         text = _range(name, *bounds)
+    elif constraint.levels is None:
+        text = f"{name}is known"
     else:
-        text = f"{name}is known" if constraint.levels is None else name + _group(constraint.levels, column, whole)
+        codes, is_negated = _side_to_list(constraint.levels, len(column.levels), constraint.are_chosen)
+        if len(codes) != 1 or (is_negated and classic):
+            text = f"{name}{'not in' if is_negated else 'in'} {{{_listing(codes, column, whole)}}}"
+        else:
+            sign = ("!=" if named else "≠") if is_negated else "="
+            text = f"{name}{sign} {_level(column.levels[codes[0]], whole)}"
     return text + after_known + (" or missing" if constraint.missing else "")
 
 
@@ -171,12 +186,14 @@ def _range(name: str, low: SpeltBound | None, high: SpeltBound | None) -> str:
     return f"{name}{at_least if low.closed else '>'} {low.text}"
 
 
-def _group(codes: tuple[int, ...], column: Column, whole: bool) -> str:
-    """A set of levels, written by its shorter side."""
-    if len(codes) == 1:
-        return f"= {_level(column.levels[codes[0]], whole)}"
-    is_turned = len(column.levels) / 2 < len(codes) < len(column.levels)
-    shown = sorted(set(range(len(column.levels))).difference(codes)) if is_turned else codes
+def _side_to_list(codes: Sequence[int], n_levels: int, are_chosen: bool) -> tuple[Sequence[int], bool]:
+    """The levels of a group, or else the fewer levels outside it; and whether they are those outside."""
+    if n_levels / 2 < len(codes) < n_levels and not (are_chosen and len(codes) <= MOST_CHOSEN_LEVELS):
+        return sorted(set(range(n_levels)).difference(codes)), True
+    return codes, False
+
+
+def _listing(shown: Sequence[int], column: Column, whole: bool) -> str:
     listed: list[str] = []
     length = 0
     for code in shown:
@@ -186,7 +203,7 @@ def _group(codes: tuple[int, ...], column: Column, whole: bool) -> str:
             listed.append(f"... {len(shown) - len(listed):,} more")
             break
         listed.append(f'"{text}"' if "," in text or "}" in text else text)
-    return f"{'not in' if is_turned else 'in'} {{{', '.join(listed)}}}"
+    return ", ".join(listed)
 
 
 def _level(level: Level, whole: bool) -> str:

@@ -25,7 +25,7 @@ function pathTo(node) {
 // The condition that leads to a node from the test above it, with the column's name.
 function stepTo(node) {
   const condition = phrase(node.condition);
-  return `${phrase(node.parent.column)} ${/^([=<>≤≥]|is |in |not in )/.test(condition) ? "" : "is "}${condition}`;
+  return `${phrase(node.parent.column)} ${/^([=≠<>≤≥]|is |in |not in )/.test(condition) ? "" : "is "}${condition}`;
 }
 
 const unknownMark = () => make("span", { class: "unknown", role: "img", "aria-label": "unknown values go here" }, "?");

@@ -1,14 +1,14 @@
 // Finds the rules that a query asks for. A condition is matched whole, so `sex = Male` is not `sex = Female`, and
 // `≤ 18` is not `≤ 1816`. Other words are matched from their start, and numbers whole.
 
-const SIGNS = /[=<>≤≥{]/;
+const SIGNS = /[=≠<>≤≥{]/;
 
 // The tree groups the digits of a long number, and the rules do not.
 const ungrouped = (text) => text.replace(/(?<=\d),(?=\d{3})/g, "");
 
 // The same for every way to type a condition.
-const SPELLINGS = { "≤": "<=", "≥": ">=", "==": "=", "−": "-" };
-const canonical = (text) => ungrouped(text).toLowerCase().replace(/\s+/g, "").replace(/[≤≥−]|==/g, (sign) => SPELLINGS[sign]);
+const SPELLINGS = { "≤": "<=", "≥": ">=", "==": "=", "≠": "!=", "<>": "!=", "−": "-" };
+const canonical = (text) => ungrouped(text).toLowerCase().replace(/\s+/g, "").replace(/[≤≥≠−]|==|<>/g, (sign) => SPELLINGS[sign]);
 
 // All that a condition can be called: its own text, and each of its `aliases` with or without its column's name.
 function namesOf(position) {
