@@ -64,6 +64,16 @@ def test_a_rare_class_gets_a_small_tree_that_orders_the_risk(seed):
     assert result.best.predict_proba(train)[:, 0].mean() == pytest.approx((train["y"] == "bad").mean())
 
 
+def test_the_saved_recommendation_keeps_its_result_on_the_test_rows(run):
+    test = random_table(9, 100)
+    random_table(0, 200).to_csv("train.csv", index=False)
+    test.to_csv("test.csv", index=False)
+    run("compare train.csv --target y --learner cart --folds 3 --test test.csv -o model.json")
+    saved = tw.load("model.json")
+    assert saved.model_.metadata["test"]["figures"]["error"] == pytest.approx((saved.predict(test) != test["y"]).mean())
+    assert not saved.model_.metadata["test"]["held_out"]
+
+
 def test_costs_or_the_user_choose_the_measure():
     train, options = loans(0, 2000), {"learners": ["cart"], "cv": 3}
     by_cost = tw.compare("y ~ .", train, costs={("bad", "good"): 20}, **options)

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from sklearn import metrics
 from support import QUICK, random_table, with_numeric_target
 
 import treewright as tw
+from treewright.evaluation.scores import factorize
 from treewright.learn.registry import LEARNERS
 
 pytestmark = pytest.mark.usefixtures("compiled")
@@ -114,3 +116,12 @@ def test_names_stay_text_in_a_notebook():
 def test_fit_gives_notice_of_what_looks_wrong(change, expected, caplog):
     tw.fit("y ~ .", change(random_table(0, 300, 2)), "cart")
     assert [expected in message for message in caplog.messages] == ([True] if expected else [])
+
+
+@pytest.mark.parametrize("sort", [False, True])
+def test_values_are_numbered_without_pandas_as_with_it(sort, monkeypatch):
+    values = np.random.default_rng(0).choice([3.5, -1.0, 0.0, np.inf, np.nan, 2.0], 50)
+    codes, distinct = pd.factorize(values, sort=sort, use_na_sentinel=False)
+    monkeypatch.delitem(sys.modules, "pandas")
+    np.testing.assert_equal(factorize(values, sort=sort), (codes, distinct))
+    assert "pandas" not in sys.modules

@@ -106,6 +106,21 @@ def test_the_command_asks_and_can_be_told(run, capsys):
     assert tw.load("model.json").get_n_leaves() == 1
 
 
+def test_a_comparison_can_be_told_what_the_weights_are(run):
+    noise().to_csv("noise.csv", index=False)
+    line = "compare noise.csv --target y --weights w --learner ctree --folds 2"
+    with pytest.raises(SystemExit, match="--weights-are"):
+        run(line)
+    run(f"{line} --weights-are relative -o model.json")
+    assert (tw.load("model.json").weights_are, tw.load("model.json").get_n_leaves()) == ("relative", 1)
+    options = {"sample_weight": "w", "learners": ["ctree", "cart"], "cv": 2}
+    table = tw.compare("y ~ .", noise(), weights_are="counts", **options).table
+    assert table.query("learner == 'ctree'")["size"].max() > 10
+    assert "cart" in set(table["learner"])
+    with pytest.raises(tw.TreewrightError, match="weights_are='survey'"):
+        tw.compare("y ~ .", noise(), weights_are="survey", **options)
+
+
 @pytest.mark.parametrize("estimator", [tw.C45Classifier(), tw.CTreeClassifier()])
 def test_adaboost_can_use_a_learner_that_counts_cases(estimator):
     iris = tw.example("iris")

@@ -138,6 +138,8 @@ class CompareOptions:
     measure
         What to rank by: error, auc or cost; for numbers rmse, mae or r2. The default is the cost if there are costs,
         the AUC if a class is rare, or else the first.
+    weights_are
+        Whether the weights are counts of identical rows, or relative. By default that is told from the weights.
     test
         A file of other rows, for an honest figure of the recommended model.
     everything
@@ -147,6 +149,7 @@ class CompareOptions:
     learners: Annotated[Repeated, Parameter(name=["--learner", "--learners"])] = ()
     max_size: int = 60
     measure: str | None = None
+    weights_are: str = "auto"
     test: Path | None = None
     everything: Everything = False
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from treewright.cli.reading import Reader, files_of
-from treewright.data.frames import as_frame
 from treewright.edit.editor import Editor
 from treewright.edit.script import USAGE, Edit, edit_from, edits_in
 from treewright.errors import TreewrightError, notice
@@ -51,7 +50,7 @@ def run_edit(
     if not (scripts or lines) and output is None:
         raise TreewrightError("Give -o, the file to save the edited model in, so that what you type is not lost.")
     model = load_checked(model_path)
-    rows = Labelled(as_frame(reader.read(data, model.schema).frame), weights=weights)
+    rows = reader.labelled(data, model.schema, weights)
     editor = Editor(model, rows)
     for place, edit in edits:
         try:
@@ -93,12 +92,12 @@ def _typed_edits(editor: Editor, rows: Labelled) -> Model | None:
         if verb in ("done", "quit"):
             return history[-1].model if verb == "done" else None
         try:
-            print(_obeyed(verb, rest, line, history, rows), file=sys.stderr)
+            print(_carry_out(verb, rest, line, history, rows), file=sys.stderr)
         except TreewrightError as error:
             print(error, file=sys.stderr)
 
 
-def _obeyed(verb: str, rest: str, line: str, history: list[Editor], rows: Labelled) -> str:
+def _carry_out(verb: str, rest: str, line: str, history: list[Editor], rows: Labelled) -> str:
     """Do what one line says, and return the answer to it."""
     model = history[-1].model
     if verb in ("", "help", "?"):

@@ -26,6 +26,7 @@ from treewright.show.reports import blocks_text
 from treewright.show.tables import aligned, confusion_grid, records_text
 
 MOST_NAMES = 20
+KIND_HEADINGS = {"number": "Numbers", "date": "Dates", "category": "Categories", "boolean": "Booleans"}
 # The sizes that are offered beside a larger tree of the compact learner's own size, by their keys among the figures.
 OFFERED_SIZES = {f"at_most_{size}_leaves": size for size in (32, 16, 8)}
 
@@ -82,21 +83,21 @@ def fit_figures(
 
 
 def _tested(fit: Fit, predictors: dict[str, Predictor], test: Iterable[Labelled]) -> dict[str, Evaluation]:
-    testers = {
+    evaluators = {
         name: Evaluator(replace(fit.model, predictor=predictor), keeps_rows=False)
         for name, predictor in predictors.items()
     }
     with notices_once():
         for rows in test:
-            for tester in testers.values():
-                tester.add(rows)
-        return {name: Evaluation(tester.result()) for name, tester in testers.items()}
+            for evaluator in evaluators.values():
+                evaluator.add(rows)
+        return {name: Evaluation(evaluator.result()) for name, evaluator in evaluators.items()}
 
 
 def summary_text(fit: Fit, problem: Problem, figures: dict[str, Any], evaluation: Evaluation | None) -> str:
     """What was read and guessed, the model in brief, and its figures."""
-    introduction = _introduction(figures, fit.table.schema, problem.is_target_guessed, problem.is_task_guessed)
-    return "\n\n".join([introduction, brief_text(fit.model), *_results(figures, fit.model.metadata, evaluation)])
+    introduction = _introduction(figures, fit.table.schema, problem)
+    return "\n\n".join([introduction, brief_text(fit.model), *_results(figures, evaluation)])
 
 
 def remarks(fit: Fit, figures: dict[str, Any]) -> Iterator[str]:
@@ -111,22 +112,19 @@ def remarks(fit: Fit, figures: dict[str, Any]) -> Iterator[str]:
             yield gap
 
 
-def _introduction(figures: dict[str, Any], schema: Schema, guessed_target: bool, guessed_task: bool) -> str:
+def _introduction(figures: dict[str, Any], schema: Schema, problem: Problem) -> str:
     target = schema.target
     classes = [level for level, seen in zip(target.classes, target.seen, strict=True) if seen]
-    guess = " (the last column; --target names another)" if guessed_target else ""
+    guess = " (the last column; --target names another)" if problem.is_target_guessed else ""
     taken = "numbers" if target.is_numeric else f"{counted(len(classes), 'class', 'classes')}: {_some(classes)}"
-    other = f" (--task {'classes' if target.is_numeric else 'numbers'} overrides that)" if guessed_task else ""
+    other = (
+        f" (--task {'classes' if target.is_numeric else 'numbers'} overrides that)" if problem.is_task_guessed else ""
+    )
     lines = [
         f"Read {counted(figures['rows_read'], 'row')} from {figures['data']} ({figures['format']}).",
         f"Target: {printable(target.name)}{guess}, taken as {taken}{other}",
     ]
-    for kind, heading in {
-        "number": "Numbers",
-        "date": "Dates",
-        "category": "Categories",
-        "boolean": "Booleans",
-    }.items():
+    for kind, heading in KIND_HEADINGS.items():
         if names := [column.name for column in schema.columns if column.kind == kind]:
             lines.append(f"{heading}: {_some(names)}")
     rows = rows_text(figures["training_rows"], "training" in figures.get("weighted", ()))
@@ -138,9 +136,9 @@ def _some(items: list[Any]) -> str:
     return listing(items, MOST_NAMES, printable)
 
 
-def _results(figures: dict[str, Any], learners_own: dict[str, Any], evaluation: Evaluation | None) -> Iterator[str]:
-    if "xerror" in learners_own.get("cp_table", [{}])[0]:
-        yield records_text(learners_own["cp_table"])
+def _results(figures: dict[str, Any], evaluation: Evaluation | None) -> Iterator[str]:
+    if "xerror" in figures.get("cp_table", [{}])[0]:
+        yield records_text(figures["cp_table"])
     headings = {"grown": "Before pruning", "final": "After pruning"} if "grown" in figures else {"final": ""}
     if offered := {key: f"--leaves {size}" for key, size in OFFERED_SIZES.items() if key in figures}:
         headings = {"final": "This tree", **offered}

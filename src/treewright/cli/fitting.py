@@ -9,18 +9,20 @@ from typing import TYPE_CHECKING
 
 from treewright.cli.arguments import CompareOptions, FoldOptions, LearnerOptions, TargetOptions, TestOptions
 from treewright.cli.fit_summary import fit_figures, remarks, smaller_trees, summary_text
-from treewright.cli.problem import Problem, given_settings, given_task
+from treewright.cli.problem import Problem, learner_request
 from treewright.cli.reading import Reader, check_output
 from treewright.cli.reporting import print_report
+from treewright.data.formula import Selection
 from treewright.data.frames import Frame, as_frame
 from treewright.data.identifiers import without_identifiers
 from treewright.errors import TreewrightError, notice, notices_once
 from treewright.evaluation.results import with_test_result
-from treewright.learn.registry import costs_of, fit_table, learner_and_task, table_for
-from treewright.learn.reviewing import Labelled
+from treewright.evaluation.testing import with_any_weights
+from treewright.learn.registry import costs_of, fit_table, table_for
 from treewright.model.storage import save_model
-from treewright.scale.fitting import LearnerRequest, training_on
-from treewright.scale.holdout import Boundary, holdout_split, split_after
+from treewright.runtime import Runner
+from treewright.scale.fitting import training_on
+from treewright.scale.holdout import Boundary, RowSubset, holdout_split, split_after
 from treewright.scale.resources import Resources
 from treewright.scale.stored import is_stored, open_folder
 from treewright.scale.streaming import pieces
@@ -46,38 +48,27 @@ def run_fit(
         raise TreewrightError(f"{given[0]} and {given[1]} both give rows to test on. Give only one.")
     boundary = None if testing.holdout_after is None else Boundary.parse("--holdout-after", testing.holdout_after)
     check_output(output, data, testing.test)
-    request = LearnerRequest(method.learner, given_task(aim, method), given_settings(aim, method))
+    request = learner_request(aim, method)
     with training_on(data, reader.options(aim.target), resources, request) as training, ExitStack() as stack:
         assert training.file is not None
-        file, problem = training.file, Problem(training.frame, aim, method)
-        learner, settings = problem.learner_and_settings()
+        file, problem = training.file, Problem(training.frame, aim, request)
+        learner, settings = problem.learner, problem.settings()
         with training.runner(learner, settings, problem.selection) as runner:
-            local, train, selection, held = training.for_the_table(runner), training.frame, problem.selection, None
-            if testing.holdout is not None:
-                # Among only some of the rows, a column that counts them would have gaps.
-                train, selection = without_identifiers(train, selection, local)
-                train, held = holdout_split(train, testing.holdout, testing.seed, problem.target.data, local)
-            if boundary is not None:
-                train, selection = without_identifiers(train, selection, local)
-                train, held = split_after(train, boundary, local)
-                if boundary.column in problem.selection.screened and selection.features != (boundary.column,):
-                    notice(f"Left out {boundary.column!r}, since later rows have new values. A formula can name it.")
-                    selection = selection.without(boundary.column)
+            local = training.for_the_table(runner)
+            train, held, selection = _held_out(problem, testing, boundary, local)
             table = table_for(settings, train, selection, local, None, aim.weights)
-            test = None if held is None else held.pieces(table.n_classes, local)
+            test, weights = None, aim.weights
+            if held is not None:
+                test, weights = held.pieces(table.n_classes, local), weights or held.weights_name
             if testing.test is not None:
                 files = stack.enter_context(closing(pieces(testing.test, reader.options(), resources, table.schema)))
                 # A mistake in the file shows with its first piece, so that is read before the fit.
                 test = (as_frame(one.frame) for one in chain([next(files)], files))
-
-            def labelled(frame: Frame) -> Labelled:
-                weights = aim.weights or (None if held is None else frame.weights_name)
-                return Labelled(frame, weights=weights if weights in frame.position else None)
-
             with notices_once():
                 fit = fit_table(learner, settings, table, runner, keeps_grown=True)
                 smaller = smaller_trees(fit, learner, settings, runner)
-            figures, evaluation = fit_figures(fit, smaller, None if test is None else map(labelled, test), local)
+            test_rows = None if test is None else (with_any_weights(frame, weights) for frame in test)
+            figures, evaluation = fit_figures(fit, smaller, test_rows, local)
         about = {"data": file.source, "format": file.form, "notes": file.notes, "rows_read": problem.frame.n_rows}
         if output is not None:
             tested = evaluation and with_test_result(evaluation.tested, held_out=held is not None)
@@ -89,6 +80,24 @@ def run_fit(
             notice(remark)
     if output is not None:
         notice(f"Saved the model in {output}.")
+
+
+def _held_out(
+    problem: Problem, testing: TestOptions, boundary: Boundary | None, runner: Runner
+) -> tuple[Frame, RowSubset | None, Selection]:
+    """Give the rows to learn from, any that are held out, and the columns to learn from."""
+    if testing.holdout is None and boundary is None:
+        return problem.frame, None, problem.selection
+    # Among only some of the rows, a column that counts them would have gaps.
+    frame, selection = without_identifiers(problem.frame, problem.selection, runner)
+    if boundary is None:
+        assert testing.holdout is not None
+        return *holdout_split(frame, testing.holdout, testing.seed, problem.target.data, runner), selection
+    train, held = split_after(frame, boundary, runner)
+    if boundary.column in problem.selection.screened and selection.features != (boundary.column,):
+        notice(f"Left out {boundary.column!r}, since later rows have new values. A formula can name it.")
+        selection = selection.without(boundary.column)
+    return train, held, selection
 
 
 def run_cv(
@@ -104,11 +113,11 @@ def run_cv(
     from treewright.evaluation.validation import cross_validated
     from treewright.show.validations import CrossValidation
 
-    problem = Problem(_frame_in(data, reader, aim.target), aim, method, folding.folds)
-    learner, settings = problem.learner_and_settings()
-    problem.mention_guesses(learner_and_task(method.learner, problem.task, problem.target)[1])
+    problem = _problem_in(data, reader, aim, method, folding)
+    settings = problem.settings()
+    problem.mention_guesses()
     with resources.cluster_budget() as budget:
-        result = cross_validated(learner, settings, _design(problem, folding), budget)
+        result = cross_validated(problem.learner, settings, _setup(problem, folding), budget)
     print_report(CrossValidation(result), as_json)
 
 
@@ -127,35 +136,34 @@ def run_compare(
     from treewright.show.comparisons import Comparison
 
     check_output(output, data, comparing.test)
-    problem = Problem(_frame_in(data, reader, aim.target), aim, LearnerOptions(), folding.folds)
-    task = learner_and_task(None, aim.task, problem.target)[1]
-    problem.mention_guesses(task)
+    problem = _problem_in(data, reader, aim, LearnerOptions(), folding)
+    problem.mention_guesses()
     names = [name.strip() for given in comparing.learners for name in given.split(",")] or None
+    measure = comparing.measure and comparing.measure.lower()
     costs = problem.values.get("costs") or costs_of(problem.frame, problem.selection.target)
-    terms = ComparisonPlan(
-        task, names, comparing.max_size, comparing.measure and comparing.measure.lower(), costs, aim.formula
-    )
+    plan = ComparisonPlan(problem.task, names, comparing.max_size, measure, costs, aim.formula, comparing.weights_are)
     path = comparing.test
-    test = None if path is None else lambda schema: as_frame(reader.read(path, schema).frame)
+    test = None if path is None else lambda schema: reader.labelled(path, schema).frame
     with resources.cluster_budget() as budget:
-        result = compared(_design(problem, folding), terms, test, budget)
+        result = compared(_setup(problem, folding), plan, test, budget)
     print_report(Comparison(result, shows_all=comparing.everything), as_json)
     if output is not None:
-        if result.recommended is None or result.recommended.model is None:
+        if (model := result.recommended_model) is None:
             raise TreewrightError(f"No model is recommended, so {output} was not written. Raise --max-size.")
-        save_model(result.recommended.model, output)
+        save_model(model, output)
         notice(f"Saved the recommended model, fitted on all rows, in {output}.")
 
 
-def _frame_in(data: Path, reader: Reader, target: str | None) -> Frame:
-    """A folder of columns is used as it is, since a pandas frame of it would declare every category to each fold."""
-    return open_folder(data) if is_stored(data) else as_frame(reader.read(data, target=target).frame)
+def _problem_in(
+    data: Path, reader: Reader, aim: TargetOptions, method: LearnerOptions, folding: FoldOptions
+) -> Problem:
+    # A folder of columns is used as it is, since a pandas frame of it would declare every category to each fold.
+    frame = open_folder(data) if is_stored(data) else as_frame(reader.read(data, target=aim.target).frame)
+    return Problem(frame, aim, learner_request(aim, method), folding.folds)
 
 
-def _design(problem: Problem, folding: FoldOptions) -> "ValidationSetup":
+def _setup(problem: Problem, folding: FoldOptions) -> "ValidationSetup":
     from treewright.evaluation.validation import ValidationSetup
 
     cv = int(folding.folds) if folding.folds.removeprefix("-").isdecimal() else folding.folds
-    return ValidationSetup(
-        problem.frame, problem.selection, None, problem.aim.weights, cv, folding.repeats, folding.seed
-    )
+    return ValidationSetup(problem.frame, problem.selection, None, problem.weights, cv, folding.repeats, folding.seed)

@@ -36,7 +36,7 @@ def run_predict(
     target, tested = model.schema.target, model.predictor.tested_columns
     n_rows, unseen = 0, UnseenCategories()
     if leaf:
-        segmented(model)
+        segmented(model)  # This refuses a model that has no numbered leaves.
     wording = None if reasons is None else ReasonWording(model, reasons)
     names = ["leaf"] * leaf + (wording.names if wording else [])
     with ExitStack() as stack:
@@ -53,11 +53,8 @@ def run_predict(
                 write = stack.enter_context(prediction_writer(output, target, list(file.keys), names, resources))
             shares = np.empty((rows.n_rows, 0)) if target.is_numeric else outcome.probabilities(target.sorted_seen)
             extras = [*([outcome.numbers()] if leaf else []), *codes]
-            write(
-                Predictions(
-                    list(file.keys.values()), outcome.answers(), shares, extras, wording.texts if wording else []
-                )
-            )
+            texts = wording.texts if wording else []
+            write(Predictions(list(file.keys.values()), outcome.answers(), shares, extras, texts))
     unseen.report()
     if output is not None:
         notice(f"Wrote {counted(n_rows, 'prediction')} to {output}.")

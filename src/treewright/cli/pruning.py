@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from treewright.allowed import FOLDS
-from treewright.cli.problem import parse_settings
+from treewright.cli.pairs import parse_settings
 from treewright.cli.reading import Reader, files_of
-from treewright.data.frames import as_frame
 from treewright.errors import TreewrightError, notice
 from treewright.files import refuse_overwriting
 from treewright.learn.registry import load_checked
-from treewright.learn.reviewing import Labelled, pruned_model, pruning_path
+from treewright.learn.reviewing import pruned_model, pruning_path
 from treewright.model.storage import save_model
 from treewright.show.models import brief_text, change_text
+from treewright.show.reports import records
 from treewright.show.tables import records_text
 
 
@@ -30,18 +30,17 @@ def run_prune(
 ) -> None:
     """Prune a saved tree and say what changed, or list its cost-complexity path."""
     refuse_overwriting(output, model_path, *files_of(data))
-    model, options, rows = load_checked(model_path), parse_settings(pairs), None
-    if data is not None:
-        rows = Labelled(as_frame(reader.read(data, model.schema).frame), weights=weights)
+    model, options = load_checked(model_path), parse_settings(pairs)
+    rows = None if data is None else reader.labelled(data, model.schema, weights)
     if lists_path:
         if output is not None or method != "ccp" or options.keys() - {"cv"}:
             raise TreewrightError("--path only lists the trees of 'ccp'. Give it no -o, and no option but cv.")
         FOLDS.or_none().require("cv", options.get("cv"))
         columns = {name: values.tolist() for name, values in pruning_path(model, rows, options.get("cv")).items()}
-        records = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-        print(json.dumps(records, indent=2) if as_json else records_text(records))
+        trees = records(columns)
+        print(json.dumps(trees, indent=2) if as_json else records_text(trees))
         return
-    if "nodes" in options and isinstance(options["nodes"], int):
+    if isinstance(options.get("nodes"), int):
         options["nodes"] = [options["nodes"]]
     smaller = pruned_model(model, method, options, rows)
     change = smaller.metadata["pruning"][-1]

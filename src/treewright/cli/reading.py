@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from treewright.data.readers.options import Options
     from treewright.data.reading import File
     from treewright.data.schema import Schema
+    from treewright.learn.reviewing import Labelled
 
 
 @Parameter(name="*", group=Group("Reading files", sort_key=9))
@@ -94,16 +95,24 @@ class Reader:
         only: Collection[int] | None = None,
         target: str | None = None,
     ) -> "File":
-        """With a model's schema, read by its kinds: those of all its columns and its target, or ``only`` some."""
+        """Read a whole table. With a model's schema, go by its kinds: those of all its columns, or ``only`` some."""
         from treewright.scale.streaming import read_whole
 
         return read_whole(path, self.options(target), schema, only)
+
+    def labelled(self, path: Path, schema: "Schema", weights: str | None = None) -> "Labelled":
+        """Read a table that has a model's columns and its target."""
+        from treewright.data.frames import as_frame
+        from treewright.learn.reviewing import Labelled
+
+        return Labelled(as_frame(self.read(path, schema).frame), weights=weights)
 
 
 def check_output(output: Path | None, *tables: Path | None) -> None:
     """Before a long job, refuse an output that is one of its tables or that could not be written."""
     refuse_overwriting(output, *files_of(*tables))
-    if output is not None and (os.path.isfile(output) or not os.path.exists(output)):  # noqa: PTH110, PTH113 - as there.
+    # Path's own tests raise an error for a long name.
+    if output is not None and (os.path.isfile(output) or not os.path.exists(output)):  # noqa: PTH110, PTH113
         with suppress(_Abandoned), replacing(output):
             raise _Abandoned
 

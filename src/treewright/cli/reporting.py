@@ -6,11 +6,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from treewright.cli.problem import parse_costs
+from treewright.cli.pairs import parse_costs
 from treewright.cli.reading import Reader
-from treewright.data.columns import Values
 from treewright.data.describing import describe
 from treewright.data.frames import as_frame
 from treewright.errors import counted
@@ -41,10 +38,10 @@ def run_evaluate(
 ) -> None:
     """Print how well a saved model does on a labelled table, which is read a piece at a time."""
     model = load_checked(model_path)
-    charges = parse_costs(costs, Values(model.schema.target.column, np.empty(0)))
+    by_pair = parse_costs(costs, model.schema.target.column)
     with closing(pieces(data, reader.options(), resources, model.schema)) as files:
         rows = (Labelled(as_frame(file.frame), weights=weights) for file in files)
-        result = on_pieces(model, rows, charges, keeps_rows=False)
+        result = on_pieces(model, rows, by_pair, keeps_rows=False)
     print_report(Evaluation(result, None if whole else MOST_PARTS_SHOWN), as_json)
 
 
@@ -59,12 +56,8 @@ def run_describe(data: Path, reader: Reader, as_json: bool) -> None:
     frame = file.frame
     summary = describe(frame)
     if as_json:
-        print(
-            json.dumps(
-                {"format": file.form, "notes": file.notes, "rows": len(frame), "columns": summary.to_dict("records")},
-                indent=2,
-            )
-        )
+        about = {"format": file.form, "notes": file.notes, "rows": len(frame)}
+        print(json.dumps(about | {"columns": summary.to_dict("records")}, indent=2))
         return
     rows = [
         [printable(name), kind, f"{unknown:,}", f"{distinct:,}", printable(values)]

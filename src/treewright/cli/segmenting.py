@@ -5,13 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from treewright.cli.arguments import SegmentOptions
-from treewright.cli.problem import parse_costs, parse_values
+from treewright.cli.pairs import parse_costs, parse_values
 from treewright.cli.reading import Reader, check_output
 from treewright.cli.reporting import print_report
-from treewright.data.columns import Values
 from treewright.data.frames import as_frame
 from treewright.errors import notice
 from treewright.evaluation.segments.counting import Question, SegmentCounter
@@ -40,11 +37,10 @@ def run_segments(
     refuse_overwriting(output, model_path)
     check_output(output, data)
     model = load_checked(model_path)
-    costs = parse_costs(options.costs, Values(model.schema.target.column, np.empty(0))) or None
+    costs = parse_costs(options.costs, model.schema.target.column) or None
     period: Any = options.period
-    question = Question(
-        options.by, period, options.event, options.exposure, parse_values(options.values), costs, options.accept
-    )
+    values = parse_values(options.values)
+    question = Question(options.by, period, options.event, options.exposure, values, costs, options.accept)
     counter = SegmentCounter(model, *payoff_of(model, question))
     boundary = None if options.after is None else Boundary.parse("--after", options.after)
     reading = replace(reader.options(), wanted=[*question.columns, *([boundary.column] if boundary else [])])

@@ -7,7 +7,7 @@ from typing import Any
 
 from treewright.allowed import one_of, whole_from
 from treewright.cli.arguments import ShowOptions
-from treewright.cli.problem import parse_values
+from treewright.cli.pairs import parse_values
 from treewright.cli.reading import Reader, files_of
 from treewright.data.frames import as_frame
 from treewright.errors import TreewrightError, counted, notice
@@ -115,7 +115,7 @@ def _draw_plot(model: Model, options: ShowOptions, reader: Reader, output: Path)
 
 def _test_rows(model: Model, options: ShowOptions, reader: Reader) -> Labelled | None:
     if options.test is not None:
-        return Labelled(as_frame(reader.read(options.test, model.schema).frame), weights=options.weights)
+        return reader.labelled(options.test, model.schema, options.weights)
     if options.weights is not None:
         raise TreewrightError("--weights names a column of the table that --test names. Give that too.")
     return None

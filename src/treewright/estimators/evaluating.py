@@ -103,9 +103,9 @@ def cross_validate(
     frame = as_frame(X)
     learner, settings, selection, target = estimator._job(frame, y, sample_weight, getattr(estimator, "model_", None))
     folds = _folds(cv, frame, target or column_of(frame, selection.target, "the target"))
-    design = ValidationSetup(frame, selection, target, sample_weight, folds, repeats, seed_of(random_state))
+    setup = ValidationSetup(frame, selection, target, sample_weight, folds, repeats, seed_of(random_state))
     with Resources(None, client, scratch).cluster_budget() as budget:
-        return CrossValidation(cross_validated(learner, settings, design, budget))
+        return CrossValidation(cross_validated(learner, settings, setup, budget))
 
 
 def compare(
@@ -122,6 +122,7 @@ def compare(
     repeats: int = 1,
     random_state: Seed = 0,
     sample_weight: Any = None,
+    weights_are: Literal["auto", "counts", "relative"] = "auto",
     n_jobs: int | None = None,
     client: Any = None,
     scratch: PathLike | None = None,
@@ -145,6 +146,8 @@ def compare(
     costs : mapping from (true class, predicted class) to a cost, optional
     cv, repeats, random_state, client, scratch
         As for ``cross_validate``.
+    weights_are : {"auto", "counts", "relative"}, default="auto"
+        Whether the weights count identical rows, for the learners that have this setting.
     n_jobs : int, optional
         Threads to use; by default all cores.
 
@@ -159,14 +162,16 @@ def compare(
     selection = selection_for(frame, formula, "", weight_column)
     target = column_of(frame, selection.target, "the target")
     test_rows = None if test is None else lambda _: as_frame(test)
-    design = ValidationSetup(
+    setup = ValidationSetup(
         frame, selection, None, sample_weight, _folds(cv, frame, target), repeats, seed_of(random_state)
     )
     costs = costs_of(frame, selection.target) if costs is None else costs
-    terms = ComparisonPlan(task_for(None, task, target)[1], learners, max_size, measure, costs, formula, n_jobs)
+    plan = ComparisonPlan(
+        task_for(None, task, target)[1], learners, max_size, measure, costs, formula, weights_are, n_jobs
+    )
     with Resources(None, client, scratch).cluster_budget() as budget:
-        result = compared(design, terms, test_rows, budget)
-    model = result.recommended and result.recommended.model
+        result = compared(setup, plan, test_rows, budget)
+    model = result.recommended_model
     return Comparison(result, model and estimator_of(model))
 
 

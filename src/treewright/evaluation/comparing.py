@@ -16,7 +16,8 @@ from treewright.data.training import column_of
 from treewright.errors import TreewrightError, listing, notice, notices_once
 from treewright.evaluation.candidates import Family, other_families
 from treewright.evaluation.notices import remarks_on_columns
-from treewright.evaluation.testing import EvaluationResult, on_rows
+from treewright.evaluation.results import with_test_result
+from treewright.evaluation.testing import EvaluationResult, on_rows, with_any_weights
 from treewright.evaluation.validation import (
     Estimate,
     FoldedTable,
@@ -62,6 +63,7 @@ class ComparisonPlan:
     measure: str | None = None
     costs: Costs = None
     formula: str | None = None
+    weights_are: str = "auto"
     n_jobs: int | None = None
 
 
@@ -139,6 +141,13 @@ class ComparisonResult:
         least, margin = self.loss(self.best)
         return next(one for one in self._eligible if self.loss(one).mean <= least + margin + TOLERANCE * abs(least))
 
+    @property
+    def recommended_model(self) -> Model | None:
+        """The recommended candidate's fit on all rows, which keeps its result on any test rows."""
+        if self.test is not None:
+            return with_test_result(self.test, held_out=False)
+        return None if self.recommended is None else self.recommended.model
+
 
 def compared(
     setup: ValidationSetup,
@@ -181,7 +190,7 @@ def compared(
     result = ComparisonResult(
         target, plan, table.n_rows, table.weights is not None, measure, rarity, candidates, left_out, failures
     )
-    model = result.recommended and result.recommended.model
+    model = result.recommended_model
     return replace(result, test=on_rows(model, test, plan.costs)) if model and test else result
 
 
@@ -189,7 +198,7 @@ def _test_rows(frame: Frame, schema: Schema, weights: Any, runner: Runner) -> La
     """They are checked now, since a mistake found after the folds would waste those."""
     column_of(frame, schema.target.name, "the target of the test rows")
     conform(frame, schema, range(len(schema.columns)), runner)
-    return Labelled(frame, weights=weights if isinstance(weights, str) and weights in frame.position else None)
+    return with_any_weights(frame, weights)
 
 
 class _FullFit(NamedTuple):
@@ -290,6 +299,7 @@ def _check(plan: ComparisonPlan) -> None:
     whole_from(1).require("max_size", plan.max_size)
     one_of(*MEASURES[plan.task], None).require("measure", plan.measure)
     COSTS.or_none().require("costs", plan.costs)
+    one_of("auto", "counts", "relative").require("weights_are", plan.weights_are)
     N_JOBS.or_none().require("n_jobs", plan.n_jobs)
     if plan.costs and plan.task == "regression":
         raise TreewrightError("Costs are for classes, and this target holds numbers. Leave them out.")
@@ -321,10 +331,11 @@ def _learners(plan: ComparisonPlan, table: Table) -> tuple[list[Learner], list[s
 
 
 def _settings(learner: Learner, plan: ComparisonPlan, seed: int | None) -> Settings:
-    """A learner that takes no costs is still judged by them."""
+    """Give a learner those of the plan's settings that it has. One that takes no costs is still judged by them."""
     values = {"formula": plan.formula, "n_jobs": plan.n_jobs, "random_state": seed or None}
-    takes_costs = learner.takes("costs", plan.task)
-    return learner.settings(plan.task, values | ({"costs": plan.costs} if takes_costs else {}))
+    optional = {"costs": plan.costs, "weights_are": plan.weights_are}
+    taken = {name: value for name, value in optional.items() if learner.takes(name, plan.task)}
+    return learner.settings(plan.task, values | taken)
 
 
 def _rarity(table: Table) -> RareClass | None:

@@ -4,6 +4,7 @@ Rows that come in pieces are joined, or merged so that the size of their scores 
 """
 
 import math
+import sys
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ from treewright.runtime import Array
 
 # A 95% interval reaches this many standard deviations each way.
 Z = 1.959963984540054
+# Hashing in pandas is quicker than sorting in NumPy, but up to here it would not make up for importing pandas.
+MOST_VALUES_TO_SORT = 50_000
 
 
 class Curve(NamedTuple):
@@ -146,11 +149,8 @@ class Scores:
 
     def curve(self, label: int) -> Curve:
         """Trace one class's curve. It starts from nothing, at an infinite threshold."""
-        import pandas as pd
-
         assert self.probabilities is not None
-        # A tree gives few distinct probabilities, so hashing them is quicker than sorting.
-        places, thresholds = pd.factorize(self.probabilities[:, label], sort=True)
+        places, thresholds = factorize(self.probabilities[:, label], sort=True)
         sums = np.bincount(2 * places + (self.truth == label), self.weights, 2 * len(thresholds)).reshape(-1, 2)
         false_alarms, hits = np.vstack([np.zeros(2), sums[::-1].cumsum(axis=0)]).T
         return Curve(np.append(np.inf, thresholds[::-1]), hits, false_alarms)
@@ -211,6 +211,11 @@ def _areas(probabilities: Array, hits: Array, weights: Array) -> Array:
     up_to = np.minimum.accumulate(np.where(is_edge, others, np.inf)[:, ::-1], axis=1)[:, -2::-1]
     pairs = hits.sum(axis=1) * others[:, -1]
     return np.divide((hits * (below + up_to)).sum(axis=1) / 2, pairs, out=np.full(len(pairs), np.nan), where=pairs > 0)
+
+
+def whole_if_exact(counts: Array) -> Array:
+    """Turn counts into integers, unless some have a fraction."""
+    return counts.astype(np.int64) if (counts == np.trunc(counts)).all() else counts
 
 
 def mean_of_known(figures: Array) -> float:
@@ -306,14 +311,23 @@ def merged(pieces: list[Scores]) -> Scores:
     return MergedClasses(whole.classes, *lines, weights, counts=counts, squared_weights=total)
 
 
+def factorize(values: Array, *, sort: bool = False) -> tuple[Array, Array]:
+    """Give each value's code, and the distinct values: sorted, or else in the order in which they are met."""
+    if len(values) > MOST_VALUES_TO_SORT or "pandas" in sys.modules:
+        import pandas as pd
+
+        return pd.factorize(values, sort=sort, use_na_sentinel=False)
+    distinct, firsts, codes = np.unique(values, return_index=True, return_inverse=True)
+    order = np.arange(len(distinct)) if sort else firsts.argsort()
+    return order.argsort()[codes], distinct[order]
+
+
 def distinct_rows(columns: list[Array]) -> tuple[Array, Array]:
     """Each row's group, of the rows that are the same in all columns, and one row of each group."""
-    import pandas as pd
-
     groups = np.zeros(len(columns[0]), np.intp)
     for column in columns:
-        codes, distinct = pd.factorize(column, use_na_sentinel=False)
-        groups = pd.factorize(groups * len(distinct) + codes)[0]
+        codes, distinct = factorize(column)
+        groups = factorize(groups * len(distinct) + codes)[0]
     samples = np.empty(groups.max(initial=-1) + 1, np.intp)
     samples[groups] = np.arange(len(groups))
     return groups, samples

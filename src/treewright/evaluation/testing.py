@@ -10,6 +10,7 @@ import numpy as np
 from treewright.data.by_class import cost_matrix
 from treewright.data.columns import UNKNOWN_CODE
 from treewright.data.conform import conform
+from treewright.data.frames import Frame
 from treewright.data.table import Table
 from treewright.data.training import checked_weights, column_of, labelled_table
 from treewright.errors import TreewrightError, counted
@@ -116,6 +117,11 @@ class Evaluator:
             schema, conform(frame, schema, predictor.tested_columns, runner), labels.astype(np.int32), weights
         )
         return table if is_kept.all() else table.take(np.flatnonzero(is_kept))
+
+
+def with_any_weights(frame: Frame, weights: Any) -> Labelled:
+    """Make test rows that are weighted only if they too have the training rows' column of weights."""
+    return Labelled(frame, weights=weights if isinstance(weights, str) and weights in frame.position else None)
 
 
 def on_rows(model: Model, rows: Labelled, costs: Costs = None) -> EvaluationResult:

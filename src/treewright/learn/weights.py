@@ -26,8 +26,7 @@ def in_cases(table: Table, settings: Settings, runner: Runner) -> Table:
         raise TreewrightError(
             f"The weights are ambiguous: whole numbers that are all {LEAST_AMBIGUOUS_WEIGHT} or more may be counts of "
             "identical rows, or relative weights, as in a survey. Say which with the setting weights_are='counts' or "
-            "weights_are='relative' (--set weights_are=relative). Where there are no settings, as in compare, divide "
-            "the weights by their mean to make them relative."
+            "weights_are='relative' (--set weights_are=relative). In compare, the option is --weights-are."
         )
     if kind == "relative" and table.weights.min() == table.weights.max():
         return replace(table, weights=None)

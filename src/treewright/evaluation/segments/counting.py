@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from treewright.allowed import TEXT
 from treewright.data.columns import UNKNOWN_CODE, Values
@@ -16,6 +15,7 @@ from treewright.data.spelling import matcher
 from treewright.data.table import cells_of
 from treewright.data.training import checked_weights, column_of, target_numbers
 from treewright.errors import TreewrightError, counted, listing, notice
+from treewright.evaluation.scores import factorize
 from treewright.evaluation.segments.periods import Period, Periods
 from treewright.learn.reviewing import Labelled
 from treewright.model.model import Model
@@ -168,7 +168,7 @@ class SegmentCounter:
         self._has_target = True
         if self._event is not None:
             # Each distinct value is matched with the classes once.
-            codes, distinct = pd.factorize(values.data, use_na_sentinel=False)
+            codes, distinct = factorize(values.data)
             labels = conform_labels(replace(values, data=distinct), target)
             if (labels == UNSEEN_CLASS).any():
                 self._n_strangers += int(np.count_nonzero((labels == UNSEEN_CLASS)[codes]))

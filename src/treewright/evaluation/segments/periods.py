@@ -3,12 +3,12 @@
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 
 from treewright.allowed import one_of
 from treewright.data.columns import Values
 from treewright.data.schema import level_order
 from treewright.errors import TreewrightError
+from treewright.evaluation.scores import factorize
 from treewright.runtime import Array
 
 Period = Literal["month", "quarter", "year"]
@@ -39,7 +39,7 @@ class Periods:
                 "or leave the period out to go by its values."
             )
         data = np.floor(values.data / SECONDS_IN_DAY) if column.kind == "date" else values.data
-        codes, distinct = pd.factorize(data, use_na_sentinel=False)
+        codes, distinct = factorize(data)
         return np.array([self._number(value, values) for value in distinct.tolist()], np.intp).take(codes)
 
     def in_order(self) -> tuple[list[Any], list[int]]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from treewright.evaluation.scores import whole_if_exact
 from treewright.evaluation.segments.counting import Counts, Sums
 from treewright.evaluation.segments.rates import (
     Separation,
@@ -50,7 +51,7 @@ class SegmentTables:
         """A line for each segment. If any row has an outcome, only such rows count."""
         sums, training, rate = self.sums, self.training, self.rate
         old = {
-            "training_rows": _whole(training.rows[self.indices]),
+            "training_rows": whole_if_exact(training.rows[self.indices]),
             "training_share": training.shares[self.indices],
             f"training_{rate}": ratio(training.totals, training.weights)[self.indices],
         }
@@ -80,8 +81,11 @@ class SegmentTables:
             "cutoff": np.append(np.nan, self.scores[::step]),
         }
         if not self.has_outcomes:
-            return table | {"rows": _whole(taken.all_rows), "accepted": ratio(taken.all_weight, taken.all_weight[-1])}
-        table |= {"rows": _whole(taken.rows), "accepted": ratio(taken.size, taken.size[-1])}
+            return table | {
+                "rows": whole_if_exact(taken.all_rows),
+                "accepted": ratio(taken.all_weight, taken.all_weight[-1]),
+            }
+        table |= {"rows": whole_if_exact(taken.rows), "accepted": ratio(taken.size, taken.size[-1])}
         table[self.rate] = ratio(taken.total, taken.size)
         if self.has_events:
             caught = taken.total if step == 1 else taken.total[-1] - taken.total
@@ -184,11 +188,11 @@ class SegmentTables:
         return have_shifted(*self._mixes(sums), sums.all_rows.sum(axis=-1), self.training.n_rows)
 
     def _sizes(self, rows: Array, weights: Array, exposures: Array | None = None) -> Columns:
-        columns = {"rows": _whole(rows)} | ({"weight": weights} if self.counts.is_weighted else {})
+        columns = {"rows": whole_if_exact(rows)} | ({"weight": weights} if self.counts.is_weighted else {})
         return columns | ({} if exposures is None or self.counts.exposure is None else {"exposure": exposures})
 
     def _labelled(self, sums: Sums) -> Columns:
-        return {"labelled": _whole(sums.rows)} if self.whole.rows < self.whole.all_rows else {}
+        return {"labelled": whole_if_exact(sums.rows)} if self.whole.rows < self.whole.all_rows else {}
 
     def _outcomes(self, sums: Sums, centres: Array) -> Columns:
         low, high = intervals(self.counts, sums, centres)
@@ -196,9 +200,4 @@ class SegmentTables:
         return ({"events": self._events(sums.total)} if self.has_events else {}) | figures
 
     def _events(self, totals: Array) -> Array:
-        return totals if self.counts.is_weighted else _whole(totals)
-
-
-def _whole(amounts: Array) -> Array:
-    """Counts as whole numbers, unless some have a fraction."""
-    return amounts.astype(np.int64) if (amounts == np.trunc(amounts)).all() else amounts
+        return totals if self.counts.is_weighted else whole_if_exact(totals)
