@@ -13,7 +13,7 @@ from treewright.data.precision import is_above
 from treewright.data.schema import Column, Schema, spell_level
 from treewright.data.table import Table
 from treewright.errors import TreewrightError, listing, suggestion
-from treewright.learn.best_splits import best_split
+from treewright.learn.best_splits import required_split
 from treewright.learn.settings import SplitForm
 from treewright.model.building import Graft, chain_of_cuts
 from treewright.model.nodes import NO_BRANCH
@@ -40,10 +40,8 @@ class NodeSplitter:
 
     def best(self, form: SplitForm, unknowns: Any) -> list[Graft]:
         """By the test that the tree's learner would find best."""
-        for wanted in (form, form._replace(least_branch=0), SplitForm()):
-            if split := best_split(self._table, self._position, wanted, self._runner):
-                break
-        else:
+        split = required_split(self._table, self._position, form, self._runner)
+        if split is None:
             raise TreewrightError(
                 f"{self._column.name!r} has only one value at node {self._node.number}. Choose another column."
             )

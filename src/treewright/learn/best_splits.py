@@ -8,7 +8,7 @@ from treewright.data.columns import dates
 from treewright.data.schema import Column
 from treewright.data.table import Table
 from treewright.engine import GrowerParams
-from treewright.errors import TreewrightError, suggestion
+from treewright.errors import TreewrightError
 from treewright.learn.cart.growing import CartGrower
 from treewright.learn.cart.settings import CartClassSettings
 from treewright.learn.compact.cuts import candidate_cuts
@@ -46,9 +46,7 @@ def best_split(
         stump = grow_id3(wider, params, runner, form.least_branch)
     if len(stump) == 1:
         return None
-    if len(sources):
-        stump = with_presence_tests(stump, alone.schema, sources, runner)
-    split = stump.split(0)
+    split = with_presence_tests(stump, alone.schema, sources, runner).split(0)
     if cuts is not None and split.kind == "threshold":
         split = split._replace(threshold=float(cuts[int(split.threshold)]), strict=False)
     unknown = split.n_branches - 1 if split.names_unknown else NO_BRANCH
@@ -63,24 +61,29 @@ def best_stump(
     return split and tree_from_splits([split, *[None] * split.n_branches], table, runner)
 
 
+def required_split(table: Table, column: int, form: SplitForm, runner: Runner) -> Split | None:
+    """Find the best split of a column that must be split; ``None`` only if the column has one value.
+
+    If the form allows none, its least branch is given up. A column that tells nothing by itself still has none in
+    CART's sense, and then gets ID3's.
+    """
+    for wanted in (form, form._replace(least_branch=0), SplitForm()):
+        if split := best_split(table, column, wanted, runner):
+            break
+    return split
+
+
 def forced_split(table: Table, settings: TreeSettings, runner: Runner) -> Split | None:
-    """The split that ``first_split`` and ``first_threshold`` ask for."""
+    """Find the split that ``first_split`` and ``first_threshold`` ask for."""
     if settings.first_split is None:
         return None
-    names = [column.name for column in table.schema.columns]
-    if settings.first_split not in names:
-        hint = suggestion(settings.first_split, names)
-        raise TreewrightError(
-            f"first_split names {settings.first_split!r}, which is not a column to learn from. {hint}"
-        )
-    column, form = names.index(settings.first_split), settings._form()
+    column, form = table.schema.position_of(settings.first_split, "first_split"), settings._form()
+    described = table.schema.columns[column]
     if settings.first_threshold is not None:
-        return _cut_at(table, column, _as_value(settings.first_threshold, table.schema.columns[column]), runner)
-    split = best_split(table, column, form, runner) or best_split(table, column, form._replace(least_branch=0), runner)
-    # A column that tells nothing by itself has no best split in CART's sense, but can still be split.
-    split = split or best_split(table, column, SplitForm(), runner)
+        return _cut_at(table, column, _as_value(settings.first_threshold, described), runner)
+    split = required_split(table, column, form, runner)
     if split is None:
-        raise TreewrightError(f"first_split names {names[column]!r}, which has only one value. Name another column.")
+        raise TreewrightError(f"first_split names {described.name!r}, which has only one value. Name another column.")
     if form.is_binary and split.kind == "values":
         sizes = tree_from_splits([split, *[None] * split.n_branches], table, runner).weights[1:]
         return Split("groups", column, groups=tuple(int(level != sizes.argmax()) for level in range(len(sizes))))
@@ -100,7 +103,7 @@ def _as_value(threshold: float | str, column: Column) -> float:
 
 
 def _cut_at(table: Table, column: int, threshold: float, runner: Runner) -> Split:
-    """The cut is scored as the only one of a column that holds each row's side."""
+    """Make the split at a given threshold. Its score is that of a column which holds each row's side."""
     values = table.values[:, column]
     if not ((values <= threshold).any() and (values > threshold).any()):
         described = table.schema.columns[column]

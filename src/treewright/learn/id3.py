@@ -24,11 +24,16 @@ from treewright.engine import (
     rank,
     split_by_level,
 )
+from treewright.learn.presence import unknown_counts
 from treewright.learn.settings import ClassSettings, CountingSettings, Fitted, TreeSettings, setting, settings_class
-from treewright.model.nodes import THRESHOLD, TOLERANCE, VALUES
+from treewright.model.nodes import THRESHOLD, TOLERANCE, VALUES, exceeds
 from treewright.model.tree import Tree
 from treewright.prune.best_first import keep_best_first, leaf_limit
 from treewright.runtime import Array, Runner, kernel
+
+# Where most values are unknown, every node holds a share of most rows, so the work would grow as the rows squared.
+# There a node is a leaf once the shares that it holds average less than this.
+LEAST_MEAN_SHARE = 0.01
 
 BEST = np.dtype([("gain", "f8"), ("tolerance", "f8"), ("column", "i8"), ("below", "i8"), ("above", "i8")], align=True)
 
@@ -49,13 +54,15 @@ class ID3Splitter(NamedTuple):
     columns: Array
     n_levels: Array  # 0 for a column of numbers.
     least_branch: float
+    least_mean_weight: float  # Of the cases at a node that is split.
     most_branches: int
     best: Array
 
     @kernel
     def stops(self, node: Any, class_weights: Array) -> bool:
-        """Whether a node is pure."""
-        return node["estimate"] <= TOLERANCE * self.least_branch
+        """Whether a node is pure, is too light for two branches, or holds only tiny shares of many rows."""
+        least_weight = max(2 * self.least_branch, self.least_mean_weight * node["n_cases"])
+        return node["estimate"] <= TOLERANCE * self.least_branch or exceeds(least_weight, node["weight"])
 
     @kernel
     def find_split(self, context: NodeContext) -> bool:
@@ -122,10 +129,17 @@ def grow_id3(
 
     Two branches must weigh at least a whole row, or fractions of rows would be split without end.
     """
-    least = float(max(least_branch, 1 if table.weights is None else table.weights.min(initial=1)))
-    n_levels, most = table.schema.n_levels, int(most_leaves or 2**62)
-    criterion = criterion or entropy(table.n_rows, runner)
-    splitter = ID3Splitter(criterion, np.arange(len(n_levels)), n_levels, least, most, np.zeros(1, BEST))
-    ranked, demand = rank(table, runner), leaf_limit(most_leaves)
-    grown = grow(ranked, lambda: splitter._replace(best=np.zeros(1, BEST)), params, runner, demand)
+    ranked, n_levels = rank(table, runner), table.schema.n_levels
+    lightest_row = 1.0 if table.weights is None else float(table.weights.min(initial=1))
+    is_mostly_unknown = ranked.has_unknowns and 2 * unknown_counts(table).sum() > table.values.size
+    splitter = ID3Splitter(
+        criterion or entropy(table.n_rows, runner),
+        np.arange(len(n_levels)),
+        n_levels,
+        float(max(least_branch, lightest_row)),
+        LEAST_MEAN_SHARE * lightest_row if is_mostly_unknown else 0.0,
+        int(most_leaves or 2**62),
+        np.zeros(1, BEST),
+    )
+    grown = grow(ranked, lambda: splitter._replace(best=np.zeros(1, BEST)), params, runner, leaf_limit(most_leaves))
     return keep_best_first(grown.tree.compacted(runner), most_leaves, runner)

@@ -16,10 +16,14 @@ from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
 
 
+def unknown_counts(table: Table) -> Array:
+    """Count the unknown values in each column."""
+    return np.sum([np.isnan(table.values[block]).sum(axis=0) for block in blocks(*table.values.shape)], axis=0)
+
+
 def with_presence_columns(table: Table, runner: Runner) -> tuple[Table, Array]:
     """Add a column "is missing" for each that has unknowns; return the wider table, and those columns."""
-    parts, n_columns = list(blocks(*table.values.shape)), table.values.shape[1]
-    n_missing = np.sum([np.isnan(table.values[block]).sum(axis=0) for block in parts], axis=0)
+    n_missing, n_columns = unknown_counts(table), table.values.shape[1]
     sources = np.flatnonzero((n_missing > 0) & (n_missing < table.n_rows))
     if not len(sources):
         return table, sources
@@ -27,13 +31,15 @@ def with_presence_columns(table: Table, runner: Runner) -> tuple[Table, Array]:
     schema = replace(table.schema, columns=(*table.schema.columns, *added))
     values = runner.empty((table.n_rows, len(schema.columns)), np.float64, "F")
     values[:, :n_columns] = table.values
-    for block in parts:
+    for block in blocks(*table.values.shape):
         values[block, n_columns:] = np.isnan(table.values[block, sources])
     return replace(table, schema=schema, values=values), sources
 
 
 def with_presence_tests(tree: Tree, schema: Schema, sources: Array, runner: Runner) -> Tree:
     """Turn a tree of the wider table into one of the table itself, with tests of known against missing."""
+    if not len(sources):
+        return tree
     tree = tree.copy()
     for tests in (tree.nodes, tree.surrogates):
         added = np.flatnonzero((tests["kind"] != LEAF) & (tests["column"] >= len(schema.columns)))

@@ -64,7 +64,7 @@ class SingleTree:
         fitted = self.learn(wider, settings, params, runner)
 
         def narrowed(tree: Tree) -> Tree:
-            return with_presence_tests(tree, table.schema, sources, runner) if len(sources) else tree
+            return with_presence_tests(tree, table.schema, sources, runner)
 
         predictor: Any = fitted.predictor
         if not isinstance(predictor, Tree):
