@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 from support import random_table
 
 import treewright as tw
+from treewright.learn.registry import LEARNERS
 
 
 @pytest.fixture
@@ -70,6 +72,12 @@ def test_the_median_learner_takes_the_cheapest_median(own_learners, monkeypatch,
     medians = [column.to_numpy() <= column.median() for _, column in X.select_dtypes(float).items()]
     cheapest = min(medians, key=lambda is_low: cost_of(is_low, labels, np.ones(len(X)), order=2))
     np.testing.assert_array_equal(stump.apply(X) == 2, cheapest)
+
+
+def test_a_learner_without_an_estimator_is_refused_with_the_cure(own_learners):
+    LEARNERS["bare"] = replace(LEARNERS["id3"], name="bare")
+    with pytest.raises(tw.TreewrightError, match=r"'bare' has no estimator for classification.*_learner = 'bare'"):
+        tw.fit("Species ~ .", tw.example("iris"), "bare")
 
 
 SCALED = """

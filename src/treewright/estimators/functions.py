@@ -10,6 +10,7 @@ from treewright.data.readers.options import Options
 from treewright.data.schema import Task
 from treewright.data.training import column_of
 from treewright.errors import TreewrightError, listing, notice, suggestion
+from treewright.estimators.base import Estimator
 from treewright.estimators.learners import ESTIMATORS, AnyEstimator
 from treewright.evaluation.notices import remarks_on_fit
 from treewright.files import PathLike
@@ -86,14 +87,14 @@ def fit(
         target = column_of(frame, selection_for(frame, formula, "").target, "the target")
         chosen, chosen_task = task_for(learner, task, target)
         settings = with_costs_of(frame, target.column.name, chosen, settings) | {"formula": formula}
-        checked = chosen.settings(chosen_task, settings)
+        checked, estimator = chosen.settings(chosen_task, settings), _estimator_class(chosen.name, chosen_task)
         selection = selection_for(frame, formula, "", sample_weight if isinstance(sample_weight, str) else None)
         with training.runner(chosen, checked, selection) as runner:
             table = table_for(checked, frame, selection, training.for_the_table(runner), None, sample_weight)
             model = fit_table(chosen, checked, table, runner).model
         for remark in remarks_on_fit(model.predictor, table):
             notice(remark)
-    return cast(AnyEstimator, ESTIMATORS[chosen.name, chosen_task](**settings)._adopt(model))
+    return cast(AnyEstimator, estimator(**settings)._adopt(model))
 
 
 def _options(reading: Mapping[str, Any]) -> Options:
@@ -123,4 +124,15 @@ def load(path: PathLike) -> AnyEstimator:
 
 def estimator_of(model: Model) -> AnyEstimator:
     """Wrap a model in its learner's estimator."""
-    return cast(AnyEstimator, ESTIMATORS[model.learner, model.schema.target.task](**model.settings)._adopt(model))
+    estimator = _estimator_class(model.learner, model.schema.target.task)
+    return cast(AnyEstimator, estimator(**model.settings)._adopt(model))
+
+
+def _estimator_class(learner: str, task: Task) -> type[Estimator]:
+    if (learner, task) not in ESTIMATORS:
+        base = "Classifier" if task == "classification" else "Regressor"
+        raise TreewrightError(
+            f"The learner {learner!r} has no estimator for {task}. Define a class that inherits from its settings and "
+            f"from {base}, with _learner = {learner!r}."
+        )
+    return ESTIMATORS[learner, task]
