@@ -43,16 +43,43 @@ def test_id3_learns_exclusive_or(values):
     assert tw.ID3Classifier().fit(X, list("abba")).predict(X).tolist() == list("abba")
 
 
+def id3_tree_with_unknowns(share, n_rows):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, 10))
+    y = X[:, :3].sum(axis=1) + rng.normal(size=n_rows) > 0
+    return tw.ID3Classifier().fit(np.where(rng.random(X.shape) < share, np.nan, X), y)._model.tree
+
+
+def test_id3s_work_keeps_step_with_the_rows_when_most_values_are_unknown(compiled):
+    small, large = (id3_tree_with_unknowns(0.9, n_rows).nodes["n_cases"].sum() for n_rows in (3000, 30_000))
+    assert large < 20 * small
+
+
+@pytest.mark.parametrize(("share", "splits_thin_nodes"), [(0.3, True), (0.45, True), (0.55, False)])
+def test_id3_stops_at_tiny_shares_only_if_most_values_are_unknown(compiled, share, splits_thin_nodes):
+    tree = id3_tree_with_unknowns(share, 6000)
+    tests = tree.nodes[~tree.is_leaf]
+    assert (tests["weight"] < 0.01 * tests["n_cases"]).any() == splits_thin_nodes
+
+
+def test_splits_come_with_the_most_gain_first_and_columns_without_one_last():
+    y = np.arange(40) % 2
+    frame = pd.DataFrame({"same": 1, "weak": y * (np.arange(40) < 10), "copy": y, "twin": y, "y": y == 1})
+    splits = tw.fit("y ~ same + weak + copy + twin", frame, "id3").splits(frame)
+    assert splits["column"].tolist() == ["copy", "twin", "weak", "same"]
+
+
 @needs_shared
 def test_the_splits_of_golf_have_the_textbook_figures():
     figures = ["entropy", "gain", "split_information", "gain_ratio"]
     splits = tw.fit("class ~ .", golf(), "c45").splits(golf()).set_index("column")
     assert splits["test"][["temperature", "humidity"]].tolist() == ["temperature <= 70", "humidity <= 80"]
+    assert splits.index.tolist() == ["outlook", "humidity", "windy", "temperature"]
     assert splits[figures].round(4).to_numpy().tolist() == [
         [0.6935, 0.2467, 1.5774, 0.1564],
-        [0.8950, 0.0453, 0.9403, 0.0482],
         [0.8380, 0.1022, 0.9403, 0.1087],
         [0.8922, 0.0481, 0.9852, 0.0488],
+        [0.8950, 0.0453, 0.9403, 0.0482],
     ]
     assert splits["chosen"].tolist() == [True, False, False, False]
     frame = golf().assign(row=list("abcdefghijklmn"))

@@ -187,7 +187,7 @@ class TreeEstimator(Estimator):
         return type(self)(**self.get_params(deep=False))._adopt(editor.model)
 
     def splits(self, X: Any, y: Any = None, *, node: int = 1, sample_weight: Any = None) -> "pd.DataFrame":
-        """Why this split? Each column's best test on the rows that reach a node, in a pandas frame.
+        """Why this split? Each column's best test on the rows that reach a node, most gain first, in a pandas frame.
 
         ``entropy`` and ``gini`` are the branches' weighted means. ``gain`` is the plain fall in entropy, in bits,
         without any learner's penalties. For a numeric target there is the branches' mean ``variance``, and ``gain`` is

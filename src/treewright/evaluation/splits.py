@@ -40,7 +40,10 @@ class ColumnSplit(NamedTuple):
 
 
 def splits_at(model: Model, rows: Labelled, number: Any) -> list[ColumnSplit]:
-    """Find each column's best split on the rows that reach a node. The tested column gets the tree's own."""
+    """Find each column's best split on the rows that reach a node, and list them with the most gain first.
+
+    The tested column gets the tree's own split.
+    """
     tree, settings = model.tree, settings_of(model)
     if number not in range(1, len(tree) + 1):
         raise TreewrightError(f"The tree has no node {number!r}. Give a number from 1 to {len(tree):,}.")
@@ -71,7 +74,7 @@ def splits_at(model: Model, rows: Labelled, number: Any) -> list[ColumnSplit]:
             branches = _branches(split, values)
             sides = _sides(split, branches, shares, table, outcomes)
             splits.append(ColumnSplit(described.name, split, schema, _figures(table, branches), chosen, *sides))
-        return splits
+        return sorted(splits, key=lambda one: -round(one.figures.get("gain", -1.0), 12))
 
 
 def _outcomes(model: Model, table: Table) -> Array | None:

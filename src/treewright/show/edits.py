@@ -43,7 +43,7 @@ def menu_text(candidates: Sequence[ColumnSplit], model: Model) -> str:
     target, event = model.schema.target, model.schema.target.event_label
     what = "mean" if target.is_numeric else f"rate of {printable(target.classes[event])}" if event is not None else ""
     lines = [["column", "gain", "test", f"rows{f' and {what}' * bool(what)} on each side"]]
-    for one in sorted(candidates, key=lambda one: -one.figures.get("gain", 0)):
+    for one in candidates:
         if one.split is None or not one.figures:
             continue
         rates = [rounded(rate, 4) if target.is_numeric else percent(rate, 1) for rate in np.nan_to_num(one.rates)]
