@@ -255,9 +255,9 @@ def failures(parser, numbers, folder):
 
 def _watched(first, count, seconds):
     """Case numbers, until the time is up. A case that hangs ends the process, with its stack."""
-    end = time.monotonic() + seconds
+    end = time.process_time() + seconds
     for number in itertools.islice(itertools.count(first), count):
-        if time.monotonic() > end:
+        if time.process_time() > end:
             break
         faulthandler.dump_traceback_later(MOST_SECONDS, exit=True)
         yield number
@@ -268,7 +268,7 @@ def _watched(first, count, seconds):
 def main():
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("parsers", nargs="*", default=list(PARSERS), help=", ".join(PARSERS))
-    options.add_argument("--seconds", type=float, default=600, help="for each parser")
+    options.add_argument("--seconds", type=float, default=600, help="of processor time, for each parser")
     options.add_argument("--first", type=int, default=0)
     options.add_argument("--cases", type=int)
     arguments, seen = options.parse_args(), set()

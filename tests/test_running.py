@@ -41,6 +41,18 @@ def test_a_command_imports_only_what_it_uses(tmp_path):
     assert not modules & {"pandas", "pyarrow", "llvmlite", "treewright.learn.c50.fit", "treewright.scale.cluster"}
 
 
+@pytest.mark.parametrize(("table", "absent"), [("t.csv", {"pandas"}), ("raising.data", {"pandas", "pyarrow"})])
+def test_fitting_and_predicting_a_text_file_needs_no_pandas(tmp_path, table, absent):
+    copy_stem(DATA / "edge", "raising", tmp_path)
+    header = "when,wait,price,grade,paid,kind\n"
+    rows = (f"2024-01-{n + 1:02},{n}:30:00,${n}.5,{'AB'[n % 2]},{n % 3 > 0},{'xy'[n > 9]}\n" for n in range(20))
+    (tmp_path / "t.csv").write_text(header + "".join(rows) + ",,,,,\n")
+    commands = [["fit", table, "-o", "m.json"], ["predict", "m.json", table, "-o", "answers.csv"]]
+    modules = modules_after(f"from treewright.cli.main import main\nfor words in {commands}: main(words)", tmp_path)
+    assert (tmp_path / "answers.csv").exists()
+    assert not absent & set(modules)
+
+
 def test_map_keeps_order_and_raises_a_threads_error():
     assert Runner(10**6, n_jobs=3).map(str, range(100)) == [str(number) for number in range(100)]
     with pytest.raises(ZeroDivisionError):

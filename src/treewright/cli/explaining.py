@@ -4,6 +4,8 @@ import math
 import sys
 from pathlib import Path
 
+import numpy as np
+
 from treewright.cli.reading import Reader
 from treewright.cli.reporting import print_report
 from treewright.data.conform import conform
@@ -14,6 +16,7 @@ from treewright.errors import TreewrightError, counted, listing, notice, suggest
 from treewright.learn.registry import load_checked
 from treewright.model.cases import Case, case_from
 from treewright.runtime import Runner
+from treewright.scale.holdout import RowSubset
 from treewright.show.conditions import printable
 from treewright.show.explanations import explanation_of
 from treewright.show.models import headline
@@ -27,12 +30,14 @@ def run_explain(model_path: Path, data: Path, row: int | None, reader: Reader, a
     """Print why a saved model gives one row of a table its answer."""
     model = load_checked(model_path)
     rows = reader.read(data, model.schema, only=set(model.predictor.tested_columns)).frame
-    if row is None and len(rows) > 1:
-        notice(f"Explaining the first of {len(rows):,} rows. --row names another.")
+    if row is None and rows.n_rows > 1:
+        notice(f"Explaining the first of {rows.n_rows:,} rows. --row names another.")
     row = 1 if row is None else row
-    if not 1 <= row <= len(rows):
-        raise TreewrightError(f"There is no row {row:,}: {data} has {counted(len(rows), 'row')}, counted from 1.")
-    print_report(explanation_of(model.predictor, case_from(model.predictor, as_frame(rows.iloc[[row - 1]]))), as_json)
+    if not 1 <= row <= rows.n_rows:
+        raise TreewrightError(f"There is no row {row:,}: {data} has {counted(rows.n_rows, 'row')}, counted from 1.")
+    print_report(
+        explanation_of(model.predictor, case_from(model.predictor, RowSubset(rows, np.array([row - 1])))), as_json
+    )
 
 
 def run_consult(model_path: Path, as_json: bool) -> None:

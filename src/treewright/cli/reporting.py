@@ -56,14 +56,14 @@ def run_describe(data: Path, reader: Reader, as_json: bool) -> None:
     frame = file.frame
     summary = describe(frame)
     if as_json:
-        about = {"format": file.form, "notes": file.notes, "rows": len(frame)}
+        about = {"format": file.form, "notes": file.notes, "rows": frame.n_rows}
         print(json.dumps(about | {"columns": summary.to_dict("records")}, indent=2))
         return
     rows = [
         [printable(name), kind, f"{unknown:,}", f"{distinct:,}", printable(values)]
         for name, kind, unknown, distinct, values in summary.itertuples(index=False)
     ]
-    print(f"{file.source} ({file.form}): {counted(len(frame), 'row')}, {counted(len(summary), 'column')}\n")
+    print(f"{file.source} ({file.form}): {counted(frame.n_rows, 'row')}, {counted(len(summary), 'column')}\n")
     print(aligned([list(summary.columns), *rows], "<<>><"))
 
 

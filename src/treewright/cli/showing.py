@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from treewright.allowed import one_of, whole_from
 from treewright.cli.arguments import ShowOptions
 from treewright.cli.pairs import parse_values
 from treewright.cli.reading import Reader, files_of
-from treewright.data.frames import as_frame
 from treewright.errors import TreewrightError, counted, notice
 from treewright.evaluation.testing import on_rows
 from treewright.files import refuse_overwriting, replacing
 from treewright.learn.registry import load_checked
 from treewright.learn.reviewing import Labelled
 from treewright.model.model import Model
+from treewright.scale.holdout import RowSubset
 from treewright.show.evaluations import Evaluation
 from treewright.show.models import headline, model_text
 from treewright.show.rules import rule_table, rule_table_csv, rule_table_text
@@ -88,8 +90,8 @@ def _draw_model(model: Model, options: ShowOptions, reader: Reader, output: Path
     if options.highlight is not None:
         frame = reader.read(options.highlight, model.schema, only=set(model.predictor.tested_columns)).frame
         row = 1 if options.row is None else options.row
-        whole_from(1, len(frame)).require("--row", row)
-        choices["highlight"] = as_frame(frame.iloc[row - 1 : row])
+        whole_from(1, frame.n_rows).require("--row", row)
+        choices["highlight"] = RowSubset(frame, np.array([row - 1]))
     plot_model(model, PlotOptions(**choices), output)
 
 

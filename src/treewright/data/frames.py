@@ -3,7 +3,7 @@
 import sys
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
 from typing import Any
 
@@ -25,7 +25,7 @@ from treewright.errors import TreewrightError, listing
 from treewright.runtime import Array
 
 
-class _Date(Enum):
+class AbsentDate(Enum):
     """No pandas date is -inf, so this stands for C5.0's N/A. The text would not do: elsewhere it means unknown."""
 
     NOT_APPLICABLE = NOT_APPLICABLE
@@ -41,22 +41,29 @@ class SparseInputError(TreewrightError, TypeError):
 
 
 class Frame(ABC):
-    """A table whose columns are converted only when asked for."""
+    """A table whose columns are converted only when asked for.
 
-    def __init__(self, labels: Sequence[Any], n_rows: int) -> None:
+    ``facts`` are what its file said besides the cells: the column of row ``weights``; the ``costs`` by target, each as
+    (true, predicted, cost); the columns' ``units``; those whose categories were ``declared``; and its ``habits``.
+    """
+
+    def __init__(self, labels: Sequence[Any], n_rows: int, facts: Mapping[str, Any] | None = None) -> None:
         self.named = any(isinstance(label, str) for label in labels) or list(labels) != list(range(len(labels)))
         self.names = [str(label) if self.named else f"x{label}" for label in labels]
-        self.n_rows = n_rows
-        # What a file says besides its cells: the column of row weights, and (true, predicted, cost) by target.
-        self.weights_name: str | None = None
-        self.costs: Mapping[str, Sequence[Any]] = {}
-        self.habits = Habits()
-        # The sign that a column's numbers had, and the columns whose categories a .names or ARFF file lists.
-        self.units: Mapping[str, str] = {}
-        self.declared: frozenset[str] = frozenset()
-        self.position = {name: index for index, name in enumerate(self.names)}
-        if len(self.position) < len(self.names):
-            repeated = [name for name, count in Counter(self.names).items() if count > 1]
+        self.refuse_repeats(self.names)
+        self.n_rows, self.position = n_rows, {name: index for index, name in enumerate(self.names)}
+        self.facts = facts = facts or {}
+        self.weights_name: str | None = facts.get("weights") if facts.get("weights") in self.position else None
+        self.costs: Mapping[str, Sequence[Any]] = facts.get("costs", {})
+        self.units: Mapping[str, str] = facts.get("units", {})
+        self.declared: frozenset[str] = frozenset(facts.get("declared", ()))
+        missing, *others = facts.get("habits", Habits())
+        self.habits = Habits(tuple(missing), *others)
+
+    @staticmethod
+    def refuse_repeats(names: Iterable[Any]) -> None:
+        """Raise an error if two columns have one name."""
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
             raise TreewrightError(f"More than one column is called {listing(repeated)}. Give each its own name.")
 
     @abstractmethod
@@ -127,31 +134,6 @@ def as_array(data: Any) -> Array:
     return np.asarray(data, dtype=object) if array.dtype.kind == "U" and isinstance(data, list | tuple) else array
 
 
-def pandas_array(values: Values) -> Any:
-    """Turn a column's values into an array for pandas: the reverse of ``series_values``."""
-    import pandas as pd
-
-    column, data = values.column, values.data
-    if column.kind == "boolean":
-        return pd.arrays.BooleanArray(data == 1, values.unknown)
-    if column.kind == "category":
-        return pd.Categorical.from_codes(data, list(column.levels), column.ordered)
-    if column.is_plain_number:
-        return data
-    if column.kind == "number":
-        spans = np.round(data * 1e6).astype("timedelta64[us]")
-        return spans if column.form == "duration" else pd.DatetimeIndex(np.datetime64(0, "us") + spans).time
-    is_absent = data == -np.inf
-    moments = np.round(np.where(is_absent, np.nan, data) * 1e6).astype("datetime64[us]")
-    if column.form == "month":
-        return pd.DatetimeIndex(moments).to_period("M").array
-    return (
-        np.where(is_absent, np.array(_Date.NOT_APPLICABLE), pd.Index(moments).astype(object))
-        if is_absent.any()
-        else moments
-    )
-
-
 class ColumnsFrame(Frame):
     """Columns that are converted already, as a file reader makes them."""
 
@@ -179,13 +161,7 @@ class _ArrayFrame(Frame):
 
 class _PandasFrame(Frame):
     def __init__(self, frame: Any) -> None:
-        super().__init__(frame.columns.tolist(), len(frame))
-        said = frame.attrs.get("treewright", {})
-        self.weights_name = said.get("weights") if said.get("weights") in self.position else None
-        self.costs = said.get("costs", {})
-        self.units, self.declared = said.get("units", {}), frozenset(said.get("declared", ()))
-        missing, *others = said.get("habits", Habits())
-        self.habits = Habits(tuple(missing), *others)
+        super().__init__(frame.columns.tolist(), len(frame), frame.attrs.get("treewright"))
         self._frame = frame
 
     def values(self, position: int) -> Values:
@@ -254,7 +230,7 @@ def _object_values(array: Array, name: str) -> Values:
         codes, distinct = pd.factorize(np.where(pd.isna(array), np.array(None), [str(value) for value in array]))
     blank = [isinstance(value, str) and not value.strip() for value in distinct]
     distinct = np.where(blank, np.array(None), distinct)
-    if any(is_absent := [value is _Date.NOT_APPLICABLE for value in distinct]):
+    if any(is_absent := [value is AbsentDate.NOT_APPLICABLE for value in distinct]):
         seconds = _object_dates(np.where(is_absent, np.array(None), distinct), name)
         return Values(seconds.column, np.where([*is_absent, False], -np.inf, seconds.data).take(codes))
     match pd.api.types.infer_dtype(distinct):

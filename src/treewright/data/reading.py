@@ -6,18 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from treewright.data.file_frames import ColumnArrays, FileFrame
 from treewright.data.habits import Habits
 from treewright.data.loans import synthetic_loans
 from treewright.data.readers.options import Job, Options
 from treewright.data.readers.tables import data_file, read_table
-from treewright.data.schema import Schema
+from treewright.data.schema import Column, Schema
 from treewright.errors import TreewrightError, notice, suggestion
 from treewright.files import STANDARD_INPUT, PathLike, path_of
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from treewright.data.readers.framing import Reading
 
 EXAMPLES = ("iris", "loans", "weather")
 
@@ -29,7 +28,7 @@ class File(NamedTuple):
     source: str
     form: str
     notes: list[str]
-    keys: dict[str, Any]
+    keys: Mapping[str, Any]
 
 
 def read(
@@ -101,7 +100,7 @@ def read(
         order or {},
         century,
     )
-    return read_file(path, options, None if like is None else like.model_.schema).frame
+    return read_file(path, options, None if like is None else like.model_.schema).frame.to_pandas()
 
 
 def read_file(
@@ -150,14 +149,19 @@ def reading_job(
     return Job(source, options, expected, keys, habits, unused)
 
 
-def as_files(readings: Iterator["Reading"], job: Job) -> Iterator[File]:
-    """Add the job's findings to each chunk. The notices come with the first, when every decision has been made."""
-    for index, (frame, keys) in enumerate(readings):
-        if facts := job.facts | ({"habits": job.habits} if job.habits != Habits() else {}):
-            frame.attrs["treewright"] = frame.attrs.get("treewright", {}) | facts
+def as_files(chunks: Iterator[ColumnArrays], job: Job) -> Iterator[File]:
+    """Add the job's findings to each chunk, and give its columns the model's spelling of their names.
+
+    The notices come with the first chunk, when every decision has been made.
+    """
+    for index, chunk in enumerate(chunks):
+        declared = job.declared_kinds(chunk.by_name)
+        spellings = {name: said.name for name, said in declared.items() if isinstance(said, Column)}
+        chunk = chunk._replace(by_name={spellings.get(name, name): array for name, array in chunk.by_name.items()})
+        facts = job.facts | ({"habits": job.habits} if job.habits != Habits() else {})
         for note in job.notes if index == 0 else ():
             notice(note)
-        yield File(frame, job.source, ", ".join(job.form), job.notes, keys)
+        yield File(FileFrame(chunk, facts), job.source, ", ".join(job.form), job.notes, chunk.keys)
 
 
 def example(name: str = "iris") -> "pd.DataFrame":

@@ -202,7 +202,7 @@ class Estimator(ShowMixin, BaseEstimator):
                 for file in files:
                     with counting_from(n_rows):
                         parts.append(work(as_frame(file.frame), unseen))
-                    n_rows += len(file.frame)
+                    n_rows += file.frame.n_rows
         unseen.report()
         return parts
 

@@ -53,10 +53,10 @@ def evaluate(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = None
     schema = model.schema if parts.steps is None else None
     # Separate targets or weights have to be matched with all rows at once.
     if not is_source(X) or y is not None or not isinstance(sample_weight, str | None):
-        rows = read_whole(X, Options(), schema).frame if is_path(X) else X
+        rows = read_whole(X, Options(), schema).frame.to_pandas() if is_path(X) else X
         return Evaluation(on_rows(model, parts.labelled(rows, y, sample_weight), costs))
     with closing(pieces(X, Options(), Resources(), schema)) as files:
-        rows = (parts.labelled(file.frame, None, sample_weight) for file in files)
+        rows = (parts.labelled(file.frame.to_pandas(), None, sample_weight) for file in files)
         return Evaluation(on_pieces(model, rows, costs))
 
 

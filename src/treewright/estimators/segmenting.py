@@ -74,9 +74,9 @@ def segments(
 
     # Separate targets or weights have to be matched with all rows at once.
     if not is_source(X) or y is not None or not isinstance(sample_weight, str | None):
-        add(read_whole(X, options, schema).frame if is_path(X) else X)
+        add(read_whole(X, options, schema).frame.to_pandas() if is_path(X) else X)
     else:
         with closing(pieces(X, options, resources, schema)) as files:
             for file in files:
-                add(file.frame)
+                add(file.frame.to_pandas())
     return Segments(counter.result(), str(X) if is_path(X) else None)

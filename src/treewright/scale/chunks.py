@@ -6,11 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from treewright.data.frames import Frame, is_dask_frame, pandas_array
-from treewright.data.readers.framing import from_frames
-from treewright.data.readers.options import Options
+from treewright.data.file_frames import ColumnArrays
+from treewright.data.frames import Frame, is_dask_frame
+from treewright.data.readers.declared import from_declared, from_pandas
+from treewright.data.readers.options import Job, Options
 from treewright.data.readers.tables import read_table
 from treewright.data.readers.workspace import BYTES_IN_CELL, Workspace
 from treewright.data.reading import File, as_files, path_to_read, reading_job, source_name
@@ -41,11 +40,11 @@ def chunks(
     with DiskWorkspace(folder, limit, runner) as scratch:
         job = replace(reading_job("", options, schema, only, keys), workspace=scratch)
         if isinstance(source, StoredFrame):
-            job.source, job.form = str(source.folder), [source.form]
-            readings = from_frames(partial(_stored_frames, source, scratch), job)
+            job.source, job.form, job.facts = str(source.folder), [source.form], dict(source.facts)
+            readings = from_declared(partial(_stored_chunks, source, scratch), job)
         elif is_dask_frame(source):
             job.source, job.form = "the Dask frame", ["Dask"]
-            readings = from_frames(partial(_dask_frames, source, scratch), job)
+            readings = from_declared(partial(_dask_chunks, source, job), job)
         else:
             path = path_to_read(source)
             job.source = source_name(path)
@@ -53,23 +52,18 @@ def chunks(
         yield from as_files(readings, job)
 
 
-def _stored_frames(stored: Frame, workspace: Workspace) -> Iterator[Any]:
-    columns = {name: stored.values(position) for position, name in enumerate(stored.names)}
-    said: dict[str, Any] = {"weights": stored.weights_name, "costs": stored.costs, "habits": stored.habits}
-    said |= {"units": stored.units, "declared": sorted(stored.declared)}
+def _stored_chunks(stored: Frame, workspace: Workspace) -> Iterator[ColumnArrays]:
+    columns = {name if stored.named else at: stored.values(at) for at, name in enumerate(stored.names)}
     for rows in _slices(stored.n_rows, len(columns), workspace):
-        arrays = {name: pandas_array(values.take(rows)) for name, values in columns.items()}
-        frame = pd.DataFrame(arrays if stored.named else dict(enumerate(arrays.values())), copy=False)
-        frame.attrs["treewright"] = said
-        yield frame
+        yield ColumnArrays({name: values.take(rows) for name, values in columns.items()}, rows.stop - rows.start)
         workspace.report("Reading", rows.stop / max(stored.n_rows, 1))
 
 
-def _dask_frames(source: Any, workspace: Workspace) -> Iterator[Any]:
+def _dask_chunks(source: Any, job: Job) -> Iterator[ColumnArrays]:
     for index in range(source.npartitions):
-        workspace.report("Reading", index / source.npartitions)
+        job.workspace.report("Reading", index / source.npartitions)
         frame = source.partitions[index].compute()
-        yield from (frame.iloc[rows] for rows in _slices(len(frame), frame.shape[1], workspace))
+        yield from (from_pandas(frame.iloc[rows], job) for rows in _slices(len(frame), frame.shape[1], job.workspace))
 
 
 def _slices(n_rows: int, n_columns: int, workspace: Workspace) -> Iterator[slice]:

@@ -22,7 +22,6 @@ class RowSubset(Frame):
 
     def __init__(self, whole: Frame, rows: Array, runner: Runner | None = None) -> None:
         vars(self).update(vars(whole), n_rows=len(rows))
-        self.units, self.declared = whole.units, whole.declared
         self._whole, self._rows, self._runner = whole, rows, runner
 
     def values(self, position: int) -> Values:

@@ -11,7 +11,6 @@ from typing import Any, Self
 
 from treewright.data.columns import Values
 from treewright.data.frames import Frame
-from treewright.data.habits import Habits
 from treewright.data.readers.tables import input_files
 from treewright.errors import TreewrightError, notice
 from treewright.files import STANDARD_INPUT, PathLike, read_bytes
@@ -73,12 +72,11 @@ class StoredFrame(Frame):
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         names = [column.name for column in manifest.columns]
-        super().__init__(names if manifest.named else range(len(names)), manifest.n_rows)
+        facts: dict[str, Any] = {"weights": manifest.weights_name, "costs": manifest.costs, "habits": manifest.habits}
+        facts |= {"units": manifest.units, "declared": manifest.declared}
+        super().__init__(names if manifest.named else range(len(names)), manifest.n_rows, facts)
         self.folder, self.manifest = folder, manifest
         self.source, self.form, self.notes = manifest.source, manifest.form, manifest.notes
-        self.weights_name, self.costs = manifest.weights_name, manifest.costs
-        self.units, self.declared = manifest.units, frozenset(manifest.declared)
-        self.habits = Habits(tuple(manifest.habits[0]), *manifest.habits[1:])
 
     def values(self, position: int) -> Values:
         try:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from treewright.data.file_frames import ColumnArrays, FileFrame
 from treewright.data.frames import is_dask_frame
 from treewright.data.readers.options import Options
 from treewright.data.reading import File, read_file
@@ -34,15 +35,14 @@ def is_source(data: Any) -> bool:
 
 
 def read_whole(path: PathLike, options: Options, schema: Schema | None, only: Collection[int] | None = None) -> File:
-    """A file or a folder of columns as one pandas frame. ``only`` is as for ``pieces``."""
+    """A file or a folder of columns as one frame. ``only`` is as for ``pieces``."""
+    first, *others = pieces(path, options, Resources(NO_LIMIT), schema, only)
+    if not others:
+        return first
     import pandas as pd
 
-    first, *others = pieces(path, options, Resources(NO_LIMIT), schema, only)
-    return (
-        first._replace(frame=pd.concat([file.frame for file in (first, *others)], ignore_index=True))
-        if others
-        else first
-    )
+    whole = pd.concat([file.frame.to_pandas() for file in (first, *others)], ignore_index=True)
+    return first._replace(frame=FileFrame(ColumnArrays.of_pandas(whole), first.frame.facts))
 
 
 def pieces(

@@ -116,7 +116,7 @@ def _parquet_writer(stream: BinaryIO, names: list[str], classes: Sequence[Level]
 
     def write(predictions: Predictions) -> None:
         keys, answers, probabilities, *_ = predictions
-        columns = [pa.array(key, pa.string(), from_pandas=True) for key in keys]
+        columns = [pa.array(key, pa.string()) for key in keys]
         columns += [labels.take(answers) if classes else answers, *probabilities.T, *predictions.extra_cells(names)]
         file.write_table(pa.table(columns, schema=schema))
 

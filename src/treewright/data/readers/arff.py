@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from treewright.data.readers.c45.frames import add_weights
+from treewright.data.file_frames import ColumnArrays
+from treewright.data.readers.c45.frames import with_weights
 from treewright.data.readers.options import Job
 from treewright.data.readers.sources import MOST_CELLS
 from treewright.errors import TreewrightError
@@ -39,8 +40,8 @@ class _Mistake(Exception):
     """Has the number of a line, and what is wrong there."""
 
 
-def arff_frame(text: str, job: Job) -> Any:
-    """Read an ARFF file as a pandas frame."""
+def read_arff(text: str, job: Job) -> ColumnArrays:
+    """Read the table in an ARFF file."""
     job.form.append("ARFF")
     try:
         lines = _lines(text)
@@ -57,15 +58,15 @@ def arff_frame(text: str, job: Job) -> Any:
             zip(*(_row(*line, len(attributes)) for line in data), strict=True) if data else [()] * (len(attributes) + 1)
         )
         numbers = [number for number, _ in data]
-        frame = pd.DataFrame({one.name: _values(one, own, numbers) for one, own in zip(attributes, cells, strict=True)})
+        arrays = {one.name: _values(one, own, numbers) for one, own in zip(attributes, cells, strict=True)}
         if set(weights) - {"1"}:
-            add_weights(frame, _values(Declaration("the weight", "number"), weights, numbers), job)
+            arrays = with_weights(arrays, _values(Declaration("the weight", "number"), weights, numbers), job)
     except _Mistake as mistake:
         raise TreewrightError(
             f"Cannot read {job.source} as ARFF: in line {mistake.args[0]}, {mistake.args[1]}. Correct it."
         ) from None
     job.facts["declared"] = [attribute.name for attribute in attributes if attribute.kind == "category"]
-    return frame
+    return ColumnArrays(arrays, len(data))
 
 
 def _lines(text: str) -> Lines:
@@ -132,7 +133,7 @@ def _values(attribute: Declaration, tokens: tuple[str, ...], lines: list[int]) -
     codes, distinct = pd.factorize(np.array(tokens, dtype=object))
     texts = pd.Series([_unquoted(token) if token not in ("?", _LEFT_OUT) else None for token in distinct], dtype=object)
     if attribute.kind == "text":
-        return pd.Series(texts.tolist()).array.take(codes)
+        return pd.Series(texts.tolist()).take(codes)
     if attribute.kind == "category":
         values, zero = (
             pd.Series(pd.Index(attribute.levels).get_indexer(texts)).replace(-1, np.nan),

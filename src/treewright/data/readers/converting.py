@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from treewright.data.columns import Values, booleans, dates, durations, times_of_day
+from treewright.data.file_frames import Texts
 from treewright.data.habits import USUAL_CENTURY
-from treewright.data.readers.grid import TEXT, Chunk
-from treewright.data.schema import SECONDS_IN
+from treewright.data.readers.grid import Chunk
+from treewright.data.schema import SECONDS_IN, Column
 from treewright.runtime import Array
 
 TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "1": 1.0, "0": 0.0}
@@ -31,44 +30,33 @@ class ColumnRule:
     power: int = 0
     date_order: str = "dmy"
     century: int = USUAL_CENTURY
-    spellings: Mapping[str, str] = field(default_factory=lambda: {"": ""})
+    spellings: Mapping[str, str] = field(default_factory=dict)
     levels: Sequence[str] = ()
 
 
-def converted(cells: Chunk, rule: ColumnRule, missing: Collection[str] = ()) -> Any:
-    """Read cells as an array for pandas. A number that is ``missing`` is unknown however it is written."""
+def converted(cells: Chunk, rule: ColumnRule, missing: Collection[str]) -> Any:
+    """Read cells as a column of a ``FileFrame``. A number that is ``missing`` is unknown however it is written."""
     if cells.values is not None:
         return _whole_if_possible(cells.values) if rule.kind == "number" else cells.values
     if rule.kind == "number":
         return _numbers(cells, rule, missing).take(cells.codes)
     if rule.kind in ("date", "month"):
         moments = cells.quantities.moments(rule.date_order, rule.century).take(cells.codes)
-        if rule.kind == "date":
-            return moments
-        return pd.arrays.PeriodArray(moments.astype("datetime64[M]").view(np.int64), dtype=pd.PeriodDtype("M"))
+        return moments if rule.kind == "date" else dates("", moments.astype("datetime64[M]"))
     if rule.kind in ("time", "duration"):
         quantities = cells.quantities
         in_units = quantities.numbers(rule.decimal) * quantities.per_unit(lambda unit: SECONDS_IN.get(unit, np.nan))
         seconds = np.fmin(quantities.clock(), in_units).clip(-9e12, 9e12)
         spans = np.round(seconds * 1e6).astype("timedelta64[us]").take(cells.codes)
-        if rule.kind == "duration":
-            return spans
-        return pd.arrays.ArrowExtensionArray(pa.array(spans.view(np.int64), pa.time64("us"), mask=np.isnat(spans)))
+        return durations("", spans) if rule.kind == "duration" else times_of_day("", spans)
     if rule.kind == "boolean":
-        truths = np.array([TRUTHS.get(word.lower(), np.nan) for word in cells.words.to_pylist()]).take(cells.codes)
-        return pd.arrays.BooleanArray(truths == 1, np.isnan(truths)) if np.isnan(truths).any() else truths == 1
-    found = pc.index_in(cells.words, pa.array(list(rule.spellings), TEXT))
-    respelt = pa.array([level or None for level in rule.spellings.values()], TEXT).take(found)
-    words = pc.if_else(found.is_valid(), respelt, cells.words)
+        truths = np.array([TRUTHS.get(word.lower(), np.nan) for word in cells.words.to_pylist()])
+        return booleans("", truths.take(cells.codes))
+    cells = cells.respelt(rule.spellings)
     if rule.kind == "ordered":
-        positions = pc.index_in(words, pa.array(rule.levels, TEXT)).fill_null(-1).to_numpy()
-        return pd.Categorical.from_codes(positions.take(cells.codes), rule.levels, ordered=True)
-    return words.take(cells.codes).to_pandas().array
-
-
-def as_written(cells: Chunk) -> Any:
-    """The cells' texts as an array for pandas, with no unknowns."""
-    return converted(cells, ColumnRule("text", spellings={}))
+        column = Column("", "category", tuple(rule.levels), ordered=True)
+        return Values(column, cells.positions_in(rule.levels).take(cells.codes), declared=True)
+    return Texts(cells.codes, cells.words)
 
 
 def _numbers(cells: Chunk, rule: ColumnRule, missing: Collection[str]) -> Array:

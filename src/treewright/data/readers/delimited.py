@@ -9,9 +9,13 @@ from dataclasses import dataclass, field
 from itertools import accumulate, chain, islice
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from treewright.data.file_frames import ColumnArrays
+from treewright.data.readers.arrow import TEXT, to_numpy
+from treewright.data.readers.framing import from_grid
 from treewright.data.readers.grid import Chunk, ChunkedColumn, Grid, trimmed
 from treewright.data.readers.heading import ROWS_TO_JUDGE_BY, find_heading
 from treewright.data.readers.lines import MOST_LINE_BYTES, count_line_ends, spans_of_lines, whole_lines
@@ -27,7 +31,7 @@ from treewright.errors import TreewrightError, counted
 BYTES_IN_PIECE = 1 << 22
 LEAST_ROWS_IN_PIECE = 2000
 _UNKNOWN = UNKNOWN_WORDS | {"NA"}
-_WORDS = pa.dictionary(pa.int32(), pa.string())
+_WORDS = pa.dictionary(pa.int32(), TEXT)
 # Cells that Arrow reads as we do, and that leave nothing in doubt: no leading zeros, and not all like 1.234.
 _FRACTIONS = r"(?=(?s:.*?)^(?!-?[1-9]\d{0,2}_\d{3}$).*_)(?:-?(?:0|[1-9]\d*+)(?:_\d++)?(?:[eE][-+]?\d++)?\n)++"
 _MOMENTS = r"(?:\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?_\n)++"
@@ -118,8 +122,13 @@ class Text:
             raise TreewrightError(f"{where}: {record.problem}. Close or remove the quotation mark.")
 
 
-def delimited_grid(content: Content, job: Job, usually_has_names: bool = True) -> Grid:
-    """Read separated text as a grid, from its header to its last row."""
+def read_delimited(content: Content, job: Job, usually_has_names: bool) -> Iterator[ColumnArrays]:
+    """Read the table in a separated text."""
+    return from_grid(_as_grid(content, job, usually_has_names), job)
+
+
+def _as_grid(content: Content, job: Job, usually_has_names: bool) -> Grid:
+    """Split the rows into cells, from the header to the last one."""
     directive = first_line_if_directive(content)
     separator = job.options.separator or directive[4:5].decode() or find_separator(content, usually_has_names)
     job.layout = LAYOUTS.get(separator, repr(separator))
@@ -265,12 +274,7 @@ def _split_regular(text: Text, piece: Piece, plan: ParsePlan) -> list[Chunk] | N
         or (has_quotes and table.column(n_cells - 1)[-1].as_py().endswith("\n"))
     ):
         return None
-    columns = [
-        Chunk.of_values(column.to_numpy(), plan.typed[at][1])
-        if at in plan.typed
-        else Chunk.of_dictionary(column.chunk(0))
-        for at, column in enumerate(table.columns)
-    ]
+    columns = [_as_chunk(column.chunk(0), plan.typed.get(at)) for at, column in enumerate(table.columns)]
     # Arrow takes a quotation mark after a space as part of the value.
     if (
         has_quotes
@@ -279,6 +283,15 @@ def _split_regular(text: Text, piece: Piece, plan: ParsePlan) -> list[Chunk] | N
     ):
         return None
     return columns[:width] if all(cells.among([""]).all() for cells in columns[width:]) else None
+
+
+def _as_chunk(array: Any, typed: tuple[Any, str] | None) -> Chunk:
+    if typed is None:
+        return Chunk.of_words(to_numpy(array.indices, np.int32), array.dictionary)
+    if array.type == pa.float64():
+        return Chunk.of_values(to_numpy(array, np.float64, np.nan), typed[1])
+    microseconds = to_numpy(array.view(pa.int64()), np.int64, np.iinfo(np.int64).min)
+    return Chunk.of_values(microseconds.view("datetime64[us]"), typed[1])
 
 
 def _split_irregular(text: Text, piece: Piece, width: int) -> list[Chunk]:

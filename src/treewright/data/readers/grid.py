@@ -4,21 +4,21 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treewright.data.readers.quantities import Look, Quantities, bytes_of, rewritten
+from treewright.data.file_frames import pandas_array
+from treewright.data.readers.arrow import bytes_of, factorized, texts_of, to_arrow, to_numpy
+from treewright.data.readers.quantities import Look, Quantities, rewritten
 from treewright.runtime import Array
 
-TEXT = pa.large_string()
 WORDS_AT_ONCE = 256
 _INVISIBLE = {0: None, 0x200B: None, 0xFEFF: None, 0xA0: " ", 0x202F: " "}
 _NEEDS_CLEANING = r'[\x00\x{a0}\x{200b}\x{202f}\x{feff}\x{1100}-\x{11ff}\x{2126}-\x{212b}\p{M}]|^\s*="'
@@ -34,8 +34,6 @@ def spelt(value: Any) -> str:
         return str(value).removesuffix(".0") if value == value else ""
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
-    if pd.isna(value) is True:
-        return ""
     return str(value).removesuffix(".0" if isinstance(value, np.floating) else " 00:00:00")
 
 
@@ -62,29 +60,30 @@ class Chunk:
     values: Array | None = None
 
     @classmethod
-    def of_dictionary(cls, array: Any) -> Self:
-        """Take Arrow's dictionary array of texts, and trim them."""
-        words = array.dictionary.cast(TEXT)
+    def of_words(cls, codes: Array, words: Any, stored: Any = None) -> Self:
+        """Take words as the file has them, and trim them."""
         if not (text := bytes_of(words)[1].tobytes()).isascii() or b"\0" in text or b"=" in text:
             words = rewritten(words, _NEEDS_CLEANING, trimmed)
-        return cls(array.indices.to_numpy(), pc.utf8_trim_whitespace(words))
+        return cls(codes, pc.utf8_trim_whitespace(words), stored)
 
     @classmethod
     def of_values(cls, values: Array, example: str) -> Self:
         """Take numbers or dates that were all written like the example."""
-        return cls(np.isnan(values).view(np.int8), pa.array([example, ""], TEXT), values=values)
+        return cls(np.isnan(values).view(np.int8), texts_of([example, ""]), values=values)
 
     @classmethod
     def of_texts(cls, texts: Sequence[str], stored: Collection[str] = ()) -> Self:
         """Take each cell's text."""
-        cells = cls.of_dictionary(pa.array(texts, TEXT).dictionary_encode())
-        return replace(cells, stored=pa.array(list(stored), TEXT)) if stored else cells
+        return cls.of_words(*factorized(texts_of(texts)), texts_of(stored) if stored else None)
 
     @classmethod
-    def of_series(cls, series: Any) -> Self:
-        """Write out the typed values of a pandas series or index."""
-        codes, distinct = pd.factorize(series, use_na_sentinel=False)
-        cells = cls.of_texts([spelt(value) for value in distinct], [spelt(v) for v in distinct if isinstance(v, float)])
+    def of_array(cls, array: Any) -> Self:
+        """Write out the values of a column that has a kind."""
+        import pandas as pd
+
+        codes, distinct = pd.factorize(pd.Index(pandas_array(array), tupleize_cols=False), use_na_sentinel=False)
+        texts = ["" if pd.isna(value) is True else spelt(value) for value in distinct]
+        cells = cls.of_texts(texts, [spelt(value) for value in distinct if isinstance(value, float)])
         return replace(cells, codes=cells.codes.take(codes))
 
     @classmethod
@@ -112,7 +111,11 @@ class Chunk:
         """The texts in some rows."""
         if self.values is not None:
             return [spelt(value) for value in self.values[rows].tolist()]
-        return self.words.take(self.codes[rows]).to_pylist()
+        return self.words.take(to_arrow(self.codes[rows])).to_pylist()
+
+    def as_written(self) -> Array:
+        """The text in each row, as Python's objects."""
+        return np.array(self.words.to_pylist(), object).take(self.codes)
 
     def numbers(self, mark: str) -> Array:
         """The number in each row, or NaN."""
@@ -122,11 +125,15 @@ class Chunk:
 
     def among(self, words: Collection[str]) -> Array:
         """Which words are among these."""
-        return pc.is_in(self.words, pa.array(list(words), TEXT)).to_numpy(zero_copy_only=False)
+        return to_numpy(pc.is_in(self.words, texts_of(words)), bool)
+
+    def positions_in(self, words: Sequence[str]) -> Array:
+        """Each word's position among these, or -1."""
+        return to_numpy(pc.index_in(self.words, texts_of(words)), np.int32, -1)
 
     def matching(self, pattern: str) -> Array:
         """Which words hold a match of this regular expression."""
-        return pc.match_substring_regex(self.words, pattern).to_numpy(zero_copy_only=False)
+        return to_numpy(pc.match_substring_regex(self.words, pattern), bool)
 
     def looking(self, test: Callable[[Look], Any]) -> Array:
         """Which words have a look that passes the test."""
@@ -137,12 +144,13 @@ class Chunk:
         """Keep some of the rows."""
         if self.values is not None:
             return replace(self, codes=self.codes[is_kept], values=self.values[is_kept])
-        codes, used = pd.factorize(self.codes[is_kept])
+        codes, used = factorized(to_arrow(self.codes[is_kept]))
         return replace(self, codes=codes, words=self.words.take(used))
 
-    def emptied(self, words: Collection[str]) -> Self:
-        """Empty the cells that hold any of these words."""
-        return replace(self, words=pc.if_else(self.among(words), pa.scalar("", TEXT), self.words))
+    def respelt(self, spellings: Mapping[str, str]) -> Self:
+        """Put other words in place of some."""
+        others = texts_of(spellings.values()).take(pc.index_in(self.words, texts_of(spellings)))
+        return replace(self, words=pc.coalesce(others, self.words))
 
 
 # Picks some of a chunk's words.
@@ -211,7 +219,7 @@ class ChunkedColumn:
         """The first few distinct words, or of the chosen ones."""
         found: dict[str, None] = {}
         for _, cells in self.chunks():
-            words = cells.words if choice is None else cells.words.filter(choice(cells))
+            words = cells.words if choice is None else cells.words.filter(to_arrow(choice(cells)))
             for start in range(0, len(words), WORDS_AT_ONCE):
                 found |= dict.fromkeys(words[start : start + WORDS_AT_ONCE].to_pylist())
                 if most is not None and len(found) >= most:

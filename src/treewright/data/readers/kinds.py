@@ -285,9 +285,11 @@ def _decimal_mark(survey: Survey, own: set[str], in_file: set[str]) -> str:
             )
     mark = next(iter(marks), ".")
     if mark == "," or is_guessed or survey.has("comma"):
-        meaning = "1.234 is 1234, and 1,234 is 1.234" if mark == "," else "1,234 is 1234, and 1.234 is a little over 1"
-        other = job.options.spell("decimal", "." if mark == "," else ",")
-        survey.note(f"the decimal mark is taken to be {mark!r}: {meaning}. {other} says otherwise.")
+        other = "." if mark == "," else ","
+        survey.note(
+            f"the decimal mark is taken to be {mark!r}, so 1{mark}500 is one and a half, and 1{other}500 is fifteen "
+            f"hundred. {job.options.spell('decimal', other)} says otherwise."
+        )
     return mark
 
 

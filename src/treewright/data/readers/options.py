@@ -134,13 +134,22 @@ class Job:
         """The categories that the user has listed for a column, if any."""
         return self.options.order.get(matcher(self.options.order)(name) or name, ())
 
+    def column_named(self, name: str, names: Sequence[str], purpose: str = "") -> str:
+        """Find the file's column that the user means by a name."""
+        if (found := matcher(names)(name)) is None:
+            raise TreewrightError(f"{self.source} has no column {name!r}{purpose}. {suggestion(name, names)}")
+        return found
+
     def check_target(self, names: Sequence[str]) -> None:
         """Refuse a header that lacks the target, before the rows are read."""
-        names, target = [name or f"column {at}" for at, name in enumerate(names, 1)], self.options.target
-        if target is not None and not self.expected and matcher(names)(target) is None:
-            raise TreewrightError(
-                f"{self.source} has no column {target!r} to take as the target. {suggestion(target, names)}"
-            )
+        if self.options.target is not None and not self.expected:
+            names = [name or f"column {at}" for at, name in enumerate(names, 1)]
+            self.column_named(self.options.target, names, " to take as the target")
+
+    def check_kinds(self, names: Sequence[str]) -> None:
+        """Refuse a kind for a column that the file lacks. Options that served in training may stay for a model."""
+        for name in () if self.expected else self.options.kinds.keys() - set(names):
+            self.column_named(str(name), names)
 
     def as_in_training(self, habit: str) -> set[str]:
         """The training file's decimal mark or date order, if this file has its layout and so is likely of its make."""

@@ -12,6 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from treewright.data.file_frames import ColumnArrays, pandas_array
+from treewright.data.readers.declared import from_pandas
 from treewright.data.readers.framing import typed
 from treewright.data.readers.grid import Chunk, ChunkedColumn, Grid
 from treewright.data.readers.options import Job
@@ -60,16 +62,13 @@ class Parquet:
         self.n_columns = len(self._schema) + len(self._partitions)
         self.n_bytes = max(BYTES_IN_CELL * self.n_rows * self.n_columns, least_bytes)
 
-    def frames(self) -> Iterator[Any]:
-        """Read the table as one pandas frame, or as one for each chunk."""
-        if self._job.workspace.chunk_bytes:
-            yield from map(self._as_frame, self._tables())
-        else:
-            yield self._as_frame(pa.concat_tables(self._tables()))
-
-    def _as_frame(self, table: Any) -> Any:
-        with self._reading(self._path):
-            return table.to_pandas(split_blocks=bool(self._job.workspace.chunk_bytes))
+    def chunks(self) -> Iterator[ColumnArrays]:
+        """Read the table, whole unless the job's workspace is on disk."""
+        is_chunked = bool(self._job.workspace.chunk_bytes)
+        for table in self._tables() if is_chunked else [pa.concat_tables(self._tables())]:
+            with self._reading(self._path):
+                frame = table.to_pandas(split_blocks=True)
+            yield from_pandas(frame, self._job)
 
     @contextmanager
     def _reading(self, path: Path) -> Iterator[None]:
@@ -101,7 +100,7 @@ class Parquet:
         # A kind that the user or a model gives is applied later, as to any other column.
         as_text = dict.fromkeys(self._job.declared_kinds(names), "text")
         values = next(typed(Grid(names, columns, lambda at: at + 1, "file"), as_text, self._job)) if names else {}
-        return {name: pa.array(own) for name, own in values.items()}
+        return {name: pa.array(pandas_array(own)) for name, own in values.items()}
 
     def _tables(self) -> Iterator[Any]:
         workspace, n_done, size = self._job.workspace, 0, 0

@@ -5,11 +5,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from treewright.data.habits import HABIT_CHOICES, USUAL_CENTURY
+from treewright.data.readers.arrow import bytes_of, factorized, texts_in, texts_of, to_arrow, to_numpy
 from treewright.data.readers.shapes import MONTHS, OTHER_SIGNS, Shape, plain_signs, shape_of
 from treewright.data.schema import SECONDS_IN
 from treewright.runtime import Array
@@ -45,11 +45,11 @@ class Quantities:
         self._words = words = (
             words if bytes_of(words)[1].max(initial=0) < 128 else rewritten(words, OTHER_SIGNS, plain_signs)
         )
-        shapes = _shapes_of(words).dictionary_encode()
-        self._which, texts = shapes.indices.to_numpy(), shapes.dictionary.to_pylist()
+        self._which, distinct = factorized(_shapes_of(words))
+        texts = distinct.to_pylist()
         self._shapes = [shape_of(text) for text in texts]
         if stored is not None:
-            self._which = self._which + len(texts) * pc.is_in(words, stored).to_numpy(zero_copy_only=False)
+            self._which = self._which + len(texts) * to_numpy(pc.is_in(words, stored), bool)
             self._shapes += [shape_of(text, True) for text in texts]
         self._traits = frozenset().union(*(shape.traits for shape in self._shapes))
         self._values: dict[Any, Array] = {}
@@ -76,8 +76,8 @@ class Quantities:
         keys = self._which.astype(np.int64) << len(has)
         for bit, flags in enumerate(has.values()):
             keys |= flags.astype(np.uint16) << bit
-        which, distinct = pd.factorize(keys)
-        shapes = [(self._shapes[key >> len(has)], key) for key in distinct.tolist()]
+        which, distinct = factorized(to_arrow(keys))
+        shapes = [(self._shapes[key >> len(has)], key) for key in distinct.to_pylist()]
         return which, [
             Look(shape.traits.union(trait for bit, trait in enumerate(has) if key >> bit & 1), shape.unit)
             for shape, key in shapes
@@ -92,7 +92,7 @@ class Quantities:
                 return "castable" in shape.traits and (mark == "." or b"." not in shape.text)
 
             castable = self._each(is_castable)
-            values[castable] = (self._words if castable.all() else self._words.filter(castable)).cast(pa.float64())
+            values[castable] = _parsed(self._words if castable.all() else self._words.filter(to_arrow(castable)))
             for shape, at, letters in self._groups(lambda shape: mark in shape.traits and not is_castable(shape)):
                 values[at] = _numbers(shape, letters, "." if "stored" in shape.traits else mark)
         return self._values[mark]
@@ -132,27 +132,18 @@ class Quantities:
             groups = np.split(order, np.bincount(self._which, minlength=len(self._shapes)).cumsum())
             for code in wanted:
                 if len(at := groups[code]):
-                    yield self._shapes[code], at, bytes_of(self._words.take(at))[1].reshape(len(at), -1)
-
-
-def bytes_of(words: Any) -> tuple[Array, Array]:
-    """Where each text of an Arrow array of large strings starts, then where the last ends; and all their bytes."""
-    if not len(words):
-        return np.zeros(1, np.int64), np.zeros(0, np.uint8)
-    _, offsets, data = words.buffers()
-    offsets = np.frombuffer(offsets, np.int64)[words.offset :][: len(words) + 1]
-    return offsets - offsets[0], np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
+                    yield self._shapes[code], at, bytes_of(self._words.take(to_arrow(at)))[1].reshape(len(at), -1)
 
 
 def rewritten(words: Any, pattern: str, rewrite: Callable[[str], str]) -> Any:
     """Rewrite the few texts in which a pattern occurs."""
     found = pc.match_substring_regex(words, pattern)
     changed = [rewrite(word) for word in words.filter(found).to_pylist()]
-    return pc.replace_with_mask(words, found, pa.array(changed, words.type)) if changed else words
+    return pc.replace_with_mask(words, found, texts_of(changed)) if changed else words
 
 
-def _texts(offsets: Array, letters: Array) -> Any:
-    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(letters))
+def _parsed(texts: Any) -> Array:
+    return to_numpy(texts.cast(pa.float64()), np.float64)
 
 
 def _shapes_of(words: Any) -> Any:
@@ -164,7 +155,7 @@ def _shapes_of(words: Any) -> Any:
     is_digit &= follows_digit[:-1] | (digits != 0)
     digits -= np.uint8(1)
     digits *= is_digit.view(np.uint8)
-    return _texts(offsets, np.subtract(letters, digits, out=digits))
+    return texts_in(offsets, np.subtract(letters, digits, out=digits))
 
 
 def _numbers(shape: Shape, letters: Array, mark: str) -> Array:
@@ -175,8 +166,8 @@ def _numbers(shape: Shape, letters: Array, mark: str) -> Array:
     power = b"e%d" % shape.power if shape.power and "exponent" not in shape.parts else b""
     plain = np.hstack([letters[:, kept], np.tile(np.frombuffer(power, np.uint8), (len(letters), 1))])
     plain[plain == ord(",")] = ord(".")
-    values = _texts(np.arange(len(plain) + 1, dtype=np.int64) * plain.shape[1], plain.ravel()).cast(pa.float64())
-    return values.to_numpy() * (-1 if "negative" in shape.traits else 1) * (1 if power else 10**shape.power)
+    values = _parsed(texts_in(np.arange(len(plain) + 1, dtype=np.int64) * plain.shape[1], plain.ravel()))
+    return values * (-1 if "negative" in shape.traits else 1) * (1 if power else 10**shape.power)
 
 
 def _whole(shape: Shape, letters: Array, part: str) -> Array:

@@ -132,6 +132,7 @@ def shape_of(text: str, is_stored: bool = False) -> Shape:
     return _WORD
 
 
+@lru_cache(4096)
 def traits_of(cell: str) -> frozenset[str]:
     """The traits of one cell's text."""
     return shape_of((cell if cell.isascii() else plain_signs(cell)).translate(_ONES)).traits

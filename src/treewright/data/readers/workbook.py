@@ -2,13 +2,15 @@
 
 import io
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 from xml.parsers.expat import ExpatError
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from treewright.data.file_frames import ColumnArrays
+from treewright.data.readers.framing import from_grid
 from treewright.data.readers.grid import Chunk, ChunkedColumn, Grid, spelt, trimmed
 from treewright.data.readers.heading import ROWS_TO_JUDGE_BY, find_heading
 from treewright.data.readers.options import Job
@@ -22,8 +24,8 @@ from treewright.errors import TreewrightError, listing, suggestion
 LEAST_SHARE_OF_LARGEST = 0.25
 
 
-def workbook_grid(content: bytes, job: Job) -> Grid:
-    """Read one sheet as a grid, from its header to its last row."""
+def read_workbook(content: bytes, job: Job) -> Iterator[ColumnArrays]:
+    """Read the table in one sheet."""
     try:
         is_xlsx = content.startswith(b"PK")
         scanned = scanned_sheets(zipfile.ZipFile(io.BytesIO(content)), len(content), job.source) if is_xlsx else {}
@@ -55,7 +57,7 @@ def workbook_grid(content: bytes, job: Job) -> Grid:
         columns.append(ChunkedColumn.whole(_cells([rows[number - 1][at] for number in numbers], n_percentages)))
     if facts:
         _refuse_uncalculated(facts, names, n_above, job)
-    return Grid(names, columns, numbers.__getitem__)
+    return from_grid(Grid(names, columns, numbers.__getitem__), job)
 
 
 def _cells(values: list[Any], n_percentages: int) -> Chunk:

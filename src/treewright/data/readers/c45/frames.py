@@ -1,4 +1,4 @@
-"""A ``.data`` file whose columns a ``.names`` file declares, as pandas frames."""
+"""A ``.data`` file whose columns a ``.names`` file declares, as a table like any other."""
 
 import math
 import re
@@ -7,15 +7,16 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from treewright.data.frames import pandas_array
+from treewright.data.columns import UNKNOWN_CODE, Values
+from treewright.data.file_frames import ColumnArrays
 from treewright.data.readers.c45.cases import Cases, parse_cases, parse_chunks
 from treewright.data.readers.c45.names import CASE_WEIGHT, Names, parse_names
-from treewright.data.readers.framing import Frames
+from treewright.data.readers.declared import Chunks
 from treewright.data.readers.lines import spans_of_lines
 from treewright.data.readers.options import Job
 from treewright.data.readers.workspace import Content
+from treewright.data.schema import Column
 from treewright.errors import TreewrightError
 
 _DECLARATION = re.compile(r"\b(continuous|ignore|label|date|time|timestamp|discrete \d+)\.?$|:=|^[^:]+:.*,|,$")
@@ -37,9 +38,9 @@ def names_unless_prose(text: str, source: str) -> Names | None:
         return None
 
 
-def cases_frames(
+def chunks_of_cases(
     content: Content, names: Names, costs: Mapping[tuple[str, str], float], job: Job, is_training: bool
-) -> Frames:
+) -> Chunks:
     """Read the cases, with their weights and labels. The ``costs`` become one of the job's facts."""
     job.form.append(f"declared in {names.source}")
     job.facts["declared"] = [attribute.name for attribute in names.attributes if attribute.form == "listed"]
@@ -51,27 +52,33 @@ def cases_frames(
     columns = [last.values(at).column for at in range(len(last.names))]
     mean_weight = 1.0 if last.given_weights is None else _mean_weight(fetch() for fetch in fetchers)
 
-    def as_frame(cases: Cases) -> Any:
-        arrays = {column.name: pandas_array(cases.values(at)) for at, column in enumerate(columns)}
-        arrays |= {
-            column.name: arrays[column.name].set_categories(column.levels) for column in columns if column.levels
-        }
-        frame = pd.DataFrame(arrays, copy=False)
+    def arrays_of(cases: Cases) -> ColumnArrays:
+        arrays = {column.name: _with_levels_of(column, cases.values(at)) for at, column in enumerate(columns)}
         if cases.given_weights is not None:
-            add_weights(frame, np.nan_to_num(cases.given_weights, nan=mean_weight), job)
-        labels = [pd.Index(np.asarray(pandas_array(label)), name=label.column.name) for label in cases.labels]
-        return frame.set_index(labels) if labels else frame
+            arrays = with_weights(arrays, np.nan_to_num(cases.given_weights, nan=mean_weight), job)
+        labels = [(one.column.name, np.array([*one.column.levels, None], object)[one.data]) for one in cases.labels]
+        return ColumnArrays(arrays, cases.n_rows, labels)
 
-    return lambda: (as_frame(fetch()) for fetch in fetchers)
+    return lambda: (arrays_of(fetch()) for fetch in fetchers)
 
 
-def add_weights(frame: Any, weights: Any, job: Job) -> None:
+def with_weights(arrays: dict[str, Any], weights: Any, job: Job) -> dict[str, Any]:
     """Put the row weights that a file gives beside its columns before the last one, which is the target."""
-    if CASE_WEIGHT in frame:
+    if CASE_WEIGHT in arrays:
         raise TreewrightError(f"{job.source} has both weights and a column called {CASE_WEIGHT!r}. Rename the column.")
-    frame.insert(frame.shape[1] - 1, CASE_WEIGHT, weights)
     job.form += ["weighted"] * ("weights" not in job.facts)
     job.facts["weights"] = CASE_WEIGHT
+    *others, target = arrays.items()
+    return dict([*others, (CASE_WEIGHT, weights), target])
+
+
+def _with_levels_of(column: Column, values: Values) -> Values:
+    """An early chunk lacks the levels that first appear in later ones."""
+    if values.column == column:
+        return values
+    position = {level: at for at, level in enumerate(column.levels)}
+    codes = np.array([*(position[level] for level in values.column.levels), UNKNOWN_CODE], np.int32)
+    return Values(column, codes.take(values.data), declared=True)
 
 
 def _parsed(content: Content, names: Names, job: Job, is_training: bool) -> Iterator[Cases]:
