@@ -13,7 +13,8 @@ import pytest
 from engines import assert_agrees, program
 
 import treewright as tw
-from treewright.show.rules import rule_table, rule_table_csv
+from treewright.show.rules import rule_table
+from treewright.show.spreadsheet import csv_lines
 
 
 def is_single(estimator):
@@ -50,7 +51,7 @@ def check_rules(estimator, texts):
     if is_local(estimator):
         return assert_refused(estimator.rules)
     rules = estimator.rules()
-    saved = b"".join(rule_table_csv(rule_table(estimator.model_.predictor))).decode("utf-8")
+    saved = b"".join(csv_lines(rule_table(estimator.model_.predictor))).decode("utf-8")
     lines = list(csv.DictReader(io.StringIO(saved, newline="")))
     # An apostrophe keeps a spreadsheet from running a range that starts with a minus sign.
     assert [line["conditions"].removeprefix("'") for line in lines] == rules["conditions"].tolist()

@@ -19,7 +19,7 @@ from treewright.scale.resources import Resources
 from treewright.scale.streaming import pieces
 from treewright.show.conditions import printable
 from treewright.show.evaluations import MOST_PARTS_SHOWN, Evaluation
-from treewright.show.reports import Report
+from treewright.show.reports import PrintedResult
 from treewright.show.tables import aligned
 
 WIDTH = 100
@@ -45,7 +45,7 @@ def run_evaluate(
     print_report(Evaluation(result, None if whole else MOST_PARTS_SHOWN), as_json)
 
 
-def print_report(report: Report, as_json: bool) -> None:
+def print_report(report: PrintedResult, as_json: bool) -> None:
     """Print a result as text or as JSON."""
     print(json.dumps(report.to_dict(), indent=2) if as_json else report)
 

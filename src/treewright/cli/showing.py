@@ -20,7 +20,8 @@ from treewright.model.model import Model
 from treewright.scale.holdout import RowSubset
 from treewright.show.evaluations import Evaluation
 from treewright.show.models import headline, model_text
-from treewright.show.rules import rule_table, rule_table_csv, rule_table_text
+from treewright.show.rules import rule_table, rule_table_text
+from treewright.show.spreadsheet import csv_lines
 
 PICTURE_SUFFIXES = (".svg", ".png", ".pdf")
 PICTURE_OPTIONS = ("max_depth", "node", "style", "tree", "max_rules", "title")
@@ -76,7 +77,7 @@ def _show_as_text(model: Model, options: ShowOptions, output: Path | None) -> No
         return
     table = rule_table(model.predictor)
     with replacing(output) as stream:
-        stream.writelines(rule_table_csv(table))
+        stream.writelines(csv_lines(table))
     notice(f"Wrote {counted(len(table['number']), 'rule')} to {output}.")
 
 

@@ -10,7 +10,7 @@ from treewright.files import PathLike
 from treewright.show.conditions import printable
 from treewright.show.evaluations import Evaluation
 from treewright.show.figures import figure_name, figure_text, fixed, percent, rows_text
-from treewright.show.reports import Block, Report, plain
+from treewright.show.reports import Block, PrintedResult, plain
 from treewright.show.tables import TextTable
 from treewright.show.validations import NOT_FIGURES, folds_text
 
@@ -18,7 +18,7 @@ OPTIMISM = "The winner's figure is a little optimistic, since it won on these fo
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Report):
+class Comparison(PrintedResult):
     """The result of ``compare``. ``best`` is the recommended estimator, fitted on all rows."""
 
     result: ComparisonResult
@@ -66,6 +66,7 @@ class Comparison(Report):
         )
 
     def blocks(self) -> Iterator[Block]:
+        """The table of models, the recommendation, its test, and what was left out."""
         result, shown = self.result, self._shown()
         yield "\n".join(self._introduction(len(shown)))
         yield self._grid(shown)
@@ -103,8 +104,8 @@ class Comparison(Report):
                 kept.append(one)
         for learner in {one.learner for one in readable}:
             kept.append(min((one for one in readable if one.learner == learner), key=lambda one: result.loss(one).mean))
-        is_notable = {one: not one.changes or one.validated.unit not in ("leaves", "rules") for one in others}
-        return [*(one for one in readable if one in kept), *(one for one in others if is_notable[one])]
+        notable = (one for one in others if not one.changes or one.validated.unit not in ("leaves", "rules"))
+        return [*(one for one in readable if one in kept), *notable]
 
     def _introduction(self, n_shown: int) -> Iterator[str]:
         result, n_tried = self.result, len(self.result.candidates)
@@ -143,24 +144,25 @@ class Comparison(Report):
         if chosen is None or best is None:
             yield f"No model is readable ({limit}), so none is recommended. Allow a larger size, or more learners."
             return
-        why = (
-            "the best" if chosen is best else f"the smallest within one standard error of the best ({self._told(best)})"
-        )
-        yield f"* Recommended: {self._told(chosen)}. Of the readable models ({limit}), it is {why}."
+        why = "the best"
+        if chosen is not best:
+            why = f"the smallest within one standard error of the best ({self._described(best)})"
+        yield f"* Recommended: {self._described(chosen)}. Of the readable models ({limit}), it is {why}."
         if chosen.size == 1:
             yield "It gives every row the same answer: no readable model does clearly better on these columns."
         larger = [one for one in result.candidates if one.model is None]
         if larger:
             rival = min(larger, key=lambda one: result.loss(one).mean)
-            is_better = result.loss(rival).mean < result.loss(chosen).mean
-            price = "The price of readability: the best larger model is" if is_better else "No larger model beats it:"
-            yield f"{price}{'' if is_better else ' the best is'} {self._told(rival)}."
+            if result.loss(rival).mean < result.loss(chosen).mean:
+                yield f"The price of readability: the best larger model is {self._described(rival)}."
+            else:
+                yield f"No larger model beats it: the best is {self._described(rival)}."
         if self.test is None:
             yield f"{OPTIMISM} Give test rows (--test, or test= in Python) for an honest one."
         else:
             yield f"{OPTIMISM} That on the test rows is honest."
 
-    def _told(self, one: Candidate) -> str:
+    def _described(self, one: Candidate) -> str:
         measure = self.result.measure
         name = f"boosted {one.learner}" if "trials" in one.changes else one.learner
         size = f" with {_size_text(one)}" if one.size else ""

@@ -27,9 +27,9 @@ def printable(value: Level) -> str:
     return text if text.isprintable() else _CONTROLS.sub(lambda found: repr(found[0])[1:-1], text)
 
 
-def shortened(text: str) -> str:
+def shortened(text: str, longest: int = LONGEST_VALUE) -> str:
     """Cut a very long value, such as a note, short."""
-    return text if len(text) <= LONGEST_VALUE else f"{text[: LONGEST_VALUE - 3]}..."
+    return text if len(text) <= longest else f"{text[: longest - 3]}..."
 
 
 def column_name(schema: Schema, column: int) -> str:
@@ -126,9 +126,7 @@ def constraint_text(
         return f"{name}is missing" if constraint.missing else f"{name}in {{}}"
     if constraint.applicable is False:
         text = f"{name}= N/A"
-    elif any(bounds := spelt_bounds(constraint, schema, whole=whole)):
-        if not named and column.is_plain_number:
-            bounds = with_thousands_in(bounds[0]), with_thousands_in(bounds[1])
+    elif any(bounds := spelt_bounds(constraint, schema, whole=whole, thousands=not named)):
         text = _range(name, *bounds)
     elif constraint.levels is None:
         text = f"{name}is known"
@@ -149,15 +147,14 @@ class SpeltBound(NamedTuple):
     closed: bool
 
 
-def with_thousands_in(bound: SpeltBound | None) -> SpeltBound | None:
-    """An end of a range of numbers as a picture or a sentence has it. Conditions in text can be pasted into code."""
-    return bound and bound._replace(text=with_thousands(bound.text))
-
-
 def spelt_bounds(
-    constraint: Constraint, schema: Schema, *, whole: bool = False
+    constraint: Constraint, schema: Schema, *, whole: bool = False, thousands: bool = False
 ) -> tuple[SpeltBound | None, SpeltBound | None]:
-    """The low and the high end of a constraint's range, where it has them. A run of ordered levels is a range too."""
+    """Write the low and the high end of a constraint's range, where it has them.
+
+    A run of ordered levels is a range too. Numbers have ``thousands`` separators in pictures and sentences, but not in
+    the conditions of a text, which may be pasted into code.
+    """
     column, codes = schema.columns[constraint.column], constraint.levels
     if codes and column.ordered and 1 < len(codes) == codes[-1] - codes[0] + 1:
         first, last = (SpeltBound(_level(column.levels[code], whole), True) for code in (codes[0], codes[-1]))
@@ -169,7 +166,8 @@ def spelt_bounds(
         # A cut may lie between two microseconds, or within a month.
         if (written := column.as_written(value)) != value:
             value, closed = written, (written > value) == is_low
-        return SpeltBound(column.spell(value, schema.precision), closed)
+        text = column.spell(value, schema.precision)
+        return SpeltBound(with_thousands(text) if thousands and column.is_plain_number else text, closed)
 
     return constraint.low and spelt(constraint.low, True), constraint.high and spelt(constraint.high, False)
 

@@ -17,7 +17,7 @@ from treewright.runtime import Array
 from treewright.show.conditions import Wording, printable
 from treewright.show.figures import figure_name, figure_text, percent, rows_text
 from treewright.show.models import headline
-from treewright.show.reports import Block, Report, plain, records
+from treewright.show.reports import Block, PrintedResult, plain, records
 from treewright.show.rules import as_counts, column_texts, other_figures, rule_conditions, rule_indices
 from treewright.show.scored_rows import ScoredRows
 from treewright.show.tables import TextTable
@@ -26,7 +26,7 @@ MOST_PARTS_SHOWN = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation(Report, ScoredRows):
+class Evaluation(PrintedResult, ScoredRows):
     """The result of ``evaluate``.
 
     Each of the ``figures`` is also an attribute: ``error``, ``auc`` or ``rmse``, say.
@@ -37,6 +37,7 @@ class Evaluation(Report, ScoredRows):
 
     @property
     def scores(self) -> Scores:
+        """Each row's truth, answer and probabilities, as arrays."""
         return self.tested.scores
 
     @property
@@ -77,11 +78,11 @@ class Evaluation(Report, ScoredRows):
         """The figures and tables in plain values, as ``--json`` prints them."""
         model = self.tested.model
         about = {"learner": model.learner, "target": model.schema.target.name}
-        return plain(
-            about | self.figures | self._class_dict() | ({"leaves": records(self._parts)} if self._parts else {})
-        )
+        leaves = {"leaves": records(self._parts)} if self._parts else {}
+        return plain(about | self.figures | self._class_dict() | leaves)
 
     def blocks(self) -> Iterator[Block]:
+        """The main figures, those by class, and those by leaf or rule."""
         yield f"{headline(self.tested.model)}. On {rows_text(self.scores.n_rows, self.scores.is_weighted)}:"
         yield "\n".join(self._summary_lines())
         if self.scores.classes:
@@ -91,9 +92,8 @@ class Evaluation(Report, ScoredRows):
 
     def test_summary(self) -> str:
         """The main figures alone, for another report."""
-        return "\n".join(
-            [f"On {rows_text(self.scores.n_rows, self.scores.is_weighted, 'test row')}:", *self._summary_lines()]
-        )
+        rows = rows_text(self.scores.n_rows, self.scores.is_weighted, "test row")
+        return "\n".join([f"On {rows}:", *self._summary_lines()])
 
     def _summary_lines(self) -> Iterator[str]:
         scores, figures = self.scores, self.figures
@@ -129,9 +129,9 @@ class Evaluation(Report, ScoredRows):
         if len(busiest) < len(indices):
             yield f"The {len(busiest)} of {len(indices):,} {nouns} that most of these rows reach:"
         table = _leaf_table(tested, indices[np.sort(busiest)], whole=False)
-        names = [name for name in table if name != "mean"]
-        rows = zip(*(column_texts(table, name) for name in names), strict=True)
-        yield TextTable([[noun, *map(figure_name, names[1:])], *map(list, rows)], "><" + ">" * (len(names) - 3) + "<")
+        headings = {name: figure_name(name) for name in table if name != "mean"} | {"number": noun}
+        columns = [(heading, column_texts(table, name)) for name, heading in headings.items()]
+        yield TextTable.of_columns(columns, "><" + ">" * (len(columns) - 3) + "<")
         if tested.has_others:
             yield "Other rows do not meet the conditions, and get to the leaf through a value that is unknown."
 
@@ -140,10 +140,8 @@ def _leaf_table(tested: Coverage, indices: Array, *, whole: bool) -> dict[str, A
     """The figures of some leaves or rules on the test rows, beside those on the training rows."""
     predictor, target = tested.predictor, tested.predictor.schema.target
     loss, trained = "rmse" if target.is_numeric else "error", Coverage.of(predictor)
-    table = {
-        "number": predictor.numbers,
-        "answer": predictor.answers if target.is_numeric else target.labels[predictor.answers],
-    }
+    answers = predictor.answers if target.is_numeric else target.labels[predictor.answers]
+    table = {"number": predictor.numbers, "answer": answers}
     table |= {"training_rows": as_counts(trained.rows), f"training_{loss}": trained.errors}
     table |= {"rows": as_counts(tested.rows)} | ({"weight": tested.weights} if tested.is_weighted else {})
     table |= ({"mean": tested.means} if target.is_numeric else {}) | {loss: tested.errors}

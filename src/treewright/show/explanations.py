@@ -33,15 +33,14 @@ from treewright.show.conditions import (
     shortened,
     spelt_bounds,
     spelt_value,
-    with_thousands_in,
 )
 from treewright.show.events import EventRates
-from treewright.show.figures import figure_text, fixed, percent, rounded, with_thousands
+from treewright.show.figures import counted_rows, figure_text, fixed, percent, rounded, with_thousands
 from treewright.show.models import prediction_text
-from treewright.show.reports import Block, Report, plain
+from treewright.show.reports import Block, PrintedResult, plain
 from treewright.show.summaries import Summaries
 from treewright.show.tables import TextTable
-from treewright.show.text import tree_text
+from treewright.show.text import INDENT, tree_text
 
 MOST_ENDS = 5
 MOST_LISTED = 10
@@ -49,6 +48,9 @@ MOST_TREE_LINES = 30
 MOST_LEVELS = 6
 MOST_NEIGHBOURS = 16
 MOST_NEIGHBOUR_COLUMNS = 5
+# The words for >, >=, < and <=.
+NUMBER_SIGNS = ("above", "at least", "below", "at most")
+DATE_SIGNS = ("after", "on or after", "before", "on or before")
 
 
 class Reasoning(NamedTuple):
@@ -60,7 +62,7 @@ class Reasoning(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Explanation(Report):
+class Explanation(PrintedResult):
     """Why one row gets its answer.
 
     ``prediction`` is what ``predict`` gives, and ``shares`` has each class's probability.
@@ -99,23 +101,19 @@ class Explanation(Report):
         return plain({**near, "steps": self.reasoning.steps, "prediction": self.prediction, "probabilities": shares})
 
     def blocks(self) -> Iterator[Block]:
+        """The reasoning, then the prediction and its probabilities."""
         yield from self.reasoning.blocks
         if self.shares is None:
             yield f"Prediction: {self._prediction_text}"
             return
         ranked = sorted(self.shares.items(), key=lambda item: -item[1])
-        listed = [
-            f"{printable(name)} ({percent(share, 1)})"
-            for name, share in ranked[:MOST_LISTED]
-            if share or len(ranked) <= 3
-        ]
-        rest = sum(share for _, share in ranked[MOST_LISTED:])
+        shown = [(name, share) for name, share in ranked[:MOST_LISTED] if share or len(ranked) <= 3]
+        listed = [f"{printable(name)} ({percent(share, 1)})" for name, share in shown]
+        if rest := sum(share for _, share in ranked[MOST_LISTED:]):
+            listed.append(f"all others ({percent(rest, 1)})")
         is_likeliest = self.shares.get(self.prediction, 0.0) >= ranked[0][1] - 1e-9
         why = "" if is_likeliest else " (not the likeliest class: the model goes by its costs, or by its rule's class)"
-        yield (
-            f"Prediction: {printable(self.prediction)}{why}\n"
-            f"Probabilities: {', '.join(listed)}{f', all others ({percent(rest, 1)})' if rest else ''}"
-        )
+        yield f"Prediction: {printable(self.prediction)}{why}\nProbabilities: {', '.join(listed)}"
 
 
 def explanation_of(predictor: Predictor, case: Case) -> Explanation:
@@ -125,10 +123,8 @@ def explanation_of(predictor: Predictor, case: Case) -> Explanation:
     answer, text = _answer(target, outcome.answers()[0]), prediction_text(predictor, outcome.answers()[0])
     if target.is_numeric:
         return Explanation(answer, None, reasoning, text)
-    shares = outcome.probabilities(target.sorted_seen)[0].tolist()
-    return Explanation(
-        answer, dict(zip(target.labels[target.sorted_seen].tolist(), shares, strict=True)), reasoning, text
-    )
+    classes, shares = target.labels[target.sorted_seen].tolist(), outcome.probabilities(target.sorted_seen)[0].tolist()
+    return Explanation(answer, dict(zip(classes, shares, strict=True)), reasoning, text)
 
 
 @singledispatch
@@ -153,29 +149,32 @@ def _of_tree(tree: Tree, case: Case) -> Reasoning:
             shown.add(index)
             index = int(tree.parents[index])
     is_shared = any(visit.share < 1 for visit in visits.values())
-    rows, depths = [["node", "training rows", "answer there", "why the row gets there"]], {0: 0}
-    if rates := summaries.rates:
-        rows[0][2:2] = ["of all", f"rate of {rates.name}"]
-    for index, step in ((index, step) for index, step in steps.items() if index in shown):
-        parent = int(tree.parents[index])
-        depths[index] = depths[parent] + (step["share"] < steps[parent]["share"])
-        there = summaries.answer(index) + (
-            f" ({percent(step['probability'])})" if "probability" in step and not rates else ""
-        )
-        reason = "|   " * max(depths[index] - (step["share"] < steps[parent]["share"]), 0) + step["reason"]
-        rows.append([str(step["node"]), figure_text("rows", step["rows"]), there, reason])
-        if rates:
-            coverage, rate = summaries.coverage, rates.rate([index], slice(None))
-            share = (coverage.weights[index] + coverage.other_weights[index]) / coverage.total_weight
-            rows[-1][2:2] = [percent(share), rates.figure(rate)]
     lines = [_end_text(tree, summaries, case, end, is_shared) for end in ends[:MOST_ENDS]]
     if others := ends[MOST_ENDS:]:
-        lines.append(
-            f"The other {percent(sum(end.share for end in others))} ends at {counted(len(others), 'more node')}."
-        )
+        share = percent(sum(end.share for end in others))
+        lines.append(f"The other {share} ends at {counted(len(others), 'more node')}.")
     if len(ends) > 1:
         lines.append("Their answers are averaged by those shares.")
-    return Reasoning(list(steps.values()), [TextTable(rows, ">" * (len(rows[0]) - 2) + "<<"), "\n".join(lines)])
+    table = _path_table(tree, summaries, {index: step for index, step in steps.items() if index in shown})
+    return Reasoning(list(steps.values()), [table, "\n".join(lines)])
+
+
+def _path_table(tree: Tree, summaries: Summaries, steps: dict[int, dict[str, Any]]) -> TextTable:
+    """A line for each step, by its node's index. Steps are indented below each one that divided the row."""
+    coverage, rates, indents = summaries.coverage, summaries.rates, {0: 0}
+    rate_headings = ["of all", f"rate of {rates.name}"] if rates else []
+    rows = [["node", "training rows", *rate_headings, "answer there", "why the row gets there"]]
+    for index, step in steps.items():
+        parent, answer = int(tree.parents[index]), summaries.answer(index)
+        indents[index] = indents[parent] + (step["share"] < steps[parent]["share"])
+        figures = [figure_text("rows", step["rows"])]
+        if rates:
+            share = (coverage.weights[index] + coverage.other_weights[index]) / coverage.total_weight
+            figures += [percent(share), rates.figure(step["rate"])]
+        elif "probability" in step:
+            answer += f" ({percent(step['probability'])})"
+        rows.append([str(step["node"]), *figures, answer, INDENT * indents[parent] + step["reason"]])
+    return TextTable(rows, ">" * (len(rows[0]) - 2) + "<<")
 
 
 @reasoning_of.register
@@ -184,7 +183,7 @@ def _of_rules(rule_set: RuleSet, case: Case) -> Reasoning:
     steps, blocks, coverage = [], [], Coverage.of(rule_set)
     for index in fired:
         constraints, label = rule_constraints(rule_set, index), int(rule_set.answers[index])
-        reasons, rows = [meeting(case, constraint) for constraint in constraints], float(coverage.rows[index])
+        reasons, rows = [_why_met(case, constraint) for constraint in constraints], float(coverage.rows[index])
         step = {"rule": int(rule_set.numbers[index]), "condition": wording(constraints), "reason": "; ".join(reasons)}
         confidence = float(rule_set.confidences[index])
         steps.append(step | {"rows": rows, "answer": _answer(target, label), "confidence": confidence})
@@ -226,9 +225,8 @@ def _of_forest(forest: Forest, case: Case) -> Reasoning:
         low, high = (prediction_text(forest, value) for value in np.quantile(answers, [0.1, 0.9]))
         vote = f"The answer is the mean of those of {trees}. The middle 80% of them lie from {low} to {high}."
     else:
-        counts = ", ".join(
-            f"{count:,} for {printable(name)}" for name, count in Counter(answers).most_common(MOST_LISTED)
-        )
+        commonest = Counter(answers).most_common(MOST_LISTED)
+        counts = ", ".join(f"{count:,} for {printable(name)}" for name, count in commonest)
         vote = f"The vote of {trees}: {counts}. The probabilities are the means of theirs."
     grid = [[*_column_step(case, column).values(), f"{count:,}"] for column, count in asked.most_common(MOST_LISTED)]
     blocks: list[Block] = [TextTable([["column", "this row", "trees that asked"], *grid], "<<>"), vote]
@@ -245,9 +243,7 @@ def _of_boosted(boosted: Boosted, case: Case) -> Reasoning:
         label, vote = outcome.answers()[0], float(outcome.confidences()[0])
         votes[label] += vote
         steps.append({"trial": number, part: int(outcome.numbers()[0]), "answer": _answer(target, label), "vote": vote})
-    rows = [
-        [str(step["trial"]), str(step[part]), printable(step["answer"]), _vote_text(step["vote"])] for step in steps
-    ]
+    rows = [[str(one["trial"]), str(one[part]), printable(one["answer"]), _vote_text(one["vote"])] for one in steps]
     total = f"Each trial adds its confidence to its class ({_by_class(target, votes, _vote_text)})."
     fate = "the row is shared among the branches" if part == "leaf" else "a rule that needs it does not fire"
     return Reasoning(steps, [TextTable([list(steps[0]), *rows], ">><>"), total, *_unknowns(case, fate)])
@@ -265,15 +261,13 @@ def _of_local(model: LocalModel, case: Case) -> Reasoning:
     found = model.neighbourhood(query, MOST_NEIGHBOURS if model.global_tree else model.n_neighbours, Runner(0))
     if model.global_tree:
         found = found._replace(weights=model.table.weights_of(found.rows))
-        blocks += [
-            "For comparison, the nearest rows. They count no more than others:",
-            *neighbour_blocks(model, found, query),
-        ]
-        return Reasoning(steps, blocks, neighbour_records(model, found))
+        blocks.append("For comparison, the nearest rows. They count no more than others:")
+        blocks += _neighbour_blocks(model, found, query)
+        return Reasoning(steps, blocks, _neighbour_records(model, found))
 
     tree, by_class = found.tree, _by_class(model.schema.target, found.tree.class_weights[0], partial(rounded, digits=4))
     steps, path, _ = _of_tree(tree, case)
-    blocks = [f"The row's neighbours are {len(found.rows):,} of the {held}:", *neighbour_blocks(model, found, query)]
+    blocks = [f"The row's neighbours are {len(found.rows):,} of the {held}:", *_neighbour_blocks(model, found, query)]
     blocks += [*_unknowns(case, "the distance leaves it out, and the tree shares the row among its branches")]
     if len(tree) == 1:
         blocks.append(f"Their weights by class: {by_class}. The tree grown on them is one leaf, so those decide.")
@@ -281,7 +275,7 @@ def _of_local(model: LocalModel, case: Case) -> Reasoning:
         blocks.append(f"Their weights by class: {by_class}. The tree grown on them counts each row by its weight.")
         lines = tree_text(tree, max_lines=MOST_TREE_LINES).splitlines()
         blocks += [TextTable([["local tree"], *([line] for line in lines)], "<"), *path]
-    return Reasoning(steps, blocks, neighbour_records(model, found))
+    return Reasoning(steps, blocks, _neighbour_records(model, found))
 
 
 def _node_step(paths: Paths, coverage: Coverage, case: Case, visit: Visit) -> dict[str, Any]:
@@ -289,7 +283,7 @@ def _node_step(paths: Paths, coverage: Coverage, case: Case, visit: Visit) -> di
     step = {"node": int(tree.numbers[index]), "condition": NO_CONDITIONS, "reason": "every row starts here"}
     if index:
         step["condition"] = branch_label(paths, index, whole=True)
-        step["reason"] = taking(case, paths, index, visit.share)
+        step["reason"] = _why_taken(case, paths, index, visit.share)
     step |= {"share": visit.share, "rows": float(coverage.rows[index] + coverage.other_rows[index])}
     step["answer"] = _answer(target, tree.answers[index])
     if target.event_label is not None:
@@ -302,7 +296,7 @@ def _end_text(tree: Tree, summaries: Summaries, case: Case, end: Visit, is_share
     who = f"{percent(end.share)} of the row" if is_shared else "The row"
     where = f"ends at leaf {tree.numbers[index]}"
     if tree.children(index):
-        where = f"stops at node {tree.numbers[index]}, since {unplaced(case, int(tree.split_columns[index]))}"
+        where = f"stops at node {tree.numbers[index]}, since {_why_unplaced(case, int(tree.split_columns[index]))}"
     if not tree.class_weights[index].any():
         return f"{who} {where}, which no training row reached, so its answer comes from the node above."
     behind = _rows_text(coverage, index)
@@ -323,8 +317,8 @@ def _is_reweighted(tree: Tree, coverage: Coverage, index: int) -> bool:
 
 
 def _rows_text(coverage: Coverage, index: int) -> str:
-    target, total = coverage.predictor.schema.target, figure_text("rows", float(coverage.rows[index]))
-    rows, weights = f"{total} training row{'' if total == '1' else 's'}", coverage.class_weights[index]
+    target, weights = coverage.predictor.schema.target, coverage.class_weights[index]
+    rows = counted_rows(float(coverage.rows[index]), "training row")
     if target.is_numeric or not weights.any():
         return rows
     if coverage.is_weighted:
@@ -347,18 +341,18 @@ def _unknowns(case: Case, fate: str) -> list[Block]:
 
 
 def _unknown_facts(case: Case) -> str:
-    return "; ".join(unplaced(case, column) for column, value in case.fetched.items() if math.isnan(value))
+    return "; ".join(_why_unplaced(case, column) for column, value in case.fetched.items() if math.isnan(value))
 
 
 def _column_step(case: Case, column: int) -> dict[str, Any]:
-    return {"column": printable(case.schema.columns[column].name), "value": value_text(case, column)}
+    return {"column": printable(case.schema.columns[column].name), "value": _value_text(case, column)}
 
 
 def _answer(target: Target, answer: Any) -> Any:
     return float(answer) if target.is_numeric else target.labels[[answer]].tolist()[0]
 
 
-def value_text(case: Case, column: int) -> str:
+def _value_text(case: Case, column: int) -> str:
     """Write a row's value in one column."""
     value = case.at(0, column)
     if column in case.unseen:
@@ -367,58 +361,56 @@ def value_text(case: Case, column: int) -> str:
     return with_thousands(text) if case.schema.columns[column].is_plain_number else text
 
 
-def fact(case: Case, column: int) -> str:
+def _fact(case: Case, column: int) -> str:
     """Say what a row holds in one column."""
-    return f"{printable(case.schema.columns[column].name)} is {value_text(case, column)}"
+    return f"{printable(case.schema.columns[column].name)} is {_value_text(case, column)}"
 
 
-def meeting(case: Case, constraint: Constraint) -> str:
-    """The row's value, and what it is that the constraint asks of it."""
-    column, text = case.schema.columns[constraint.column], fact(case, constraint.column)
+def _why_met(case: Case, constraint: Constraint) -> str:
+    """Say what a row's value is, and how it meets a constraint."""
+    column, text = case.schema.columns[constraint.column], _fact(case, constraint.column)
     if math.isnan(case.at(0, constraint.column)):
         return f"{text}, which counts as a value of its own"
     if constraint.applicable is False:
         return f"{printable(column.name)} is N/A"
-    low, high = (
-        with_thousands_in(end) if column.is_plain_number else end for end in spelt_bounds(constraint, case.schema)
-    )
+    low, high = spelt_bounds(constraint, case.schema, thousands=True)
     if constraint.levels is not None and not (low or high):
         if len(constraint.levels) > MOST_LEVELS:
             return f"{text}, one of a group of {len(constraint.levels):,} values"
         codes = (code for code in constraint.levels if code != case.at(0, constraint.column))
         others = [spelt_value(case.schema, constraint.column, code) for code in codes]
         return f"{text}, which goes with {', '.join(others)}" if others else text
-    words = {"date": ("after", "on or after", "before", "on or before")}.get(
-        column.kind, ("above", "at least", "below", "at most")
-    )
+    words = DATE_SIGNS if column.kind == "date" else NUMBER_SIGNS
     bounds = [f"{words[first + bound.closed]} {bound.text}" for first, bound in ((0, low), (2, high)) if bound]
     return f"{text}, which is {' and '.join(bounds)}" if bounds else f"{text}, so it is known"
 
 
-def taking(case: Case, paths: Paths, child: int, share: float) -> str:
-    """Why a row goes to a node from its parent, or this share of it does."""
+def _why_taken(case: Case, paths: Paths, child: int, share: float) -> str:
+    """Say why a row goes to a node from its parent, or this share of it does."""
     (split, branch), tree, where = paths.step_to(child), paths.tree, branch_label(paths, child)
     column, value = split.column, case.at(0, split.column)
     if tree.is_soft and split.soft_bounds and split.soft_bounds[0] < value < split.soft_bounds[1]:
-        return f"{fact(case, column)}, which is near the threshold, so {percent(share)} of the row goes where {where}"
+        return f"{_fact(case, column)}, which is near the threshold, so {percent(share)} of the row goes where {where}"
     if split.branch_of(value) != NO_BRANCH or (split.names_unknown and math.isnan(value)):
-        return meeting(case, paths.of_branch(child))
+        return _why_met(case, paths.of_branch(child))
     for surrogate in split.surrogates:
         if surrogate.branch_of(case.at(0, surrogate.column)) != NO_BRANCH:
             constraint = constraint_of(condition_of_branch(tree.schema, surrogate, branch))
-            stand_in = meeting(case, paths.narrowed(constraint, int(tree.parents[child])))
-            return f"{unplaced(case, column)}, so another column stands in for {where}: {stand_in}"
+            stand_in = _why_met(case, paths.narrowed(constraint, int(tree.parents[child])))
+            return f"{_why_unplaced(case, column)}, so another column stands in for {where}: {stand_in}"
     if split.unknown == NO_BRANCH:
-        return f"{unplaced(case, column)}, so the row is divided as the training rows were: {percent(share)} to {where}"
-    return f"{unplaced(case, column)}, so the row takes the test's default branch, where {where}"
+        how = f"is divided as the training rows were: {percent(share)} to {where}"
+    else:
+        how = f"takes the test's default branch, where {where}"
+    return f"{_why_unplaced(case, column)}, so the row {how}"
 
 
-def unplaced(case: Case, column: int) -> str:
+def _why_unplaced(case: Case, column: int) -> str:
     """Say why a split cannot place a row's value."""
-    return fact(case, column) + ("" if math.isnan(case.at(0, column)) else ", which no training row here had")
+    return _fact(case, column) + ("" if math.isnan(case.at(0, column)) else ", which no training row here had")
 
 
-def neighbour_records(model: LocalModel, found: Neighbourhood) -> list[dict[str, Any]]:
+def _neighbour_records(model: LocalModel, found: Neighbourhood) -> list[dict[str, Any]]:
     """List a row's neighbours. A ``row`` is counted from 1 in the table that the model was fitted on."""
     rows = found.rows if model.origins is None else model.origins[found.rows]
     classes = model.schema.target.labels[model.labels[found.rows]]
@@ -426,21 +418,17 @@ def neighbour_records(model: LocalModel, found: Neighbourhood) -> list[dict[str,
     return [dict(zip(("row", "distance", "weight", "class"), one, strict=True)) for one in zip(*columns, strict=True)]
 
 
-def neighbour_blocks(model: LocalModel, found: Neighbourhood, query: Array) -> list[Block]:
-    """The nearest few under the query, with their values in the columns that count most."""
-    columns, records = model.schema.columns, neighbour_records(model, found)[:MOST_NEIGHBOURS]
+def _neighbour_blocks(model: LocalModel, found: Neighbourhood, query: Array) -> list[Block]:
+    """Tabulate the nearest few rows below the query, with their values in the columns that count most."""
+    columns, records = model.schema.columns, _neighbour_records(model, found)[:MOST_NEIGHBOURS]
     shown = sorted(np.argsort(-model.relevance, kind="stable")[:MOST_NEIGHBOUR_COLUMNS].tolist())
 
     def cells(values: Array) -> list[str]:
-        return [
-            "?" if math.isnan(values[column]) else spelt_value(model.schema, column, values[column]) for column in shown
-        ]
+        return ["?" if math.isnan(values[at]) else spelt_value(model.schema, at, values[at]) for at in shown]
 
     names = (printable(columns[column].name) for column in shown)
-    rows = [
-        ["row", "distance", "weight", printable(model.schema.target.name), *names],
-        ["this", "", "", "", *cells(query)],
-    ]
+    headings = ["row", "distance", "weight", printable(model.schema.target.name), *names]
+    rows = [headings, ["this", "", "", "", *cells(query)]]
     for one, row in zip(records, found.rows, strict=False):
         figures = [f"{one['row']:,}", fixed(one["distance"], 4), fixed(one["weight"], 4), printable(one["class"])]
         rows.append([*figures, *cells(model.values[row])])

@@ -13,6 +13,7 @@ from treewright.errors import counted
 from treewright.runtime import Array
 
 FIGURE_NAMES = {"auc": "AUC", "rmse": "RMSE", "mae": "MAE", "r2": "R squared", "cost": "cost per row"}
+FIGURE_NAMES |= {"psi": "PSI", "ks": "KS", "gini": "Gini", "cutoff": "cut-off", "p_value": "p-value"}
 # Relative differences below this come from the rounding of sums.
 ROUNDING_NOISE = 1e-13
 # Means that are closer than this part of a standard deviation need not be told apart.
@@ -61,6 +62,12 @@ def amount(rows: float, thousands: str = "") -> str:
     return fixed(rows, 1) if 0 < rows <= 0.05 else f"{rows:{thousands}.1f}".removesuffix(".0")
 
 
+def counted_rows(rows: float, noun: str = "row", thousands: str = ",") -> str:
+    """Write an ``amount`` of rows with its noun."""
+    text = amount(rows, thousands)
+    return f"{text} {noun}{'' if text == '1' else 's'}"
+
+
 def rows_text(count: int, is_weighted: bool, noun: str = "row") -> str:
     """Say on how many rows some figures were measured, and whether they are weighted."""
     return counted(count, f"weighted {noun}" if is_weighted else noun)
@@ -77,14 +84,9 @@ def percent(share: float, decimals: int = 0) -> str:
     return f">{1 - least:.{places}%}" if 1 - least < share < 1 - ROUNDING_NOISE else f"{share:.{decimals}%}"
 
 
-def error_text(error: float, is_numeric: bool) -> str:
-    """Write a mean squared error, or a share of wrong classes."""
-    return rounded(error) if is_numeric else percent(error, 2)
-
-
 def figure_name(figure: str) -> str:
     """The heading of a figure, from its key."""
-    return " ".join(FIGURE_NAMES.get(word, word) for word in figure.split("_"))
+    return FIGURE_NAMES.get(figure) or " ".join(FIGURE_NAMES.get(word, word) for word in figure.split("_"))
 
 
 def figure_text(figure: str, value: float) -> str:

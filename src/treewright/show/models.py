@@ -1,6 +1,7 @@
 """Any model as text."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from treewright.model.predictor import CustomPredictor, Paragraph, Predictor
 from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.conditions import column_name, printable
-from treewright.show.figures import error_text, percent, rounded
+from treewright.show.figures import percent, rounded
 from treewright.show.rules import rule_set_lines
 from treewright.show.summaries import Summaries
 from treewright.show.tables import aligned
@@ -68,7 +69,7 @@ def model_text(model: Model, max_depth: int | None = None) -> str:
     if isinstance(model.predictor, CustomPredictor):
         if max_depth is not None:
             raise model.predictor.lacks("single tree to fold")
-        return "\n\n".join(map(paragraph_text, model.predictor.paragraphs()))
+        return "\n\n".join(map(_paragraph_text, model.predictor.paragraphs()))
     if isinstance(model.predictor, Boosted):
         texts = (model_text(replace(model, predictor=trial), max_depth) for trial in model.predictor.trees)
         return "\n\n".join(f"Trial {number}:\n{text}" for number, text in enumerate(texts, 1))
@@ -81,7 +82,7 @@ def model_text(model: Model, max_depth: int | None = None) -> str:
     return tree_text(model.tree, max_depth, with_rates=model.is_about_rates)
 
 
-def paragraph_text(paragraph: Paragraph) -> str:
+def _paragraph_text(paragraph: Paragraph) -> str:
     """Write a sentence or a table of a custom predictor's description."""
     if isinstance(paragraph, str):
         return paragraph
@@ -110,8 +111,8 @@ def change_text(change: dict[str, Any], is_numeric: bool) -> str:
     for rows in ("training", "validation"):
         if f"{rows}_error_before" in change:
             measure = change.get("loss", "mean squared error" if is_numeric else "error")
-            is_rate = not is_numeric and measure.endswith("error")
-            before, after = (error_text(change[f"{rows}_error_{at}"], not is_rate) for at in ("before", "after"))
+            write = partial(percent, decimals=2) if not is_numeric and measure.endswith("error") else rounded
+            before, after = (write(change[f"{rows}_error_{at}"]) for at in ("before", "after"))
             parts.append(f"{rows} {measure} from {before} to {after}")
     return f"Pruned by {change['method']!r} from {'; '.join(parts)}."
 
@@ -120,7 +121,8 @@ def _forest_text(model: Model, forest: Forest) -> str:
     size, is_numeric = forest.size(), model.schema.target.is_numeric
     lines = [f"{counted(size['trees'], 'tree')}, with {size['leaves'] / size['trees']:,.0f} leaves on average."]
     if "oob_error" in model.metadata:
-        error = error_text(model.metadata["oob_error"], is_numeric)
-        lines.append(f"Out-of-bag {'mean squared error' if is_numeric else 'error'}: {error}")
+        error = model.metadata["oob_error"]
+        text = f"mean squared error: {rounded(error)}" if is_numeric else f"error: {percent(error, 2)}"
+        lines.append(f"Out-of-bag {text}")
     rows = [[one.name, percent(one.share, 1)] for one in ranked_importances(model)[:MOST_IMPORTANCES]]
     return "\n".join([*lines, "", aligned([["column", "importance"], *rows], "<>")])

@@ -16,7 +16,7 @@ WIDTH = 110
 Block = str | TextTable
 
 
-class Report(ABC):
+class PrintedResult(ABC):
     """A result that prints as paragraphs and tables."""
 
     @abstractmethod

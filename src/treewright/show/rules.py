@@ -1,22 +1,20 @@
 """Any model's leaves or rules as a table, and a set of rules as text."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from treewright.model.coverage import Coverage
 from treewright.model.ensembles import members_of
-from treewright.model.paths import Paths, rule_constraints
 from treewright.model.predictor import CustomPredictor, Predictor
 from treewright.model.rules import RuleSet
+from treewright.model.segments import SegmentConditions
 from treewright.model.tree import Tree
 from treewright.runtime import Array
 from treewright.show.conditions import Wording, printable
 from treewright.show.figures import figure_text, percent, resolutions, rounded
-from treewright.show.spreadsheet import csv_line
 from treewright.show.summaries import Summaries
-from treewright.show.tables import aligned
+from treewright.show.tables import TextTable, aligned
 
 OTHERWISE = "otherwise"
 
@@ -41,21 +39,17 @@ def rule_table(predictor: Predictor, *, whole: bool = True) -> dict[str, Array]:
 
 def rule_indices(predictor: Tree | RuleSet) -> Array:
     """The indices of a tree's leaves, or of a set's rules, in the order in which they are listed."""
-    return (
-        predictor.by_number[predictor.is_leaf[predictor.by_number]]
-        if isinstance(predictor, Tree)
-        else np.arange(len(predictor))
-    )
+    if isinstance(predictor, RuleSet):
+        return np.arange(len(predictor))
+    return predictor.by_number[predictor.is_leaf[predictor.by_number]]
 
 
-def rule_conditions(predictor: Tree | RuleSet, indices: Array, wording: Wording) -> list[str]:
-    """Word the conditions of some leaves or rules."""
-    if isinstance(predictor, Tree):
-        return list(map(wording, map(Paths(predictor).to_node, indices.tolist())))
-    default = len(predictor) - 1
-    return [
-        OTHERWISE if 0 < index == default else wording(rule_constraints(predictor, index)) for index in indices.tolist()
-    ]
+def rule_conditions(
+    predictor: Tree | RuleSet, indices: Array, wording: Wording, otherwise: str = OTHERWISE
+) -> list[str]:
+    """Word the conditions of some leaves or rules. ``otherwise`` stands for those of a default rule."""
+    conditions, default = SegmentConditions(predictor), len(predictor) - 1 if isinstance(predictor, RuleSet) else 0
+    return [otherwise if 0 < index == default else wording(conditions(index)) for index in indices.tolist()]
 
 
 def as_counts(rows: Array) -> Array:
@@ -73,10 +67,8 @@ def _table_of_one(coverage: Coverage, wording: Wording, has_others: bool, is_wei
     predictor, target = coverage.predictor, coverage.predictor.schema.target
     shown = rule_indices(predictor)
     answers = predictor.answers[shown]
-    table = {
-        "number": predictor.numbers[shown],
-        "conditions": np.array(rule_conditions(predictor, shown, wording), object),
-    }
+    conditions = np.array(rule_conditions(predictor, shown, wording), object)
+    table = {"number": predictor.numbers[shown], "conditions": conditions}
     sizes = {"rows": as_counts(coverage.rows[shown]), "support": coverage.weights[shown] / coverage.total_weight}
     if target.is_numeric:
         # The prediction is the mean of a leaf's rows, unless it has other rows too or was grown without some.
@@ -108,11 +100,9 @@ def rule_set_lines(rule_set: RuleSet) -> list[str]:
 def rule_table_text(predictor: Predictor) -> str:
     """Write the table of rules as aligned text. The conditions come last, since they may be long."""
     table = rule_table(predictor, whole=False)
-    names = [name for name in table if name != "conditions"]
-    columns = [[name, *column_texts(table, name)] for name in names]
-    figures = aligned(list(zip(*columns, strict=True)), "".join("<" if name == "answer" else ">" for name in names))
-    lines = zip(figures.split("\n"), ["conditions", *table["conditions"]], strict=True)
-    return "\n".join(f"{line}  {text}" for line, text in lines)
+    names = [name for name in table if name != "conditions"] + ["conditions"]
+    alignments = "".join("<" if name in ("answer", "conditions") else ">" for name in names)
+    return aligned(*TextTable.of_columns(((name, column_texts(table, name)) for name in names), alignments))
 
 
 def column_texts(table: dict[str, Array], name: str) -> list[str]:
@@ -124,9 +114,3 @@ def column_texts(table: dict[str, Array], name: str) -> list[str]:
     if name in ("tree", "number", "answer", "conditions"):
         return list(map(printable, values.tolist()))
     return [figure_text(name, value) for value in values.tolist()]
-
-
-def rule_table_csv(table: dict[str, Array]) -> Iterator[bytes]:
-    """Write a table of rules as the lines of a CSV file."""
-    yield csv_line(table)
-    yield from map(csv_line, zip(*(column.tolist() for column in table.values()), strict=True))

@@ -78,16 +78,13 @@ class ScoredRows(ABC):
         """
         import pandas as pd
 
-        self._used_classes()
+        self._require_classes()
         scores, label = self.scores, self.positive_label(positive)
         thresholds, hits, false_alarms = scores.curve(label)
         with np.errstate(invalid="ignore"):
-            shares = {"share": (hits + false_alarms) / scores.totals.sum(), "recall": hits / hits[-1]}
-            shares |= {
-                "false_positive_rate": false_alarms / false_alarms[-1],
-                "precision": hits / (hits + false_alarms),
-            }
-        return pd.DataFrame({"threshold": thresholds, **shares})
+            share, recall = (hits + false_alarms) / scores.totals.sum(), hits / hits[-1]
+            rates = {"false_positive_rate": false_alarms / false_alarms[-1], "precision": hits / (hits + false_alarms)}
+        return pd.DataFrame({"threshold": thresholds, "share": share, "recall": recall, **rates})
 
     def plot_confusion(self, path: PathLike | None = None, *, ax: "Axes | None" = None) -> "Picture | Any":
         """Draw ``confusion``. ``path``, ``ax`` and the result are as in an estimator's ``plot``."""
@@ -110,7 +107,7 @@ class ScoredRows(ABC):
     def _curves(self, positive: Any, *, as_gains: bool) -> "Picture":
         from treewright.show.pictures.charts import curves_picture
 
-        self._used_classes()
+        self._require_classes()
         chosen = None if positive is None else self.positive_label(positive)
         return curves_picture(self.scores, self.positive_label(), chosen, as_gains=as_gains)
 
@@ -125,10 +122,14 @@ class ScoredRows(ABC):
             raise TreewrightError(f"There is no class {name!r}. Choose from {listing(classes, MOST_CHOICES)}.")
         return label
 
-    def _used_classes(self) -> tuple[Array, list[Any]]:
-        scores = self.scores
-        if not scores.classes:
+    def _require_classes(self) -> None:
+        if not self.scores.classes:
             raise TreewrightError("This is for classes, and the target holds numbers. See `predictions` instead.")
+
+    def _used_classes(self) -> tuple[Array, list[Any]]:
+        """The positions and the names of the classes that occur or are predicted."""
+        self._require_classes()
+        scores = self.scores
         used = np.flatnonzero(scores.totals + np.bincount(scores.answers, minlength=len(scores.classes)))
         return used, [scores.classes[label] for label in used.tolist()]
 
@@ -141,13 +142,9 @@ class ScoredRows(ABC):
         by_class = self._by_class()
         if len(by_class["class"]) <= MOST_CLASSES_IN_MATRIX:
             yield confusion_grid(self.scores.classes, self.scores.confusion)
-        names = [
-            "rows",
-            *["weight"] * self.scores.is_weighted,
-            "precision",
-            "recall",
-            *(["auc"] if len(by_class["class"]) > 2 else []),
-        ]
+        names = ["rows", *["weight"] * self.scores.is_weighted, "precision", "recall"]
+        if len(by_class["class"]) > 2:
+            names.append("auc")
         rows = [[printable(row["class"]), *(figure_text(n, row[n]) for n in names)] for row in records(by_class)]
         yield TextTable([["class", *map(figure_name, names)], *rows], "<" + ">" * len(names))
 

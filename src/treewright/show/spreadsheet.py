@@ -2,9 +2,11 @@
 
 import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from treewright.data.schema import spell_level
 
@@ -16,9 +18,14 @@ _WRITER = csv.writer(SimpleNamespace(write=str))
 
 def csv_line(cells: Iterable[Any]) -> bytes:
     """One line of CSV. Text that looks like a formula gets an apostrophe in front, and NaN and None are left empty."""
-    return (
-        _WRITER.writerow([_cell(cell) for cell in cells]).removesuffix("\r\n").encode(errors="backslashreplace") + b"\n"
-    )
+    line = _WRITER.writerow([_cell(cell) for cell in cells]).removesuffix("\r\n")
+    return line.encode(errors="backslashreplace") + b"\n"
+
+
+def csv_lines(columns: Mapping[str, Any]) -> Iterator[bytes]:
+    """The lines of a CSV file of some columns, under their names."""
+    yield csv_line(columns)
+    yield from map(csv_line, zip(*(np.asarray(column).tolist() for column in columns.values()), strict=True))
 
 
 def is_formula(value: Any) -> bool:
@@ -28,5 +35,5 @@ def is_formula(value: Any) -> bool:
 
 def _cell(value: Any) -> str:
     if isinstance(value, str):
-        return f"'{value}" if _FORMULA.match(value) else value
+        return f"'{value}" if is_formula(value) else value
     return spell_level(value) if value is not None and value == value else ""

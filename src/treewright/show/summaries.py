@@ -14,7 +14,7 @@ from treewright.runtime import Array
 from treewright.show.colours import GREY, HUES, depth_of_confidence, rate_hue, tint
 from treewright.show.conditions import column_name, printable
 from treewright.show.events import EventRates
-from treewright.show.figures import amount, percent, resolutions, rounded, with_thousands
+from treewright.show.figures import amount, counted_rows, percent, resolutions, rounded, with_thousands
 
 
 class Summary(NamedTuple):
@@ -68,9 +68,7 @@ class Summaries:
     def note(self) -> str:
         """What the figures count, for the foot of a picture."""
         coverage = self.coverage
-        note = (
-            f"Figures are for the {amount(coverage.n_rows, ',')} training {'row' if coverage.n_rows == 1 else 'rows'}"
-        )
+        note = f"Figures are for the {counted_rows(coverage.n_rows, 'training row')}"
         note += ", and all rates and means are weighted." if coverage.is_weighted else "."
         if coverage.has_others:
             note += " Others have an unknown value, and get to a box without meeting its conditions."
@@ -104,12 +102,12 @@ class Summaries:
         rows, others = float(coverage.rows[index]), float(coverage.other_rows[index])
         parts = [amount(rows)]
         if coverage.is_weighted:
-            parts = [_rows(rows), f"weight {rounded(coverage.weights[index])}"]
+            parts = [counted_rows(rows, thousands=""), f"weight {rounded(coverage.weights[index])}"]
         if rows and not as_test:
             parts += self._moments(index, 5) if self.is_numeric else self._mistakes(rows, coverage.errors[index])
         if not others:
             return f"({', '.join(parts)})"
-        apart = [f"plus {_rows(others) if coverage.is_weighted else amount(others)} with unknowns"]
+        apart = [f"plus {counted_rows(others, thousands='') if coverage.is_weighted else amount(others)} with unknowns"]
         if not (as_test or self.is_numeric):
             apart += self._mistakes(others, coverage.other_errors[index])
         return f"({', '.join(parts)}; {', '.join(apart)})"
@@ -118,7 +116,7 @@ class Summaries:
         """The figures for the text of a tree that is about rates, such as ``24.3% bad (1,200 rows, 5% of all)``."""
         assert self.rates is not None
         coverage, rate, others = self.coverage, self.rates.text(self.rates.rate([index])), ""
-        size = _rows(float(coverage.rows[index]), ",")
+        size = counted_rows(float(coverage.rows[index]))
         if index and rate:
             share = percent(coverage.weights[index] / coverage.total_weight)
             size += f", {share} of {'the weight' if coverage.is_weighted else 'all'}"
@@ -130,9 +128,6 @@ class Summaries:
     def __getitem__(self, index: int) -> Summary:
         return self.of([index])
 
-    def __iter__(self) -> Iterator[Summary]:
-        return map(self.__getitem__, range(len(self.predictor)))
-
     def of(self, indices: Sequence[int]) -> Summary:
         """The summary of several nodes together. They have an answer only if they share it."""
         coverage, first = self.coverage, indices[0]
@@ -143,7 +138,7 @@ class Summaries:
         total = coverage.total_weight or 1.0
         size = f"{percent(weight / total)} of {'weight' if coverage.is_weighted else 'rows'}" if rows else "no rows"
         if coverage.is_weighted and rows:
-            size += f", {_rows(rows, ',')}"
+            size += f", {counted_rows(rows)}"
         shares, answer = (weight / total, other_weight / total), self.predictor.answers[first].item()
         others = f"+ {percent(shares[1])} others" if other_weight else ""
         is_mixed = any(self.predictor.answers[index] != answer for index in indices[1:])
@@ -158,9 +153,8 @@ class Summaries:
             low, high = self.extremes
             depth = (answer - low) / (high - low) if high > low else 0.5
             quality = ", ".join(self._moments(first, 4)) if rows and len(indices) == 1 else ""
-            return Summary(
-                with_thousands(self.answer(first, 4)), with_thousands(quality), size, others, None, depth, *shares
-            )
+            mean = with_thousands(self.answer(first, 4))
+            return Summary(mean, with_thousands(quality), size, others, None, depth, *shares)
         right, others_right = coverage.sums[list(indices), :, 1 + answer].sum(axis=0).tolist()
         quality = f"{percent(right / weight)} right" if weight else ""
         others += f", {percent(others_right / other_weight)} right" if other_weight else ""
@@ -181,13 +175,8 @@ class Summaries:
     @cached_property
     def _resolutions(self) -> Array:
         assert isinstance(self.predictor, Tree)
-        return resolutions(
-            self.predictor.answers, self.predictor.answers[self.predictor.is_leaf], self.predictor.spreads
-        )
-
-
-def _rows(count: float, thousands: str = "") -> str:
-    return f"{amount(count, thousands)} {'row' if count == 1 else 'rows'}"
+        answers = self.predictor.answers
+        return resolutions(answers, answers[self.predictor.is_leaf], self.predictor.spreads)
 
 
 def significance(tree: Tree, split: Split) -> str:

@@ -1,8 +1,8 @@
 """Small tables as aligned text."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,6 +20,12 @@ class TextTable(NamedTuple):
     rows: list[list[str]]
     alignments: str
 
+    @classmethod
+    def of_columns(cls, columns: Iterable[tuple[str, Iterable[str]]], alignments: str) -> Self:
+        """Make a table from each column's heading and cells."""
+        rows = zip(*([heading, *cells] for heading, cells in columns), strict=True)
+        return cls(list(map(list, rows)), alignments)
+
 
 def aligned(rows: Sequence[Sequence[str]], alignments: str) -> str:
     """Write rows of cells as aligned columns."""
@@ -33,9 +39,9 @@ def aligned(rows: Sequence[Sequence[str]], alignments: str) -> str:
 
 
 def records_text(records: Sequence[Mapping[str, Any]]) -> str:
-    """Rows of figures under their names."""
-    columns = [[name, *_cells([row[name] for row in records])] for name in records[0]]
-    return aligned(list(zip(*columns, strict=True)), ">" * len(columns))
+    """Write rows of figures under their names."""
+    columns = [(name, _cells([row[name] for row in records])) for name in records[0]]
+    return aligned(*TextTable.of_columns(columns, ">" * len(columns)))
 
 
 def _cells(values: list[Any]) -> list[str]:
@@ -67,7 +73,7 @@ def confusion_grid(classes: Sequence[Level], counts: Array) -> TextTable:
 
 
 def _width(text: str) -> int:
-    """In a terminal's cells. Accents and joiners take none."""
+    """Measure a text in a terminal's cells. Accents and joiners take none."""
     if text.isascii():
         return len(text)
     visible = (character for character in text if unicodedata.category(character) not in ("Mn", "Me", "Cf"))

@@ -39,9 +39,8 @@ def tree_text(tree: Tree, max_depth: int | None = None, max_lines: int | None = 
                 line += f" splits on {column_name(tree.schema, tree.split_columns[index])}, {figure}"
         else:
             answer = summaries.answer(index)
-            line += (
-                f": {summaries.rate_line(index)} -> {answer}" if with_rates else f": {answer} {summaries.line(index)}"
-            )
+            figures = summaries.rate_line(index) if with_rates else summaries.line(index)
+            line += f": {figures} -> {answer}" if with_rates else f": {answer} {figures}"
             if not is_leaf:
                 line += f" ... {counted(int(tree.leaves_below[index]), 'leaf', 'leaves')} folded"
         lines.append(line)
@@ -49,7 +48,7 @@ def tree_text(tree: Tree, max_depth: int | None = None, max_lines: int | None = 
 
 
 def opened_tests(tree: Tree, max_depth: int | None, max_lines: int | None) -> Array:
-    """Which tests show their branches. Those that most rows meet come first, and the root gets extra room."""
+    """Which tests show their branches. Those that most rows meet come first, and the root may take twice the lines."""
     is_allowed = ~tree.is_leaf
     if max_depth is not None and max_depth < tree.depth:
         is_allowed[tree.levels[max_depth].start :] = False

@@ -13,7 +13,7 @@ from treewright.evaluation.validation import CrossValidationResult, FoldMetrics
 from treewright.runtime import Array
 from treewright.show.conditions import printable
 from treewright.show.figures import figure_name, figure_text, rows_text
-from treewright.show.reports import Block, Report, plain, records
+from treewright.show.reports import Block, PrintedResult, plain, records
 from treewright.show.scored_rows import ScoredRows
 from treewright.show.tables import TextTable
 
@@ -21,7 +21,7 @@ NOT_FIGURES = ("repeat", "fold", "rows")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation(Report, ScoredRows):
+class CrossValidation(PrintedResult, ScoredRows):
     """The result of ``cross_validate``.
 
     The mean of each figure in ``summary`` is also an attribute: ``error``, ``training_error`` or ``size``, say.
@@ -33,6 +33,7 @@ class CrossValidation(Report, ScoredRows):
 
     @property
     def scores(self) -> Scores:
+        """Each held-out row's truth, answer and probabilities, as arrays."""
         return self.result.scores
 
     @property
@@ -65,11 +66,10 @@ class CrossValidation(Report, ScoredRows):
         return plain(about | self._estimates() | self._class_dict() | {"folds": records(result.validated.folds)})
 
     def blocks(self) -> Iterator[Block]:
+        """The figures on held-out and on training rows, remarks on them, and the figures by class."""
         result, scores, validated = self.result, self.scores, self.result.validated
-        rows = rows_text(scores.n_rows, scores.is_weighted)
-        yield (
-            f"{result.learner} for {printable(result.target)}, cross-validated on {rows} in {folds_text(validated)}:"
-        )
+        rows, folds = rows_text(scores.n_rows, scores.is_weighted), folds_text(validated)
+        yield f"{result.learner} for {printable(result.target)}, cross-validated on {rows} in {folds}:"
         grid = [["", "held out", "standard error", "training"]]
         for figure, estimate in self._estimates().items():
             if figure.startswith("training_") or figure in ("size", "seconds") or np.isnan(estimate["mean"]):
@@ -91,8 +91,8 @@ class CrossValidation(Report, ScoredRows):
         yield f"Always giving the {simplest}: {figure_name(loss)} {figure_text(loss, scores.baseline)}."
         if scores.classes and (remark := remark_on_ranking(scores, validated.estimate("auc").mean)):
             yield remark
-        figures = (validated.estimate(name).mean for name in (f"training_{loss}", loss))
-        gap = remark_on_gap(next(figures), next(figures), scores.n_rows, not scores.classes)
+        training, held_out = validated.estimate(f"training_{loss}").mean, validated.estimate(loss).mean
+        gap = remark_on_gap(training, held_out, scores.n_rows, not scores.classes)
         if gap and validated.unit in ("leaves", "rules"):
             yield gap
 

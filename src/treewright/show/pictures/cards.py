@@ -41,9 +41,8 @@ NUMBER = Style(8, MUTED)
 
 def unknown_mark() -> Scene:
     """Draw the question mark that shows where unknown values go."""
-    return Scene(
-        13, 13, [Box(0, 0, 13, 13, MUTED, radius=6.5), TextLine(6.5, 9.8, "?", Style(9, WHITE, True), "center")]
-    )
+    mark = TextLine(6.5, 9.8, "?", Style(9, WHITE, True), "center")
+    return Scene(13, 13, [Box(0, 0, 13, 13, MUTED, radius=6.5), mark])
 
 
 class Cards:
@@ -118,9 +117,8 @@ class Cards:
             card.add(Box(inset, TAB + inset, face.width - 2 * inset, face.height, WHITE, border, 6, 0.8))
         card.put(face, 0, TAB)
         if len(item) == 1:
-            card.add(
-                Box(3, 0, width, 2 * TAB, WHITE, LINE, TAB, 0.8), TextLine(3 + width / 2, 9.4, number, NUMBER, "center")
-            )
+            card.add(Box(3, 0, width, 2 * TAB, WHITE, LINE, TAB, 0.8))
+            card.add(TextLine(3 + width / 2, 9.4, number, NUMBER, "center"))
         return card
 
     def _bars(self, item: Item) -> Scene:
@@ -140,7 +138,7 @@ class Cards:
 
     @cached_property
     def scale(self) -> tuple[float, float]:
-        """What holds every node's mean and a standard deviation either side."""
+        """The range that holds every node's mean and a standard deviation on either side."""
         means, spreads = self.summaries.coverage.means, self.summaries.coverage.spreads
         return float(np.nanmin(means - spreads)), float(np.nanmax(means + spreads))
 

@@ -54,9 +54,8 @@ def curves_picture(scores: Scores, rarest: int, chosen: int | None, *, as_gains:
             look: Any = {"color": hues[label], "linestyle": DASHES[place % len(DASHES)], "linewidth": 2, "zorder": 3}
             lines += axes.plot(across / across[-1], hits / hits[-1], **look)
         if has_ideal:
-            lines += axes.plot(
-                [0, scores.totals[labels[0]] / scores.totals.sum(), 1], [0, 1, 1], "--", color=GREY, lw=1
-            )
+            share = scores.totals[labels[0]] / scores.totals.sum()
+            lines += axes.plot([0, share, 1], [0, 1, 1], "--", color=GREY, linewidth=1)
         lines += axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1.2)
         axes.set(xlim=(-0.015, 1.015), ylim=(-0.015, 1.015))
         in_percent(axes.xaxis, axes.yaxis)
@@ -100,7 +99,7 @@ def path_picture(model: Model, rows: Labelled | None, cv: Any) -> Picture:
             lines.append(axes.axhline(errors[best] + margins[best], color=GREY, linestyle=":", linewidth=1.2))
             lines += axes.plot(leaves[best], errors[best], "D", color=INK, markersize=5)
             lines += axes.plot(leaves[chosen], errors[chosen], **RING)
-        space_sizes(axes, leaves.tolist())
+        _scale_sizes(axes, leaves.tolist())
         if is_rate:
             in_percent(axes.yaxis)
         return lines
@@ -137,7 +136,7 @@ def comparison_picture(result: ComparisonResult) -> Picture:
         if chosen is not None and best is not None:
             lines.append(axes.axhline(sign * sum(result.loss(best)), color=GREY, linestyle=":", linewidth=1.2))
             lines += axes.plot(chosen.size, sign * result.loss(chosen).mean, **RING)
-        space_sizes(axes, [one.size for one in sized])
+        _scale_sizes(axes, [one.size for one in sized])
         if result.measure == "error":
             in_percent(axes.yaxis)
         return lines
@@ -176,27 +175,18 @@ def chart(
         axes.grid(color=FAINT)
         axes.set_axisbelow(True)
         font = properties_for("".join(entries), 9.5)
+        below = offset_copy(axes.transAxes, axes.get_figure(root=True), y=-40, units="points")
+        place: dict[str, Any] = {"loc": "upper left", "borderaxespad": 0}
         # Blank labels come first, since matplotlib would leave out a name that starts with an underscore.
-        legend = axes.legend(
-            handles,
-            [" "] * len(entries),
-            loc="upper left",
-            bbox_to_anchor=(0, 0),
-            ncols=n_columns,
-            prop=font,
-            frameon=False,
-        )
-        legend.borderaxespad, legend.borderpad = 0, 0
-        legend.set_bbox_to_anchor(
-            (0, 0), offset_copy(axes.transAxes, axes.get_figure(root=True), y=-40, units="points")
-        )
+        legend = axes.legend(handles, [" "] * len(entries), ncols=n_columns, prop=font, frameon=False, **place)
+        legend.set_bbox_to_anchor((0, 0), below)
         for text, entry in zip(legend.get_texts(), entries, strict=True):
             text.set(text=entry, color=INK, parse_math=False)
 
     return Picture(size[0], size[1] + legend_height, draw, heading + "".join(entries))
 
 
-def space_sizes(axes: Axes, sizes: Sequence[float]) -> None:
+def _scale_sizes(axes: Axes, sizes: Sequence[float]) -> None:
     """Scale the x axis for sizes of models: by ratio, if they range widely."""
     if max(sizes) >= RATIO_FOR_LOG_SCALE * max(min(sizes), 1):
         axes.set_xscale("log")

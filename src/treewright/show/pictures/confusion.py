@@ -15,7 +15,7 @@ from treewright.show.pictures.scene import NOTE, PLAIN, SMALL, Box, Scene, Style
 
 RIGHT, WRONG = HUES[0], HUES[5]
 MOST_CLASSES = 60
-MOST_ROOMY_CLASSES = 8
+MOST_CLASSES_IN_LARGE_CELLS = 8
 NAME_WIDTH = 190
 GAP = 7
 
@@ -34,23 +34,17 @@ def confusion_picture(scores: Scores, used: Array) -> Picture:
         notes.append("Cells hold the rows' weights, and all rates are weighted.")
     if len(shown) < len(used):
         notes.append(f"Not shown: the {counted(len(used) - len(shown), 'class', 'classes')} with fewest rows.")
-    return Picture.of(
-        page(
-            table,
-            f"{percent(1 - scores.error, 1)} right on {rows_text(scores.n_rows, scores.is_weighted)}",
-            legend,
-            notes,
-        )
-    )
+    title = f"{percent(1 - scores.error, 1)} right on {rows_text(scores.n_rows, scores.is_weighted)}"
+    return Picture.of(page(table, title, legend, notes))
 
 
 def _table(names: list[str], counts: Array, totals: Array) -> Scene:
-    is_roomy = len(names) <= MOST_ROOMY_CLASSES
-    style, height = (PLAIN, 42.0) if is_roomy else (SMALL, 19.0)
+    is_large = len(names) <= MOST_CLASSES_IN_LARGE_CELLS
+    style, height = (PLAIN, 42.0) if is_large else (SMALL, 19.0)
     texts = [[rounded(count, 2) if count < 1 else amount(count, ",") for count in row] for row in counts.tolist()]
-    width = max(84.0 if is_roomy else height, max(style.width(text) for row in texts for text in row) + GAP)
-    sides = [paragraph(name, style, NAME_WIDTH, "right", most_lines=2 if is_roomy else 1) for name in names]
-    heads = [paragraph(name, style, width - GAP, "center") if is_roomy else _upright(name, style) for name in names]
+    width = max(84.0 if is_large else height, max(style.width(text) for row in texts for text in row) + GAP)
+    sides = [paragraph(name, style, NAME_WIDTH, "right", most_lines=2 if is_large else 1) for name in names]
+    heads = [paragraph(name, style, width - GAP, "center") if is_large else _upright(name, style) for name in names]
     corner, caption = paragraph("true", NOTE), paragraph("predicted", NOTE)
     left, top = max(side.width for side in [corner, *sides]) + GAP, max(head.height for head in heads) + 24
     table = Scene()
@@ -64,13 +58,12 @@ def _table(names: list[str], counts: Array, totals: Array) -> Scene:
         x, y, share = predicted * width, true * height, count / (totals[true] or 1)
         fill = tint(RIGHT if true == predicted else WRONG, share**0.7) if count else FAINT
         grid.add(Box(x, y, width, height, fill, WHITE, line_width=1.5))
-        if count and is_roomy:
+        if count and is_large:
             grid.add(TextLine(x + width / 2, y + 33, percent(share), SMALL, "center"))
-        if count or is_roomy:
-            middle = 18 if count and is_roomy else height / 2 + 0.36 * style.size
-            grid.add(
-                TextLine(x + width / 2, y + middle, texts[true][predicted], style._replace(bold=is_roomy), "center")
-            )
+        if count or is_large:
+            middle = 18 if count and is_large else height / 2 + 0.36 * style.size
+            text = texts[true][predicted]
+            grid.add(TextLine(x + width / 2, y + middle, text, style._replace(bold=is_large), "center"))
     table.put(grid, left, top)
     return table
 

@@ -24,14 +24,9 @@ _fallbacks = [MAIN_FAMILY]
 
 
 def properties_for(text: str, size: float, bold: bool = False) -> FontProperties:
-    """Choose matplotlib's font properties for a text."""
-    return _properties(families_for(text), size, bold)
-
-
-def families_for(text: str) -> tuple[str, ...]:
-    """Choose the font families that together can draw a text."""
+    """Choose matplotlib's font properties for a text, with the families that together can draw it."""
     others = () if text.isascii() else filter(None, map(_family_of, text))
-    return (*dict.fromkeys([MAIN_FAMILY, *others]), "sans-serif")
+    return _properties((*dict.fromkeys([MAIN_FAMILY, *others]), "sans-serif"), size, bold)
 
 
 def undrawable(text: str) -> list[str]:
@@ -45,7 +40,7 @@ def width_of(text: str, size: float, bold: bool = False) -> float:
 
 
 def wrapped(text: str, width: float, size: float, bold: bool = False, most_lines: int = 4) -> list[str]:
-    """Lines no wider than ``width``. If they would be too many, the last ends in an ellipsis."""
+    """Break a text into lines no wider than ``width``. If they would be too many, the last ends in an ellipsis."""
     lines = [""]
     for match in _PIECE.finditer(text):
         piece = match.group()
@@ -86,7 +81,7 @@ def _advance_in(font: FT2Font, character: str) -> float:
 
 @cache
 def _family_of(character: str) -> str | None:
-    """The families already in use are tried first, so that one script keeps one look."""
+    """Find a family that has a character. Those in use are tried first, so that one script keeps one look."""
     for family in _fallbacks:
         if _font(family, False).get_char_index(ord(character)):
             return family
@@ -99,9 +94,8 @@ def _family_of(character: str) -> str | None:
 
 @cache
 def _font(family: str, bold: bool) -> FT2Font:
-    return font_manager.get_font(
-        font_manager.findfont(FontProperties(family=[family], weight="bold" if bold else "normal"))
-    )
+    properties = FontProperties(family=[family], weight="bold" if bold else "normal")
+    return font_manager.get_font(font_manager.findfont(properties))
 
 
 @cache

@@ -15,15 +15,15 @@ from treewright.model.rules import RuleSet
 from treewright.model.tree import Tree
 from treewright.show.models import headline, prediction_text
 from treewright.show.pictures.page import PAGE
-from treewright.show.pictures.picture import Picture, destination, room_in
+from treewright.show.pictures.picture import Picture, destination, size_of
 from treewright.show.pictures.rules import MOST_RULES, rules_scene
 from treewright.show.pictures.scene import Scene
-from treewright.show.pictures.tree import View, index_of_node, tree_scene
+from treewright.show.pictures.tree import View, tree_scene
 
 # On the user's axes, text may shrink to this part of its size before anything is folded.
 LEAST_SCALE = 0.7
 # However small the axes, they get the top few levels.
-LEAST_ROOM = (640.0, 540.0)
+LEAST_SIZE = (640.0, 540.0)
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,12 @@ class PlotOptions:
 def plot_model(model: Model, choices: PlotOptions, path: Any = None, axes: Any = None) -> Any:
     """Draw a model to a file, on axes, or as a picture to keep."""
     path, axes = destination(path, axes)
-    width, height = PAGE if axes is None else np.maximum(np.divide(room_in(axes), LEAST_SCALE), LEAST_ROOM)
+    width, height = PAGE if axes is None else np.maximum(np.divide(size_of(axes), LEAST_SCALE), LEAST_SIZE)
     return Picture.of(model_scene(model, choices, (width, height))).sent(path, axes)
 
 
-def model_scene(model: Model, choices: PlotOptions, room: tuple[float, float] = PAGE) -> Scene:
-    """Lay out the tree or rule set that the options ask for, within some room."""
+def model_scene(model: Model, choices: PlotOptions, size: tuple[float, float] = PAGE) -> Scene:
+    """Lay out the tree or rule set that the options ask for, on a page of some size."""
     members = members_of(model.predictor)
     _check(choices, len(members), isinstance(members[0], Tree))
     member, title = members[choices.tree - 1], headline(model)
@@ -59,10 +59,12 @@ def model_scene(model: Model, choices: PlotOptions, room: tuple[float, float] = 
     if isinstance(model.predictor, Forest):
         notes += ("A tree of a forest counts its own sample of the rows.",)
     if isinstance(member, RuleSet):
-        return rules_scene(member, title, room, choices.max_rules, case.fired(member) if case else [], notes)
+        return rules_scene(member, title, size, choices.max_rules, case.fired(member) if case else [], notes)
     reached = {visit.node: visit.share for visit in case.visits(member)} if case else {}
-    top = index_of_node(member, choices.node)
-    return tree_scene(member, View(title, room, top, choices.max_depth, choices.style == "bars", reached, notes))
+    if choices.node > len(member):
+        raise TreewrightError(f"The tree has no node {choices.node}. Its nodes are numbered from 1 to {len(member):,}.")
+    top = int(member.by_number[choices.node - 1])
+    return tree_scene(member, View(title, size, top, choices.max_depth, choices.style == "bars", reached, notes))
 
 
 def _check(choices: PlotOptions, n_members: int, is_tree: bool) -> None:

@@ -71,7 +71,7 @@ class Picture:
 
     def save(self, path: PathLike) -> None:
         """Write an SVG, PNG or PDF file, as the name's ending says."""
-        contents = self.to_bytes(format_of(path))
+        contents = self.to_bytes(_format_of(path))
         with replacing(path) as stream:
             stream.write(contents)
 
@@ -86,7 +86,7 @@ class Picture:
         return stream.getvalue()
 
     def sent(self, path: Any, axes: Any) -> Any:
-        """What every ``plot`` method returns: the axes if it was given any, or else the picture."""
+        """Save the picture or draw it on axes, as ``plot`` was asked. Return any axes, or else the picture."""
         path, axes = destination(path, axes)
         if path is not None:
             self.save(path)
@@ -123,18 +123,18 @@ def destination(path: Any, axes: Any) -> tuple[PathLike | None, Axes | None]:
     if axes is not None and not isinstance(axes, Axes):
         raise TreewrightError(f"ax should be one matplotlib Axes, not {type(axes).__name__}. Pick one, such as ax[0].")
     if path is not None:
-        format_of(path)
+        _format_of(path)
     return path, axes
 
 
-def room_in(axes: Axes) -> tuple[float, float]:
+def size_of(axes: Axes) -> tuple[float, float]:
     """Measure the width and height of some axes, in points."""
     figure: Any = axes.figure
     width, height = axes.get_position(original=True).size * figure.bbox.size * POINTS_IN_INCH / figure.dpi
     return width, height
 
 
-def format_of(path: Any) -> str:
+def _format_of(path: Any) -> str:
     """Tell a picture's format from its file name."""
     form = suffix_of(path)[1:]
     if form not in FORMATS:

@@ -117,9 +117,8 @@ def paragraph(text: str, style: Style, width: float = 1e9, align: Align = "left"
     lines = wrapped(text, width, style.size, style.bold, most_lines)
     scene = Scene(max(map(style.width, lines)), len(lines) * LEADING * style.size)
     for number, line in enumerate(lines):
-        scene.add(
-            TextLine(PART_BEFORE[align] * scene.width, (number * LEADING + BASELINE) * style.size, line, style, align)
-        )
+        baseline = (number * LEADING + BASELINE) * style.size
+        scene.add(TextLine(PART_BEFORE[align] * scene.width, baseline, line, style, align))
     return scene
 
 

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.errors import TreewrightError
 from treewright.model.tree import Tree
 from treewright.show.colours import INK, LINE, hues_of
 from treewright.show.conditions import Wording
@@ -19,11 +18,11 @@ from treewright.show.pictures.page import MARGIN, class_keys, confidence_key, ke
 from treewright.show.pictures.scene import Link, Scene
 from treewright.show.summaries import keeps_unknowns, unknown_notes
 
-TIGHT_GAP, ROOMY_GAP = 12, 44
+TIGHT_GAP, WIDE_GAP = 12, 44
 STEM = 3
 LEAST_DROP, MOST_DROP = 22, 64
 THINNEST, THICKEST = 1.2, 12.0
-ROOM_FOR_WORDS = 110
+HEIGHT_OF_TITLE_AND_NOTES = 110
 # A tree that overruns its page by no more than this is not worth folding.
 LEEWAY = 4 / 3
 MOST_NODES_UNFOLDED = 80
@@ -38,7 +37,7 @@ class View:
     """
 
     title: str
-    room: tuple[float, float]
+    size: tuple[float, float]
     top: int = 0
     max_depth: int | None = None
     with_bars: bool = False
@@ -59,39 +58,35 @@ class Spot(NamedTuple):
 
 
 def tree_scene(tree: Tree, view: View) -> Scene:
-    """Lay out a tree, folded to its room, with its legend and notes."""
+    """Lay out a tree, folded to fit its page, with its legend and notes."""
     by_weight = np.argsort(-tree.class_counts[view.top], kind="stable").tolist()
     n_classes = len(tree.schema.target.classes)
-    planner = _Planner(Cards(tree, hues_of(n_classes, by_weight), view.with_bars, view.reached), view)
-    opened = planner.opened()
-    ends = [spot.item for spot in planner.spots(opened) if not _is_open(spot.item, opened)]
-    summaries = sorted(map(planner.cards.summaries.of, ends), key=lambda summary: -summary.share)
+    layout = _Layout(Cards(tree, hues_of(n_classes, by_weight), view.with_bars, view.reached), view)
+    opened = layout.opened()
+    ends = [spot.item for spot in layout.spots(opened) if not _is_open(spot.item, opened)]
+    summaries = sorted(map(layout.cards.summaries.of, ends), key=lambda summary: -summary.share)
     labels = [summary.label for summary in summaries if summary.label is not None and summary.label >= 0]
-    # Only now is it known which classes are shown. Hues change no sizes, so the same plan holds.
+    # Only now is it known which classes are shown. Hues change no sizes, so the same tests stay open.
     cards = Cards(tree, hues_of(n_classes, labels + by_weight), view.with_bars, view.reached)
-    spots = _Planner(cards, view).spots(opened, ROOMY_GAP if planner.fits(opened, gap=ROOMY_GAP) else TIGHT_GAP)
+    spots = _Layout(cards, view).spots(opened, WIDE_GAP if layout.fits(opened, gap=WIDE_GAP) else TIGHT_GAP)
     shown = np.flatnonzero(tree.class_counts[view.top]).tolist() if view.with_bars and n_classes else []
     legend = [*class_keys(tree.schema.target, cards.hues, labels + shown), *_keys(cards, opened)]
     return page(_drawing(spots, cards), view.title, legend, _notes(cards, view, opened, ends))
-
-
-def index_of_node(tree: Tree, number: int) -> int:
-    """Find a node by the number that users see."""
-    if number > len(tree):
-        raise TreewrightError(f"The tree has no node {number}. Its nodes are numbered from 1 to {len(tree):,}.")
-    return int(tree.by_number[number - 1])
 
 
 def _is_open(item: Item, opened: Opened) -> bool:
     return len(item) == 1 and item[0] in opened
 
 
-class _Planner:
+class _Layout:
+    """Chooses the tests to open, and places their boxes. Each box is drawn once, however many layouts are tried."""
+
     def __init__(self, cards: Cards, view: View) -> None:
         self.cards, self.view = cards, view
         self._test, self._end, self._condition = cache(cards.test), cache(cards.end), cache(cards.condition)
 
     def opened(self) -> Opened:
+        """Choose the tests that show their branches."""
         tree, view = self.cards.tree, self.view
         if view.max_depth is not None:
             return opened_to_depth(tree, view.top, view.max_depth)
@@ -105,12 +100,15 @@ class _Planner:
         return opened_to_fit(tree, view.top, self.fits, view.reached, path)
 
     def fits(self, opened: Opened, leeway: float = 1.0, gap: float = TIGHT_GAP) -> bool:
-        spots, (width, height) = self.spots(opened, gap), self.view.room
+        """Whether the tree fits ``leeway`` times the page when these tests are open."""
+        spots, (width, height) = self.spots(opened, gap), self.view.size
         is_narrow = all(spot.x + _width(spot.card, spot.condition) / 2 <= width * leeway - 2 * MARGIN for spot in spots)
-        return is_narrow and all(spot.y + spot.card.height <= height * leeway - ROOM_FOR_WORDS for spot in spots)
+        return is_narrow and all(
+            spot.y + spot.card.height <= height * leeway - HEIGHT_OF_TITLE_AND_NOTES for spot in spots
+        )
 
     def spots(self, opened: Opened, gap: float = TIGHT_GAP) -> list[Spot]:
-        """Breadth first. Each depth has a band for its edges, one for its conditions and one for its boxes."""
+        """Place the boxes, breadth first. Each depth has a band for edges, one for conditions and one for boxes."""
         items: list[Item] = [(self.view.top,)]
         parents, depths, children = [0], [0], []
         for place, item in enumerate(items):

@@ -1,7 +1,7 @@
 // Draws part of a tree from left to right, for the screen and for print. Nodes are placed side by side and not nested,
 // so that no depth is too great. A "spot" is a node that shows, with its element, its size and its place.
 
-const MARGIN = 10, EDGE_ROOM = 28, ROW_GAP = 11;
+const MARGIN = 10, EDGE_LENGTH = 28, ROW_GAP = 11;
 // In characters: a longer condition gets a wider node.
 const LONG_CONDITION = 40;
 
@@ -77,7 +77,7 @@ function place(spots) {
     spot.y = spot.top + (spot.band - spot.height) / 2;
     let top = spot.top + (spot.band - spot.below) / 2;
     for (const child of spot.children) {
-      Object.assign(child, { x: spot.x + spot.width + EDGE_ROOM, top });
+      Object.assign(child, { x: spot.x + spot.width + EDGE_LENGTH, top });
       top += child.band;
     }
   }
@@ -89,8 +89,8 @@ function arrange(spots, isLit = () => false) {
   const svg = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag), edges = svg("svg");
   for (const { element, x, y } of spots) Object.assign(element.style, { left: `${x}px`, top: `${y}px` });
   for (const { node, parent, x, y, drop } of spots.slice(1).sort((a, b) => isLit(a.node) - isLit(b.node))) {
-    const path = edges.appendChild(svg("path")), middle = x - EDGE_ROOM / 2, from = parent.y + parent.drop, to = y + drop;
-    path.setAttribute("d", `M${x - EDGE_ROOM} ${from}C${middle} ${from} ${middle} ${to} ${x} ${to}`);
+    const path = edges.appendChild(svg("path")), middle = x - EDGE_LENGTH / 2, from = parent.y + parent.drop, to = y + drop;
+    path.setAttribute("d", `M${x - EDGE_LENGTH} ${from}C${middle} ${from} ${middle} ${to} ${x} ${to}`);
     path.setAttribute("stroke-width", 1.5 + 9 * node.share);
     path.classList.toggle("lit", isLit(node));
   }

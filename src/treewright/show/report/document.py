@@ -31,14 +31,7 @@ from treewright.show.report.markup import Html, Section, joined, tag
 from treewright.show.report.overview import overview, title_of
 from treewright.show.report.phrases import Phrases
 from treewright.show.report.results import results_section, rows_of
-from treewright.show.report.sections import (
-    edits_section,
-    form_section,
-    importance_section,
-    member_choice,
-    rules_section,
-    tree_section,
-)
+from treewright.show.report.sections import FORM, TREE, edits_section, importance_section, member_choice, rules_section
 from treewright.show.report.segments import SegmentSections, segment_tables
 from treewright.show.report.views import view_of
 
@@ -64,7 +57,11 @@ class Document:
 
     def save(self, path: PathLike) -> None:
         """Write it to an .html file."""
-        require_html_name(path)
+        if suffix_of(path) not in SUFFIXES:
+            given = f"{path!s:.80}" if isinstance(path, str | os.PathLike) else f"a {type(path).__name__}"
+            raise TreewrightError(
+                f"Cannot write a report to {given}. Give a file name that ends in .html, then any rows."
+            )
         with replacing(path) as stream:
             stream.write(self.html.encode())
 
@@ -74,13 +71,6 @@ class Document:
 
     def __repr__(self) -> str:
         return f"<Report of {len(self.html.encode()) / 1000:,.0f} kB. Write it with .save('name.html').>"
-
-
-def require_html_name(path: Any) -> None:
-    """Refuse a file name that is not that of a web page."""
-    if suffix_of(path) not in SUFFIXES:
-        given = f"{path!s:.80}" if isinstance(path, str | os.PathLike) else f"a {type(path).__name__}"
-        raise TreewrightError(f"Cannot write a report to {given}. Give a file name that ends in .html, then any rows.")
 
 
 def document_of(model: Model, rows: Labelled | None, title: str | None, question: Question) -> Document:
@@ -98,8 +88,8 @@ def document_of(model: Model, rows: Labelled | None, title: str | None, question
         segments = SegmentSections(tables, None if tested is None else rows_of(result_of(tested)), phrases)
 
     choice, has_trees = member_choice(model, [view["name"] for view in contents["views"]]), contents["views"][0]["tree"]
-    sections = [tree_section(choice)] if has_trees else []
-    sections += [form_section(), *(segments.sections() if segments else ())]
+    sections = [Section("tree", "One of the trees" if choice else "The tree", joined([choice, TREE]))] * bool(has_trees)
+    sections += [Section("case", "Try a case", FORM), *(segments.sections() if segments else ())]
     sections.append(rules_section(Html() if has_trees else choice, is_member=bool(choice)))
     if results:
         sections.append(results_section(results, tested, with_leaves=segments is None))
@@ -135,7 +125,7 @@ def _source(name: str) -> str:
 
 
 def _literal(value: Any) -> str:
-    """JavaScript, in which no text can end the script. Unlike JSON, it has NaN and infinities."""
+    """Write a value as JavaScript, in which no text can end the script. Unlike JSON, it has NaN and infinities."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
@@ -150,7 +140,7 @@ def _contents(model: Model, phrases: Phrases) -> dict[str, Any]:
     if not (can_run := sizes[-1] <= MOST_PARTS):
         notice(f"The report has no form: the model has {sizes[-1]:,} nodes, and a page can run {MOST_PARTS:,}.")
     shown = members[: min(max(int(sizes.searchsorted(MOST_PARTS_OF_MEMBERS)), 1), MOST_MEMBERS)]
-    noun = members_of(model.predictor)[0].noun
+    noun = members[0].noun
     views = [view_of(one, f"{noun} {number} of {len(members):,}", phrases) for number, one in enumerate(shown, 1)]
     return {
         "target": printable(target.name),

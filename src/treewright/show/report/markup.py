@@ -62,14 +62,10 @@ def table(grid: TextTable, label: str) -> Html:
     """A table whose headings and first column stay in view when it is scrolled."""
     styles = ["figure" if side == ">" else "" for side in grid.alignments]
     headings = (tag("th", text, scope="col", class_=style) for text, style in zip(grid.rows[0], styles, strict=True))
-    lines = (
-        tag(
-            "tr",
-            tag("th", first, scope="row"),
-            *(tag("td", text, class_=style) for text, style in zip(rest, styles[1:], strict=True)),
-        )
-        for first, *rest in grid.rows[1:]
-    )
+    lines = []
+    for first, *rest in grid.rows[1:]:
+        cells = (tag("td", text, class_=style) for text, style in zip(rest, styles[1:], strict=True))
+        lines.append(tag("tr", tag("th", first, scope="row"), *cells))
     size = "dense" if len(styles) > MOST_COLUMNS_AT_FULL_SIZE else ""
     whole = tag("table", tag("thead", tag("tr", *headings)), tag("tbody", *lines), class_=size)
     return tag("div", whole, class_="wide", tabindex="0", role="group", aria_label=label)

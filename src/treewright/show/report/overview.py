@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from treewright.data.schema import Target
 from treewright.errors import counted
 from treewright.evaluation.notices import only_ranks
 from treewright.evaluation.results import Result, training_outcome
@@ -42,14 +43,17 @@ def overview(model: Model, results: list[Result]) -> Html:
     return joined(tag("div", tag("h2", question), answer) for question, answer in answers.items())
 
 
+def _event_of_two(target: Target) -> str:
+    """The name of the event, if there are just two outcomes. Otherwise it is empty."""
+    return shortened(printable(target.event)) if target.event is not None and len(target.sorted_seen) == 2 else ""
+
+
 def _subject(model: Model) -> str:
     target = model.schema.target
     name = printable(target.name)
     if target.exposure is not None:
         return f"{name} for each unit of {printable(target.exposure)}"
-    if target.event is not None and len(target.sorted_seen) == 2:
-        return f"whether {name} is {shortened(printable(target.event))}"
-    return name
+    return f"whether {name} is {event}" if (event := _event_of_two(target)) else name
 
 
 def _number(value: float) -> str:
@@ -66,13 +70,12 @@ def _outcomes(model: Model) -> Iterator[str]:
         return
     labels = sorted(target.sorted_seen.tolist(), key=lambda label: (label != target.event_label, -outcome[label]))
     names = [shortened(printable(target.classes[label])) for label in labels]
-    which = "" if target.event is not None and len(labels) == 2 else f", which has {counted(len(labels), 'outcome')}"
+    which = "" if _event_of_two(target) else f", which has {counted(len(labels), 'outcome')}"
     yield joined(["It predicts ", tag("strong", _subject(model)), f"{which}."])
     shares = [f"{percent(outcome[label])} are {name}" for label, name in zip(labels, names, strict=True)]
     if len(rest := labels[MOST_CLASSES_NAMED:]) > 1:
-        shares[MOST_CLASSES_NAMED:] = [
-            f"{percent(sum(outcome[label] for label in rest))} are of the other {len(rest):,}"
-        ]
+        share = percent(sum(outcome[label] for label in rest))
+        shares[MOST_CLASSES_NAMED:] = [f"{share} are of the other {len(rest):,}"]
     yield f"Of {rows}, {' and '.join(filter(None, (', '.join(shares[:-1]), shares[-1])))}."
 
 
@@ -81,16 +84,14 @@ def _method(model: Model) -> Iterator[str]:
     if not predictor.tested_columns:
         yield "It gives every case the same answer, since it found no column that helps."
         return
+    n_asked = len(predictor.tested_columns)
     if isinstance(predictor, Tree):
-        questions = counted(predictor.depth, "question")
+        n_asked, questions = len(set(predictor.split_columns[~predictor.is_leaf])), counted(predictor.depth, "question")
         yield f"With at most {questions}, it puts a case in one of {predictor.n_leaves:,} groups: the tree's leaves."
     elif isinstance(predictor, RuleSet):
         yield f"It answers from {counted(len(predictor) - 1, 'rule')}."
     else:
         yield f"It combines the answers of {counted(len(members_of(predictor)), members_of(predictor)[0].noun)}."
-    n_asked = len(
-        set(predictor.split_columns[~predictor.is_leaf]) if isinstance(predictor, Tree) else predictor.tested_columns
-    )
     n_more = len(predictor.tested_columns) - n_asked
     stand_ins = f", and {n_more:,} more in place of values that are missing" if n_more else ""
     yield f"It uses {n_asked:,} of {counted(len(model.schema.columns), 'column')}{stand_ins}."
@@ -109,9 +110,8 @@ def _quality(model: Model, result: Result | None) -> Iterator[Html]:
         claim = [start, tag("strong", f"typically off by {miss}"), " (the root mean squared error, or RMSE)."]
         yield paragraph(joined(claim), f"Always giving the mean would be off by {baseline}.")
     else:
-        sentences: list[str] = [
-            joined([start, tag("strong", f"right {percent(1 - figures['error'], 1)} of the time"), "."])
-        ]
+        right = tag("strong", f"right {percent(1 - figures['error'], 1)} of the time")
+        sentences: list[str] = [joined([start, right, "."])]
         if "baseline_error" in figures:
             simplest = percent(1 - figures["baseline_error"], 1)
             sentences.append(f"Always giving the commonest outcome would be right {simplest} of the time.")
@@ -124,9 +124,7 @@ def _quality(model: Model, result: Result | None) -> Iterator[Html]:
 
 
 def _ranking(model: Model, auc: float) -> str:
-    target = model.schema.target
-    if target.event is not None and len(target.sorted_seen) == 2:
-        event = shortened(printable(target.event))
+    if event := _event_of_two(model.schema.target):
         pair = f"one row that is {event} and one that is not, it gives the first the higher chance"
     else:
         pair = "one row with some outcome and one without, it gives the first the higher chance of it"
@@ -161,9 +159,8 @@ def _groups(predictor: Tree | RuleSet) -> Html:
         link = tag("a", f"{noun} {predictor.numbers[index]}", href=f"#{kind}-{predictor.numbers[index]}")
         size = tag("span", f"({summaries[index].size}; ", link, ")", class_="note")
         items.append(tag("li", tag("strong", figure), " ", tag("span", f"where {text} ", size)))
-    return joined(
-        [paragraph(lead), tag("ul", *items, id="groups"), note("These figures are for the rows that it learned from.")]
-    )
+    source = note("These figures are for the rows that it learned from.")
+    return joined([paragraph(lead), tag("ul", *items, id="groups"), source])
 
 
 def _most_distinct(differences: Array, weights: Array) -> Array:

@@ -46,10 +46,9 @@ class Phrases(dict[str, int]):
         known, schema = constraint._replace(missing=False), self._schema
         parts = [constraint]
         if constraint.known:
-            parts += [
-                known,
-                *([known._replace(low=None), known._replace(high=None)] if known.low and known.high else []),
-            ]
+            parts.append(known)
+        if constraint.known and known.low and known.high:
+            parts += [known._replace(low=None), known._replace(high=None)]
         if constraint.missing:
             parts.append(Constraint(constraint.column, known=False, missing=True))
         if constraint.known and constraint.levels and len(constraint.levels) <= MOST_LEVELS_SEARCHED:

@@ -86,15 +86,13 @@ def _cell(name: str, figures: dict[str, float]) -> str:
         return f"{percent(figures[name], 1)} to {percent(figures['error_high'], 1)}"
     if name not in figures:
         return "-"
-    return (
-        percent(figures[name], 1)
-        if name.endswith("error")
-        else with_thousands(figure_text(name.removeprefix("baseline_"), figures[name]))
-    )
+    if name.endswith("error"):
+        return percent(figures[name], 1)
+    return with_thousands(figure_text(name.removeprefix("baseline_"), figures[name]))
 
 
 def _details(test: Evaluation, with_leaves: bool) -> Iterator[Html]:
-    """A plot of each row's number would give those rows away, so only classes have plots."""
+    """The tables and curves of a test. Only classes have plots: one of each row's number would give the rows away."""
     if test.scores.classes:
         yield note(CLASS_TERMS)
         yield from map(_block, test.class_blocks())

@@ -8,7 +8,7 @@ from treewright.show.conditions import printable
 from treewright.show.edits import change_of, warnings_of
 from treewright.show.figures import percent
 from treewright.show.models import ONLY_SURROGATES, ranked_importances
-from treewright.show.report.markup import Html, Section, bar, joined, note, scripted_table, tag
+from treewright.show.report.markup import Html, Section, bar, joined, note, paragraph, scripted_table, tag
 
 TREE = Html("""
 <div class="tools">
@@ -49,25 +49,13 @@ def member_choice(model: Model, names: list[str]) -> Html:
     members = members_of(model.predictor)
     if len(members) == 1:
         return Html()
-    noun = members[0].noun
-    warning = (
-        f"This is one {noun} of {len(members):,}. The model combines them all, so one alone does not give its answer."
+    warning = paragraph(
+        f"This is one {members[0].noun} of {len(members):,}.",
+        "The model combines them all, so one alone does not give its answer.",
     )
     some = f"This page holds the first {len(names):,}." if len(names) < len(members) else ""
     choice = tag("label", "Show ", tag("select", *(tag("option", name) for name in names), id="member"))
-    return tag(
-        "div", tag("p", warning), tag("div", choice, tag("span", some, class_="note"), class_="tools"), class_="warning"
-    )
-
-
-def tree_section(choice: Html) -> Section:
-    """The tree, or one of an ensemble's if there is a ``choice``."""
-    return Section("tree", "One of the trees" if choice else "The tree", joined([choice, TREE]))
-
-
-def form_section() -> Section:
-    """The form for one case."""
-    return Section("case", "Try a case", FORM)
+    return tag("div", warning, tag("div", choice, tag("span", some, class_="note"), class_="tools"), class_="warning")
 
 
 def rules_section(choice: Html, *, is_member: bool) -> Section:
@@ -89,24 +77,16 @@ def importance_section(model: Model) -> Section:
             words += f", of which {percent(one.as_surrogate, 1)} as a stand-in"
         bars = (bar(share / longest, style) for style, share in parts if share)
         rows.append(tag("tr", tag("th", one.name, scope="row"), tag("td", *bars, words)))
-    meaning = note(
-        "Each column's share of the model's work in telling rows apart. It does not say what causes what."
-        if rows
-        else "No column."
-    )
-    return Section("importance", "What the model relies on", joined([meaning, tag("table", *rows, id="importance")]))
+    meaning = "Each column's share of the model's work in telling rows apart. It does not say what causes what."
+    contents = [note(meaning if rows else "No column."), tag("table", *rows, id="importance")]
+    return Section("importance", "What the model relies on", joined(contents))
 
 
 def edits_section(edits: list[dict[str, Any]]) -> Section:
     """The audit trail of a tree that was edited."""
-    items = (
-        tag(
-            "li",
-            tag("code", printable(entry["edit"])),
-            f" {change_of(entry)} ",
-            tag("strong", " ".join(warnings_of(entry))),
-        )
-        for entry in edits
-    )
+    items = []
+    for entry in edits:
+        edit, warnings = tag("code", printable(entry["edit"])), tag("strong", " ".join(warnings_of(entry)))
+        items.append(tag("li", edit, f" {change_of(entry)} ", warnings))
     meaning = note("The node numbers in each edit are those that the tree had just before it.")
     return Section("edits", "Edits by hand", joined([meaning, tag("ol", *items, id="edits")]))

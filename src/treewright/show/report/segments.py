@@ -16,9 +16,10 @@ from treewright.model.rules import RuleSet
 from treewright.model.segments import training_figures
 from treewright.model.tree import Tree
 from treewright.show.conditions import printable
+from treewright.show.figures import figure_name
 from treewright.show.report.markup import Html, Section, image, joined, note, paragraph, scripted_table, table, tag
 from treewright.show.report.phrases import Phrases
-from treewright.show.segments.columns import Formats, heading
+from treewright.show.segments.columns import Formats
 from treewright.show.segments.findings import acceptance, findings, subject_of
 from treewright.show.segments.reasons import NO_RULE
 from treewright.show.tables import TextTable
@@ -50,10 +51,8 @@ def segment_tables(model: Model, rows: Labelled | None, question: Question) -> S
         return None
     counts, weights, nothing = training.rows, training.weights, np.zeros(len(training.rows))
     sums = Sums(counts, weights, counts, weights, weights, weights, training.totals, training.squares, nothing)
-    event, question = target.event_label, Question(accept="low")
-    return SegmentTables(
-        Counts(model, question, event, target.exposure, training, [], sums.at(np.newaxis), training.is_weighted)
-    )
+    event, question, sums = target.event_label, Question(accept="low"), sums.at(np.newaxis)
+    return SegmentTables(Counts(model, question, event, target.exposure, training, [], sums, training.is_weighted))
 
 
 class SegmentSections:
@@ -77,19 +76,10 @@ class SegmentSections:
         """The columns of the tables that the script shows, by the tables' ids."""
         listings = {"segments": self._segment_columns()}
         if self._has_cutoffs:
-            cutoffs = self._tables.cutoffs
-            names = {
-                "rows": "rows",
-                "accepted": "accepted",
-                self._rate: f"{self._rate} among them",
-                "capture": "capture",
-                "profit": "profit",
-                "best": "note",
-            }
-            listings["cutoffs"] = [
-                self._column(cutoffs, "leaf", f"as far as {self._noun}"),
-                *(self._column(cutoffs, name, title) for name, title in names.items() if name in cutoffs),
-            ]
+            table, rate = self._tables.cutoffs, self._rate
+            titles = {"leaf": f"as far as {self._noun}", rate: f"{rate} among them", "best": "note"}
+            names = (name for name in ("leaf", "rows", "accepted", rate, "capture", "profit", "best") if name in table)
+            listings["cutoffs"] = [self._column(table, name, titles.get(name, name)) for name in names]
         return listings
 
     @property
@@ -97,9 +87,8 @@ class SegmentSections:
         """The figures that the table of segments shows."""
         table, tested = self._tables.segments, self._rows is not None
         names = ["rows", "share", self._rate, *["interval", f"training_{self._rate}"] * tested, "lift", "capture"]
-        return [name for name in names if name in table or name == "interval"] + ["moved"] * bool(
-            tested and table["moved"].any()
-        )
+        names += ["moved"] if tested and table["moved"].any() else []
+        return [name for name in names if name in table or name == "interval"]
 
     def _segments(self) -> Html:
         tables = self._tables
@@ -113,24 +102,18 @@ class SegmentSections:
         return joined([paragraph(*what), paragraph(*found), note(terms), scripted_table("segments")])
 
     def _segment_columns(self) -> list[dict[str, Any]]:
-        tables, rate, predictor = self._tables, self._rate, self._tables.training.predictor
+        tables, rate, write, predictor = self._tables, self._rate, self._write, self._tables.training.predictor
         ends = zip(tables.segments[f"{rate}_low"], tables.segments[f"{rate}_high"], strict=True)
-        intervals = [
-            "-" if np.isnan(low) else f"{self._write(rate, low)} to {self._write(rate, high)}" for low, high in ends
-        ]
-        table, titles = (
-            tables.segments | {"interval": intervals},
-            {"interval": "95% interval", f"training_{rate}": "in training", "moved": "note"},
-        )
+        intervals = ["-" if np.isnan(low) else f"{write(rate, low)} to {write(rate, high)}" for low, high in ends]
+        table = tables.segments | {"interval": intervals}
+        titles = {"interval": "95% interval", f"training_{rate}": "in training", "moved": "note"}
         conditions = {"name": "conditions", "texts": self._phrases.of_segments(predictor, tables.indices, NO_RULE)}
         figures = (self._column(table, name, titles.get(name, name)) for name in self._names)
         return [self._column(table, "leaf", self._noun), conditions, *figures]
 
     def _column(self, table: Columns, name: str, title: str) -> dict[str, Any]:
-        column: dict[str, Any] = {
-            "name": title,
-            "texts": [self._phrases[self._write(name, one)] for one in table[name]],
-        }
+        texts = [self._phrases[self._write(name, one)] for one in table[name]]
+        column: dict[str, Any] = {"name": title, "texts": texts}
         if name not in ("interval", "moved", "best"):
             column["values"] = [float(f"{one:.8g}") for one in np.array(table[name], float).tolist()]
         return column | {"hasBars": title == self._rate}
@@ -139,13 +122,8 @@ class SegmentSections:
         tables = self._tables
         side = "among those accepted" if tables.counts.question.accept == "high" else "among those turned away"
         terms = f"Accepted is the share of rows so far. Capture is the part of all events that is {side}."
-        parts = [
-            paragraph(
-                f"A cut-off accepts some segments and turns the rest away. Each line adds one, {acceptance(tables)}."
-            ),
-            note(terms),
-            scripted_table("cutoffs"),
-        ]
+        what = f"A cut-off accepts some segments and turns the rest away. Each line adds one, {acceptance(tables)}."
+        parts = [paragraph(what), note(terms), scripted_table("cutoffs")]
         if self._rows is not None:
             from treewright.show.segments.plots import cutoffs_picture
 
@@ -157,18 +135,10 @@ class SegmentSections:
 
         tables = self._tables
         names = [name for name in ("period", "rows", "psi", self._rate, "expected", "gini") if name in tables.stability]
-        lines = zip(
-            *([heading(name), *(self._write(name, one) for one in tables.stability[name])] for name in names),
-            strict=True,
-        )
+        columns = ((figure_name(name), [self._write(name, one) for one in tables.stability[name]]) for name in names)
+        grid = table(TextTable.of_columns(columns, "<".ljust(len(names), ">")), "Periods")
         pictures = (
             image(periods_picture(tables, show), f"Each segment's {show} by period") for show in ("share", self._rate)
         )
-        return joined(
-            [
-                paragraph(f"The same rows, by {printable(str(tables.counts.question.by))}."),
-                note(PERIOD_TERMS + GINI * ("gini" in names)),
-                table(TextTable(list(map(list, lines)), "<".ljust(len(names), ">")), "Periods"),
-                tag("figure", *pictures),
-            ]
-        )
+        what = paragraph(f"The same rows, by {printable(str(tables.counts.question.by))}.")
+        return joined([what, note(PERIOD_TERMS + GINI * ("gini" in names)), grid, tag("figure", *pictures)])

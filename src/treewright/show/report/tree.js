@@ -73,8 +73,8 @@ class TreeView {
     if (!this.open.has(node)) return this.panel.bringIntoView(own);
     const [first, last] = [node.children[0], node.children.at(-1)].map((child) => this.boxAt(child).parentElement);
     // On a narrow screen there is room for the test or for its branches, and it is those that the reader asked for.
-    const hasRoom = first.getBoundingClientRect().right - own.getBoundingClientRect().left + 2 * MARGIN < this.panel.window.width;
-    this.panel.bringIntoView(last, first, hasRoom ? own : first);
+    const bothFit = first.getBoundingClientRect().right - own.getBoundingClientRect().left + 2 * MARGIN < this.panel.window.width;
+    this.panel.bringIntoView(last, first, bothFit ? own : first);
   }
 
   // Zooms about the reader's node. If they have scrolled away from it, the one nearest the middle takes its place.

@@ -9,7 +9,7 @@ function verdictOn(outcome, values, member, nodes, rules) {
   const { answer, members } = outcome, { isNumeric, voting } = REPORT.model, view = REPORT.views[member];
   const words = isNumeric ? numberText(answer) : REPORT.classes[answer];
   const lines = [make("p", {}, `${REPORT.target}: `, make("strong", { id: "answer", "data-value": answer }, words))];
-  if (!isNumeric) lines.push(...chancesOf(outcome));
+  if (!isNumeric) lines.push(...probabilitiesOf(outcome));
   const unusual = REPORT.columns.filter((column) => isUnusual(column, values.get(column.index))).map((column) => column.name);
   if (unusual.length) {
     const remark = `Outside the usual range: ${unusual.join(", ")}. The model saw few such rows or none, so check the value.`;
@@ -25,7 +25,7 @@ function numberText(value) {
   return `${Number(value.toPrecision(REPORT.digits))}`.replace(/^(-?)(\d{5,})/, (_, sign, whole) => sign + count(BigInt(whole)));
 }
 
-function chancesOf({ answer, probabilities }) {
+function probabilitiesOf({ answer, probabilities }) {
   const ranked = [...probabilities.entries()].filter(([, share]) => share > 0).sort((a, b) => b[1] - a[1]);
   const line = ([label, share], rank) => {
     const bar = make("span", { class: "bar", "--share": share });

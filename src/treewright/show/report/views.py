@@ -50,10 +50,8 @@ def view_of(member: Tree | RuleSet, name: str, phrases: Phrases) -> dict[str, An
 def _tree(tree: Tree, phrases: Phrases) -> dict[str, Any]:
     target, summaries, paths = tree.schema.target, Summaries(tree), Paths(tree)
     hues = hues_of(len(target.classes), np.argsort(-tree.class_counts[0], kind="stable").tolist())
-    all_summaries, splits = (
-        list(summaries),
-        {index: paths.split(index) for index in np.flatnonzero(~tree.is_leaf).tolist()},
-    )
+    all_summaries = [summaries[index] for index in range(len(tree))]
+    splits = {index: paths.split(index) for index in np.flatnonzero(~tree.is_leaf).tolist()}
     names, remarks, children = [""] * len(tree), [""] * len(tree), list(map(tree.children, range(len(tree))))
     for index, split in splits.items():
         names[index], remarks[index] = column_name(tree.schema, split.column), ", ".join(about_test(tree, split))
@@ -88,9 +86,8 @@ def _tree(tree: Tree, phrases: Phrases) -> dict[str, Any]:
         marks = {-1.0: "lowest", 0.0: "all rows", 1.0: "highest"}
         ends = zip(marks, (rates.extremes[0], rates.base, rates.extremes[1]), strict=True)
         legend = [(f"{rates.text(rate)} ({marks[at]})", rate_fill(at), rate_hue(at)) for at, rate in ends]
-    notes += [
-        meaning for word, meaning in BOX_TERMS.items() if any(word in one for one in (*remarks, *texts["figures"]))
-    ]
+    in_boxes = "\n".join([*remarks, *texts["figures"]])
+    notes += [meaning for term, meaning in BOX_TERMS.items() if term in in_boxes]
     limits = (None, None) if len(tree) <= MOST_NODES_ALL_OPEN else (DEPTH_OPEN_AT_FIRST, NODES_OPEN_AT_FIRST)
     return {
         "fields": [*texts, *figures],
@@ -114,12 +111,7 @@ def _rules(member: Tree | RuleSet, phrases: Phrases) -> dict[str, Any]:
         if name != "answer" or member.schema.target.is_numeric:
             digits = 15 if name in ("answer", "mean") else 8
             columns[-1]["values"] = [v if isinstance(v, int) else float(f"{v:.{digits}g}") for v in values]
-    notes = (
-        rule_set_notes(member)
-        if isinstance(member, RuleSet)
-        else ["Each rule is a leaf of the tree, and its number opens it there."]
-    )
-    return {
-        "columns": columns,
-        "note": " ".join([*notes, *(COLUMN_MEANINGS[n] for n in table if n in COLUMN_MEANINGS)]),
-    }
+    about_leaves = ["Each rule is a leaf of the tree, and its number opens it there."]
+    notes = rule_set_notes(member) if isinstance(member, RuleSet) else about_leaves
+    meanings = (COLUMN_MEANINGS[name] for name in table if name in COLUMN_MEANINGS)
+    return {"columns": columns, "note": " ".join([*notes, *meanings])}

@@ -1,4 +1,4 @@
-"""How each column of the tables of segments is headed and written, in text and in a workbook."""
+"""How each column of the tables of segments is written, in text and in a workbook."""
 
 import math
 from typing import Any
@@ -13,13 +13,7 @@ _COUNTS = ("rows", "labelled", "training_rows", "events", "caught", "weight", "e
 _RATES = ("rate", "rate_low", "rate_high", "training_rate", "expected", "cutoff")
 _MEANS = ("mean", "mean_low", "mean_high", "training_mean")
 _INDICES = ("psi", "ks", "gini", "training_ks", "training_gini", "p_value")
-_WORDS = {"psi": "PSI", "ks": "KS", "gini": "Gini", "cutoff": "cut-off"}
-_FLAGS = {"moved": "moved", "best": "best"}
-
-
-def heading(name: str) -> str:
-    """A column's heading, from its key."""
-    return "p-value" if name == "p_value" else " ".join(_WORDS.get(word, word) for word in name.split("_"))
+FLAGS = ("moved", "best")
 
 
 class Formats:
@@ -37,8 +31,8 @@ class Formats:
 
     def text(self, name: str, value: Any) -> str:
         """A cell of a printed table."""
-        if name in _FLAGS:
-            return _FLAGS[name] if value else ""
+        if name in FLAGS:
+            return name if value else ""
         if value is None or value != value:
             return "none" if name == "leaf" else "-"
         if name in _RATES + _MEANS:

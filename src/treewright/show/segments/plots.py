@@ -11,7 +11,7 @@ from treewright.evaluation.segments.rates import LARGE_SHIFT, SOME_SHIFT, ratio
 from treewright.evaluation.segments.tables import SegmentTables
 from treewright.runtime import Array
 from treewright.show.colours import GREY, HUES, INK, WHITE, rate_fill, tint
-from treewright.show.conditions import printable
+from treewright.show.conditions import printable, shortened
 from treewright.show.pictures.charts import chart, in_percent
 from treewright.show.pictures.fonts import properties_for
 from treewright.show.pictures.picture import Picture
@@ -22,6 +22,7 @@ SIZE = (560.0, 340.0)
 MOST_BARS = 40
 MOST_TICKS = 24
 LONGEST_TICK = 12
+NUMBER_FORMAT = "{x:,.12g}"
 BLUE, RED = HUES[0], HUES[5]
 
 
@@ -41,11 +42,8 @@ def rates_picture(tables: SegmentTables) -> Picture:
         _format_rates(axes, tables)
         return [bars, *moved, *old]
 
-    names = [
-        "these rows, with the 95% interval",
-        *["moved by more than chance allows"] * bool(has_moved.any()),
-        "training",
-    ]
+    moves = ["moved by more than chance allows"] if has_moved.any() else []
+    names = ["these rows, with the 95% interval", *moves, "training"]
     some = "" if len(shown) == len(tables.indices) else f" (the {len(shown)} largest of {len(tables.indices):,})"
     return chart(SIZE, f"The {subject_of(tables)}, by segment{some}", ("leaf", rate), names, plot)
 
@@ -68,7 +66,7 @@ def cutoffs_picture(tables: SegmentTables, *, of_profits: bool) -> Picture:
         axes.margins(y=0.12)
         in_percent(axes.xaxis)
         if of_profits:
-            _format_numbers(axes)
+            axes.yaxis.set_major_formatter(NUMBER_FORMAT)
         else:
             _format_rates(axes, tables)
         return lines
@@ -76,14 +74,8 @@ def cutoffs_picture(tables: SegmentTables, *, of_profits: bool) -> Picture:
     names = ["a cut-off, with the last leaf that it accepts"]
     names += [f"the best: a profit of {Formats(tables).text('profit', table['profit'][at])}" for at in best]
     end = "highest" if tables.counts.question.accept == "high" else "lowest"
-    title = "Profit" if of_profits else f"The {subject_of(tables)} among those accepted"
-    return chart(
-        SIZE,
-        title + " at each cut-off" * of_profits,
-        (f"share accepted, from the {end} training {tables.rate}", figure),
-        names,
-        plot,
-    )
+    title = "Profit at each cut-off" if of_profits else f"The {subject_of(tables)} among those accepted"
+    return chart(SIZE, title, (f"share accepted, from the {end} training {tables.rate}", figure), names, plot)
 
 
 def deciles_picture(tables: SegmentTables) -> Picture:
@@ -127,11 +119,8 @@ def _shares(tables: SegmentTables) -> Drawing:
     shares = np.array([weights[:, group].sum(axis=1) for group in groups]) / weights.sum(axis=1)
     # Red above the base rate and blue below it, as in the tree, but in even steps so that neighbours differ.
     n_above = sum(tables.scores[group].mean() > tables.training.base_rate for group in groups)
-    depths = [
-        *np.linspace(1, 0, n_above, endpoint=False),
-        *np.linspace(-1, 0, len(groups) - n_above, endpoint=False)[::-1],
-    ]
-    fills = list(map(rate_fill, depths))
+    above, below = (np.linspace(1, 0, count, endpoint=False) for count in (n_above, len(groups) - n_above))
+    fills = list(map(rate_fill, [*above, *-below[::-1]]))
 
     def draw(axes: Axes, places: Array) -> list[Any]:
         bottoms = shares.cumsum(axis=0) - shares
@@ -185,9 +174,7 @@ def _groups(tables: SegmentTables) -> tuple[list[Array], list[str]]:
 
 def _name_ticks(axes: Axes, names: Sequence[Any], most: int) -> None:
     step = -(-len(names) // most)
-    texts = [
-        text if len(text) <= LONGEST_TICK else f"{text[: LONGEST_TICK - 3]}..." for text in map(str, names[::step])
-    ]
+    texts = [shortened(str(name), LONGEST_TICK) for name in names[::step]]
     is_crowded = len(texts) * (max(map(len, texts)) + 1) > 85
     look: dict[str, Any] = {"rotation": 30, "ha": "right"} if is_crowded else {}
     font = properties_for("".join(texts), 8.5)
@@ -198,10 +185,6 @@ def _format_rates(axes: Axes, tables: SegmentTables) -> None:
     if tables.has_events:
         axes.set_ylim(bottom=0)
     if tables.counts.event is None:
-        _format_numbers(axes)
+        axes.yaxis.set_major_formatter(NUMBER_FORMAT)
     else:
         in_percent(axes.yaxis)
-
-
-def _format_numbers(axes: Axes) -> None:
-    axes.yaxis.set_major_formatter("{x:,.12g}")

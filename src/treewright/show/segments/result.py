@@ -11,16 +11,15 @@ from treewright.errors import TreewrightError, counted
 from treewright.evaluation.segments.counting import Counts
 from treewright.evaluation.segments.tables import Columns, SegmentTables
 from treewright.files import PathLike, replacing, suffix_of
-from treewright.model.rules import RuleSet
-from treewright.model.segments import SegmentConditions
 from treewright.show.conditions import Wording, printable
-from treewright.show.figures import rows_text
+from treewright.show.figures import figure_name, rows_text
 from treewright.show.models import headline
-from treewright.show.reports import Block, Report, plain, records
-from treewright.show.segments.columns import Formats, heading
+from treewright.show.reports import Block, PrintedResult, plain, records
+from treewright.show.rules import rule_conditions
+from treewright.show.segments.columns import Formats
 from treewright.show.segments.findings import acceptance, findings, shift_in_words, subject_of
 from treewright.show.segments.reasons import NO_RULE
-from treewright.show.spreadsheet import csv_line
+from treewright.show.spreadsheet import csv_lines
 from treewright.show.tables import TextTable
 
 if TYPE_CHECKING:
@@ -32,7 +31,7 @@ MOST_LINES_SHOWN = 40
 SUFFIXES = (".xlsx", ".csv")
 
 
-class Segments(Report):
+class Segments(PrintedResult):
     """How the segments of a tree or a set of rules fare on some rows. It prints well.
 
     ``table``, ``cutoffs``, ``deciles``, ``periods`` and ``stability`` are pandas frames. ``figures`` has those of all
@@ -120,8 +119,7 @@ class Segments(Report):
         """Write an .xlsx workbook of all tables and pictures, or ``table`` alone as .csv."""
         check_suffix(path)
         if suffix_of(path) == ".csv":
-            lines = zip(*(np.asarray(column).tolist() for column in self._segments.values()), strict=True)
-            contents = b"".join(map(csv_line, [list(self._segments), *lines]))
+            contents = b"".join(csv_lines(self._segments))
         else:
             from treewright.show.segments.workbook import workbook_of
 
@@ -136,11 +134,8 @@ class Segments(Report):
         parts = {"segments": self._segments, "cutoffs": tables.cutoffs}
         parts |= {"deciles": tables.deciles} if tables.has_outcomes else {}
         parts |= {"stability": tables.stability, "periods": tables.periods} if tables.counts.periods else {}
-        about = {
-            "learner": model.learner,
-            "target": target.name,
-            "event": None if event is None else target.classes[event],
-        }
+        event_class = None if event is None else target.classes[event]
+        about = {"learner": model.learner, "target": target.name, "event": event_class}
         return plain(about | tables.figures | {name: records(columns) for name, columns in parts.items()})
 
     def blocks(self) -> Iterator[Block]:
@@ -165,9 +160,8 @@ class Segments(Report):
         figures, rate, write = self._tables.figures, self._tables.rate, Formats(self._tables).text
         texts = {name: write(name, value) for name, value in figures.items()}
         expected = f"{texts['expected']} from these rows' segments. In training: {texts[f'training_{rate}']}."
-        yield (
-            f"{rate.title()}: {texts[rate]}. Expected: {expected}" if rate in texts else f"Expected {rate}: {expected}"
-        )
+        start = f"{rate.title()}: {texts[rate]}. Expected" if rate in texts else f"Expected {rate}"
+        yield f"{start}: {expected}"
         if not np.isnan(self.ks):
             yield "KS: {ks}. Gini: {gini}. In training: {training_ks} and {training_gini}.".format(**texts)
         yield f"PSI: {texts['psi']} ({shift_in_words(self.psi, self._tables.has_shifted)})."
@@ -179,18 +173,11 @@ class Segments(Report):
         if (low := f"{self._tables.rate}_low") in cells:
             ends = zip(cells[low], cells.pop(low.replace("low", "high")), strict=True)
             cells[low] = ["-" if start == "-" else f"{start} to {end}" for start, end in ends]
-        titles = {
-            low: "95% interval",
-            "moved": "",
-            "best": "",
-            "training_rate": "training",
-            "training_mean": "training",
-        }
+        titles = {low: "95% interval", "moved": "", "best": "", f"training_{self._tables.rate}": "training"}
         alignments = "".join("<" if name in ("conditions", "period", "moved", "best") else ">" for name in cells)
-        lines = [list(line) for line in zip(*cells.values(), strict=True)]
-        yield TextTable([[titles.get(name, heading(name)) for name in cells], *lines], alignments)
-        if len(lines) < n_lines:
-            yield f"Not shown: {counted(n_lines - len(lines), f'more {noun}')}. The workbook and the frames have all."
+        yield TextTable.of_columns(((titles.get(name, figure_name(name)), cells[name]) for name in cells), alignments)
+        if n_hidden := n_lines - len(cells[names[0]]):
+            yield f"Not shown: {counted(n_hidden, f'more {noun}')}. The workbook and the frames have all."
 
     @cached_property
     def _segments(self) -> Columns:
@@ -198,9 +185,7 @@ class Segments(Report):
 
     def _with_conditions(self, *, whole: bool, most: int | None = None) -> Columns:
         tables, predictor = self._tables, self._tables.training.predictor
-        conditions, wording = SegmentConditions(predictor), Wording(predictor.schema, whole=whole)
-        default = len(predictor) - 1 if isinstance(predictor, RuleSet) and len(predictor) > 1 else None
-        texts = [NO_RULE if at == default else wording(conditions(at)) for at in tables.indices[:most].tolist()]
+        texts = rule_conditions(predictor, tables.indices[:most], Wording(predictor.schema, whole=whole), NO_RULE)
         return {"leaf": tables.numbers, "conditions": np.array(texts, object)} | tables.segments
 
     def _with_outcomes(self, subject: str) -> SegmentTables:

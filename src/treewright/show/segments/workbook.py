@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,16 @@ from treewright.errors import TreewrightError, counted
 from treewright.evaluation.segments.rates import ratio
 from treewright.evaluation.segments.tables import Columns, SegmentTables
 from treewright.model.rules import RuleSet
+from treewright.runtime import Array
 from treewright.show.colours import FAINT, INK, LINE, MUTED, WHITE, rate_fill
 from treewright.show.conditions import printable
+from treewright.show.figures import figure_name
 from treewright.show.models import headline
 from treewright.show.pictures.models import PlotOptions, model_scene
 from treewright.show.pictures.picture import Picture
 from treewright.show.prediction_files import MOST_CELL_CHARACTERS
 from treewright.show.segments import plots
-from treewright.show.segments.columns import Formats, heading
+from treewright.show.segments.columns import FLAGS, Formats
 from treewright.show.segments.findings import acceptance, findings, shift_in_words, subject_of
 
 # A workbook is for reading. These keep it quick to write, and within Excel's limits.
@@ -29,7 +31,7 @@ FIGURE_WIDTH, CONDITIONS_WIDTH, LINE_HEIGHT = 10, 64, 15
 PICTURE_SCALE = 0.8
 # A sheet that is no longer than this is printed on one page.
 MOST_LINES_ON_PAGE = 70
-MARKED = rate_fill(0.45)
+MARKED = {"bg_color": rate_fill(0.45), "bold": True}
 
 
 def workbook_of(tables: SegmentTables, segments: Columns, source: str | None) -> bytes:
@@ -84,7 +86,7 @@ def _summary(book: "_Book", tables: SegmentTables, segments: Columns, source: st
     for name in (name for name in meanings if name in figures or f"training_{name}" in old):
         pair = [figures.get(name), old.get(f"training_{name}")]
         number_format = book.formats.number_format(name, [value for value in pair if value is not None])
-        sheet.cell(0, _capitalised(heading(name)), bold=True)
+        sheet.cell(0, _capitalised(figure_name(name)), bold=True)
         for column, value in enumerate(pair, 1):
             sheet.cell(column, value, num_format=number_format)
         sheet.cell(3, meanings[name], font_color=MUTED, indent=1)
@@ -105,29 +107,22 @@ def _model(book: "_Book", tables: SegmentTables) -> None:
 
 
 def _segments(book: "_Book", tables: SegmentTables, segments: Columns) -> None:
-    widths = [
-        6,
-        CONDITIONS_WIDTH,
-        *(FIGURE_WIDTH + (2 if name == "cumulative_share" else -1) for name in list(segments)[2:]),
-    ]
-    sheet, rate = book.sheet("Segments", f"Segments, by falling training {tables.rate}", widths), tables.rate
+    widths = [FIGURE_WIDTH + (2 if name == "cumulative_share" else -1) for name in list(segments)[2:]]
+    rate = tables.rate
+    sheet = book.sheet("Segments", f"Segments, by falling training {rate}", [6, CONDITIONS_WIDTH, *widths])
     if tables.has_outcomes:
         sheet.note(
             f"Low and high bound the {rate}'s 95% interval. A segment has moved if its {rate} differs from that in "
             "training by more than chance allows, given the number of segments."
         )
     if isinstance(predictor := tables.training.predictor, RuleSet):
-        way = (
-            "the narrowest rule of the class that wins its vote"
-            if predictor.voting
-            else "the lowest-numbered rule it meets"
-        )
-        sheet.note(f"A row may meet several rules. Its segment is {way}.")
+        by_vote, by_order = "the narrowest rule of the class that wins its vote", "the lowest-numbered rule it meets"
+        sheet.note(f"A row may meet several rules. Its segment is {by_vote if predictor.voting else by_order}.")
     elif predictor.shares_rows or len(predictor.surrogates):
         sheet.note("A row with an unknown value may belong to a segment without meeting all of its conditions.")
     sheet.page.freeze_panes(sheet.row + 2, 2)
     sheet.page.repeat_rows(sheet.row + 1)
-    first = sheet.table(segments, marks={"moved": ("moved",)})
+    first = sheet.table(segments, marked_rows=segments.get("moved"), marked_columns=["moved"])
     for name in (rate, f"training_{rate}"):
         if name in segments:
             sheet.colour_scale(first, list(segments).index(name), 1, tables.training.base_rate, tables.scores)
@@ -146,7 +141,7 @@ def _cutoffs(book: "_Book", tables: SegmentTables, segments: Columns) -> None:
         sheet.note(_profit_note(tables))
     conditions = dict(zip(tables.numbers.tolist(), segments["conditions"], strict=True))
     table = table | {"leaf": ["none", *table["leaf"][1:]], "conditions": [conditions.get(n, "") for n in table["leaf"]]}
-    sheet.table(table, marks={"best": tuple(table)})
+    sheet.table(table, marked_rows=table.get("best"), marked_columns=table)
     if tables.has_outcomes:
         kinds = [True, False] if tables.has_profits else [False]
         sheet.pictures([plots.cutoffs_picture(tables, of_profits=kind) for kind in kinds])
@@ -184,7 +179,7 @@ def _periods(book: "_Book", tables: SegmentTables) -> None:
     shifts = {"psi": table["psi"], "population": list(map(shift_in_words, table["psi"], table["shifted"]))}
     first = {"period": names, "rows": table["rows"], **shifts}
     rest = {name: column for name, column in table.items() if name not in (*first, "shifted")}
-    sheet.table(first | rest, marks={"shifted": tuple(shifts)}, flags={"shifted": table["shifted"]})
+    sheet.table(first | rest, marked_rows=table["shifted"], marked_columns=shifts)
     sheet.pictures([plots.periods_picture(tables, show) for show in ("psi", "share")])
 
     matrices = {"share": ratio(sums.all_weight, sums.all_weight.sum(axis=1, keepdims=True))}
@@ -218,11 +213,13 @@ class _Book:
         self._styles: dict[tuple[Any, ...], Any] = {}
 
     def style(self, **look: Any) -> Any:
+        """The cell format with these properties, made when first wanted."""
         if (key := tuple(sorted(look.items()))) not in self._styles:
             self._styles[key] = self.file.add_format({"font_color": INK, "valign": "vcenter"} | look)
         return self._styles[key]
 
     def sheet(self, name: str, title: str, widths: Sequence[int]) -> "_Sheet":
+        """Add a sheet, with the widths of its columns."""
         self.sheets.append(_Sheet(self, name, title, widths))
         return self.sheets[-1]
 
@@ -244,20 +241,23 @@ class _Sheet:
             self.row = 1
 
     def finish(self) -> None:
+        """Set the widths of the columns, and the number of printed pages."""
         for column, width in enumerate(self._widths):
             self.page.set_column(column, column, width)
         self.page.fit_to_pages(1, 1 if self.row <= MOST_LINES_ON_PAGE else 0)
 
     def note(self, text: str, font_color: str = MUTED) -> None:
+        """Write a paragraph across the columns."""
         style = self._book.style(font_color=font_color, text_wrap=True, valign="top")
         # Across more columns than this, a note would not fit a screen.
         last = min(len(self._widths), 11) - 1
         self.page.merge_range(self.row, 0, self.row, last, "", style)
         self.page.write_string(self.row, 0, text[:MOST_CELL_CHARACTERS], style)
-        self._make_room(text, sum(self._widths[: last + 1]))
+        self._fit_height(text, sum(self._widths[: last + 1]))
         self.row += 1
 
     def headings(self, names: Sequence[str], are_figures: Sequence[bool]) -> None:
+        """Write a row of headings."""
         for column, (name, is_figure) in enumerate(zip(names, are_figures, strict=True)):
             look = {"bold": True, "font_color": WHITE, "bg_color": INK, "text_wrap": True}
             self.cell(column, name, **look, **({"align": "right"} if is_figure else {"indent": 1} if column else {}))
@@ -265,6 +265,7 @@ class _Sheet:
         self.row += 1
 
     def cell(self, column: int, value: Any, **look: Any) -> None:
+        """Write one cell of the current row."""
         style = self._book.style(bottom=1, bottom_color=LINE, **look)
         if isinstance(value, str) and value:
             self.page.write_string(self.row, column, value[:MOST_CELL_CHARACTERS], style)
@@ -276,36 +277,28 @@ class _Sheet:
         else:
             self.page.write_blank(self.row, column, None, style)
 
-    def table(
-        self, columns: Columns, marks: dict[str, Sequence[str]] | None = None, flags: Columns | None = None
-    ) -> int:
-        """Write a table, and return its first row. ``marks`` has the columns to colour where a flag is set."""
-        cells = {
-            name: column.tolist() if isinstance(column, np.ndarray) else column for name, column in columns.items()
-        }
-        flags = {name: column for name, column in (columns | (flags or {})).items() if name in (marks or {})}
-        cells |= {name: ["yes" if flag else "" for flag in flags[name]] for name in flags.keys() & cells.keys()}
-        are_figures = [not isinstance(own[-1], str) for own in cells.values()]
+    def table(self, columns: Columns, marked_rows: Array | None = None, marked_columns: Collection[str] = ()) -> int:
+        """Write a table, and return its first row. Cells in both the marked rows and the marked columns stand out."""
+        cells = {name: own.tolist() if isinstance(own, np.ndarray) else own for name, own in columns.items()}
+        cells |= {name: ["yes" if flag else "" for flag in cells[name]] for name in FLAGS if name in cells}
         self.row += 1
-        self.headings([_capitalised(heading(name)) for name in cells], are_figures)
+        are_figures = [not isinstance(own[-1], str) for own in cells.values()]
+        self.headings([_capitalised(figure_name(name)) for name in cells], are_figures)
         first, looks = self.row, list(self._looks(cells, are_figures))
         for at, line in enumerate(zip(*cells.values(), strict=True)):
-            bold: dict[str, Any] = {"bg_color": MARKED, "bold": True}
-            marked = {name for flag, own in flags.items() if own[at] for name in (marks or {})[flag]}
+            marked = marked_columns if marked_rows is not None and marked_rows[at] else ()
             for column, (name, value, look) in enumerate(zip(cells, line, looks, strict=True)):
-                self.cell(column, value, **look, **(bold if name in marked else {}))
+                self.cell(column, value, **look, **(MARKED if name in marked else {}))
             if "conditions" in cells:
-                self._make_room(cells["conditions"][at], CONDITIONS_WIDTH)
+                self._fit_height(cells["conditions"][at], CONDITIONS_WIDTH)
             self.row += 1
         return first
 
     def _looks(self, cells: Columns, are_figures: Sequence[bool]) -> Iterator[dict[str, Any]]:
-        look: dict[str, Any]
         for column, ((name, own), is_figure) in enumerate(zip(cells.items(), are_figures, strict=True)):
+            look: dict[str, Any] = {"text_wrap": True, "indent": min(column, 1)}
             if is_figure:
                 look = {"num_format": self._book.formats.number_format(name, own), "align": "right"}
-            else:
-                look = {"text_wrap": True, "indent": min(column, 1)}
             yield look | ({"bg_color": FAINT} if name.startswith("training_") else {})
 
     def colour_scale(self, first: int, column: int, width: int, centre: float, rates: Any) -> None:
@@ -321,19 +314,14 @@ class _Sheet:
         """Put pictures side by side below what is there."""
         self.row, left = self.row + bool(self.row), 0.0
         for picture in pictures:
-            options: dict[str, Any] = {
-                "x_scale": scale,
-                "y_scale": scale,
-                "x_offset": round(left * 4 / 3),
-                "object_position": 2,
-            }
-            options |= {"image_data": io.BytesIO(picture.to_bytes("png")), "description": picture.words[:250]}
-            self.page.insert_image(self.row, 0, "picture.png", options)
+            place = {"x_scale": scale, "y_scale": scale, "x_offset": round(left * 4 / 3), "object_position": 2}
+            image = {"image_data": io.BytesIO(picture.to_bytes("png")), "description": picture.words[:250]}
+            self.page.insert_image(self.row, 0, "picture.png", place | image)
             left += picture.width * scale
         self.row += math.ceil(max(picture.height for picture in pictures) * scale / LINE_HEIGHT)
 
-    def _make_room(self, text: str, width: int) -> None:
-        """Excel does not fit the height of merged or unopened rows to their text."""
+    def _fit_height(self, text: str, width: int) -> None:
+        """Make the row high enough for a text. Excel does not do that for merged or unopened rows."""
         self.page.set_row(self.row, min(LINE_HEIGHT * math.ceil(max(len(text), 1) / width) + 3, 400))
 
 
