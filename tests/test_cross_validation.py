@@ -156,11 +156,11 @@ def test_a_class_with_fewer_rows_than_folds_may_be_named_in_settings(settings, c
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"cv": 21}, "Cannot deal 20 rows into 21 folds"),
+        ({"cv": 21}, "Cannot split 20 rows into 21 folds"),
         ({"cv": 1}, "from 2 up"),
         ({"cv": [0, 1]}, "2 fold numbers for 20 rows"),
         ({"cv": [0] * 20}, "every row in one fold"),
-        ({"cv": [0, 1] * 10, "repeats": 2}, "cannot be dealt again"),
+        ({"cv": [0, 1] * 10, "repeats": 2}, "cannot be repeated"),
         ({"cv": [([0, 1, 2], [2, 3])]}, "no row twice"),
         ({"cv": "fold"}, "no column 'fold'"),
         ({"cv": model_selection.GroupKFold(2)}, "with any groups"),

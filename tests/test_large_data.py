@@ -109,6 +109,8 @@ def test_options_for_reading_reach_the_reader():
     assert "w" not in tw.fit("y ~ .", "rows.csv", reading={"kinds": {"w": "ignore"}}).feature_names_in_
     with pytest.raises(tw.TreewrightError, match="Did you mean 'separator'"):
         tw.fit("y ~ .", "rows.csv", reading={"seperator": ";"})
+    with pytest.raises(tw.TreewrightError, match="no option 'wanted'"):
+        tw.fit("y ~ .", "rows.csv", reading={"wanted": ["w"]})
 
 
 def test_kept_columns_serve_later_commands(run):

@@ -66,7 +66,7 @@ def fit_figures(
             losses["training"] = training_loss(predictor, table, runner, fit.model.settings["n_jobs"])
         if tested:
             scores = tested[name].scores
-            losses["test"] = scores.error if scores.classes else scores.mean_misses[0], scores.n_wrong
+            losses["test"] = scores.error if scores.classes else scores.mean_errors[0], scores.n_wrong
         figures[name] = predictor.size()
         for part, (loss, n_wrong) in losses.items():
             figures[name] |= {f"{part}_rmse": loss**0.5} if schema.target.is_numeric else {f"{part}_errors": n_wrong}

@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from treewright.allowed import FOLDS
 from treewright.cli.pairs import parse_settings
 from treewright.cli.reading import Reader, files_of
 from treewright.errors import TreewrightError, notice
@@ -35,7 +34,6 @@ def run_prune(
     if lists_path:
         if output is not None or method != "ccp" or options.keys() - {"cv"}:
             raise TreewrightError("--path only lists the trees of 'ccp'. Give it no -o, and no option but cv.")
-        FOLDS.or_none().require("cv", options.get("cv"))
         columns = {name: values.tolist() for name, values in pruning_path(model, rows, options.get("cv")).items()}
         trees = records(columns)
         print(json.dumps(trees, indent=2) if as_json else records_text(trees))

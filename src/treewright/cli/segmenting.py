@@ -11,8 +11,8 @@ from treewright.cli.reading import Reader, check_output
 from treewright.cli.reporting import print_report
 from treewright.data.frames import as_frame
 from treewright.errors import notice
-from treewright.evaluation.segments.counting import Question, SegmentCounter
-from treewright.evaluation.segments.profits import payoff_of
+from treewright.evaluation.segments.counting import SegmentCounter
+from treewright.evaluation.segments.question import Question
 from treewright.files import refuse_overwriting
 from treewright.learn.registry import load_checked
 from treewright.learn.reviewing import Labelled
@@ -41,7 +41,7 @@ def run_segments(
     period: Any = options.period
     values = parse_values(options.values)
     question = Question(options.by, period, options.event, options.exposure, values, costs, options.accept)
-    counter = SegmentCounter(model, *payoff_of(model, question))
+    counter = SegmentCounter(model, question)
     boundary = None if options.after is None else Boundary.parse("--after", options.after)
     reading = replace(reader.options(), wanted=[*question.columns, *([boundary.column] if boundary else [])])
     with closing(pieces(data, reading, resources, model.schema)) as files:

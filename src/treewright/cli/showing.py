@@ -56,7 +56,7 @@ def run_show(model_path: Path, options: ShowOptions, reader: Reader, output: Pat
 
 
 def _write_report(model: Model, options: ShowOptions, reader: Reader, output: Path) -> None:
-    from treewright.evaluation.segments.counting import Question
+    from treewright.evaluation.segments.question import Question
     from treewright.show.report.document import document_of
 
     options.allow_only(("test", "weights", "by", "period", "value", "accept", "title"), "a report")

@@ -19,10 +19,10 @@ from treewright.data.frames import Frame, as_frame
 from treewright.data.readers.options import Options
 from treewright.data.schema import Task
 from treewright.data.training import checked_weights, column_of
-from treewright.errors import TreewrightError, counted
-from treewright.estimators.inputs import target_values
+from treewright.errors import TreewrightError
+from treewright.estimators.inputs import target_values, weight_column
 from treewright.estimators.showing import ShowMixin
-from treewright.evaluation.confusion import truth_of
+from treewright.evaluation.confusion import require_one_for_each_row, truth_of
 from treewright.learn.registry import Learner, fit_frame, learner_named, selection_for
 from treewright.learn.reviewing import permutation_importances, runner_for
 from treewright.learn.settings import Settings, fields_of
@@ -111,8 +111,8 @@ class Estimator(ShowMixin, BaseEstimator):
         from treewright.show.segments.reasons import ReasonWording
 
         wording = ReasonWording(self._model, n, event)
-        parts = self._by_piece(X, lambda rows, unseen: wording.of_rows(rows, self.n_jobs, unseen).codes)
-        codes, dtype = parts[0] if len(parts) == 1 else np.hstack(parts), pd.CategoricalDtype(wording.texts)
+        codes = self._by_piece(X, lambda rows, unseen: wording.of_rows(rows, self.n_jobs, unseen).codes, axis=1)
+        dtype = pd.CategoricalDtype(wording.texts)
         columns = (pd.Categorical.from_codes(own, dtype=dtype, validate=False) for own in codes)
         index = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame(dict(zip(wording.names, columns, strict=True)), index, copy=False)
@@ -127,9 +127,8 @@ class Estimator(ShowMixin, BaseEstimator):
         import pandas as pd
 
         whole_from(1).require("n_repeats", n_repeats)
-        rises = permutation_importances(
-            self._model, self._labelled(X, y, sample_weight), n_repeats, seed_of(random_state)
-        )
+        rows = self._labelled(X, y, sample_weight)
+        rises = permutation_importances(self._model, rows, n_repeats, seed_of(random_state))
         return pd.Series(rises, [column.name for column in self._model.schema.columns], name="importance")
 
     @property
@@ -146,7 +145,7 @@ class Estimator(ShowMixin, BaseEstimator):
         if unknown:
             learner_named(self._learner).settings(self._task, {min(unknown): None})
 
-    def _figure(self, name: str, lacking: str) -> Any:
+    def _metadata(self, name: str, lacking: str) -> Any:
         if name not in self._model.metadata:
             raise AttributeError(lacking)
         return self._model.metadata[name]
@@ -155,20 +154,20 @@ class Estimator(ShowMixin, BaseEstimator):
         self, frame: Frame, y: Any, sample_weight: Any, fitted: Model | None = None
     ) -> tuple[Learner, Settings, Selection, Values | None]:
         """What to learn, and how. With neither ``y`` nor a formula, a ``fitted`` model tells its target and columns."""
-        self._refuse_undoing_a_pruning()
+        self._refuse_undoing_changes()
         learner = learner_named(self._learner)
         values = self.get_params(deep=False)
         settings = learner.settings(self._task, values | {"random_state": seed_of(values["random_state"])})
         target = None if y is None else target_values(y, "class" if self._task == "classification" else "y")
-        weight_column = sample_weight if isinstance(sample_weight, str) else None
+        weights = weight_column(sample_weight)
         if settings.formula is not None:
-            selection = selection_for(frame, settings.formula, "", weight_column)
+            selection = selection_for(frame, settings.formula, "", weights)
         elif target is not None:
-            selection = Selection(target.column.name, tuple(name for name in frame.names if name != weight_column))
+            selection = Selection(target.column.name, tuple(name for name in frame.names if name != weights))
         elif fitted is not None:
             selection = Selection(fitted.schema.target.name, tuple(column.name for column in fitted.schema.columns))
-            for name in (name for name in selection.features if name not in frame.position):
-                column_of(frame, name, "one that the model was fitted on")
+            if lacking := [name for name in selection.features if name not in frame.position]:
+                column_of(frame, lacking[0], "one that the model was fitted on")  # This raises the error.
         else:
             raise TreewrightError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None. "
@@ -177,6 +176,7 @@ class Estimator(ShowMixin, BaseEstimator):
         return learner, settings, selection, target
 
     def _adopt(self, model: Model) -> Self:
+        """Become fitted, with this model."""
         schema = model.schema
         self.model_ = model
         if not schema.target.is_numeric:
@@ -188,12 +188,11 @@ class Estimator(ShowMixin, BaseEstimator):
         return self
 
     def _answers(self, X: Any, wanted: Callable[[Answers], Array]) -> Array:
-        parts = self._by_piece(
-            X, lambda rows, unseen: wanted(outcome_on(self._model.predictor, rows, self.n_jobs, unseen))
-        )
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        predictor = self._model.predictor
+        return self._by_piece(X, lambda rows, unseen: wanted(outcome_on(predictor, rows, self.n_jobs, unseen)))
 
-    def _by_piece(self, X: Any, work: Callable[[Frame, UnseenCategories], Array]) -> list[Array]:
+    def _by_piece(self, X: Any, work: Callable[[Frame, UnseenCategories], Array], axis: int = 0) -> Array:
+        """Do some work on a frame, or on each piece of a source, and join the results along their axis of rows."""
         predictor, parts, n_rows, unseen = self._model.predictor, [], 0, UnseenCategories()
         if not is_source(X):
             parts.append(work(as_frame(X), unseen))
@@ -204,22 +203,23 @@ class Estimator(ShowMixin, BaseEstimator):
                         parts.append(work(as_frame(file.frame), unseen))
                     n_rows += file.frame.n_rows
         unseen.report()
-        return parts
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis)
 
-    def _refuse_undoing_a_pruning(self) -> None:
-        if hasattr(self, "model_") and "edits" in self.model_.metadata:
+    def _refuse_undoing_changes(self) -> None:
+        metadata = self.model_.metadata if hasattr(self, "model_") else {}
+        if "edits" in metadata:
             raise TreewrightError(
                 "This tree was edited by hand or imported, and fitting it again would undo that. To judge it, evaluate "
                 "or score it on new rows; to renew its figures, use recount."
             )
-        if hasattr(self, "model_") and "pruning" in self.model_.metadata:
+        if "pruning" in metadata:
             raise TreewrightError(
                 "This estimator came from prune(), and fitting it again would undo that. To cross-validate a way of "
                 "pruning, set pruning= on a new estimator; to judge this tree, evaluate or score it on new rows."
             )
 
     def __sklearn_clone__(self) -> Self:
-        self._refuse_undoing_a_pruning()
+        self._refuse_undoing_changes()
         return super().__sklearn_clone__()
 
     def __sklearn_tags__(self) -> Any:
@@ -241,8 +241,7 @@ class Classifier(ClassifierMixin, Estimator):
         """The share of rows that are predicted rightly. Leave ``y`` out to take the target from ``X``."""
         frame, target = as_frame(X), self._model.schema.target
         values = column_of(frame, target.name, "the target") if y is None else target_values(y, target.name)
-        if len(values.data) != frame.n_rows:
-            raise TreewrightError(f"X has {counted(frame.n_rows, 'row')} but y has {len(values.data):,}. Match them.")
+        require_one_for_each_row(values, frame)
         labels, weights = truth_of(values, target).labels, checked_weights(sample_weight, frame)
         known = labels != UNKNOWN_CODE
         is_right = outcome_on(self._model.predictor, frame, self.n_jobs).answers() == labels

@@ -15,15 +15,15 @@ from treewright.data.training import column_of
 from treewright.errors import TreewrightError
 from treewright.estimators.base import Estimator
 from treewright.estimators.functions import LearnerName, estimator_of, task_for
+from treewright.estimators.inputs import in_pieces, weight_column
 from treewright.estimators.pipelines import parts_of
 from treewright.evaluation.comparing import ComparisonPlan, compared
-from treewright.evaluation.testing import on_pieces, on_rows
+from treewright.evaluation.testing import on_pieces
 from treewright.evaluation.validation import ValidationSetup, cross_validated
 from treewright.files import PathLike
 from treewright.learn.registry import costs_of, selection_for
 from treewright.learn.settings import Costs
 from treewright.scale.resources import Resources
-from treewright.scale.streaming import is_path, is_source, pieces, read_whole
 from treewright.show.comparisons import Comparison
 from treewright.show.evaluations import Evaluation
 from treewright.show.validations import CrossValidation
@@ -50,14 +50,8 @@ def evaluate(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = None
     parts = parts_of(estimator, "evaluate")
     COSTS.or_none().require("costs", costs)
     model = parts.estimator._model
-    schema = model.schema if parts.steps is None else None
-    # Separate targets or weights have to be matched with all rows at once.
-    if not is_source(X) or y is not None or not isinstance(sample_weight, str | None):
-        rows = read_whole(X, Options(), schema).frame.to_pandas() if is_path(X) else X
-        return Evaluation(on_rows(model, parts.labelled(rows, y, sample_weight), costs))
-    with closing(pieces(X, Options(), Resources(), schema)) as files:
-        rows = (parts.labelled(file.frame.to_pandas(), None, sample_weight) for file in files)
-        return Evaluation(on_pieces(model, rows, costs))
+    with closing(in_pieces(X, y, sample_weight, Options(), Resources(), parts.schema)) as frames:
+        return Evaluation(on_pieces(model, (parts.labelled(rows, y, sample_weight) for rows in frames), costs))
 
 
 def cross_validate(
@@ -99,7 +93,11 @@ def cross_validate(
     CrossValidation
         It prints well. It has the frames ``summary``, ``folds`` and ``predictions``.
     """
-    _require_ours(estimator, "cross_validate")
+    if not isinstance(estimator, Estimator):
+        raise TreewrightError(
+            f"cross_validate takes a treewright estimator first, not {type(estimator).__name__}. Give one, such as "
+            "treewright.fit returns. For any other, use scikit-learn's own functions."
+        )
     frame = as_frame(X)
     learner, settings, selection, target = estimator._job(frame, y, sample_weight, getattr(estimator, "model_", None))
     folds = _folds(cv, frame, target or column_of(frame, selection.target, "the target"))
@@ -158,29 +156,19 @@ def compare(
     """
     if not isinstance(formula, str):
         raise TreewrightError(f"compare takes a formula first, not {type(formula).__name__}. Write 'class ~ .', say.")
-    frame, weight_column = as_frame(data), sample_weight if isinstance(sample_weight, str) else None
-    selection = selection_for(frame, formula, "", weight_column)
+    frame = as_frame(data)
+    selection = selection_for(frame, formula, "", weight_column(sample_weight))
     target = column_of(frame, selection.target, "the target")
     test_rows = None if test is None else lambda _: as_frame(test)
-    setup = ValidationSetup(
-        frame, selection, None, sample_weight, _folds(cv, frame, target), repeats, seed_of(random_state)
-    )
+    folds = _folds(cv, frame, target)
+    setup = ValidationSetup(frame, selection, None, sample_weight, folds, repeats, seed_of(random_state))
     costs = costs_of(frame, selection.target) if costs is None else costs
-    plan = ComparisonPlan(
-        task_for(None, task, target)[1], learners, max_size, measure, costs, formula, weights_are, n_jobs
-    )
+    _, task = task_for(None, task, target)
+    plan = ComparisonPlan(task, learners, max_size, measure, costs, formula, weights_are, n_jobs)
     with Resources(None, client, scratch).cluster_budget() as budget:
         result = compared(setup, plan, test_rows, budget)
     model = result.recommended_model
     return Comparison(result, model and estimator_of(model))
-
-
-def _require_ours(estimator: Any, function: str) -> None:
-    if not isinstance(estimator, Estimator):
-        raise TreewrightError(
-            f"{function} takes a treewright estimator first, not {type(estimator).__name__}. Give one, such as "
-            "treewright.fit returns. For any other, use scikit-learn's own functions."
-        )
 
 
 def _folds(cv: Any, frame: Frame, target: Values) -> Any:

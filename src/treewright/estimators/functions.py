@@ -11,6 +11,7 @@ from treewright.data.schema import Task
 from treewright.data.training import column_of
 from treewright.errors import TreewrightError, listing, notice, suggestion
 from treewright.estimators.base import Estimator
+from treewright.estimators.inputs import weight_column
 from treewright.estimators.learners import ESTIMATORS, AnyEstimator
 from treewright.evaluation.notices import remarks_on_fit
 from treewright.files import PathLike
@@ -84,11 +85,11 @@ def fit(
     resources = Resources(memory_limit, client, scratch, keep_columns)
     with training_on(data, _options(reading or {}), resources, LearnerRequest(learner, task, settings)) as training:
         frame = training.frame
-        target = column_of(frame, selection_for(frame, formula, "").target, "the target")
+        selection = selection_for(frame, formula, "", weight_column(sample_weight))
+        target = column_of(frame, selection.target, "the target")
         chosen, chosen_task = task_for(learner, task, target)
         settings = with_costs_of(frame, target.column.name, chosen, settings) | {"formula": formula}
         checked, estimator = chosen.settings(chosen_task, settings), _estimator_class(chosen.name, chosen_task)
-        selection = selection_for(frame, formula, "", sample_weight if isinstance(sample_weight, str) else None)
         with training.runner(chosen, checked, selection) as runner:
             table = table_for(checked, frame, selection, training.for_the_table(runner), None, sample_weight)
             model = fit_table(chosen, checked, table, runner).model
@@ -98,7 +99,7 @@ def fit(
 
 
 def _options(reading: Mapping[str, Any]) -> Options:
-    names = [field.name for field in fields(Options) if field.name != "as_flags"]
+    names = [field.name for field in fields(Options) if field.name not in ("as_flags", "target", "wanted")]
     if not isinstance(reading, Mapping):
         raise TreewrightError(f"reading takes a dict, not {reading!r:.60}. Its keys are {listing(names, most=20)}.")
     for name in reading.keys() - names:

@@ -9,7 +9,6 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.validation import check_is_fitted
@@ -20,6 +19,7 @@ from treewright.data.schema import Column, Level, Schema, Target
 from treewright.errors import TreewrightError
 from treewright.estimators.functions import estimator_of
 from treewright.estimators.learners import AnyEstimator
+from treewright.estimators.pipelines import steps_of
 from treewright.learn.registry import learner_named
 from treewright.learn.settings import as_dict
 from treewright.model.building import tree_from_figures
@@ -57,12 +57,11 @@ def from_sklearn(fitted: Any, *, target: str = "y") -> AnyEstimator:
     target : str, default="y"
         The name of the target, which scikit-learn does not keep.
     """
-    *steps, final = _steps_of(fitted) or [fitted]
+    *steps, final = _working_steps(fitted) or [fitted]
     _check(final)
     first = steps[0] if steps else final
-    names = [
-        str(name) for name in getattr(first, "feature_names_in_", [f"x{at}" for at in range(first.n_features_in_)])
-    ]
+    given_names = getattr(first, "feature_names_in_", [f"x{at}" for at in range(first.n_features_in_)])
+    names = list(map(str, given_names))
     if target in names:
         raise TreewrightError(f"The model has a column called {target!r}. Give the target its own name, with target=.")
     levels: dict[int, tuple[Level, ...]] = {}
@@ -73,10 +72,9 @@ def from_sklearn(fitted: Any, *, target: str = "y") -> AnyEstimator:
     # scikit-learn rounds every number to 32 bits before it compares.
     schema = Schema(columns, _target(final, target), hasattr(first, "feature_names_in_"), "single")
     is_forest = isinstance(final, _FORESTS)
+    members = final.estimators_ if is_forest else [final]
     with Runner(0) as runner:
-        trees = tuple(
-            _tree(one.tree_, schema, features, runner) for one in (final.estimators_ if is_forest else [final])
-        )
+        trees = tuple(_tree(one.tree_, schema, features, runner) for one in members)
     learner = learner_named("forest" if is_forest else "cart")
     values = {"n_estimators": len(trees)} if is_forest else {"cp": None, "max_surrogates": 0}
     values |= {"max_depth": final.max_depth, "min_samples_leaf": 1}
@@ -85,16 +83,8 @@ def from_sklearn(fitted: Any, *, target: str = "y") -> AnyEstimator:
     return estimator_of(Model.of(learner.name, settings, Forest.of(schema, trees) if is_forest else trees[0], metadata))
 
 
-def _steps_of(estimator: Any) -> list[Any]:
-    """The steps that do something, with those of inner pipelines in their places."""
-    steps, waiting = [], [estimator]
-    while waiting:
-        step = waiting.pop()
-        if isinstance(step, Pipeline):
-            waiting += [inner for _, inner in reversed(step.steps)]
-        elif not (step is None or isinstance(step, str) or (isinstance(step, FunctionTransformer) and not step.func)):
-            steps.append(step)
-    return steps
+def _working_steps(estimator: Any) -> list[Any]:
+    return [step for step in steps_of(estimator) if not isinstance(step, FunctionTransformer) or step.func]
 
 
 def _check(final: Any) -> None:
@@ -138,14 +128,12 @@ def _features(steps: list[Any], columns: list[int], levels: dict[int, tuple[Leve
         given, used = pd.Series(columns, getattr(steps[0], "feature_names_in_", None)), list[int]()
         for name, inner, wanted in steps[0].transformers_:
             if (outputs := steps[0].output_indices_[name]).stop > outputs.start:
-                by_name = isinstance(
-                    wanted.start or wanted.stop if isinstance(wanted, slice) else np.ravel(wanted)[0], str
-                )
-                own = np.ravel((given.loc if by_name else given.iloc)[wanted]).tolist()
+                first = (wanted.start or wanted.stop) if isinstance(wanted, slice) else np.ravel(wanted)[0]
+                own = np.ravel((given.loc if isinstance(first, str) else given.iloc)[wanted]).tolist()
                 if set(used).intersection(own):
                     raise TreewrightError("The pipeline encodes one column in two ways. Encode each column once.")
                 used += own
-                yield from _features(_steps_of(inner), own, levels)
+                yield from _features(_working_steps(inner), own, levels)
     else:
         raise TreewrightError(
             f"The pipeline's {' and '.join(type(step).__name__ for step in steps)} cannot be turned into tests on the "
@@ -170,9 +158,8 @@ def _encoded(encoder: Any, columns: list[int], levels: dict[int, tuple[Level, ..
         with warnings.catch_warnings(action="ignore"):
             result = encoder.transform(probe)
         values = np.asarray(result.toarray() if hasattr(result, "toarray") else result, np.float32)
-        for feature in np.flatnonzero(
-            (np.nan_to_num(values, nan=-np.inf) != np.nan_to_num(values[0], nan=-np.inf)).any(axis=0)
-        ):
+        comparable = np.nan_to_num(values, nan=-np.inf)
+        for feature in np.flatnonzero((comparable != comparable[0]).any(axis=0)):
             found[int(feature)] = _Feature(column, values[is_known, feature], values[~is_known, feature])
     # A feature that never varies is never tested.
     return (found.get(feature, _Feature(columns[0])) for feature in range(values.shape[1]))
@@ -193,9 +180,8 @@ def _tree(theirs: Any, schema: Schema, features: list[_Feature], runner: Runner)
         return tree_from_figures(schema, outline, weights[:, None], n_rows, runner, values[:, 0], squares)
     class_weights = values * weights[:, None]
     # Shares times a whole number of rows come back to whole numbers only nearly.
-    class_weights = np.where(
-        np.abs(class_weights - class_weights.round()) < 1e-9 * class_weights, class_weights.round(), class_weights
-    )
+    rounded = class_weights.round()
+    class_weights = np.where(np.abs(class_weights - rounded) < 1e-9 * class_weights, rounded, class_weights)
     return tree_from_figures(schema, outline, class_weights, n_rows, runner)
 
 

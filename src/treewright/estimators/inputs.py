@@ -1,7 +1,8 @@
-"""One row, or one column of targets, in any form that a caller may have it."""
+"""Rows, targets and weights, in any form that a caller may have them."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
+from contextlib import closing
 from typing import Any
 
 from sklearn.exceptions import DataConversionWarning
@@ -9,7 +10,11 @@ from sklearn.exceptions import DataConversionWarning
 from treewright.allowed import is_sequence
 from treewright.data.columns import Values
 from treewright.data.frames import Frame, as_array, as_frame, series_values
+from treewright.data.readers.options import Options
+from treewright.data.schema import Schema
 from treewright.errors import TreewrightError
+from treewright.scale.resources import Resources
+from treewright.scale.streaming import is_path, is_source, pieces, read_whole
 
 
 def one_row(row: Any) -> Frame:
@@ -40,3 +45,19 @@ def target_values(y: Any, default_name: str) -> Values:
     message = "A column-vector y was passed when a 1d array was expected. Pass one column, such as y.ravel()."
     warnings.warn(message, DataConversionWarning, stacklevel=3)
     return as_frame(y).values(0)
+
+
+def weight_column(sample_weight: Any) -> str | None:
+    """The name of the column of weights, if they are given as one."""
+    return sample_weight if isinstance(sample_weight, str) else None
+
+
+def in_pieces(
+    X: Any, y: Any, sample_weight: Any, options: Options, resources: Resources, schema: Schema | None
+) -> Generator[Any, None, None]:
+    """Give the rows of a frame, a path or a Dask frame, a piece at a time if they hold their own target and weights."""
+    if is_source(X) and y is None and isinstance(sample_weight, str | None):
+        with closing(pieces(X, options, resources, schema)) as files:
+            yield from (file.frame.to_pandas() for file in files)
+    else:
+        yield read_whole(X, options, schema).frame.to_pandas() if is_path(X) else X

@@ -83,7 +83,7 @@ class _Cart(TreeEstimator):
         """rpart's table of the smaller trees, in a pandas frame. ``xerror`` and ``xstd`` are NaN without ``cv``."""
         import pandas as pd
 
-        rows = self._figure("cp_table", "There is a cp_table_ only if the tree was pruned by cp.")
+        rows = self._metadata("cp_table", "There is a cp_table_ only if the tree was pruned by cp.")
         return pd.DataFrame(rows, columns=["cp", "nsplit", "rel_error", "xerror", "xstd"])
 
 
@@ -155,17 +155,17 @@ class _Forest(Estimator):
     @property
     def oob_error_(self) -> float:
         """The share of wrong classes, or the mean squared error, when only the trees that never saw a row answer it."""
-        return self._figure("oob_error", "No row was left out of any tree, so there is no out-of-bag error.")
+        return self._metadata("oob_error", "No row was left out of any tree, so there is no out-of-bag error.")
 
     @property
     def oob_score_(self) -> float:
         """The accuracy, or R squared, when only the trees that never saw a row answer it."""
-        return self._figure("oob_score", "No row was left out of any tree, so there is no out-of-bag score.")
+        return self._metadata("oob_score", "No row was left out of any tree, so there is no out-of-bag score.")
 
     @property
     def permutation_importances_(self) -> Array:
         """The rise in the out-of-bag error when each column is shuffled."""
-        return np.array(self._figure("permutation_importances", "Fit with importance='permutation' to get these."))
+        return np.array(self._metadata("permutation_importances", "Fit with importance='permutation' to get these."))
 
 
 class ForestClassifier(ForestClassSettings, Classifier, _Forest):

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from treewright.data.frames import Frame, as_frame
+from treewright.data.schema import Schema
 from treewright.data.training import checked_weights, column_of
 from treewright.errors import TreewrightError
 from treewright.estimators.base import Estimator
@@ -17,6 +18,11 @@ class Parts(NamedTuple):
 
     estimator: Estimator
     steps: Pipeline | None
+
+    @property
+    def schema(self) -> Schema | None:
+        """The columns to read a file by. After other steps, the estimator's own are not those of the file."""
+        return self.estimator._model.schema if self.steps is None else None
 
     def labelled(self, X: Any, y: Any, sample_weight: Any) -> Labelled:
         """Rows as the estimator is given them, with the target and the weights taken from the rows as they were."""
@@ -39,12 +45,16 @@ class Parts(NamedTuple):
         return as_frame(self.steps.transform(X))
 
 
+def steps_of(estimator: Any) -> list[Any]:
+    """List a pipeline's steps, with those of inner pipelines in their places. Anything else is its own only step."""
+    if isinstance(estimator, Pipeline):
+        return [step for _, inner in estimator.steps for step in steps_of(inner)]
+    return [] if estimator is None or isinstance(estimator, str) else [estimator]
+
+
 def parts_of(given: Any, function: str) -> Parts:
     """Find our estimator in what a function was given, or refuse that."""
-    estimator, steps = given, []
-    while isinstance(estimator, Pipeline):
-        *earlier, (_, estimator) = estimator.steps
-        steps += [step for _, step in earlier if step not in (None, "passthrough")]
+    *steps, estimator = steps_of(given) or [given]
     if not isinstance(estimator, Estimator):
         raise TreewrightError(
             f"{function} takes a treewright estimator first, or a pipeline that ends in one, not "
@@ -55,7 +65,7 @@ def parts_of(given: Any, function: str) -> Parts:
 
 
 class _Fitted(Pipeline):
-    """A pipeline counts as fitted only if its last step says so, and a step with no state never does."""
+    """A pipeline that counts as fitted. Otherwise that is up to its last step, and one with no state never is."""
 
     def __sklearn_is_fitted__(self) -> bool:
         return True

@@ -5,13 +5,14 @@ from contextlib import closing
 from typing import Any, Literal
 
 from treewright.data.readers.options import Options
+from treewright.estimators.inputs import in_pieces
 from treewright.estimators.pipelines import parts_of
-from treewright.evaluation.segments.counting import Question, SegmentCounter
+from treewright.evaluation.segments.counting import SegmentCounter
 from treewright.evaluation.segments.periods import Period
-from treewright.evaluation.segments.profits import payoff_of
+from treewright.evaluation.segments.question import Question
 from treewright.learn.settings import Costs
 from treewright.scale.resources import Resources
-from treewright.scale.streaming import is_path, is_source, pieces, read_whole
+from treewright.scale.streaming import is_path
 from treewright.show.segments.result import Segments
 
 
@@ -66,17 +67,8 @@ def segments(
     parts = parts_of(estimator, "segments")
     model, resources = parts.estimator._model, Resources(memory_limit)
     question = Question(by, period, event, exposure, values, costs, accept)
-    counter, options = SegmentCounter(model, *payoff_of(model, question)), Options(wanted=question.columns)
-    schema = model.schema if parts.steps is None else None
-
-    def add(rows: Any) -> None:
-        counter.add(parts.estimator._labelled(rows, y, sample_weight), parts.features(rows))
-
-    # Separate targets or weights have to be matched with all rows at once.
-    if not is_source(X) or y is not None or not isinstance(sample_weight, str | None):
-        add(read_whole(X, options, schema).frame.to_pandas() if is_path(X) else X)
-    else:
-        with closing(pieces(X, options, resources, schema)) as files:
-            for file in files:
-                add(file.frame.to_pandas())
+    counter, options = SegmentCounter(model, question), Options(wanted=question.columns)
+    with closing(in_pieces(X, y, sample_weight, options, resources, parts.schema)) as frames:
+        for rows in frames:
+            counter.add(parts.estimator._labelled(rows, y, sample_weight), parts.features(rows))
     return Segments(counter.result(), str(X) if is_path(X) else None)

@@ -197,10 +197,10 @@ class ShowMixin:
         by, period, values, accept : optional
             As in ``treewright.segments``: the test rows' periods, and what the cut-offs are worth.
         """
-        from treewright.evaluation.segments.counting import Question
+        from treewright.evaluation.segments.question import Question
         from treewright.show.report.document import document_of
 
-        rows = None if X is None else self._labelled(X, y, sample_weight)
+        rows = self._labelled_if_given(X, y, sample_weight)
         document = document_of(self._model, rows, title, Question(by, period, values=values, accept=accept))
         if path is not None:
             document.save(path)
@@ -219,3 +219,6 @@ class ShowMixin:
     def _labelled(self, X: Any, y: Any, sample_weight: Any) -> Labelled:
         name = self._model.schema.target.name
         return Labelled(as_frame(X), None if y is None else target_values(y, name), sample_weight)
+
+    def _labelled_if_given(self, X: Any, y: Any, sample_weight: Any) -> Labelled | None:
+        return None if X is None else self._labelled(X, y, sample_weight)

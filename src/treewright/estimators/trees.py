@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from treewright.allowed import FOLDS, is_sequence
+from treewright.allowed import is_sequence
 from treewright.edit.editor import Editor
 from treewright.edit.script import Edit
 from treewright.errors import notice
@@ -12,6 +12,7 @@ from treewright.estimators.base import Estimator
 from treewright.evaluation.splits import splits_at
 from treewright.files import PathLike
 from treewright.learn.reviewing import pruned_model, pruning_path
+from treewright.model.model import Model
 from treewright.runtime import Array
 from treewright.show.conditions import split_text
 from treewright.show.edits import edit_text
@@ -66,15 +67,15 @@ class TreeEstimator(Estimator):
         X, y, sample_weight : optional
             Labelled rows, for a method that needs them. Leave ``y`` out to take the target from ``X``.
         """
-        rows = None if X is None else self._labelled(X, y, sample_weight)
-        smaller = type(self)(**self.get_params(deep=False))._adopt(pruned_model(self._model, method, options, rows))
+        rows = self._labelled_if_given(X, y, sample_weight)
+        smaller = self._with_model(pruned_model(self._model, method, options, rows))
         notice(change_text(smaller.pruning_, self._task == "regression"))
         return smaller
 
     @property
     def pruning_(self) -> dict[str, Any]:
         """The leaves and the errors before and after the last ``prune``."""
-        return dict(self._figure("pruning", "pruning_ belongs to an estimator that prune() returned.")[-1])
+        return dict(self._metadata("pruning", "pruning_ belongs to an estimator that prune() returned.")[-1])
 
     def pruning_path(
         self, X: Any = None, y: Any = None, *, sample_weight: Any = None, cv: Any = None
@@ -86,8 +87,7 @@ class TreeEstimator(Estimator):
         """
         import pandas as pd
 
-        FOLDS.or_none().require("cv", cv)
-        return pd.DataFrame(pruning_path(self._model, None if X is None else self._labelled(X, y, sample_weight), cv))
+        return pd.DataFrame(pruning_path(self._model, self._labelled_if_given(X, y, sample_weight), cv))
 
     def plot_pruning_path(
         self,
@@ -102,8 +102,7 @@ class TreeEstimator(Estimator):
         """Draw ``pruning_path`` as error against size. ``path``, ``ax`` and the result are as in ``plot``."""
         from treewright.show.pictures.charts import path_picture
 
-        rows = None if X is None else self._labelled(X, y, sample_weight)
-        return path_picture(self._model, rows, cv).sent(path, ax)
+        return path_picture(self._model, self._labelled_if_given(X, y, sample_weight), cv).sent(path, ax)
 
     def split_node(
         self,
@@ -181,10 +180,13 @@ class TreeEstimator(Estimator):
         return pd.DataFrame(self._model.metadata.get("edits", []))
 
     def _edited(self, edit: Edit, data: Any, y: Any, sample_weight: Any) -> Self:
-        editor = Editor(self._model, None if data is None else self._labelled(data, y, sample_weight))
+        editor = Editor(self._model, self._labelled_if_given(data, y, sample_weight))
         if entry := editor.apply(edit):
             notice(edit_text(entry))
-        return type(self)(**self.get_params(deep=False))._adopt(editor.model)
+        return self._with_model(editor.model)
+
+    def _with_model(self, model: Model) -> Self:
+        return type(self)(**self.get_params(deep=False))._adopt(model)
 
     def splits(self, X: Any, y: Any = None, *, node: int = 1, sample_weight: Any = None) -> "pd.DataFrame":
         """Why this split? Each column's best test on the rows that reach a node, most gain first, in a pandas frame.
@@ -201,8 +203,5 @@ class TreeEstimator(Estimator):
             {"column": one.column, "test": one.split and split_text(one.schema, one.split), **one.figures}
             for one in splits
         )
-        return frame.assign(
-            chosen=[one.chosen for one in splits],
-            rows=[one.rows for one in splits],
-            **{"rates": [one.rates for one in splits]} if any(one.rates for one in splits) else {},
-        )
+        frame = frame.assign(chosen=[one.chosen for one in splits], rows=[one.rows for one in splits])
+        return frame.assign(rates=[one.rates for one in splits]) if any(one.rates for one in splits) else frame

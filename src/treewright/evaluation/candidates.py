@@ -68,9 +68,8 @@ def other_families(
         return [Family(learner, base, {"min_cases": size}) for size in sorted(sizes) if size > vars(base)["min_cases"]]
     if isinstance(predictor, Tree) and isinstance(base, CompactCommon):
         limits = [size for size in SEARCHED_SIZES if size < min(predictor.n_leaves, most)]
-        return [
-            Family(learner, base, {"max_leaf_nodes": size}) for size in limits + [most] * (predictor.n_leaves > most)
-        ]
+        limits += [most] if predictor.n_leaves > most else []
+        return [Family(learner, base, {"max_leaf_nodes": size}) for size in limits]
     if not (isinstance(predictor, Tree) and learner.single_tree and isinstance(base, TreeSettings)):
         return []
     grown = learner.single_tree.tree(table, changed(base, pruning=None), runner)

@@ -22,9 +22,9 @@ from treewright.evaluation.validation import (
     Estimate,
     FoldedTable,
     FoldMetrics,
+    FoldResult,
     ValidationSetup,
     reading_size,
-    validated_from,
 )
 from treewright.learn.registry import LEARNERS, Learner, learner_named
 from treewright.learn.reviewing import Labelled
@@ -32,7 +32,6 @@ from treewright.learn.settings import Costs, Fitted, Settings, as_dict, changed
 from treewright.model.coverage import with_coverage
 from treewright.model.model import Model
 from treewright.model.nodes import TOLERANCE
-from treewright.model.predictor import Predictor
 from treewright.model.profile import with_profile
 from treewright.model.segments import with_segment_counts
 from treewright.runtime import Budget, Runner
@@ -120,18 +119,21 @@ class ComparisonResult:
     def readable(self) -> list[Candidate]:
         """The readable candidates, from the smallest. Of one size the better comes first, and then the unchanged."""
         candidates = (candidate for candidate in self.candidates if candidate.model is not None)
-        return sorted(candidates, key=lambda one: (one.size, float(f"{self.loss(one).mean:.9g}"), len(one.changes)))
+        return sorted(candidates, key=lambda one: (one.size, self._rounded_loss(one), len(one.changes)))
+
+    def _rounded_loss(self, candidate: Candidate) -> float:
+        return float(f"{self.loss(candidate).mean:.9g}")
 
     @property
     def _eligible(self) -> list[Candidate]:
-        """A fit on all rows that came out far smaller than those on the folds has not earned their figures."""
+        """The readable candidates, but for any whose fit on all rows is far smaller than those that were scored."""
         typical = [one for one in self.readable if 2 * one.size > one.validated.estimate("size").mean]
         return typical or self.readable
 
     @property
     def best(self) -> Candidate | None:
         """The readable candidate of least loss."""
-        return min(self._eligible, key=lambda one: float(f"{self.loss(one).mean:.9g}"), default=None)
+        return min(self._eligible, key=self._rounded_loss, default=None)
 
     @property
     def recommended(self) -> Candidate | None:
@@ -186,16 +188,14 @@ def compared(
     if not candidates:
         [(name, message), *_] = failures.items()
         raise TreewrightError(f"Every learner failed. {name}: {message}")
-    target = table.schema.target.name
-    result = ComparisonResult(
-        target, plan, table.n_rows, table.weights is not None, measure, rarity, candidates, left_out, failures
-    )
+    target, is_weighted = table.schema.target.name, table.weights is not None
+    result = ComparisonResult(target, plan, table.n_rows, is_weighted, measure, rarity, candidates, left_out, failures)
     model = result.recommended_model
     return replace(result, test=on_rows(model, test, plan.costs)) if model and test else result
 
 
 def _test_rows(frame: Frame, schema: Schema, weights: Any, runner: Runner) -> Labelled:
-    """They are checked now, since a mistake found after the folds would waste those."""
+    """Check the test rows before the folds are fitted, which a mistake found later would waste."""
     column_of(frame, schema.target.name, "the target of the test rows")
     conform(frame, schema, range(len(schema.columns)), runner)
     return with_any_weights(frame, weights)
@@ -205,7 +205,6 @@ class _FullFit(NamedTuple):
     """A fit on all rows. It is kept only if it is one tree or rule set."""
 
     size: int
-    unit: str
     fitted: Fitted | None
 
 
@@ -220,6 +219,7 @@ class _LearnerSearch:
     span: float
 
     def candidates(self, learner: Learner, settings: Settings, by_risk: bool) -> Iterator[Candidate]:
+        """Try a learner with its own settings, and then at other sizes."""
         own = Family(learner, settings, {})
         runner = self._sub_runner(own, 0.0, 0.3)
         [(candidate, final)] = self._tried(own, runner)
@@ -237,31 +237,27 @@ class _LearnerSearch:
         return runner
 
     def _tried(self, family: Family, runner: "_SubRunner") -> list[tuple[Candidate, _FullFit]]:
-        """The fit on all rows is one more task beside the folds."""
+        """Fit a family on each fold and, as one more task, on all rows."""
         tasks = [(self.folded, family, number) for number in (None, *range(len(self.folded.value.specs)))]
         finals, *folds = runner.spread(_try_family, tasks, runner.stage)
         return [
-            (self._candidate(family, changes, final, list(figures)), final)
-            for changes, final, *figures in zip(family.members, finals, *folds, strict=True)
+            (self._candidate(family, changes, final, results), final)
+            for changes, final, *results in zip(family.members, finals, *folds, strict=True)
         ]
 
     def _candidate(
-        self, family: Family, changes: dict[str, Any], final: _FullFit, figures: list[dict[str, float]]
+        self, family: Family, changes: dict[str, Any], final: _FullFit, results: list[FoldResult]
     ) -> Candidate:
-        name, (size, unit, fitted), model = family.learner.name, final, None
+        name, table, (size, fitted), model = family.learner.name, self.folded.value.table, final, None
         if fitted is not None and size <= self.plan.max_size:
             model = Model.of(name, as_dict(changed(family.base, **changes)), fitted.predictor, fitted.metadata)
-            table = self.folded.value.table
-            model = with_segment_counts(
-                with_profile(model, table),
-                table,
-                Runner(model.predictor.prediction_cells(table.n_rows), self.plan.n_jobs),
-            )
-        return Candidate(name, changes, validated_from(figures, unit), size, model)
+            runner = Runner(model.predictor.prediction_cells(table.n_rows), self.plan.n_jobs)
+            model = with_segment_counts(with_profile(model, table), table, runner)
+        return Candidate(name, changes, FoldMetrics.of(results), size, model)
 
 
 class _SubRunner(Runner):
-    """A failure stops its runner for good, so each family has its own, whose progress is a part of the whole's."""
+    """The runner of one family, whose progress is a part of the whole's. A failure stops only this runner."""
 
     stage: str
     show: Callable[[float], None]
@@ -273,26 +269,18 @@ class _SubRunner(Runner):
 
 
 def _try_family(runner: Runner, shared: Shared[FoldedTable], family: Family, number: int | None) -> list[Any]:
-    """Each member's figures on a fold or, without the ``number`` of one, its fit on all rows."""
+    """Give each member's result on a fold or, without the ``number`` of one, its fit on all rows."""
     folded, runner = shared.value, runner.in_memory()
-    if number is None:
-        return [_final(fitted, folded.table, runner) for fitted, _ in family.fit(folded.table, runner)]
-
-    def fitting(table: Table, part: Runner) -> Iterator[tuple[Predictor, float]]:
-        return ((fitted.predictor, seconds) for fitted, seconds in family.fit(table, part))
-
-    return [
-        fold_result.figures
-        for fold_result, _ in folded.fold_results(folded.specs[number], fitting, family.base, runner)
-    ]
+    if number is not None:
+        return folded.results_on(number, family, runner, keeps_answers=False)
+    return [_full_fit(fitted, folded.table, runner) for fitted, _ in family.fit(folded.table, runner)]
 
 
-def _final(fitted: Fitted, table: Table, runner: Runner) -> _FullFit:
+def _full_fit(fitted: Fitted, table: Table, runner: Runner) -> _FullFit:
+    size, _ = reading_size(fitted.predictor)
     if not fitted.predictor.is_single:
-        return _FullFit(*reading_size(fitted.predictor), None)
-    return _FullFit(
-        *reading_size(fitted.predictor), replace(fitted, predictor=with_coverage(fitted.predictor, table, runner))
-    )
+        return _FullFit(size, None)
+    return _FullFit(size, replace(fitted, predictor=with_coverage(fitted.predictor, table, runner)))
 
 
 def _check(plan: ComparisonPlan) -> None:
@@ -308,10 +296,10 @@ def _check(plan: ComparisonPlan) -> None:
 def _check_measurable(folded: FoldedTable, measure: str) -> None:
     if measure == "cost" and folded.costs is None:
         raise TreewrightError("The measure 'cost' needs costs that differ from 1. Give some, or use 'error'.")
-    labels, helds = folded.table.labels, (spec.rows()[1] for spec in folded.specs)
-    if measure == "auc" and not any(np.ptp(labels[held]) for held in helds):
+    labels, held_rows = folded.table.labels, (spec.rows()[1] for spec in folded.specs)
+    if measure == "auc" and not any(np.ptp(labels[held]) for held in held_rows):
         raise TreewrightError("No fold holds two classes, so there is no AUC. Use fewer folds, or the measure 'error'.")
-    if measure == "r2" and not any(len(held) > 1 for held in helds):
+    if measure == "r2" and not any(len(held) > 1 for held in held_rows):
         raise TreewrightError("No fold holds two rows, so there is no R squared. Use fewer folds, or 'rmse'.")
 
 
@@ -339,7 +327,7 @@ def _settings(learner: Learner, plan: ComparisonPlan, seed: int | None) -> Setti
 
 
 def _rarity(table: Table) -> RareClass | None:
-    """A class of one row is passed over: no fold could both learn it and test it."""
+    """Find the rarest class, if it is rare. One of a single row is passed over: no fold could learn and test it."""
     counts = np.bincount(table.labels, minlength=table.n_classes)
     shares = np.where(counts > 1, table.class_weights / table.class_weights.sum(), np.inf)
     label = int(shares.argmin())

@@ -1,4 +1,4 @@
-"""Counting right and wrong answers."""
+"""Reading the true classes of the rows that a model is scored on, and counting its right and wrong answers."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from treewright.data.columns import UNKNOWN_CODE, Values
 from treewright.data.conform import UNSEEN_CLASS, conform_labels
+from treewright.data.frames import Frame
 from treewright.data.schema import Level, Target, level_order
 from treewright.errors import TreewrightError, counted, listing, notice
 from treewright.runtime import Array
@@ -74,9 +75,14 @@ class TruthReader:
         if unseen_classes:
             rows = counted(self._n_unseen, "row")
             notice(f"Counted as wrong {rows} of classes not in training: {listing(unseen_classes)}.")
-        return (*own, *unseen_classes), np.argsort(
-            [*range(len(own)), *map(self._unseen_classes.__getitem__, unseen_classes)]
-        )
+        labels = [*range(len(own)), *(self._unseen_classes[level] for level in unseen_classes)]
+        return (*own, *unseen_classes), np.argsort(labels)
+
+
+def require_one_for_each_row(targets: Values, frame: Frame) -> None:
+    """Refuse targets that were given apart from a frame, and are more or fewer than its rows."""
+    if len(targets.data) != frame.n_rows:
+        raise TreewrightError(f"X has {counted(frame.n_rows, 'row')} but y has {len(targets.data):,}. Match them.")
 
 
 def truth_of(values: Values, target: Target) -> Truth:

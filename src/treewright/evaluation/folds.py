@@ -39,11 +39,9 @@ def fold_specs(table: Table, frame: Frame, cv: Any, repeats: int, seed: int | No
         _check_count(table, cv)
         assignments = [folds_of(table, cv, [seed or 0, repeat], stratified=True) for repeat in range(repeats)]
     elif repeats > 1:
-        raise TreewrightError(
-            "Folds that are given cannot be dealt again. Leave repeats out, or give a number of folds."
-        )
+        raise TreewrightError("Folds that are given cannot be repeated. Leave repeats out, or give a number of folds.")
     elif isinstance(cv, list | tuple) and cv and is_sequence(cv[0]):
-        return [FoldSpec(1, fold, partial(_paired, table, frame.n_rows, pair)) for fold, pair in enumerate(cv, 1)]
+        return [FoldSpec(1, fold, partial(_rows_of_pair, table, frame.n_rows, pair)) for fold, pair in enumerate(cv, 1)]
     else:
         values = column_of(frame, cv, "the folds") if isinstance(cv, str) else series_values(cv, "cv")
         if len(values.data) != frame.n_rows or values.unknown.any():
@@ -51,7 +49,7 @@ def fold_specs(table: Table, frame: Frame, cv: Any, repeats: int, seed: int | No
             raise TreewrightError(f"Got {known} for {counted(frame.n_rows, 'row')}. Give one for each row.")
         assignments = [folds_of(table, values.data, 0, stratified=False)]
     return [
-        FoldSpec(repeat, fold + 1, partial(_parted, folds, fold))
+        FoldSpec(repeat, fold + 1, partial(_rows_of_fold, folds, fold))
         for repeat, folds in enumerate(assignments, 1)
         for fold in range(folds.max() + 1)
     ]
@@ -61,7 +59,7 @@ def _check_count(table: Table, count: Any) -> None:
     whole_from(2).require("The number of folds", count)
     if count > table.n_rows:
         cure = f"Use at most {table.n_rows:,} folds" if table.n_rows > 1 else "Give more rows"
-        raise TreewrightError(f"Cannot deal {counted(table.n_rows, 'row')} into {count:,} folds. {cure}.")
+        raise TreewrightError(f"Cannot split {counted(table.n_rows, 'row')} into {count:,} folds. {cure}.")
     counts = np.bincount(table.labels)
     scarce = np.flatnonzero((counts > 0) & (counts < count))
     if len(scarce) and count < table.n_rows:
@@ -69,11 +67,11 @@ def _check_count(table: Table, count: Any) -> None:
         notice(f"There are fewer rows than folds of {names}, so some folds test none. Fewer folds would be steadier.")
 
 
-def _parted(folds: Array, fold: int) -> tuple[Array, Array]:
+def _rows_of_fold(folds: Array, fold: int) -> tuple[Array, Array]:
     return np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
 
 
-def _paired(table: Table, n_given: int, pair: Sequence[Any]) -> tuple[Array, Array]:
+def _rows_of_pair(table: Table, n_given: int, pair: Sequence[Any]) -> tuple[Array, Array]:
     sides = [np.asarray(side) for side in pair]
     is_sound = len(sides) == 2 and all(side.ndim == 1 and side.dtype.kind in "iu" and len(side) for side in sides)
     both = np.concatenate(sides).astype(np.intp) if is_sound else np.array([-1])

@@ -85,17 +85,14 @@ def _remarks_on_answers(predictor: Tree | RuleSet, table: Table) -> Iterator[str
     elif not target.is_numeric:
         answers = predictor.answers[predictor.is_leaf] if isinstance(predictor, Tree) else predictor.answers
         never = [target.classes[label] for label in np.setdiff1d(np.flatnonzero(table.class_weights), answers)]
+        finding = f"The {'tree' if is_tree else 'rule set'} never predicts {listing(never)}"
         if never == [target.event]:
             yield (
-                f"The {'tree' if is_tree else 'rule set'} never predicts {listing(never)}, which is nowhere the "
-                "likelier class. Its rates still rank the rows, as `segments` shows; for labels, give costs or "
-                "class_weight='balanced'."
+                f"{finding}, which is nowhere the likelier class. Its rates still rank the rows, as `segments` shows; "
+                "for labels, give costs or class_weight='balanced'."
             )
         elif never:
-            yield (
-                f"The {'tree' if is_tree else 'rule set'} never predicts {listing(never)}. If that matters, give costs "
-                "or class_weight='balanced', or use the probabilities."
-            )
+            yield f"{finding}. If that matters, give costs or class_weight='balanced', or use the probabilities."
 
 
 def _as_many_as_fit(table: Table) -> slice:
@@ -105,6 +102,7 @@ def _as_many_as_fit(table: Table) -> slice:
 
 
 def _gives_away(table: Table, column: int) -> bool:
+    """Whether one column alone predicts the target perfectly."""
     values, outcomes = table.values[:, column], table.labels if table.targets is None else table.targets
     has_levels, is_numeric = table.schema.columns[column].has_levels, table.targets is not None
     for rows in (slice(None, None, max(table.n_rows // FIRST_ROWS, 1)), _as_many_as_fit(table)):
@@ -116,9 +114,10 @@ def _gives_away(table: Table, column: int) -> bool:
             return False
         # Among numbers, each class must be one stretch, and a numeric target must only rise or only fall.
         steps = steps[is_known[1:]]
-        is_orderly = (steps >= 0).all() or (steps <= 0).all()
-        if not has_levels and not (
-            is_orderly if is_numeric else np.count_nonzero(steps) < sum(table.schema.target.seen)
-        ):
+        if is_numeric:
+            is_orderly = (steps >= 0).all() or (steps <= 0).all()
+        else:
+            is_orderly = np.count_nonzero(steps) < sum(table.schema.target.seen)
+        if not (has_levels or is_orderly):
             return False
     return bool(np.ptp(outcomes) and (not has_levels or 2 * np.count_nonzero(is_tie) >= len(ordered)))

@@ -19,7 +19,7 @@ RowKind = Literal["test", "earlier test", "held out", "out of bag", "training", 
 
 
 class Result(NamedTuple):
-    """A model's main figures on some rows, under the names that an evaluation gives them. None is NaN."""
+    """A model's main figures on some rows, under the names that an evaluation gives them. NaNs are left out."""
 
     kind: RowKind
     n_rows: int
@@ -108,11 +108,8 @@ def _from_leaves(model: Model, tree: Tree) -> list[Result]:
     """The result on the training rows, if the leaves' counts tell it: each row must end whole in one leaf."""
     coverage = Coverage.of(tree)
     weights = np.concatenate([coverage.weights[tree.is_leaf], coverage.other_weights[tree.is_leaf]])
-    if (
-        tree.is_soft
-        or (tree.shares_rows and coverage.has_others)
-        or not np.isclose(weights.sum(), coverage.total_weight)
-    ):
+    are_rows_shared = tree.is_soft or (tree.shares_rows and coverage.has_others)
+    if are_rows_shared or not np.isclose(weights.sum(), coverage.total_weight):
         return []
     errors = np.nan_to_num(np.concatenate([coverage.errors[tree.is_leaf], coverage.other_errors[tree.is_leaf]]))
     losses = errors**2 if tree.schema.target.is_numeric else errors

@@ -72,7 +72,7 @@ class Scores:
     def figures(self) -> dict[str, float]:
         """The main metrics by name: error, AUC and cost; or RMSE, MAE and R squared."""
         if not self.classes:
-            (squared, absolute), whole = self.mean_misses, self.baseline**2
+            (squared, absolute), whole = self.mean_errors, self.baseline**2
             r2 = 1 - squared / whole if whole else float(squared == 0)
             return {"rmse": squared**0.5, "mae": absolute, "r2": r2 if self.n_rows > 1 else math.nan}
         figures = {"error": self.error}
@@ -83,10 +83,10 @@ class Scores:
         return figures
 
     @property
-    def mean_misses(self) -> tuple[float, float]:
+    def mean_errors(self) -> tuple[float, float]:
         """Of numbers: the mean squared error, and the mean absolute one."""
-        misses = self.answers - self.truth
-        return self._mean(misses**2), self._mean(np.abs(misses))
+        residuals = self.answers - self.truth
+        return self._mean(residuals**2), self._mean(np.abs(residuals))
 
     @property
     def effective_rows(self) -> float:
@@ -199,7 +199,7 @@ def _alike_rows(matrix: Array) -> tuple[Array, Array]:
 
 
 def _areas(probabilities: Array, hits: Array, weights: Array) -> Array:
-    """For each class, the chance that one of its rows has a higher probability than another row. A tie counts half.
+    """For each class, the probability that one of its rows scores higher than another row. A tie counts half.
 
     The first two are classes by groups of rows. ``hits`` is the weight of the class in a group, out of ``weights``.
     """
@@ -213,7 +213,7 @@ def _areas(probabilities: Array, hits: Array, weights: Array) -> Array:
     return np.divide((hits * (below + up_to)).sum(axis=1) / 2, pairs, out=np.full(len(pairs), np.nan), where=pairs > 0)
 
 
-def whole_if_exact(counts: Array) -> Array:
+def as_counts(counts: Array) -> Array:
     """Turn counts into integers, unless some have a fraction."""
     return counts.astype(np.int64) if (counts == np.trunc(counts)).all() else counts
 
@@ -275,7 +275,7 @@ class MergedNumbers(Scores):
         return self.count
 
     @property
-    def mean_misses(self) -> tuple[float, float]:
+    def mean_errors(self) -> tuple[float, float]:
         return self._mean(self.moments[:, 0]), self._mean(self.moments[:, 1])
 
     @property
@@ -337,7 +337,7 @@ def _moments(piece: Scores) -> Array:
     if isinstance(piece, MergedNumbers):
         return np.column_stack([piece.line_weights, piece.truth, piece.moments])
     mean = np.average(piece.truth, weights=piece.weights)
-    return np.array([[piece.line_weights.sum(), mean, *piece.mean_misses, piece.baseline**2]])
+    return np.array([[piece.line_weights.sum(), mean, *piece.mean_errors, piece.baseline**2]])
 
 
 def _squared_weights(piece: Scores) -> float | None:

@@ -10,7 +10,7 @@ from treewright.data.matching import level_finder
 from treewright.data.schema import Schema
 from treewright.data.table import Table
 from treewright.errors import TreewrightError
-from treewright.evaluation.scores import whole_if_exact
+from treewright.evaluation.scores import as_counts
 from treewright.learn.best_splits import best_stump
 from treewright.learn.compact.settings import CompactCommon
 from treewright.learn.registry import settings_of
@@ -90,7 +90,7 @@ def _sides(
 ) -> tuple[tuple[float, ...], tuple[float, ...]]:
     """The rows and the rate on each side, in the order in which the split is worded."""
     sides = np.where(branches < 0, split.n_branches, np.where(branches < 2, branches ^ split.mirrored, branches))
-    rows = whole_if_exact(np.bincount(sides, shares, split.n_branches))
+    rows = as_counts(np.bincount(sides, shares, split.n_branches))
     if outcomes is None:
         return tuple(rows.tolist()), ()
     weights = table.weights_of(np.arange(table.n_rows)) / table.class_divisors[table.labels]

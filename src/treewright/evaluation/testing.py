@@ -13,8 +13,8 @@ from treewright.data.conform import conform
 from treewright.data.frames import Frame
 from treewright.data.table import Table
 from treewright.data.training import checked_weights, column_of, labelled_table
-from treewright.errors import TreewrightError, counted
-from treewright.evaluation.confusion import TruthReader
+from treewright.errors import TreewrightError
+from treewright.evaluation.confusion import TruthReader, require_one_for_each_row
 from treewright.evaluation.scores import Scores, joined, merged
 from treewright.learn.reviewing import Labelled
 from treewright.learn.settings import Costs
@@ -93,16 +93,14 @@ class Evaluator:
         scores = replace(scores, costs=cost_matrix(self._costs, target))
         predictor: Any = self._model.predictor
         coverage = None if self._sums is None else Coverage(predictor, self._sums)
-        return EvaluationResult(
-            self._model, scores, np.concatenate(self._positions), coverage, reduce(added, self._checksums)
-        )
+        rows, checksums = np.concatenate(self._positions), reduce(added, self._checksums)
+        return EvaluationResult(self._model, scores, rows, coverage, checksums)
 
     def _table(self, rows: Labelled, runner: Runner) -> Table | None:
         """The rows to score, as the model reads them. A label past the model's classes is of one that it never saw."""
         frame, predictor, schema = rows.frame, self._model.predictor, self._model.schema
         values = rows.target or column_of(frame, schema.target.name, "the target of the test rows")
-        if len(values.data) != frame.n_rows:
-            raise TreewrightError(f"X has {counted(frame.n_rows, 'row')} but y has {len(values.data):,}. Match them.")
+        require_one_for_each_row(values, frame)
         labels, weights = self._truth.labels(values), checked_weights(rows.weights, frame)
         is_kept = (labels != UNKNOWN_CODE) & (True if weights is None else weights > 0)
         if not is_kept.any():
@@ -113,9 +111,8 @@ class Evaluator:
             kept_weights = is_kept * (1 if weights is None else weights)
             table = labelled_table(frame, schema, runner, target=known, weights=kept_weights)
             return replace(table, weights=None) if weights is None and schema.target.exposure is None else table
-        table = Table(
-            schema, conform(frame, schema, predictor.tested_columns, runner), labels.astype(np.int32), weights
-        )
+        features = conform(frame, schema, predictor.tested_columns, runner)
+        table = Table(schema, features, labels.astype(np.int32), weights)
         return table if is_kept.all() else table.take(np.flatnonzero(is_kept))
 
 
@@ -133,10 +130,10 @@ def on_pieces(
     model: Model, pieces: Iterable[Labelled], costs: Costs = None, *, keeps_rows: bool = True
 ) -> EvaluationResult:
     """Evaluate a model on labelled rows that come in pieces."""
-    tester = Evaluator(model, costs, keeps_rows=keeps_rows)
+    evaluator = Evaluator(model, costs, keeps_rows=keeps_rows)
     for rows in pieces:
-        tester.add(rows)
-    return tester.result()
+        evaluator.add(rows)
+    return evaluator.result()
 
 
 def training_loss(predictor: Predictor, table: Table, runner: Runner, n_jobs: int | None) -> tuple[float, int]:

@@ -1,11 +1,10 @@
 """Cross-validation: of one learner, or of several models that come from one fit."""
 
 import math
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,7 +18,8 @@ from treewright.data.schema import Precision, Target, Task
 from treewright.data.table import Table
 from treewright.data.training import training_table
 from treewright.errors import notices_once
-from treewright.evaluation.folds import FoldSpec, fold_specs
+from treewright.evaluation.candidates import Family
+from treewright.evaluation.folds import fold_specs
 from treewright.evaluation.scores import Scores, joined, mean_of_known
 from treewright.evaluation.testing import scores_on
 from treewright.learn.registry import Learner, rate_settings
@@ -33,9 +33,6 @@ from treewright.runtime.sharing import Shared
 
 # Answering all of its training rows would take an ensemble about as long as learning from them.
 MOST_TRAINING_ROWS_FOR_ENSEMBLES = 2000
-
-# The predictors that one fit gives, each with the seconds that it would have taken alone.
-Fitting = Callable[[Table, Runner], Iterable[tuple[Predictor, float]]]
 
 
 @dataclass(frozen=True)
@@ -57,11 +54,12 @@ class ValidationSetup:
 
 
 class FoldResult(NamedTuple):
-    """One model on one fold. ``held`` are rows of the whole table."""
+    """One model on one fold. ``unit`` is what its size counts. ``held`` are the table's rows that have the scores."""
 
     figures: dict[str, float]
-    held: Array
-    scores: Scores
+    unit: str
+    held: Array | None = None
+    scores: Scores | None = None
 
 
 class Estimate(NamedTuple):
@@ -77,6 +75,12 @@ class FoldMetrics:
 
     folds: dict[str, Array]
     unit: str
+
+    @classmethod
+    def of(cls, results: Sequence[FoldResult]) -> Self:
+        """Gather the figures of each fold into columns."""
+        folds = {name: np.array([result.figures[name] for result in results]) for name in results[0].figures}
+        return cls(folds, results[0].unit)
 
     def estimate(self, figure: str) -> Estimate:
         """Average one metric over the folds.
@@ -137,20 +141,20 @@ class FoldedTable:
         """The size of fitting every fold, for a ``Runner``."""
         return self.table.values.size * len(self.specs)
 
-    def fold_results(
-        self, spec: FoldSpec, fitting: Fitting, settings: Settings, runner: Runner
-    ) -> list[tuple[FoldResult, str]]:
-        """Fit on one fold. Returns the result of each model of the fit, and the unit of its size."""
-        class_weight = getattr(settings, "class_weight", None)
-        names_classes = any(getattr(settings, name, None) is not None for name in ("costs", "priors"))
+    def results_on(self, number: int, family: Family, runner: Runner, *, keeps_answers: bool) -> list[FoldResult]:
+        """Fit a family on one fold, and score each of its models on the rows held out."""
+        spec, class_weight = self.specs[number], getattr(family.base, "class_weight", None)
+        names_classes = any(getattr(family.base, name, None) is not None for name in ("costs", "priors"))
         fold = self.whole.fold(*spec.rows(), class_weight, keeps_classes=names_classes)
-        held, fold_results = self._part(fold.held, fold.held_values), []
-        for predictor, seconds in fitting(fold.training, runner):
-            scores, (size, unit) = scores_on(predictor, held, runner, self.costs, fold.classes), reading_size(predictor)
+        held, results = self._part(fold.held, fold.held_values), []
+        for fitted, seconds in family.fit(fold.training, runner):
+            scores = scores_on(fitted.predictor, held, runner, self.costs, fold.classes)
+            training = self._on_training(fitted.predictor, fold, runner)
+            size, unit = reading_size(fitted.predictor)
             figures = {"repeat": spec.repeat, "fold": spec.fold, "rows": held.n_rows, **scores.figures()}
-            figures |= {f"training_{name}": one for name, one in self._on_training(predictor, fold, runner).items()}
-            fold_results.append((FoldResult(figures | {"size": size, "seconds": seconds}, fold.held, scores), unit))
-        return fold_results
+            figures |= {f"training_{name}": one for name, one in training.items()} | {"size": size, "seconds": seconds}
+            results.append(FoldResult(figures, unit, fold.held, scores) if keeps_answers else FoldResult(figures, unit))
+        return results
 
     def _part(self, rows: Array, values: Array) -> Table:
         table = self.table
@@ -193,11 +197,6 @@ def reading_size(predictor: Predictor) -> tuple[int, str]:
     return sum(sizes), f"{units[0]} in all"
 
 
-def validated_from(figures: list[dict[str, float]], unit: str) -> FoldMetrics:
-    """Gather the metrics of each fold into columns."""
-    return FoldMetrics({name: np.array([one[name] for one in figures]) for name in figures[0]}, unit)
-
-
 def cross_validated(
     learner: Learner, settings: Settings, setup: ValidationSetup, budget: Budget | None = None
 ) -> CrossValidationResult:
@@ -207,36 +206,24 @@ def cross_validated(
     """
     task: Task = "classification" if isinstance(settings, ClassSettings) else "regression"
     with Runner(setup.cells, settings.n_jobs, budget) as runner, notices_once():
+        costs = getattr(settings, "costs", None)
         precision: Precision = getattr(settings, "precision", "double")
-        folded = FoldedTable(
-            setup, task, getattr(settings, "costs", None), runner, precision, **rate_settings(settings)
-        )
-        settings = _with_named_priors(settings, folded.table.schema.target)
+        folded = FoldedTable(setup, task, costs, runner, precision, **rate_settings(settings))
+        table = folded.table
+        family = Family(learner, _with_named_priors(settings, table.schema.target), {})
         runner.expect(folded.cells)
         shared = Shared(folded, runner)
-        tasks = [(shared, number, learner, settings) for number in range(len(folded.specs))]
+        tasks = [(shared, number, family) for number in range(len(folded.specs))]
         results = runner.spread(_try_fold, tasks, "Cross-validating")
-    figures = [result.figures if isinstance(result, FoldResult) else result for result, _ in results]
-    scores, rows = _pooled([result for result, _ in results if isinstance(result, FoldResult)])
-    table = folded.table
+    scores, rows = _pooled(results)
     rows = rows if table.origins is None else table.origins[rows]
-    return CrossValidationResult(
-        learner.name, table.schema.target.name, validated_from(figures, results[0][1]), scores, rows
-    )
+    return CrossValidationResult(learner.name, table.schema.target.name, FoldMetrics.of(results), scores, rows)
 
 
-def _try_fold(
-    runner: Runner, folded: Shared[FoldedTable], number: int, learner: Learner, settings: Settings
-) -> tuple[FoldResult | dict[str, float], str]:
-    """Only the first repeat keeps its answers."""
-
-    def fitting(table: Table, runner: Runner) -> list[tuple[Predictor, float]]:
-        started = time.perf_counter()
-        return [(learner.fit(table, settings, runner).predictor, time.perf_counter() - started)]
-
-    spec = folded.value.specs[number]
-    [(fold_result, unit)] = folded.value.fold_results(spec, fitting, settings, runner.in_memory())
-    return fold_result if spec.repeat == 1 else fold_result.figures, unit
+def _try_fold(runner: Runner, shared: Shared[FoldedTable], number: int, family: Family) -> FoldResult:
+    folded = shared.value
+    [result] = folded.results_on(number, family, runner.in_memory(), keeps_answers=folded.specs[number].repeat == 1)
+    return result
 
 
 def _with_named_priors(settings: Settings, target: Target) -> Settings:
@@ -247,11 +234,10 @@ def _with_named_priors(settings: Settings, target: Target) -> Settings:
     return changed(settings, priors=dict(zip(target.labels[target.sorted_seen].tolist(), priors, strict=True)))
 
 
-def _pooled(fold_results: list[FoldResult]) -> tuple[Scores, Array]:
-    held, whole = (
-        np.concatenate([fold_result.held for fold_result in fold_results]),
-        joined([fold_result.scores for fold_result in fold_results]),
-    )
+def _pooled(results: list[FoldResult]) -> tuple[Scores, Array]:
+    """Join the answers that the folds kept, in the order of their rows."""
+    held = np.concatenate([result.held for result in results if result.held is not None])
+    whole = joined([result.scores for result in results if result.scores is not None])
     order = np.argsort(held, kind="stable")
     names = [name for name in ("truth", "answers", "probabilities", "weights") if getattr(whole, name) is not None]
     return replace(whole, **{name: getattr(whole, name).take(order, 0) for name in names}), held[order]

@@ -4,7 +4,7 @@ import math
 import re
 import sys
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -116,8 +116,8 @@ class Dialect:
         """A formula that tidies a column's text, and gives the result for it or NULL."""
         text = self.as_spelling.format(source)
         text = {"exact": text, "trimmed": self.trimmed.format(text), "loose": self._loose(text, results)}[tidying]
-        cases = [f"WHEN {self.text(key + self.text_end)} THEN {result}" for key, result in results.items()]
-        return f"CASE {self.as_text.format(text)}\n  {filled(cases, ' ')} END"
+        cases = whens((self.text(key + self.text_end), result) for key, result in results.items())
+        return f"CASE {self.as_text.format(text)}\n  {cases} END"
 
     def _loose(self, text: str, keys: Collection[str]) -> str:
         return self.loosened.format(text)
@@ -162,17 +162,16 @@ class _SQLite(Dialect):
         if tidying != "loose" or not (capitals := _capitals(results)):
             return super().looked_up(source, tidying, results)
         either = {ord(sign): f"[{sign}{capitals.get(sign, '')}]" for sign in (*capitals, *"*?[")}
-        cases = [f"WHEN k GLOB {self.text(key.translate(either))} THEN {result}" for key, result in results.items()]
-        return f"(SELECT CASE {filled(cases, ' ')} END\n  FROM (SELECT {self.loosened.format(source)} AS k))"
+        cases = whens((f"k GLOB {self.text(key.translate(either))}", result) for key, result in results.items())
+        return f"(SELECT CASE {cases} END\n  FROM (SELECT {self.loosened.format(source)} AS k))"
 
     def threshold(self, number: float) -> str:
         """SQLite can misread a decimal that is tiny, or nearly midway between two floats, by one in the last place."""
         if 0 < abs(number) < 1e-200:
             return f"({self.threshold(number * 2.0**500)} / {2.0**500:.17e})"
-        is_near = (
-            math.isinf(number) or abs(Fraction(repr(number)) - Fraction(number)) / Fraction(math.ulp(number)) < 0.495
-        )
-        return self.number(number) if is_near else f"{number:.17e}"
+        if math.isinf(number) or abs(Fraction(repr(number)) - Fraction(number)) / Fraction(math.ulp(number)) < 0.495:
+            return self.number(number)
+        return f"{number:.17e}"
 
 
 class _PostgreSQL(Dialect):
@@ -275,6 +274,11 @@ def filled(items: Sequence[str], separator: str) -> str:
         lines[-1].append(item)
         width += len(item) + len(separator)
     return f"{separator.rstrip()}\n  ".join(separator.join(line) for line in lines)
+
+
+def whens(cases: Iterable[tuple[object, str]]) -> str:
+    """Write the branches of a CASE, on as few lines as they need."""
+    return filled([f"WHEN {value} THEN {result}" for value, result in cases], " ")
 
 
 def chain(terms: Sequence[str], operator: str) -> str:

@@ -35,7 +35,7 @@ def export_text(
     leaf: bool = False,
     reasons: int | None = None,
 ) -> str:
-    """Write a model in one of the ``FORMATS``. The keyword arguments are for SQL alone."""
+    """Write a model in one of the ``FORMATS``. All keyword arguments but ``leaf`` are for SQL alone."""
     to, predictor = str(to).lower(), model.predictor
     if to not in FORMATS:
         raise TreewrightError(f"There is no format {to!r} to export to. {suggestion(to, FORMATS)}")
@@ -46,7 +46,7 @@ def export_text(
         raise predictor.lacks("tree to export")
     TRUE_OR_FALSE.require("leaf", leaf)
     if leaf:
-        segmented(model)
+        segmented(model)  # This refuses a model that has no numbered leaves.
     if to == "python":
         return python_of(predictor, headline(model), leaf)
     if not isinstance(predictor, Tree | RuleSet):

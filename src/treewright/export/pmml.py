@@ -3,7 +3,7 @@
 import math
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from xml.sax.saxutils import quoteattr
 
@@ -11,7 +11,7 @@ from treewright.data.matching import BLANKS, Tidying
 from treewright.data.schema import Column, Level, Schema, spell_level
 from treewright.errors import TreewrightError, listing
 from treewright.export.nesting import Choice, entries_of
-from treewright.export.votes import Term, deciding_rule, is_voted, verdict_of, vote_formulas
+from treewright.export.votes import Formulas, Term, deciding_rule, is_voted, verdict_of, vote_formulas
 from treewright.model.lowering import Input, inputs_of, plain_constraints
 from treewright.model.nodes import NO_BRANCH
 from treewright.model.paths import Bound, Constraint
@@ -33,6 +33,7 @@ _LEFT_OUT: dict[Tidying, list[str]] = {
 _NUMBER = {"optype": "continuous", "dataType": "double"}
 _WHOLE = {"optype": "categorical", "dataType": "integer"}
 _TEXT = {"optype": "categorical", "dataType": "string"}
+_DATA_TYPES: dict[type, str] = {str: "string", bool: "boolean", int: "integer", float: "double"}
 _UNITS = {"date": "seconds since 1970 (UTC)", "time": "seconds from midnight", "duration": "seconds"}
 _FUNCTIONS = {"<": "lessThan", "<=": "lessOrEqual", ">": "greaterThan", ">=": "greaterOrEqual", "+": "sum"}
 
@@ -47,9 +48,8 @@ def pmml_of(predictor: Tree | RuleSet, title: str, with_leaf: bool = False) -> s
             raise TreewrightError(f"Column {column.name!r} has codes too long for PMML's numbers. Make them text.")
     outputs = [_start("OutputField", "/", name="prediction", feature="predictedValue", **_type_of(target.column))]
     names = [f"p_{spell_level(target.classes[label])}" for label in labels]
-    if taken := {"prediction", *names, *["leaf"] * with_leaf}.intersection(
-        column.name for column in (*columns, target.column)
-    ):
+    given_names = {column.name for column in (*columns, target.column)}
+    if taken := given_names & {"prediction", *names, *["leaf"] * with_leaf}:
         raise TreewrightError(f"PMML gives an output the name {listing(taken)}. Rename that column, and fit again.")
     if is_voted(predictor):
         nodes, probabilities, leaf = _by_votes(predictor, fields, with_leaf)
@@ -86,11 +86,9 @@ def pmml_of(predictor: Tree | RuleSet, title: str, with_leaf: bool = False) -> s
 def _type_of(column: Column) -> dict[str, str]:
     if not column.has_levels:
         return _NUMBER
-    names = {(bool,): "boolean", (int,): "integer", (float,): "double", (int, float): "double"}
-    return {
-        "optype": "categorical",
-        "dataType": next((v for k, v in names.items() if column.level_types == set(k)), "string"),
-    }
+    types = column.level_types
+    data_type = _DATA_TYPES[next(iter(types))] if len(types) == 1 else "double" if types == {int, float} else "string"
+    return {"optype": "categorical", "dataType": data_type}
 
 
 def _is_text(column: Column) -> bool:
@@ -158,9 +156,8 @@ def _by_votes(predictor: Tree | RuleSet, fields: "_Fields", with_leaf: bool) -> 
     votes, ends = vote_formulas(predictor, fields, with_leaf)
     verdict, leaves = verdict_of(predictor, fields.define("votes", votes), fields), fields.define("leaves", ends)
     leaf = deciding_rule(verdict, leaves, fields) if leaves and isinstance(predictor, RuleSet) else "".join(leaves)
-    fields.define(
-        "choices", {f"wins_{label + 1}": fields.choose([(wins, 1.0)], 0.0) for wins, label in verdict.choices}
-    )
+    winners = {f"wins_{label + 1}": fields.choose([(wins, 1.0)], 0.0) for wins, label in verdict.choices}
+    fields.define("choices", winners)
     nodes = [
         _element("Node", _simple(f"{fields.prefix}wins_{label + 1}", "equal", 1), score=classes[label])
         for _, label in verdict.choices
@@ -226,7 +223,7 @@ def _compound(operator: str, parts: Sequence[str]) -> str:
     return _element("CompoundPredicate", "".join(parts), booleanOperator=operator)
 
 
-class _Fields:
+class _Fields(Formulas):
     """The derived fields: those that read the inputs, and then any formulas.
 
     The conditions of a formula are never unknown, since that would make the whole formula so.
@@ -251,15 +248,7 @@ class _Fields:
             for result in reversed(stricter):
                 found = self.apply("if", _element("Apply", result, function="isMissing"), found, result)
             return self._derive(name, found, _TEXT)
-        bins = [
-            _element(
-                "DiscretizeBin",
-                _start("Interval", "/", closure="closedClosed", leftMargin=rounded, rightMargin=rounded),
-                binValue=meant - rounded,
-            )
-            for rounded, meant in one.replacements.items()
-            if meant is not None
-        ]
+        bins = [_bin(rounded, meant - rounded) for rounded, meant in one.replacements.items() if meant is not None]
         if not bins:
             return one.column.name
         step = _element("Discretize", "".join(bins), field=one.column.name, defaultValue=0.0, dataType="double")
@@ -329,8 +318,13 @@ class _Fields:
     def as_float(self, term: Term) -> str:
         return _formula(term)
 
-    def define(self, stage: str, formulas: dict[str, Term]) -> list[str]:
+    def define(self, stage: str, formulas: Mapping[str, Term]) -> list[str]:
         return [_reference(self._derive(name, _formula(term), _NUMBER)) for name, term in formulas.items()]
+
+
+def _bin(number: float, result: float) -> str:
+    interval = _start("Interval", "/", closure="closedClosed", leftMargin=number, rightMargin=number)
+    return _element("DiscretizeBin", interval, binValue=result)
 
 
 def _level_values(column: Column) -> list[Level]:
@@ -350,8 +344,7 @@ def _formula(term: Term) -> str:
 
 
 def _constant(value: Level) -> str:
-    data_type = {str: "string", bool: "boolean", int: "integer", float: "double"}[type(value)]
-    return _element("Constant", _quoted(value)[1:-1], dataType=data_type)
+    return _element("Constant", _quoted(value)[1:-1], dataType=_DATA_TYPES[type(value)])
 
 
 def _quoted(value: Level) -> str:

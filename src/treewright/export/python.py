@@ -284,10 +284,8 @@ def _function(predictor: Predictor, inputs: list[Input], with_leaf: bool) -> str
         parts += [_RULES, _VOTING_RULES.format(width=width) if is_voting else _FIRST_RULE]
     else:
         small_shares = _SMALL_SHARES if first.routing.least_share else ""
-        parts += [
-            _LARGEST * with_leaf,
-            _TREE.format(width=first.outputs.shape[1], small_shares=small_shares, note_end=_NOTE_END * with_leaf),
-        ]
+        tree = _TREE.format(width=first.outputs.shape[1], small_shares=small_shares, note_end=_NOTE_END * with_leaf)
+        parts += [_LARGEST * with_leaf, tree]
         parts.append("" if target.is_numeric or isinstance(predictor, Forest) else _TREE_ANSWER)
     if target.is_numeric:
         return "".join([*parts, _ONE_NUMBER.format(leaf=leaf)])

@@ -6,21 +6,21 @@ from collections.abc import Mapping, Sequence
 
 from treewright.data.schema import Schema, spell_date, spell_level
 from treewright.errors import TreewrightError, listing
-from treewright.export.dialects import LINE_WIDTH, Dialect, call, chain, filled, indented
+from treewright.export.dialects import LINE_WIDTH, Dialect, call, chain, filled, indented, whens
 from treewright.export.nesting import Choice
-from treewright.export.votes import Term
+from treewright.export.votes import Formulas, Term
 from treewright.model.lowering import Input, Places
 from treewright.model.nodes import NO_BRANCH
 from treewright.model.paths import Constraint
 
 _OWN_NAMES = re.compile(
-    r"(node|stays|vote|surest|speaker|reason|cost|column)_\d+|leaf|label|confidence|rest|total|best|pull|row_id|node|share|tested"
-    "|largest|figure|tier|true|false"
+    r"(node|stays|vote|surest|speaker|reason|cost|column)_\d+"
+    "|leaf|label|confidence|rest|total|best|pull|row_id|node|share|tested|largest|figure|tier|true|false"
 )
 
 
-class Query:
-    """Writes conditions and formulas, and collects the stages. Text in its output never holds a line break."""
+class Query(Formulas):
+    """Writes conditions and formulas in SQL, and collects the stages. Text in its output never holds a line break."""
 
     def __init__(
         self,
@@ -79,9 +79,8 @@ class Query:
         of_numbers = {number: results[code] for number, code in by_number.items() if number not in of_text}
         readings = []
         if of_text:
-            readings.append(
-                f"CASE WHEN NOT ({dialect.is_text.format(source)})\n  THEN {self._by_number(source, of_text)} END"
-            )
+            is_text = dialect.is_text.format(source)
+            readings.append(f"CASE WHEN NOT ({is_text})\n  THEN {self._by_number(source, of_text)} END")
         for tidying, table in one.spellings.by_text.items():
             readings.append(dialect.looked_up(source, tidying, {key: results[code] for key, code in table.items()}))
         if of_numbers:
@@ -94,15 +93,15 @@ class Query:
     def _quantity(self, one: Input, source: str) -> str:
         dialect = self.dialect
         formula = dialect.quantity(one.column, source, f"({', '.join(map(dialect.text, one.words))})")
-        cases = [
-            f"WHEN {dialect.threshold(given)} THEN {'NULL' if meant is None else dialect.threshold(meant)}"
+        cases = whens(
+            (dialect.threshold(given), "NULL" if meant is None else dialect.threshold(meant))
             for given, meant in one.replacements.items()
-        ]
-        return f"CASE ({formula})\n  {filled(cases, ' ')}\n  ELSE {formula} END" if cases else formula
+        )
+        return f"CASE ({formula})\n  {cases}\n  ELSE {formula} END" if cases else formula
 
     def _by_number(self, source: str, results: dict[float, str]) -> str:
-        cases = [f"WHEN {self.dialect.threshold(value)} THEN {results[value]}" for value in sorted(results)]
-        return f"CASE ({self.dialect.spelt_number.format(source)})\n  {filled(cases, ' ')} END"
+        cases = whens((self.dialect.threshold(value), results[value]) for value in sorted(results))
+        return f"CASE ({self.dialect.spelt_number.format(source)})\n  {cases} END"
 
     def select(self, stage: str, carried: Sequence[str], formulas: Mapping[str, str], rest: str = "") -> None:
         """Add a stage that reads the last. ``carried`` are its columns that go on, or ``*``."""
@@ -129,7 +128,7 @@ class Query:
         """The ``WITH`` clause of all stages so far, or nothing if there are none."""
         return f"{opening} " + ",\n".join(self._stages) + "\n" if self._stages else ""
 
-    def define(self, stage: str, formulas: dict[str, Term]) -> list[str]:
+    def define(self, stage: str, formulas: Mapping[str, Term]) -> list[str]:
         if formulas:
             self.select(stage, ["*"], {name: self.term(term) for name, term in formulas.items()})
         return list(formulas)
@@ -156,8 +155,8 @@ class Query:
         return chain(texts, f" {operator.upper()} ")
 
     def choose(self, cases: Sequence[tuple[str, Term]], otherwise: Term) -> str:
-        whens = "".join(f"WHEN {condition} THEN {self.term(term)} " for condition, term in cases)
-        return f"CASE {whens}ELSE {self.term(otherwise)} END" if cases else self.term(otherwise)
+        branches = "".join(f"WHEN {condition} THEN {self.term(term)} " for condition, term in cases)
+        return f"CASE {branches}ELSE {self.term(otherwise)} END" if cases else self.term(otherwise)
 
     def meets(self, constraints: Sequence[Constraint]) -> str:
         return chain([self._meets(constraint) for constraint in constraints], " AND ") or "1 = 1"

@@ -1,18 +1,20 @@
 """A tree or a set of rules as one SELECT."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from treewright.data.schema import Target, spell_level
 from treewright.errors import TreewrightError, listing, notice, suggestion
-from treewright.export.dialects import DIALECTS, Dialect, filled
+from treewright.export.dialects import DIALECTS, Dialect, whens
 from treewright.export.nesting import entries_of
 from treewright.export.query import Query
-from treewright.export.reasons import reason_cases
 from treewright.export.votes import deciding_rule, is_voted, verdict_of, vote_formulas
 from treewright.export.walk import walk_down
-from treewright.model.lowering import inputs_of, plain_constraints
+from treewright.model.lowering import inputs_of, plain, plain_constraints
+from treewright.model.paths import Constraint
+from treewright.model.reasons import MET, UNKNOWN, UNMET
 from treewright.model.rules import RuleSet
+from treewright.model.segments import possible_segments
 from treewright.model.tree import Tree
 from treewright.show.segments.reasons import ReasonWording
 
@@ -42,31 +44,25 @@ def sql_of(
     names = _result_names(target, dialect, keep, ["leaf"] * leaf + (reasons.names if reasons else []))
     query = Query(predictor.schema, inputs_of(predictor), dialect, table, keep, columns)
     query.carried += query.names.values() if reasons else ()
-    by_votes, with_leaf = is_voted(predictor), leaf or reasons is not None
-    is_walked = (
-        by_votes
-        and isinstance(predictor, Tree)
-        and (len(predictor) > MOST_NODES_AS_COLUMNS or predictor.depth > MOST_STAGES)
-    )
-    if isinstance(predictor, Tree) and is_walked:
+    with_leaf, n_steps = leaf or reasons is not None, 0
+    if not is_voted(predictor):
+        query.read_inputs()
+        prediction, probabilities = _by_leaf(predictor, query, with_leaf)
+    elif isinstance(predictor, Tree) and (len(predictor) > MOST_NODES_AS_COLUMNS or predictor.depth > MOST_STAGES):
         prediction, probabilities = _by_votes(predictor, walk_down(predictor, query, with_leaf), [], query)
+        n_steps = predictor.depth
     else:
         query.read_inputs()
-        prediction, probabilities = (
-            _by_votes(predictor, *_votes(predictor, query, with_leaf), query)
-            if by_votes
-            else _by_leaf(predictor, query, with_leaf)
-        )
+        prediction, probabilities = _by_votes(predictor, *_votes(predictor, query, with_leaf), query)
     keys = {dialect.name(name): alias for alias, name in query.keys.items()}
     results = [prediction, *(probabilities[label] for label in target.sorted_seen), *["leaf"] * leaf]
-    results += reason_cases(predictor, reasons, query).values() if reasons else ()
+    results += _reason_cases(predictor, reasons, query) if reasons else ()
     select = query.statement([], keys | dict(zip(map(dialect.name, names), results, strict=True)))
-    n_steps = predictor.depth if isinstance(predictor, Tree) and is_walked else 0
-    select += dialect.in_order.format(f"{query.source}.row_id") * is_walked
-    select = dialect.with_options(
-        select, n_steps, any(predictor.schema.columns[at].kind == "date" for at in query.names)
-    )
-    text = f"{query.stages(dialect.recursive if is_walked else 'WITH')}{select}\n"
+    if n_steps:
+        select += dialect.in_order.format(f"{query.source}.row_id")
+    has_dates = any(predictor.schema.columns[at].kind == "date" for at in query.names)
+    select = dialect.with_options(select, n_steps, has_dates)
+    text = f"{query.stages(dialect.recursive if n_steps else 'WITH')}{select}\n"
     if len(text) > dialect.most_characters:
         raise TreewrightError(
             f"The query would have {len(text):,} characters, and {dialect.title} allows {dialect.most_characters:,}. "
@@ -110,28 +106,27 @@ def _by_votes(predictor: Tree | RuleSet, votes: list[str], speakers: list[str], 
     verdict, classes = verdict_of(predictor, votes, query), _class_texts(predictor.schema.target, query.dialect)
     if speakers:
         query.define("leaves", {"leaf": deciding_rule(verdict, speakers, query)})
-    cases = [f"  WHEN {condition} THEN {classes[label]}\n" for condition, label in verdict.choices]
-    otherwise = classes[verdict.otherwise]
-    return f"CASE\n{''.join(cases)}  ELSE {otherwise}\nEND" if cases else otherwise, verdict.probabilities
+    cases = [(condition, classes[label]) for condition, label in verdict.choices]
+    return _case(cases, classes[verdict.otherwise]), verdict.probabilities
 
 
 def _by_leaf(predictor: Tree | RuleSet, query: Query, with_leaf: bool) -> Results:
     dialect = query.dialect
     if isinstance(predictor, Tree) and predictor.schema.target.is_numeric and not with_leaf:
-        return query.as_float(
-            _tree_case(predictor, query, lambda end: dialect.threshold(float(predictor.answers[end])))
-        ), []
+        case = _tree_case(predictor, query, lambda end: dialect.threshold(float(predictor.answers[end])))
+        return query.as_float(case), []
     ends: dict[int, int] = {}
 
     def number_of(end: int) -> str:
         ends[end] = int(predictor.numbers[end])
         return str(ends[end])
 
-    case = (
-        _tree_case(predictor, query, number_of)
-        if isinstance(predictor, Tree)
-        else _rule_case(predictor, query, number_of)
-    )
+    if isinstance(predictor, Tree):
+        case = _tree_case(predictor, query, number_of)
+    else:
+        default = len(predictor) - 1
+        rules = [(query.meets(plain_constraints(predictor, index)), number_of(index)) for index in range(default)]
+        case = _case(rules, number_of(default))
     query.select("leaves", query.carried, {"leaf": case})
     if predictor.schema.target.is_numeric:
         means = {number: dialect.threshold(float(predictor.answers[end])) for end, number in ends.items()}
@@ -148,12 +143,11 @@ def _by_leaf(predictor: Tree | RuleSet, query: Query, with_leaf: bool) -> Result
 
 
 def _rule_probabilities(rule_set: RuleSet, query: Query) -> list[str]:
-    """The other classes share what a rule's own leaves, by training weight. So a rule needs no figure for each."""
+    """Write each class's probability: a rule's confidence, or else a share of the rest by training weight."""
     totals, number = rule_set.class_totals.tolist(), query.dialect.number
     labels, confidences, rests = {}, {}, {}
-    for leaf, label, shares in zip(
-        rule_set.numbers.tolist(), rule_set.answers.tolist(), rule_set.probabilities, strict=True
-    ):
+    rules = zip(rule_set.numbers.tolist(), rule_set.answers.tolist(), rule_set.probabilities, strict=True)
+    for leaf, label, shares in rules:
         others = math.fsum(totals[:label] + totals[label + 1 :])
         labels[leaf], confidences[leaf] = str(label + 1), number(shares[label])
         rests[leaf] = number((1 - shares[label]) / (others or 1.0))
@@ -166,14 +160,15 @@ def _rule_probabilities(rule_set: RuleSet, query: Query) -> list[str]:
 
 
 def _lookup(results: dict[int, str], otherwise: str = "") -> str:
-    cases = filled([f"WHEN {number} THEN {result}" for number, result in sorted(results.items())], " ")
+    """Write a CASE that gives each leaf its result."""
+    cases = whens(sorted(results.items()))
     return f"CASE leaf {cases}{f' ELSE {otherwise}' if otherwise else ''} END" if cases else otherwise
 
 
-def _rule_case(rule_set: RuleSet, query: Query, result_of: Callable[[int], str]) -> str:
-    default = len(rule_set) - 1
-    cases = [f"  WHEN {query.meets(plain_constraints(rule_set, i))} THEN {result_of(i)}\n" for i in range(default)]
-    return f"CASE\n{''.join(cases)}  ELSE {result_of(default)}\nEND" if cases else result_of(default)
+def _case(cases: Sequence[tuple[str, str]], otherwise: str) -> str:
+    """Write a CASE with a line for each condition."""
+    lines = "".join(f"  WHEN {condition} THEN {result}\n" for condition, result in cases)
+    return f"CASE\n{lines}  ELSE {otherwise}\nEND" if cases else otherwise
 
 
 def _tree_case(tree: Tree, query: Query, result_of: Callable[[int], str]) -> str:
@@ -194,3 +189,26 @@ def _tree_case(tree: Tree, query: Query, result_of: Callable[[int], str]) -> str
         else:
             lines += [f"{margin}  ELSE {result}", f"{margin}END"]
     return "\n".join(lines)
+
+
+def _reason_cases(predictor: Tree | RuleSet, wording: ReasonWording, query: Query) -> Iterator[str]:
+    """Write a formula for each rank of reason. It reads the ``leaf`` and, where a row may not meet it, its value."""
+    indices = possible_segments(predictor).tolist()
+    by_leaf = {int(predictor.numbers[index]): wording.of_segment(index) for index in indices}
+    for rank in range(len(wording.names)):
+        cases = "".join(
+            f"  WHEN {leaf} THEN {_reason(reasons[rank], wording, query)}\n"
+            for leaf, reasons in sorted(by_leaf.items())
+            if rank < len(reasons)
+        )
+        yield f"CASE leaf\n{cases}END" if cases else f"NULLIF({query.dialect.text('')}, '')"
+
+
+def _reason(reason: Constraint | None, wording: ReasonWording, query: Query) -> str:
+    texts = {standing: query.dialect.text(text) for standing, text in wording.words(reason).items()}
+    if reason is None:
+        return texts[MET]
+    cases = [(f"{query.value(reason.column)} IS NULL", texts[UNKNOWN])] if UNKNOWN in texts else []
+    if UNMET in texts:
+        return query.choose([*cases, (query.meets([plain(reason, query.schema)]), texts[MET])], texts[UNMET])
+    return query.choose(cases, texts[MET])

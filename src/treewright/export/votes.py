@@ -3,13 +3,13 @@
 Shares are worked out in the same order as in ``model.routing``, so that they fall on the same side of C5.0's least.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from treewright.errors import TreewrightError
-from treewright.model.lowering import fork_at, plain, plain_constraints, shares_without_votes
+from treewright.model.lowering import Fork, fork_at, plain, plain_constraints, shares_without_votes
 from treewright.model.nodes import NO_BRANCH, STAYS, TOLERANCE
 from treewright.model.paths import Bound, Constraint
 from treewright.model.rules import RuleSet
@@ -37,7 +37,7 @@ class Formulas(Protocol):
     def as_float(self, term: Term) -> str:
         """A term that is sure to be worked out in floating point."""
 
-    def define(self, stage: str, formulas: dict[str, Term]) -> list[str]:
+    def define(self, stage: str, formulas: Mapping[str, Term]) -> list[str]:
         """Work the formulas out once for each row, and return what stands for them from then on."""
 
 
@@ -50,6 +50,30 @@ class Verdict(NamedTuple):
     choices: list[tuple[str, int]]
     otherwise: int
     probabilities: list[str]
+
+
+class Edge(NamedTuple):
+    """A way on from a node to ``end``: a child, or the node itself if the ``route`` is to stay.
+
+    A row that meets ``taken`` goes this way whole. Of one that meets ``shared``, the share ``part / whole`` goes.
+    """
+
+    route: int
+    end: int
+    taken: Constraint | None
+    shared: Constraint | None
+    part: float
+    whole: float
+
+
+def edges_from(tree: Tree, index: int, fork: Fork) -> Iterator[Edge]:
+    """List the ways on from a node that has no surrogates."""
+    (places,), first = fork.places, tree.children(index).start
+    for route in [*range(fork.n_branches), STAYS]:
+        end = index if route == STAYS else first + route
+        part, whole = float(tree.weights[end]), float(tree.weights[index])
+        shared = places.get(NO_BRANCH) if route != STAYS and part > tree.routing.least_weight else None
+        yield Edge(route, end, places.get(route), shared, part, whole)
 
 
 def is_voted(predictor: Tree | RuleSet) -> bool:
@@ -80,9 +104,8 @@ def _shares_at_ends(tree: Tree, formulas: Formulas) -> list[tuple[int, Term]]:
         for index in range(level.start, level.stop):
             if index in shares and tree.children(index):
                 for end, share in _shares_below(tree, index, shares[index], smallest[index], formulas).items():
-                    stage[f"{'stays' if end == index else 'node'}_{tree.numbers[end]}"] = (
-                        share if index else formulas.as_float(share)
-                    )
+                    name = f"{'stays' if end == index else 'node'}_{tree.numbers[end]}"
+                    stage[name] = share if index else formulas.as_float(share)
                     reached.append((end, end == index or not tree.children(end)))
         for (end, is_end), name in zip(reached, formulas.define(f"depth_{depth}", stage), strict=True):
             if is_end:
@@ -120,23 +143,22 @@ def _smallest_shares(tree: Tree) -> list[float]:
 
 
 def _shares_below(tree: Tree, index: int, share: Term, smallest: float, formulas: Formulas) -> dict[int, Term]:
-    fork, first = fork_at(tree, index), tree.children(index).start
-    (places,), column = fork.places, fork.tests[0].column
+    fork = fork_at(tree, index)
+    column = fork.tests[0].column
     dropped: list[tuple[str, Term]] = []
     if smallest < fork.least_share:
         is_number = formulas.meets([plain(Constraint(column, applicable=True), tree.schema)])
         dropped = [(formulas.apply("and", is_number, formulas.apply("<", share, fork.least_share)), 0.0)]
     below: dict[int, Term] = {}
-    for route in [*range(fork.n_branches), STAYS]:
-        end, cases = index if route == STAYS else first + route, []
+    for route, end, taken, shared, part, whole in edges_from(tree, index, fork):
+        cases = []
         if fork.soft and route in (0, 1):
             cases.append(_between(column, fork.soft, route, share, fork.least_share, formulas))
-        if route in places:
-            cases.append((formulas.meets([places[route]]), share))
-        part, whole = float(tree.weights[end]), float(tree.weights[index])
-        if NO_BRANCH in places and route != STAYS and part > tree.routing.least_weight:
-            shared = part / whole if share == 1 else formulas.apply("/", formulas.apply("*", share, part), whole)
-            cases.append((formulas.meets([places[NO_BRANCH]]), shared))
+        if taken:
+            cases.append((formulas.meets([taken]), share))
+        if shared:
+            own = part / whole if share == 1 else formulas.apply("/", formulas.apply("*", share, part), whole)
+            cases.append((formulas.meets([shared]), own))
         if cases:
             below[end] = formulas.choose(dropped + cases, 0.0)
     return below
@@ -202,10 +224,11 @@ def verdict_of(predictor: Tree | RuleSet, figures: Sequence[str], formulas: Form
     """The class and the probabilities, from what stands for each of the ``vote_formulas``."""
     target, apply = predictor.schema.target, formulas.apply
     votes, more = figures[: target.n_classes], figures[target.n_classes :]
-    surest, deciding = (more, votes) if isinstance(predictor, RuleSet) else ([], more or votes)
-    favourite, costs = (
-        (predictor.default_label, None) if isinstance(predictor, RuleSet) else (0, predictor.decision.costs)
-    )
+    if isinstance(predictor, RuleSet):
+        surest, deciding, favourite, costs = more, votes, predictor.default_label, None
+    else:
+        # With overrides, the votes that decide follow those of the probabilities.
+        surest, deciding, favourite, costs = [], more or votes, 0, predictor.decision.costs
     if costs is None:
         scores, best, comparison = deciding, apply("*", apply("max", *deciding), 1 - TOLERANCE), ">="
     else:

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from treewright.errors import TreewrightError
-from treewright.export.dialects import filled, indented
+from treewright.export.dialects import filled, indented, whens
 from treewright.export.query import Query
-from treewright.export.votes import low_share, require_exact_bounds
+from treewright.export.votes import edges_from, low_share, require_exact_bounds
 from treewright.model.lowering import Span, fork_at, lowest_number, span_of
-from treewright.model.nodes import NO_BRANCH, STAYS, TOLERANCE
+from treewright.model.nodes import STAYS, TOLERANCE
 from treewright.model.paths import Constraint
 from treewright.model.tree import Tree
 
@@ -34,10 +34,8 @@ def walk_down(tree: Tree, query: Query, with_leaf: bool) -> list[str]:
         )
     query.read_inputs(coded=True)
     lines = [line for index in np.flatnonzero(~tree.is_leaf).tolist() for line in _lines(tree, index)]
-    fields = (
-        _FIELDS + ["least_share"] * bool(tree.routing.least_share) + ["soft_low", "cut", "soft_high"] * tree.is_soft
-    )
-    _add_table(query, "branches", fields, lines, _LEGEND)
+    optional = ["least_share"] * bool(tree.routing.least_share) + ["soft_low", "cut", "soft_high"] * tree.is_soft
+    _add_table(query, "branches", _FIELDS + optional, lines, _LEGEND)
     ends = {int(line[1] or 0) for line in lines if not line[2]}
     outputs = [
         [end, label, output, tree.depths[tree.by_number[abs(end) - 1]] * (len(tree) + 1)]
@@ -52,13 +50,8 @@ def walk_down(tree: Tree, query: Query, with_leaf: bool) -> list[str]:
     # The root keeps a row of which no share is left.
     at_ends, walk, leaves, leaf = "\nWHERE walk.node = 1 OR leaves.node IS NOT NULL", "walk.", "leaves.", {}
     if with_leaf:
-        carried = [
-            *(f"walk.{name}" for name in ("row_id", *query.carried, "share")),
-            "leaves.node",
-            "label",
-            "figure",
-            "tier",
-        ]
+        carried = [f"walk.{name}" for name in ("row_id", *query.carried, "share")]
+        carried += ["leaves.node", "label", "figure", "tier"]
         largest = "MAX(CASE WHEN leaves.node IS NOT NULL THEN walk.share END) OVER (PARTITION BY walk.row_id)"
         query.select("ends", carried, {"largest": largest}, at_ends)
         # Of equal shares the shallowest wins, and then the lowest number. A tier is larger than any number.
@@ -87,21 +80,16 @@ def _add_table(
 
 
 def _lines(tree: Tree, index: int) -> Iterator[list[float | None]]:
-    """A row that stays at a test goes to the negative of its number."""
-    fork, first_child = fork_at(tree, index), tree.children(index).start
-    (places,) = fork.places
-    whole, shared = float(tree.weights[index]), places.get(NO_BRANCH)
-    for route in [*range(fork.n_branches), STAYS]:
-        end = index if route == STAYS else first_child + route
-        own, part = places.get(route), float(tree.weights[end])
-        gets_share = shared is not None and route != STAYS and part > tree.routing.least_weight
-        first, *others = _ranges(own) or _NOTHING
+    """A node's lines in the table of branches. A row that stays at a test goes to the negative of its number."""
+    fork = fork_at(tree, index)
+    for route, end, taken, shared, part, whole in edges_from(tree, index, fork):
+        first, *others = _ranges(taken) or _NOTHING
         ways: list[tuple[Span, int, float, float]] = [(span, RANGE, 1, 1) for span in others]
-        if gets_share:
+        if shared:
             ways += [(first, RANGE_AND_UNKNOWN, part, whole)]
             ways += [(span, SHARE_OF_RANGE, part, whole) for span in _ranges(shared)]
-        elif own:
-            ways += [(first, RANGE_AND_UNKNOWN if own.missing else RANGE, 1, 1)]
+        elif taken:
+            ways += [(first, RANGE_AND_UNKNOWN if taken.missing else RANGE, 1, 1)]
         least_share, bounds = (fork.least_share, fork.soft) if route in (0, 1) else (0.0, None)
         next_test = 0 if route == STAYS else tree.split_columns[end] + 1
         number = -tree.numbers[end] if route == STAYS else tree.numbers[end]
@@ -134,7 +122,7 @@ def _recursion(tree: Tree, query: Query) -> str:
     share = query.choose(cases, "w.share")
     if tree.routing.least_share:
         is_taken += f"\n  AND ({share} >= b.least_share OR w.tested <= {query.term(lowest_number(tree.schema))})"
-    tested = filled([f"WHEN {column + 1} THEN w.{name}" for column, name in query.names.items()], " ")
+    tested = whens((column + 1, f"w.{name}") for column, name in query.names.items())
     first = {"node": "1", "share": query.as_float(1.0), "tested": query.as_float(query.value(tree.split_columns[0]))}
     query.source = f"{prefix}inputs"
     start = query.statement(carried, first)

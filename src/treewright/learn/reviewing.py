@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from treewright.allowed import FOLDS
 from treewright.data.columns import Values
 from treewright.data.conform import conform, positions_in
 from treewright.data.formula import Selection
@@ -103,6 +104,7 @@ def pruned_model(model: Model, method: str, options: dict[str, Any], rows: Label
 
 def pruning_path(model: Model, rows: Labelled | None, cv: Any) -> dict[str, Array]:
     """The columns of a table with a row for each tree on the cost-complexity path, from the largest."""
+    FOLDS.or_none().require("cv", cv)
     with runner_for(model, rows) as runner:
         tree, inputs = model.tree, _pruning_inputs(model, rows, cv, runner)
         if model.is_judged_by_rates:

@@ -1,6 +1,5 @@
 """Adding up rows by period and segment. All else is worked out from these sums, so no row need be kept."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -15,8 +14,10 @@ from treewright.data.spelling import matcher
 from treewright.data.table import cells_of
 from treewright.data.training import checked_weights, column_of, target_numbers
 from treewright.errors import TreewrightError, counted, listing, notice
+from treewright.evaluation.confusion import require_one_for_each_row
 from treewright.evaluation.scores import factorize
-from treewright.evaluation.segments.periods import Period, Periods
+from treewright.evaluation.segments.periods import Periods
+from treewright.evaluation.segments.question import Question, settled
 from treewright.learn.reviewing import Labelled
 from treewright.model.model import Model
 from treewright.model.segments import TrainingFigures, segmented, segments_of, training_figures
@@ -51,24 +52,6 @@ class Sums(NamedTuple):
         return Sums(*(array[index] for array in self))
 
 
-@dataclass(frozen=True)
-class Question:
-    """What the user asks of some rows. The fields are the arguments of ``treewright.segments``."""
-
-    by: str | None = None
-    period: Period | None = None
-    event: Any = None
-    exposure: str | None = None
-    values: Mapping[Any, float] | str | None = None
-    costs: Mapping[tuple[Any, Any], float] | None = None
-    accept: str | None = None
-
-    @property
-    def columns(self) -> list[str]:
-        """The columns that it names."""
-        return [name for name in (self.by, self.exposure, self.values) if isinstance(name, str)]
-
-
 @dataclass(frozen=True, eq=False)
 class Counts:
     """``sums`` are periods by nodes or rules. Without ``by`` there is one period. ``event`` is ``None`` for numbers."""
@@ -84,10 +67,11 @@ class Counts:
 
 
 class SegmentCounter:
-    """Counts rows that come in pieces. ``class_values`` has what a row of each class is worth, if that is given."""
+    """Counts rows that come in pieces."""
 
-    def __init__(self, model: Model, question: Question, class_values: Array | None) -> None:
-        self._model, self._predictor, self._question, target = model, segmented(model), question, model.schema.target
+    def __init__(self, model: Model, question: Question) -> None:
+        self._question, self._class_values = settled(model, question)
+        self._model, self._predictor, target = model, segmented(model), model.schema.target
         self._event = None if target.is_numeric and question.event is None else event_label_of(target, question.event)
         self._exposure = question.exposure or target.exposure
         if self._exposure is not None and target.exposure is None:
@@ -98,10 +82,10 @@ class SegmentCounter:
         TEXT.or_none().require("by", question.by)
         if question.period is not None and question.by is None:
             raise TreewrightError("A period divides a column of dates. Name that column with by= or --by.")
-        self._training, self._class_values = training_figures(model, self._event), class_values
+        self._training = training_figures(model, self._event)
         self._periods, self._unseen = Periods(question.period), UnseenCategories()
         self._sums = np.zeros((len(Sums._fields), 0, len(self._predictor)))
-        self._n_rows = self._n_strangers = 0
+        self._n_rows = self._n_of_unseen_classes = 0
         self._is_weighted = self._has_target = False
 
     def add(self, rows: Labelled, features: Frame | None = None, is_wanted: Array | None = None) -> None:
@@ -133,7 +117,7 @@ class SegmentCounter:
         n_rows, n_labelled = int(sums.all_rows.sum()), int(sums.rows.sum())
         if not n_rows:
             raise TreewrightError("There is no row to count. Give at least one, with a weight above 0.")
-        if self._n_strangers and not n_labelled:
+        if self._n_of_unseen_classes and not n_labelled:
             raise TreewrightError(
                 f"No row has one of the model's classes, {listing(target.classes)}. Check the target."
             )
@@ -141,10 +125,10 @@ class SegmentCounter:
         if not self._has_target:
             notice(f"The table has no column {target.name!r}, so there are shares and their stability, but no rates.")
         elif n_labelled < n_rows:
-            strange = " or of a class that the model never saw" * bool(self._n_strangers)
+            unseen = " or of a class that the model never saw" * bool(self._n_of_unseen_classes)
             notice(
                 f"Left out of the rates {counted(n_rows - n_labelled, 'row')} whose {target.name!r} is "
-                f"unknown{strange}. They count in the stability index, and in the shares by period."
+                f"unknown{unseen}. They count in the stability index, and in the shares by period."
             )
         if not self._training.are_exact:
             notice(
@@ -161,23 +145,23 @@ class SegmentCounter:
         frame, target, values = rows.frame, self._model.schema.target, rows.target
         if values is None and (name := matcher(frame.names)(target.name)) is not None:
             values = column_of(frame, name, "the target")
+        unlabelled = _Terms(np.zeros(frame.n_rows, np.int8), weights)
         if values is None:
-            return _Terms(np.zeros(frame.n_rows, np.int8), weights)
-        if len(values.data) != frame.n_rows:
-            raise TreewrightError(f"X has {counted(frame.n_rows, 'row')} but y has {len(values.data):,}. Match them.")
+            return unlabelled
+        require_one_for_each_row(values, frame)
         self._has_target = True
         if self._event is not None:
             # Each distinct value is matched with the classes once.
             codes, distinct = factorize(values.data)
             labels = conform_labels(replace(values, data=distinct), target)
             if (labels == UNSEEN_CLASS).any():
-                self._n_strangers += int(np.count_nonzero((labels == UNSEEN_CLASS)[codes]))
+                self._n_of_unseen_classes += int(np.count_nonzero((labels == UNSEEN_CLASS)[codes]))
             states = np.where(labels <= UNKNOWN_CODE, _UNKNOWN, np.where(labels == self._event, _EVENT, _KNOWN))
             terms = _Terms(states.astype(np.int8).take(codes), weights)
             if self._class_values is not None:
                 terms = terms._replace(values=self._class_values[labels.clip(min=0)].take(codes))
         elif values.unknown.all():
-            return _Terms(np.zeros(frame.n_rows, np.int8), weights)
+            return unlabelled
         else:
             numbers = np.where(values.unknown, np.nan, target_numbers(values))
             numbers = numbers if is_wanted is None else np.where(is_wanted, numbers, np.nan)

@@ -3,8 +3,6 @@
 Each works on arrays of sums. With weights, a sum counts as Kish's effective number of rows.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from treewright.evaluation.scores import Curve, wilson_interval
@@ -43,64 +41,65 @@ def intervals(counts: Counts, sums: Sums, centres: Array) -> tuple[Array, Array]
 
 
 def p_values(counts: Counts, sums: Sums, indices: Array) -> Array:
-    """For some segments, the chance of so large a gap between these rows and the training rows, if neither differs.
+    """Test some segments for a gap between these rows and the training rows. It is NaN where either has no rows.
 
-    It is a G-test with Yates's correction for rates, and Welch's test for means. It is NaN where either has no rows.
+    It is a G-test with Yates's correction for rates, and Welch's test for means.
     """
-    from scipy.special import chdtrc, stdtr, xlogy
-
     training, sizes = counts.training, _effective_sizes(sums)
-    rates, old_rates = ratio(sums.total, sums.size), ratio(training.totals, training.weights)[indices]
     if counts.exposure is not None:
-        old_sizes = training.weights[indices] * sizes / np.where(sums.size > 0, sums.size, np.nan)
+        old_sizes = ratio(training.weights[indices] * sizes, sums.size)
     else:
         # A model does not keep its squared weights, so they are taken to be as uneven as these.
-        old_sizes = training.rows[indices] * (
-            ratio(sizes, sums.rows) if training.is_weighted and counts.is_weighted else 1
-        )
-    if counts.event is None and counts.exposure is None:
-        freedoms = np.array(
-            [
-                np.where(rows > 1, size - 1, np.nan)
-                for rows, size in ((sums.rows, sizes), (training.rows[indices], old_sizes))
-            ]
-        )
-        variances = [_variances(sums, training.rates[indices]), ratio(training.squares, training.weights)[indices]]
-        errors = ratio(np.array(variances), freedoms)
-        freedom = ratio(errors.sum(axis=0) ** 2, ratio(errors**2, freedoms).sum(axis=0))
-        is_same = np.isclose(rates, old_rates, rtol=1e-9, atol=0)
-        found = 2 * stdtr(freedom, -ratio(np.abs(rates - old_rates), np.sqrt(errors.sum(axis=0))))
-        return np.where(errors.sum(axis=0) == 0, is_same * 1.0, found)
-    both = np.array([sizes, old_sizes])
-    observed = both * np.array([rates, old_rates])
-    expected = both * ratio(observed.sum(axis=0), both.sum(axis=0))
-    if counts.event is not None:
-        observed, expected = (np.vstack([events, both - events]).clip(min=0) for events in (observed, expected))
+        evenness = ratio(sizes, sums.rows) if training.is_weighted and counts.is_weighted else 1
+        old_sizes = training.rows[indices] * evenness
+    # Each of these has a line for these rows, and one for the training rows.
+    rates = np.array([ratio(sums.total, sums.size), ratio(training.totals, training.weights)[indices]])
+    sizes = np.array([sizes, old_sizes])
+    if counts.event is not None or counts.exposure is not None:
+        return _g_test(rates, sizes, is_binomial=counts.event is not None)
+    variances = [_variances(sums, training.rates[indices]), ratio(training.squares, training.weights)[indices]]
+    freedoms = np.where(np.array([sums.rows, training.rows[indices]]) > 1, sizes - 1, np.nan)
+    return _welch_test(rates, np.array(variances), freedoms)
+
+
+def _g_test(rates: Array, sizes: Array, *, is_binomial: bool) -> Array:
+    from scipy.special import chdtrc, xlogy
+
+    observed = sizes * rates
+    expected = sizes * ratio(observed.sum(axis=0), sizes.sum(axis=0))
+    if is_binomial:
+        observed, expected = (np.vstack([events, sizes - events]).clip(min=0) for events in (observed, expected))
     observed = observed + (expected - observed).clip(-0.5, 0.5)
     statistics = 2 * xlogy(observed, observed / np.where(expected > 0, expected, 1.0)).sum(axis=0)
     return chdtrc(1, statistics.clip(min=0))
 
 
-def are_significant(chances: Array) -> Array:
-    """Which p-values are too small for chance, by Bonferroni's rule for as many tests as were made."""
-    return chances * np.count_nonzero(~np.isnan(chances)) < FALSE_ALARM_RATE
+def _welch_test(means: Array, variances: Array, freedoms: Array) -> Array:
+    from scipy.special import stdtr
+
+    squared_errors = ratio(variances, freedoms)
+    total = squared_errors.sum(axis=0)
+    freedom = ratio(total**2, ratio(squared_errors**2, freedoms).sum(axis=0))
+    found = 2 * stdtr(freedom, -ratio(np.abs(means[0] - means[1]), np.sqrt(total)))
+    return np.where(total == 0, np.isclose(means[0], means[1], rtol=1e-9, atol=0) * 1.0, found)
 
 
-class Separation(NamedTuple):
-    """How well scores part the events from the other rows. Both are NaN unless there are rows of both sorts."""
-
-    ks: float
-    gini: float
+def are_significant(p: Array) -> Array:
+    """Flag the p-values that are significant, by Bonferroni's rule for as many tests as were made."""
+    return p * np.count_nonzero(~np.isnan(p)) < FALSE_ALARM_RATE
 
 
-def separation(scores: Array, events: Array, sizes: Array) -> Separation:
-    """Kolmogorov and Smirnov's statistic, and twice the AUC less 1, of segments that each have one score."""
+def ks_and_gini(scores: Array, events: Array, sizes: Array) -> dict[str, float]:
+    """Measure how well the segments' scores part the events from the other rows.
+
+    These are Kolmogorov and Smirnov's statistic, and twice the AUC less 1. Both need rows of both sorts, or are NaN.
+    """
     thresholds, places = np.unique(-scores.round(12), return_inverse=True)
     hits, false_alarms = (np.append(0, np.bincount(places, own).cumsum()) for own in (events, sizes - events))
     if min(hits[-1], false_alarms[-1]) <= 1e-12 * sizes.sum():
-        return Separation(np.nan, np.nan)
+        return {"ks": np.nan, "gini": np.nan}
     ks = float(np.abs(hits / hits[-1] - false_alarms / false_alarms[-1]).max())
-    return Separation(ks, 2 * Curve(-thresholds, hits, false_alarms).area - 1)
+    return {"ks": ks, "gini": 2 * Curve(-thresholds, hits, false_alarms).area - 1}
 
 
 def stability_terms(shares: Array, training_shares: Array) -> Array:

@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from treewright.evaluation.scores import whole_if_exact
+from treewright.evaluation.scores import as_counts
 from treewright.evaluation.segments.counting import Counts, Sums
 from treewright.evaluation.segments.rates import (
-    Separation,
     are_significant,
     have_shifted,
     intervals,
+    ks_and_gini,
     p_values,
     ratio,
-    separation,
     stability_terms,
 )
 from treewright.model.nodes import TOLERANCE
@@ -51,7 +50,7 @@ class SegmentTables:
         """A line for each segment. If any row has an outcome, only such rows count."""
         sums, training, rate = self.sums, self.training, self.rate
         old = {
-            "training_rows": whole_if_exact(training.rows[self.indices]),
+            "training_rows": as_counts(training.rows[self.indices]),
             "training_share": training.shares[self.indices],
             f"training_{rate}": ratio(training.totals, training.weights)[self.indices],
         }
@@ -59,7 +58,7 @@ class SegmentTables:
             shares = self._population_shares(sums)
             sizes = self._sizes(sums.all_rows, sums.all_weight) | {"share": shares}
             return {"leaf": self.numbers, **sizes, "cumulative_share": shares.cumsum(), **old}
-        shares, chances = ratio(sums.size, self.whole.size), p_values(self.counts, sums, self.indices)
+        shares, p = ratio(sums.size, self.whole.size), p_values(self.counts, sums, self.indices)
         table = {"leaf": self.numbers, **self._sizes(sums.rows, sums.weight, sums.size), "share": shares}
         table |= self._outcomes(sums, self.scores)
         if self.has_events:
@@ -69,7 +68,7 @@ class SegmentTables:
         table["cumulative_share"] = shares.cumsum()
         if self.has_events:
             table["capture"] = ratio(sums.total.cumsum(), self.whole.total)
-        return table | old | {"p_value": chances, "moved": are_significant(chances)}
+        return table | old | {"p_value": p, "moved": are_significant(p)}
 
     @cached_property
     def cutoffs(self) -> Columns:
@@ -82,10 +81,10 @@ class SegmentTables:
         }
         if not self.has_outcomes:
             return table | {
-                "rows": whole_if_exact(taken.all_rows),
+                "rows": as_counts(taken.all_rows),
                 "accepted": ratio(taken.all_weight, taken.all_weight[-1]),
             }
-        table |= {"rows": whole_if_exact(taken.rows), "accepted": ratio(taken.size, taken.size[-1])}
+        table |= {"rows": as_counts(taken.rows), "accepted": ratio(taken.size, taken.size[-1])}
         table[self.rate] = ratio(taken.total, taken.size)
         if self.has_events:
             caught = taken.total if step == 1 else taken.total[-1] - taken.total
@@ -142,8 +141,8 @@ class SegmentTables:
         table[self.rate] = ratio(sums.total, sums.size)
         table["expected"] = np.where(sums.size > 0, expected, self._population_shares(by_period) @ self.scores)
         if self.counts.event is not None:
-            found = [separation(self.scores, *own) for own in zip(by_period.total, by_period.size, strict=True)]
-            table |= dict(zip(Separation._fields, np.transpose(found), strict=True))
+            found = [ks_and_gini(self.scores, *own) for own in zip(by_period.total, by_period.size, strict=True)]
+            table |= {name: np.array([own[name] for own in found]) for name in ("ks", "gini")}
         return table
 
     @cached_property
@@ -159,9 +158,9 @@ class SegmentTables:
             found["expected"] = self._population_shares(self.sums) @ self.scores
         found |= {"psi": self._index_of(self.sums), f"training_{rate}": training.base_rate}
         if self.counts.event is not None:
-            found |= separation(self.scores, self.sums.total, self.sums.size)._asdict()
-            old = separation(training.rates, training.totals, training.weights * ~np.isnan(training.shares))
-            found |= {f"training_{name}": value for name, value in old._asdict().items()}
+            found |= ks_and_gini(self.scores, self.sums.total, self.sums.size)
+            old = ks_and_gini(training.rates, training.totals, training.weights * ~np.isnan(training.shares))
+            found |= {f"training_{name}": value for name, value in old.items()}
         return figures | {name: np.asarray(value).item() for name, value in found.items()}
 
     @property
@@ -188,11 +187,11 @@ class SegmentTables:
         return have_shifted(*self._mixes(sums), sums.all_rows.sum(axis=-1), self.training.n_rows)
 
     def _sizes(self, rows: Array, weights: Array, exposures: Array | None = None) -> Columns:
-        columns = {"rows": whole_if_exact(rows)} | ({"weight": weights} if self.counts.is_weighted else {})
+        columns = {"rows": as_counts(rows)} | ({"weight": weights} if self.counts.is_weighted else {})
         return columns | ({} if exposures is None or self.counts.exposure is None else {"exposure": exposures})
 
     def _labelled(self, sums: Sums) -> Columns:
-        return {"labelled": whole_if_exact(sums.rows)} if self.whole.rows < self.whole.all_rows else {}
+        return {"labelled": as_counts(sums.rows)} if self.whole.rows < self.whole.all_rows else {}
 
     def _outcomes(self, sums: Sums, centres: Array) -> Columns:
         low, high = intervals(self.counts, sums, centres)
@@ -200,4 +199,4 @@ class SegmentTables:
         return ({"events": self._events(sums.total)} if self.has_events else {}) | figures
 
     def _events(self, totals: Array) -> Array:
-        return totals if self.counts.is_weighted else whole_if_exact(totals)
+        return totals if self.counts.is_weighted else as_counts(totals)

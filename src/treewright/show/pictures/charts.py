@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 from matplotlib.transforms import offset_copy
 
-from treewright.allowed import FOLDS
 from treewright.errors import TreewrightError, counted
 from treewright.evaluation.comparing import HIGHER_IS_BETTER, ComparisonResult
 from treewright.evaluation.scores import Scores
@@ -76,7 +75,6 @@ def _title(as_gains: bool, labels: Sequence[int], present: Sequence[int]) -> str
 
 def path_picture(model: Model, rows: Labelled | None, cv: Any) -> Picture:
     """Draw error against leaves along the cost-complexity path, with the 1-SE choice."""
-    FOLDS.or_none().require("cv", cv)
     tree, path = model.tree, pruning_path(model, rows, cv)
     leaves, names = path["leaves"], ["training rows"]
     marker = "o" if len(leaves) <= MOST_MARKED_TREES else ""

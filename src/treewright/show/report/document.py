@@ -15,7 +15,7 @@ import numpy as np
 from treewright.allowed import TEXT
 from treewright.errors import TreewrightError, notice, notices_once
 from treewright.evaluation.results import result_of, results_of
-from treewright.evaluation.segments.counting import Question
+from treewright.evaluation.segments.question import Question
 from treewright.evaluation.testing import on_rows
 from treewright.files import PathLike, replacing, suffix_of
 from treewright.learn.reviewing import Labelled

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from treewright.errors import counted
-from treewright.evaluation.segments.counting import Counts, Question, SegmentCounter, Sums
-from treewright.evaluation.segments.profits import payoff_of
+from treewright.evaluation.segments.counting import Counts, SegmentCounter, Sums
+from treewright.evaluation.segments.question import Question
 from treewright.evaluation.segments.rates import LARGE_SHIFT, SOME_SHIFT
 from treewright.evaluation.segments.tables import Columns, SegmentTables
 from treewright.learn.reviewing import Labelled
@@ -44,7 +44,7 @@ def segment_tables(model: Model, rows: Labelled | None, question: Question) -> S
     has_segments = isinstance(model.predictor, Tree | RuleSet) and (target.is_numeric or target.event is not None)
     # If something was asked of a model that has none, the counter says why it cannot be answered.
     if rows is not None and (has_segments or question != Question()):
-        counter = SegmentCounter(model, *payoff_of(model, question))
+        counter = SegmentCounter(model, question)
         counter.add(rows)
         return SegmentTables(counter.result())
     if not has_segments or not (training := training_figures(model, target.event_label)).are_exact:
