@@ -271,8 +271,17 @@ def test_a_value_that_predict_refuses_stops_the_query(database, known):
     estimator, rows = separated(known, ["a", "b"])[0], pd.DataFrame({"x": ["1,500 or so"]})
     with pytest.raises(tw.TreewrightError, match="1,500 or so"):
         estimator.predict(rows)
-    with pytest.raises(Exception, match=r"1,500 or so|Invalid JSON text|extract\(unknown, text\)"):
+    with pytest.raises(Exception, match=r"1,500 or so|extract\(unknown, text\)"):
         database(estimator, rows)
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "mysql"])
+@pytest.mark.parametrize("name", ["debt", "d'ébt {0}"])
+def test_a_query_that_stops_names_the_column(started, dialect, name):
+    estimator = separated([1.0, 2000.0], ["a", "b"], name=name)[0]
+    with pytest.raises(Exception, match="19,7") as failure:
+        started(dialect)(estimator, pd.DataFrame({name: ["19,7"]}))
+    assert f"column {name}" in failure.value.args[-1].replace("''", "'")
 
 
 def bushy(estimator, depth):

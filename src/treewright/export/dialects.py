@@ -23,10 +23,11 @@ _A_NUMBER = "'^ *[-+]?[0-9]*[.]?[0-9]+([eE][-+]?[0-9]+)? *$'"
 class Dialect:
     """How to write for one database.
 
-    The fields from ``as_number`` to ``is_text`` are formulas in which ``{0}`` is a column of any type, and ``{1}`` a
-    list of the words for unknown. ``as_number`` and ``as_date`` give a 64-bit float, or NULL for an unknown, and fail
-    on any other word as ``predict`` does. ``spelt_number`` gives NULL there. ``as_clock`` gives the seconds in a time
-    or an interval. ``as_text`` compares exactly, once ``text_end`` is added to the other side.
+    The fields from ``as_number`` to ``is_text`` are formulas in which ``{0}`` is a column of any type, ``{1}`` a
+    list of the words for unknown, and ``{2}`` the start of a message that names the column. ``as_number`` and
+    ``as_date`` give a 64-bit float, or NULL for an unknown, and fail on any other word as ``predict`` does.
+    ``spelt_number`` gives NULL there. ``as_clock`` gives the seconds in a time or an interval. ``as_text`` compares
+    exactly, once ``text_end`` is added to the other side.
 
     ``loosened`` does to a text what ``matching.loose`` does. ``fence`` keeps the planner from copying a stage's
     formulas into each place that uses them. ``in_order`` puts rows back in the table's order, where tables have one.
@@ -103,13 +104,13 @@ class Dialect:
     def _joined(self, parts: Sequence[str]) -> str:
         return f"({chain(parts, ' || ')})"
 
-    def quantity(self, column: Column, source: str, words: str) -> str:
+    def quantity(self, column: Column, source: str, name: str, words: str) -> str:
         """A formula that reads a number, a date, a month, a time or a duration as the model stores it."""
-        spelling = self.as_spelling.format(source)
+        spelling, message = self.as_spelling.format(source), self.text(f"cannot read column {name}: ")
         if column.form == "month":
-            first_day = self.as_date.format(self.first_of_month.format(spelling), "('')")
+            first_day = self.as_date.format(self.first_of_month.format(spelling), "('')", message)
             return f"CASE WHEN LOWER({self.trimmed.format(spelling)}) NOT IN {words}\n  THEN {first_day} END"
-        formula = (self.as_date if column.kind == "date" else self.as_number).format(source, words)
+        formula = (self.as_date if column.kind == "date" else self.as_number).format(source, words, message)
         return formula if column.form == "plain" else self.as_clock.format(source, formula)
 
     def looked_up(self, source: str, tidying: Tidying, results: Mapping[str, str]) -> str:
@@ -297,9 +298,9 @@ def call(function: str, terms: Sequence[str]) -> str:
 
 
 _SQLITE_NUMBER = "WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL)"
-# These two read any word as 0, and have no function that raises an error. A JSON function stands in for one.
-_SQLITE_STOP = "WHEN LOWER(TRIM({0})) NOT IN {1} THEN JSON_TYPE('0', 'cannot read ' || {0})"
-_MYSQL_STOP = "WHEN LOWER(TRIM(CAST({0} AS CHAR))) NOT IN {1} THEN JSON_LENGTH(CONCAT('cannot read ', {0}))"
+# These two read any word as 0, and have no function that raises an error. One that quotes a bad argument stands in.
+_SQLITE_STOP = "WHEN LOWER(TRIM({0})) NOT IN {1} THEN JSON_TYPE('0', {2} || {0})"
+_MYSQL_STOP = "WHEN LOWER(TRIM(CAST({0} AS CHAR))) NOT IN {1} THEN LENGTH(UUID_TO_BIN(CONCAT({2}, {0})))"
 _MYSQL_DATE = "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {0}) / 1e6"
 # SQLite's date functions keep only milliseconds, so the fraction of a second is read apart.
 _SQLITE_FRACTION = "CAST(SUBSTR({0}, 20) AS REAL) * (SUBSTR({0}, 20, 1) = '.')"

@@ -42,6 +42,7 @@ class Query(Formulas):
         _require_distinct({*names.values(), *keep}, dialect)
         # SQLite takes an unqualified name that it does not know for a text.
         self._sources = {index: f"source.{dialect.name(name)}" for index, name in names.items()}
+        self._names_in_table = names
         self.names = {index: self._alias(name) for index, name in names.items()}
         self.keys = {self._alias(name): name for name in keep}
         # The columns that each stage passes on.
@@ -92,7 +93,8 @@ class Query(Formulas):
 
     def _quantity(self, one: Input, source: str) -> str:
         dialect = self.dialect
-        formula = dialect.quantity(one.column, source, f"({', '.join(map(dialect.text, one.words))})")
+        words = f"({', '.join(map(dialect.text, one.words))})"
+        formula = dialect.quantity(one.column, source, self._names_in_table[one.position], words)
         cases = whens(
             (dialect.threshold(given), "NULL" if meant is None else dialect.threshold(meant))
             for given, meant in one.replacements.items()
