@@ -35,21 +35,20 @@ def run_explain(model_path: Path, data: Path, row: int | None, reader: Reader, a
     row = 1 if row is None else row
     if not 1 <= row <= rows.n_rows:
         raise TreewrightError(f"There is no row {row:,}: {data} has {counted(rows.n_rows, 'row')}, counted from 1.")
-    print_report(
-        explanation_of(model.predictor, case_from(model.predictor, RowSubset(rows, np.array([row - 1])))), as_json
-    )
+    case = case_from(model.predictor, RowSubset(rows, np.array([row - 1])))
+    print_report(explanation_of(model.predictor, case), as_json)
 
 
 def run_consult(model_path: Path, as_json: bool) -> None:
     """Ask for each value that a saved model needs, then print its answer and the reasons."""
     model = load_checked(model_path)
     print(f"{headline(model)}\nAnswer each question, or press Enter if you do not know.\n", file=sys.stderr)
-    explanation = explanation_of(model.predictor, Case(model.schema, lambda column: _asked(model.schema, column)))
+    explanation = explanation_of(model.predictor, Case(model.schema, lambda column: _ask_for(model.schema, column)))
     print(file=sys.stderr)
     print_report(explanation, as_json)
 
 
-def _asked(schema: Schema, position: int) -> float:
+def _ask_for(schema: Schema, position: int) -> float:
     column = schema.columns[position]
     while True:
         print(f"{printable(column.name)} ({_expected(column)})? ", end="", file=sys.stderr, flush=True)
@@ -65,7 +64,7 @@ def _asked(schema: Schema, position: int) -> float:
         if not sys.stdin.isatty():
             print(printable(line.strip()), file=sys.stderr)
         try:
-            return _understood(line.strip().removeprefix("\ufeff"), column, schema)
+            return _parse_answer(line.strip().removeprefix("\ufeff"), column, schema)
         except TreewrightError as error:
             # A file's next line answers the next question, so it must not be taken as a second try.
             if not sys.stdin.isatty():
@@ -79,7 +78,7 @@ def _expected(column: Column) -> str:
     return listing(column.levels, MOST_CHOICES, printable)
 
 
-def _understood(text: str, column: Column, schema: Schema) -> float:
+def _parse_answer(text: str, column: Column, schema: Schema) -> float:
     if column.has_levels:
         spelt = [spell_level(level) for level in column.levels]
         folded = _TRUTHS.get(text.casefold(), text.casefold()) if column.kind == "boolean" else text.casefold()

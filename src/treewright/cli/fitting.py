@@ -13,7 +13,7 @@ from treewright.cli.problem import Problem, learner_request
 from treewright.cli.reading import Reader, check_output
 from treewright.cli.reporting import print_report
 from treewright.data.formula import Selection
-from treewright.data.frames import Frame, as_frame
+from treewright.data.frames import Frame
 from treewright.data.identifiers import without_identifiers
 from treewright.errors import TreewrightError, notice, notices_once
 from treewright.evaluation.results import with_test_result
@@ -63,7 +63,7 @@ def run_fit(
             if testing.test is not None:
                 files = stack.enter_context(closing(pieces(testing.test, reader.options(), resources, table.schema)))
                 # A mistake in the file shows with its first piece, so that is read before the fit.
-                test = (as_frame(one.frame) for one in chain([next(files)], files))
+                test = (one.frame for one in chain([next(files)], files))
             with notices_once():
                 fit = fit_table(learner, settings, table, runner, keeps_grown=True)
                 smaller = smaller_trees(fit, learner, settings, runner)
@@ -157,8 +157,8 @@ def run_compare(
 def _problem_in(
     data: Path, reader: Reader, aim: TargetOptions, method: LearnerOptions, folding: FoldOptions
 ) -> Problem:
-    # A folder of columns is used as it is, since a pandas frame of it would declare every category to each fold.
-    frame = open_folder(data) if is_stored(data) else as_frame(reader.read(data, target=aim.target).frame)
+    # A folder of columns is used as it is, since reading it whole would declare every category to each fold.
+    frame = open_folder(data) if is_stored(data) else reader.read(data, target=aim.target).frame
     return Problem(frame, aim, learner_request(aim, method), folding.folds)
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from treewright.cli.reading import Reader, files_of
 from treewright.data.conform import UnseenCategories
-from treewright.data.frames import as_frame
 from treewright.errors import counted, notice
 from treewright.files import refuse_overwriting
 from treewright.learn.registry import load_checked
@@ -42,7 +41,7 @@ def run_predict(
     with ExitStack() as stack:
         files = stack.enter_context(closing(pieces(data, reader.options(), resources, model.schema, set(tested), keep)))
         for number, file in enumerate(files):
-            rows = as_frame(file.frame)
+            rows = file.frame
             with counting_from(n_rows):
                 if wording is None:
                     outcome, codes = outcome_on(model.predictor, rows, unseen=unseen), np.empty((0, 0))

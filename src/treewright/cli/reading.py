@@ -102,10 +102,9 @@ class Reader:
 
     def labelled(self, path: Path, schema: "Schema", weights: str | None = None) -> "Labelled":
         """Read a table that has a model's columns and its target."""
-        from treewright.data.frames import as_frame
         from treewright.learn.reviewing import Labelled
 
-        return Labelled(as_frame(self.read(path, schema).frame), weights=weights)
+        return Labelled(self.read(path, schema).frame, weights=weights)
 
 
 def check_output(output: Path | None, *tables: Path | None) -> None:

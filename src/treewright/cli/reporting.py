@@ -9,7 +9,6 @@ from typing import Any
 from treewright.cli.pairs import parse_costs
 from treewright.cli.reading import Reader
 from treewright.data.describing import describe
-from treewright.data.frames import as_frame
 from treewright.errors import counted
 from treewright.evaluation.testing import on_pieces
 from treewright.learn.registry import LEARNERS, Learner, learner_named, load_checked
@@ -40,7 +39,7 @@ def run_evaluate(
     model = load_checked(model_path)
     by_pair = parse_costs(costs, model.schema.target.column)
     with closing(pieces(data, reader.options(), resources, model.schema)) as files:
-        rows = (Labelled(as_frame(file.frame), weights=weights) for file in files)
+        rows = (Labelled(file.frame, weights=weights) for file in files)
         result = on_pieces(model, rows, by_pair, keeps_rows=False)
     print_report(Evaluation(result, None if whole else MOST_PARTS_SHOWN), as_json)
 

@@ -9,7 +9,6 @@ from treewright.cli.arguments import SegmentOptions
 from treewright.cli.pairs import parse_costs, parse_values
 from treewright.cli.reading import Reader, check_output
 from treewright.cli.reporting import print_report
-from treewright.data.frames import as_frame
 from treewright.errors import notice
 from treewright.evaluation.segments.counting import SegmentCounter
 from treewright.evaluation.segments.question import Question
@@ -46,7 +45,7 @@ def run_segments(
     reading = replace(reader.options(), wanted=[*question.columns, *([boundary.column] if boundary else [])])
     with closing(pieces(data, reading, resources, model.schema)) as files:
         for file in files:
-            frame, source = as_frame(file.frame), Path(file.source).name
+            frame, source = file.frame, Path(file.source).name
             is_wanted = None if boundary is None else boundary.sides(frame)[1]
             counter.add(Labelled(frame, weights=options.weights), is_wanted=is_wanted)
     source += "" if boundary is None else f", with {boundary.column} after {boundary.text}"

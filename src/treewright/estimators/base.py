@@ -200,7 +200,7 @@ class Estimator(ShowMixin, BaseEstimator):
             with closing(pieces(X, Options(), Resources(), predictor.schema, set(predictor.tested_columns))) as files:
                 for file in files:
                     with counting_from(n_rows):
-                        parts.append(work(as_frame(file.frame), unseen))
+                        parts.append(work(file.frame, unseen))
                     n_rows += file.frame.n_rows
         unseen.report()
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis)
