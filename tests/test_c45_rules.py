@@ -8,6 +8,7 @@ from scipy.stats import fisher_exact
 from support import random_table, table_of
 
 import treewright as tw
+from treewright.engine import GrowerParams
 from treewright.learn.c45.fit import run_c45
 from treewright.learn.c45_rules.fit import rule_set_from
 from treewright.learn.c45_rules.generalise import fisher_probability
@@ -17,7 +18,7 @@ from treewright.runtime import Runner
 
 def rules_and_tree(table, **settings):
     settings, runner = C45RulesSettings(**settings), Runner(0)
-    tree = run_c45(table, settings, runner).trials[0].grown
+    tree = run_c45(table, settings, GrowerParams(), runner).trials[0].grown
     return rule_set_from([tree], table, settings, runner), tree
 
 

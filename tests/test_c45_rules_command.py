@@ -10,7 +10,7 @@ from support import DATA, SHARED, copy_stem, needs_shared
 from treewright.classic import c45_command, c45_rules_command
 from treewright.classic.c45_files import load_rules, load_tree, load_trees
 from treewright.classic.c45_rules_report import listing
-from treewright.classic.c45_stem import read_names
+from treewright.classic.stems import read_names
 from treewright.errors import TreewrightError
 
 REPORTS, FILES = SHARED / "reference" / "c45", SHARED / "reference" / "c45-files"

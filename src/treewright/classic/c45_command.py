@@ -1,14 +1,14 @@
 """The ``c4.5`` command."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from treewright.classic import c45_report
 from treewright.classic.c45_files import tree_bytes
-from treewright.classic.c45_stem import DEFAULT_STEM, encoded_test, read_cases, read_names, table_of
-from treewright.classic.command import Flag, banner, echoed_options, run_command
+from treewright.classic.command import Flag, Given, banner, run_command
+from treewright.classic.stems import DEFAULT_STEM, encoded_test, read_stem, table_of
 from treewright.data.readers.c45.names import Names
 from treewright.data.table import Table, cells_of
+from treewright.engine import GrowerParams
 from treewright.evaluation.confusion import Truth
 from treewright.files import replacing
 from treewright.learn.c45.fit import DEFAULT_WINDOW_TRIALS, C45Run, run_c45
@@ -36,23 +36,17 @@ FLAGS = {
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run ``c4.5``: grow and prune a tree from a stem's files, save it, and print Release 8's report."""
-    run_command("c4.5", FLAGS, _report, arguments)
+    run_command("c4.5", banner("C4.5 [release 8] decision tree generator"), FLAGS, _report, arguments)
 
 
-def _report(arguments: Sequence[str]) -> Iterator[str]:
-    yield banner("decision tree generator")
-    given: dict[str, Any] = {}
-    yield from echoed_options(arguments, FLAGS, given)
+def _report(given: Given) -> Iterator[str]:
     stem, settings = given.get("f", DEFAULT_STEM), _settings(given)
-
-    names = read_names(stem)
-    training = read_cases(f"{stem}.data", names, is_training=True)
-    test = read_cases(f"{stem}.test", names, is_training=False) if "u" in given else None
+    names, training, test = read_stem(stem, with_test="u" in given)
     yield f"\nRead {training.n_rows} cases ({len(names.attributes)} attributes) from {stem}.data\n"
 
     with Runner(training.n_rows * len(training.names)) as runner:
         table = table_of(training, runner)
-        run = run_c45(table, settings, runner)
+        run = run_c45(table, settings, GrowerParams(), runner)
         _save(run, names, stem)
         if given.get("v", 0) > 0:
             yield from _candidates(run, table, settings, runner)
@@ -66,7 +60,7 @@ def _report(arguments: Sequence[str]) -> Iterator[str]:
             yield from c45_report.evaluation(run, cells_of(values), truth, runner, with_matrix=True)
 
 
-def _settings(given: dict[str, Any]) -> C45Settings:
+def _settings(given: Given) -> C45Settings:
     windows = next((letter != "b" for letter in reversed(given) if letter in "btwi"), False)
     return C45Settings(
         confidence=given.get("c", 25) / 100,
@@ -82,7 +76,7 @@ def _settings(given: dict[str, Any]) -> C45Settings:
 
 
 def _save(run: C45Run, names: Names, stem: str) -> None:
-    """Neither file is replaced until both are written."""
+    """Write the ``.unpruned`` and ``.tree`` files. Neither is replaced until both are written."""
     with replacing(f"{stem}.unpruned") as unpruned, replacing(f"{stem}.tree") as pruned:
         unpruned.writelines(tree_bytes(trial.grown, names) for trial in run.trials)
         unpruned.flush()

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treewright.classic.c45_stem import read_cases
 from treewright.classic.c45_tree_text import bounds_of
+from treewright.classic.stems import read_cases
 from treewright.data.readers.c45.names import Names
 from treewright.data.schema import Column, Schema, Target
 from treewright.errors import TreewrightError
@@ -35,12 +35,12 @@ _MOST_BRANCHES = 2**15 - 1
 
 
 def tree_bytes(tree: Tree, names: Names) -> bytes:
-    """A tree as it stands in a ``.tree`` or ``.unpruned`` file."""
+    """Encode a tree as it stands in a ``.tree`` or ``.unpruned`` file."""
     return _joined(chain([b"\n"], _nodes(tree, names)), tree.schema, names)
 
 
 def rules_bytes(rules: Sequence[Draft], default: int, catalog: Catalog, schema: Schema, names: Names) -> bytes:
-    """The contents of a ``.rules`` file."""
+    """Encode rules as a ``.rules`` file."""
     return _joined(_rules(rules, default, catalog, _attribute_numbers(schema, names)), schema, names)
 
 
@@ -55,7 +55,7 @@ def _joined(pieces: Iterable[bytes], schema: Schema, names: Names) -> bytes:
 
 
 def _attribute_numbers(schema: Schema, names: Names) -> list[int]:
-    """Files count ignored attributes too."""
+    """Give each column its number in the files, which count ignored attributes too."""
     number_of = {attribute.name: number for number, attribute in enumerate(names.attributes)}
     return [number_of[column.name] for column in schema.columns]
 
@@ -186,7 +186,7 @@ class _File:
         return self.count("class", 0, len(self.names.classes) - 1)
 
     def test(self, kind: int) -> tuple[int, int]:
-        """The column and the number of branches."""
+        """Read a test's column and its number of branches."""
         attribute = self.names.attributes[self.count("attribute", 0, len(self.names.attributes) - 1)]
         suits = attribute.form in (("continuous",) if kind == THRESHOLD else ("listed", "open"))
         self.require(suits, f"a test does not suit the attribute {attribute.name!r}")
@@ -199,7 +199,7 @@ class _File:
         return column, n_branches
 
     def groups(self, column: int, n_branches: int) -> Array:
-        """The branch of each value, from a set of values for each branch."""
+        """Read a set of values for each branch; return the branch of each value."""
         n_values = len(self.names.usable[column].values) or self._n_values_in_data[column]
         self._assumed.add((column, n_values))
         sets = np.frombuffer(self.take(n_branches * (n_values // 8 + 1)), np.uint8).reshape(n_branches, -1)
@@ -211,9 +211,9 @@ class _File:
 
     @cached_property
     def _n_values_in_data(self) -> list[int]:
-        """The size of a set depends on a number that the file gives only at its end."""
+        """Count each column's values in the data. A set's size depends on that, which the file gives only last."""
         try:
-            cases = read_cases(f"{self._stem}.data", self.names, is_training=True)
+            cases = read_cases(self._stem, ".data", self.names)
         except MissingFileError:
             raise TreewrightError(
                 f"{self._path} tests groups of the values of a 'discrete n' attribute, and cannot be read without "
@@ -222,7 +222,7 @@ class _File:
         return [len(cases.values(column).column.levels) for column in range(len(self.names.usable))]
 
     def schema(self) -> Schema:
-        """The columns, with the values of ``discrete n`` attributes, which come next in the file."""
+        """Read the values of the ``discrete n`` attributes, which come next in the file, and make the schema."""
         columns = tuple(
             Column(each.name, "number")
             if each.form == "continuous"
@@ -244,7 +244,7 @@ class _File:
 
 
 def _node(file: _File, tables: list[Array]) -> tuple[tuple[float, ...], bytes]:
-    """The figures of ``_FIELDS``, and the sizes of the classes."""
+    """Read one node: the figures of ``_FIELDS``, and the sizes of its classes. A table of groups joins ``tables``."""
     kind, label = _KINDS[file.count("kind of node", 0, 3)], file.label()
     weight, estimate = file.numbers(2)
     sizes = file.take(4 * len(file.names.classes))

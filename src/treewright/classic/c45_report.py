@@ -1,11 +1,11 @@
 """The parts of Release 8's report that follow the options."""
 
 from collections.abc import Iterator
-from string import ascii_lowercase
 
 import numpy as np
 
 from treewright.classic.c45_tree_text import bounds_of, classic_tree_text
+from treewright.classic.command import matrix_lines
 from treewright.data.table import Cells
 from treewright.evaluation.confusion import Truth
 from treewright.learn.c45.fit import C45Run, C45Trial
@@ -71,12 +71,7 @@ def evaluation(run: C45Run, cells: Cells, truth: Truth, runner: Runner, with_mat
 
 
 def matrix(truth: Truth, predicted: Array) -> Iterator[str]:
-    """The confusion matrix, or nothing if there are too many classes."""
-    if len(truth.classes) > MOST_CLASSES_IN_MATRIX:
-        return
-    letters = ascii_lowercase[: len(truth.classes)]
-    yield f"\n\n\t{''.join(f'  ({letter})' for letter in letters)}\t<-classified as\n\t{' ----' * len(letters)}\n"
-    for letter, name, counts in zip(letters, truth.classes, truth.confusion(predicted).tolist(), strict=True):
-        cells = "".join(f"{count or '':5}" for count in counts)
-        yield f"\t{cells}\t({letter}): class {name}\n"
-    yield "\n"
+    """Print the confusion matrix, or nothing if there are too many classes."""
+    if len(truth.classes) <= MOST_CLASSES_IN_MATRIX:
+        yield from matrix_lines(truth.confusion(predicted), truth.classes, space="", margin="\t")
+        yield "\n"

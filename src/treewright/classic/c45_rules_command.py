@@ -1,14 +1,13 @@
 """The ``c4.5rules`` command."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from treewright.classic import c45_rules_report
 from treewright.classic.c45_files import load_trees, rules_bytes
-from treewright.classic.c45_stem import DEFAULT_STEM, encoded_test, read_cases, read_names, table_of
-from treewright.classic.command import Flag, FlagError, banner, echoed_options, run_command
+from treewright.classic.command import Flag, FlagError, Given, banner, run_command
+from treewright.classic.stems import DEFAULT_STEM, encoded_test, read_stem, table_of
 from treewright.data.frames import Frame
 from treewright.data.schema import Schema
 from treewright.errors import TreewrightError
@@ -41,18 +40,12 @@ FLAGS = {
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run ``c4.5rules``: make rules from a stem's unpruned trees, save them, and print Release 8's report."""
-    run_command("c4.5rules", FLAGS, _report, arguments)
+    run_command("c4.5rules", banner("C4.5 [release 8] rule generator"), FLAGS, _report, arguments)
 
 
-def _report(arguments: Sequence[str]) -> Iterator[str]:
-    yield banner("rule generator")
-    given: dict[str, Any] = {}
-    yield from echoed_options(arguments, FLAGS, given)
+def _report(given: Given) -> Iterator[str]:
     stem = given.get("f", DEFAULT_STEM)
-
-    names = read_names(stem)
-    training = read_cases(f"{stem}.data", names, is_training=True)
-    test = read_cases(f"{stem}.test", names, is_training=False) if "u" in given else None
+    names, training, test = read_stem(stem, with_test="u" in given)
     yield f"\nRead {training.n_rows} cases ({len(names.attributes)} attributes) from {stem}\n"
     trees = load_trees(stem, ".unpruned", names)
     if not trees:
@@ -74,7 +67,7 @@ def _report(arguments: Sequence[str]) -> Iterator[str]:
             yield from _test_evaluation(lists, catalog, test, table.schema, runner)
 
 
-def _settings(given: dict[str, Any]) -> C45RulesSettings:
+def _settings(given: Given) -> C45RulesSettings:
     return C45RulesSettings(
         confidence=given.get("c", 25) / 100,
         # No condition is significant at a level of 0, nor at this one.
@@ -85,7 +78,7 @@ def _settings(given: dict[str, Any]) -> C45RulesSettings:
 
 
 def _check_values(trees: list[Tree], schema: Schema, stem: str) -> None:
-    """The values of a ``discrete n`` attribute are numbered as they appear, so the data must still agree."""
+    """Refuse data that numbers the values of a ``discrete n`` attribute otherwise than the saved trees do."""
     for tree in trees:
         for saved, column in zip(tree.schema.columns, schema.columns, strict=True):
             if saved.levels != column.levels:

@@ -66,7 +66,7 @@ def _label(node: Node) -> str:
 
 
 def _widest_line(column: Column, children: list[Node]) -> int:
-    """Release 8's guess. For groups it measures the k-th declared value, whatever branch k holds."""
+    """Guess a test's longest line as Release 8 does: by the k-th declared value, whatever group branch k holds."""
     widths = (
         (byte_length(str(column.levels[branch])) if column.levels else 4)
         + (byte_length(_label(child)) + 6 if child.is_leaf else 0)

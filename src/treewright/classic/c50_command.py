@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from treewright.classic import c50_report
-from treewright.classic.c45_stem import encoded_test, table_of, text_of
 from treewright.classic.c50_text import Vocabulary
 from treewright.classic.c50_usage import usage_counts
-from treewright.classic.command import Flag, echoed_options, run_command
+from treewright.classic.command import Flag, Given, banner, run_command
+from treewright.classic.stems import encoded_test, read_cases, read_names, table_of, text_of
 from treewright.data.by_class import cost_matrix
 from treewright.data.folds import shuffled_rows
-from treewright.data.readers.c45.cases import Cases, parse_cases
-from treewright.data.readers.c45.names import Names, parse_costs, parse_names
+from treewright.data.readers.c45.names import Names, parse_costs
 from treewright.data.table import Table
 from treewright.engine import GrowerParams
 from treewright.errors import TreewrightError
@@ -55,16 +54,13 @@ FLAGS = {
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run ``c5.0``: learn a classifier from a stem's files, save it, and print C5.0's report."""
-    run_command("c5.0", FLAGS, _report, arguments)
+    run_command("c5.0", banner(TITLE, gap="  \t"), FLAGS, _report, arguments)
 
 
-def _report(arguments: Sequence[str]) -> Iterator[str]:
+def _report(given: Given) -> Iterator[str]:
     started = time.perf_counter()
-    yield f"\n{TITLE}  \t{time.ctime()}\n{'-' * len(TITLE)}\n"
-    given: dict[str, Any] = {}
-    yield from echoed_options(arguments, FLAGS, given)
     stem = given.get("f", DEFAULT_STEM)
-    names = parse_names(text_of(f"{stem}.names"), f"{stem}.names", "c50")
+    names = read_names(stem, "c50")
     if not names.usable:
         raise TreewrightError(f"{stem}.names leaves no attribute to test. Declare one, or exclude fewer.")
     has_costs = "e" not in given and Path(f"{stem}.costs").exists()
@@ -83,7 +79,7 @@ def _report(arguments: Sequence[str]) -> Iterator[str]:
     yield f"\n\nTime: {time.perf_counter() - started:.1f} secs\n"
 
 
-def _settings(given: dict[str, Any], costs: dict[tuple[str, str], float]) -> C50Common:
+def _settings(given: Given, costs: dict[tuple[str, str], float]) -> C50Common:
     common: dict[str, Any] = {
         "confidence": given.get("c", 25) / 100,
         "min_cases": given.get("m", 2),
@@ -101,16 +97,12 @@ def _settings(given: dict[str, Any], costs: dict[tuple[str, str], float]) -> C50
 
 def _tables(stem: str, names: Names, are_pooled: bool, runner: Runner) -> tuple[Table, Table | None]:
     """The training cases, and the test cases if there are any and they are to be kept apart."""
-
-    def read(suffix: str) -> Cases:
-        return parse_cases(text_of(stem + suffix), stem + suffix, names, is_training=suffix == ".data")
-
-    training = read(".data")
+    training = read_cases(stem, ".data", names)
     runner.expect(training.n_rows * len(training.names))
     table = replace(table_of(training, runner), weights=training.c50_weights())
     if not Path(f"{stem}.test").exists():
         return table, None
-    test = read(".test")
+    test = read_cases(stem, ".test", names)
     values, truth = encoded_test(test, table.schema, runner)
     if are_pooled:
         target = replace(table.schema.target, seen=(True,) * table.n_classes)

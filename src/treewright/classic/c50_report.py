@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.classic.c50_text import Vocabulary, rules_text, tree_text
+from treewright.classic.command import matrix_lines
 from treewright.data.table import Table
 from treewright.errors import counted
 from treewright.evaluation.confusion import Truth
@@ -117,21 +118,15 @@ def _heading(predictor: Member | Boosted, score: Score, first_column: str) -> st
 
 def confusion_text(confusion: Array, classes: list[str]) -> Iterator[str]:
     """The confusion matrix or, with many classes, each one's false positives and negatives."""
-    yield "\n\n"
-    if len(classes) > MOST_CLASSES_IN_MATRIX:
-        width, right = max(5, *map(len, classes)), confusion.diagonal()
-        headings = [("Class", "Cases", "False", "False"), ("", "", "Pos", "Neg"), ("-----",) * 4]
-        figures = zip(
-            classes, confusion.sum(axis=1), confusion.sum(axis=0) - right, confusion.sum(axis=1) - right, strict=True
-        )
-        for name, cases, positives, negatives in [*headings, *figures]:
-            yield f"\t  {name:<{width}} {cases:>7} {positives:>7} {negatives:>7}\n"
+    if len(classes) <= MOST_CLASSES_IN_MATRIX:
+        yield from matrix_lines(confusion, classes, space=" ", margin="    ")
         return
-    letters = [f"({chr(ord('a') + label)})" for label in range(len(classes))]
-    yield f"\t{''.join(f'{letter:>6}' for letter in letters)}    <-classified as\n\t{'  ----' * len(classes)}\n"
-    for letter, name, counts in zip(letters, classes, confusion.tolist(), strict=True):
-        cells = "".join(f" {count or '':>5}" for count in counts)
-        yield f"\t{cells}    {letter}: class {name}\n"
+    yield "\n\n"
+    width, right, sizes = max(5, *map(len, classes)), confusion.diagonal(), confusion.sum(axis=1)
+    headings = [("Class", "Cases", "False", "False"), ("", "", "Pos", "Neg"), ("-----",) * 4]
+    figures = zip(classes, sizes, confusion.sum(axis=0) - right, sizes - right, strict=True)
+    for name, cases, positives, negatives in [*headings, *figures]:
+        yield f"\t  {name:<{width}} {cases:>7} {positives:>7} {negatives:>7}\n"
 
 
 def usage_text(counts: Array, n_cases: int, words: Vocabulary) -> Iterator[str]:

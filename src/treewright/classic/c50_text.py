@@ -20,7 +20,7 @@ from treewright.prune.error_based.policy import EMPTY
 LINE_WIDTH = 80
 OPEN, CLOSED, FIRST = ":   ", "    ", ":..."
 LEAST_SHOWN_NOT_APPLICABLE = 0.01
-# The room that is allowed for a threshold of each form: hard, and soft.
+# The width that is allowed for a threshold of each form: hard, and soft.
 _THRESHOLD_WIDTHS = {"continuous": (4, 11), "date": (10, 23), "time": (8, 19), "timestamp": (19, 41)}
 TAB = 8
 
@@ -117,7 +117,7 @@ class _C50Printer:
         return lines[::-1]
 
     def _shown_children(self, index: int) -> list[int]:
-        """In C5.0's order, where N/A comes first."""
+        """List a test's children in C5.0's order. That of N/A comes first, and is left out if it is empty."""
         split, children = self.splits[index], list(self.tree.children(index))
         if split.has_not_applicable:
             children.insert(0, children.pop(NOT_APPLICABLE_BRANCH))
@@ -149,17 +149,17 @@ class _C50Printer:
         first_column = len(lines[0])
         for place, value in enumerate(values):
             is_last = place == len(values) - 1
-            after = self._room_for_leaf(index, child) if is_last and not self.heights[child] else 1
+            after = self._width_of_leaf(index, child) if is_last and not self.heights[child] else 1
             if place and len(lines[-1]) + len(value) + after + 1 > LINE_WIDTH:
                 lines.append(wrapped.ljust(first_column))
             lines[-1] += value if is_last else f"{value},"
         return "\n".join(lines) + "}"
 
-    def _room_for_leaf(self, index: int, child: int) -> int:
-        """C5.0 allows for the figures of the test, not of the leaf."""
+    def _width_of_leaf(self, index: int, child: int) -> int:
+        """Guess the width of a leaf's text as C5.0 does, from the figures of the test above it."""
         errors = self.tree.node(index).estimated_errors if self.tree.decision.costs is None else self.errors[index]
-        room = 5 + len(self.labels[child]) + _digits(self.weights[index])
-        return room + (1 + _digits(errors) if errors >= EMPTY else 0)
+        width = 5 + len(self.labels[child]) + _digits(self.weights[index])
+        return width + (1 + _digits(errors) if errors >= EMPTY else 0)
 
     def _width(self, index: int) -> int:
         """C5.0's guess at the longest line of a test."""

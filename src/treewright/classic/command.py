@@ -1,14 +1,19 @@
-"""What the classic commands share: reading and echoing flags as Release 8 does, starting, and ending."""
+"""What the classic commands share: reading and echoing flags, the heading, and the confusion matrix."""
 
 import io
 import math
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 from treewright.console import as_command
 from treewright.errors import TreewrightError
+from treewright.runtime import Array
+
+# The value of each flag that was given, by its letter, in the order in which each was last given.
+Given = dict[str, Any]
 
 
 class Flag(NamedTuple):
@@ -32,8 +37,8 @@ class FlagError(TreewrightError):
         self.classic = classic
 
 
-def read_flags(arguments: Sequence[str], flags: Mapping[str, Flag]) -> Iterator[tuple[str, Any, str]]:
-    """Each flag's letter, value and echo line, in order. A value may be attached, but flags cannot be bundled."""
+def _read_flags(arguments: Sequence[str], flags: Mapping[str, Flag]) -> Iterator[tuple[str, Any, str]]:
+    """Yield each flag's letter, value and echo line. A value may be attached, but flags cannot be bundled."""
     remaining = iter(arguments)
     for argument in remaining:
         letter = argument[1:2]
@@ -60,26 +65,36 @@ def read_flags(arguments: Sequence[str], flags: Mapping[str, Flag]) -> Iterator[
         yield letter, value, echo
 
 
-def usage(command: str, flags: Mapping[str, Flag]) -> str:
+def _usage(command: str, flags: Mapping[str, Flag]) -> str:
     """The help that ``-h`` prints."""
     placeholders: dict[type | None, str] = {None: "", str: "NAME", int: "N", float: "X"}
     lines = (f"  -{letter} {placeholders[flag.value_type]:<5} {flag.help}\n" for letter, flag in flags.items())
     return f"Usage: {command} [options]\n\n{''.join(lines)}"
 
 
-Report = Callable[[Sequence[str]], Iterable[str]]
-
-
-def run_command(name: str, flags: Mapping[str, Flag], report: Report, arguments: Sequence[str] | None) -> None:
-    """Print the report on the arguments as it comes, or the usage if that is what they ask for."""
+def run_command(
+    name: str,
+    heading: str,
+    flags: Mapping[str, Flag],
+    report: Callable[[Given], Iterable[str]],
+    arguments: Sequence[str] | None,
+    echoes: bool = True,
+) -> None:
+    """Print the heading, the options if it ``echoes`` them, and then the report as it comes; or else the usage."""
     arguments = sys.argv[1:] if arguments is None else arguments
     pass_bytes_through(sys.stdout)
     with as_command(name):
         if list(arguments) in (["-h"], ["--help"]):
-            print(usage(name, flags), end="")
+            print(_usage(name, flags), end="")
             return
+        print(heading, end="\n    Options:\n" if arguments and echoes else "")
+        given: Given = {}
         try:
-            sys.stdout.writelines(report(arguments))
+            for letter, value, echo in _read_flags(arguments, flags):
+                print(echo if echoes else "", end="")
+                given.pop(letter, None)
+                given[letter] = value
+            sys.stdout.writelines(report(given))
         except FlagError as error:
             print(error.classic, end="", flush=True)
             raise
@@ -91,17 +106,18 @@ def pass_bytes_through(stream: object) -> None:
         stream.reconfigure(encoding="utf-8", errors="surrogateescape")
 
 
-def banner(program: str) -> str:
-    """The heading of a Release 8 report, with the time."""
-    title = f"C4.5 [release 8] {program}"
-    return f"\n{title}\t{time.ctime()}\n{'-' * len(title)}\n"
+def banner(title: str, gap: str = "\t") -> str:
+    """Make the heading of a report, with the time."""
+    return f"\n{title}{gap}{time.ctime()}\n{'-' * len(title)}\n"
 
 
-def echoed_options(arguments: Sequence[str], flags: Mapping[str, Flag], given: dict[str, Any]) -> Iterator[str]:
-    """Release 8's list of options. They are also put in ``given``, in the order in which each was last given."""
-    if arguments:
-        yield "\n    Options:\n"
-    for letter, value, echo in read_flags(arguments, flags):
-        yield echo
-        given.pop(letter, None)
-        given[letter] = value
+def matrix_lines(confusion: Array, classes: Sequence[object], space: str, margin: str) -> Iterator[str]:
+    """Print a confusion matrix, with a ``space`` before each cell and a ``margin`` after each row."""
+
+    def row(cells: Iterable[object]) -> str:
+        return "\t" + "".join(f"{space}{cell:>5}" for cell in cells)
+
+    letters = [f"({letter})" for letter in ascii_lowercase[: len(classes)]]
+    yield f"\n\n{row(letters)}{margin}<-classified as\n{row(['----'] * len(classes))}\n"
+    for letter, name, counts in zip(letters, classes, confusion.tolist(), strict=True):
+        yield f"{row(count or '' for count in counts)}{margin}{letter}: class {name}\n"

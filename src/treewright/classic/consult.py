@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from treewright.classic.c45_files import load_tree
-from treewright.classic.c45_stem import read_names
 from treewright.classic.c45_tree_text import bounds_of, classic_tree_text
-from treewright.classic.command import banner, run_command
-from treewright.classic.dialogue import FLAGS, Dialogue, Span, options_of, share_below
+from treewright.classic.command import Given, banner, run_command
+from treewright.classic.dialogue import FLAGS, Dialogue, Span, share_below
+from treewright.classic.stems import DEFAULT_STEM, read_names
 from treewright.model.nodes import NO_BRANCH, TOLERANCE
 from treewright.model.tree import Node, Tree
 from treewright.runtime import Array
@@ -19,14 +19,14 @@ NEGLIGIBLE = 0.01
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run ``consult``, until the user quits."""
-    run_command("consult", FLAGS, _session, arguments)
+    heading = banner("C4.5 [release 8] decision tree interpreter")
+    run_command("consult", heading, FLAGS, _session, arguments, echoes=False)
 
 
-def _session(arguments: Sequence[str]) -> Iterator[str]:
-    yield banner("decision tree interpreter")
-    options = options_of(arguments)
-    tree = load_tree(options.stem, read_names(options.stem))
-    if options.prints_model:
+def _session(given: Given) -> Iterator[str]:
+    stem = given.get("f", DEFAULT_STEM)
+    tree = load_tree(stem, read_names(stem))
+    if "t" in given:
         yield f"\n{classic_tree_text(tree)}"
     dialogue = Dialogue(tree.schema)
     for _ in dialogue.cases():
@@ -34,7 +34,7 @@ def _session(arguments: Sequence[str]) -> Iterator[str]:
         waiting = [(tree.node(0), 1.0)]
         while waiting:
             node, weight = waiting.pop()
-            if options.traces and node.index:
+            if "v" in given and node.index:
                 yield f"\t{condition(tree, node.index)}: weight {weight:.2f}\n"
             if not node.is_leaf:
                 shares = zip(node.children, _shares(node, dialogue).tolist(), strict=True)

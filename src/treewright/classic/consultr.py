@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from treewright.classic.c45_files import SavedRules, load_rules
 from treewright.classic.c45_rules_report import condition_text, listing
-from treewright.classic.c45_stem import read_names
-from treewright.classic.command import banner, run_command
-from treewright.classic.dialogue import FLAGS, Answer, Dialogue, Span, options_of, share_below
+from treewright.classic.command import Given, banner, run_command
+from treewright.classic.dialogue import FLAGS, Answer, Dialogue, Span, share_below
+from treewright.classic.stems import DEFAULT_STEM, read_names
 from treewright.model.firing import AT_MOST
 from treewright.model.rules import Condition
 
@@ -15,18 +15,18 @@ LEAST_STRENGTH, LEAST_CERTAINTY = 0.5, 0.3
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run ``consultr``, until the user quits."""
-    run_command("consultr", FLAGS, _session, arguments)
+    heading = banner("C4.5 [release 8] production rule interpreter")
+    run_command("consultr", heading, FLAGS, _session, arguments, echoes=False)
 
 
-def _session(arguments: Sequence[str]) -> Iterator[str]:
-    yield banner("production rule interpreter")
-    options = options_of(arguments)
-    saved = load_rules(options.stem, read_names(options.stem))
-    if options.prints_model:
+def _session(given: Given) -> Iterator[str]:
+    stem = given.get("f", DEFAULT_STEM)
+    saved = load_rules(stem, read_names(stem))
+    if "t" in given:
         yield from listing(enumerate(saved.rules, start=1), saved.default, saved.schema)
     dialogue = Dialogue(saved.schema)
     for _ in dialogue.cases():
-        yield from _case(saved, dialogue, options.traces)
+        yield from _case(saved, dialogue, "v" in given)
 
 
 def _case(saved: SavedRules, dialogue: Dialogue, traces: bool) -> Iterator[str]:

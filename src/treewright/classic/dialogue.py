@@ -2,13 +2,12 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from treewright.classic.c45_stem import DEFAULT_STEM
-from treewright.classic.command import Flag, pass_bytes_through, read_flags
+from treewright.classic.command import Flag, pass_bytes_through
 from treewright.data.readers.c45.tokens import cleaned
 from treewright.data.schema import Column, Schema
 from treewright.errors import TreewrightError
@@ -23,14 +22,6 @@ SLACK = 0.001
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _RANGE = re.compile(rf"({_NUMBER})(?:\s*-\s*({_NUMBER}))?")
-
-
-class DialogueOptions(NamedTuple):
-    """What the flags of ``consult`` and ``consultr`` ask for."""
-
-    stem: str
-    prints_model: bool
-    traces: bool
 
 
 class Span(NamedTuple):
@@ -48,12 +39,6 @@ class _BadAnswerError(Exception):
     pass
 
 
-def options_of(arguments: Sequence[str]) -> DialogueOptions:
-    """Read the flags of ``consult`` or ``consultr``."""
-    given = {letter: value for letter, value, _ in read_flags(arguments, FLAGS)}
-    return DialogueOptions(given.get("f", DEFAULT_STEM), "t" in given, "v" in given)
-
-
 class Dialogue:
     """Asks the user for values, and offers the earlier ones again when a case is retried."""
 
@@ -64,7 +49,7 @@ class Dialogue:
         pass_bytes_through(sys.stdin)
 
     def cases(self) -> Iterator[None]:
-        """Goes round once for each case or retry, until the user quits."""
+        """Yield once for each case or retry, until the user quits."""
         while True:
             print()
             self._answers.clear()
@@ -79,7 +64,7 @@ class Dialogue:
             print(f"\n{'-' * 43}")
 
     def answer(self, position: int, subtree: Callable[[], str] | None = None) -> Answer:
-        """What is known of a column. It is asked for once in each case."""
+        """Ask for a column's value, unless it has been given for this case."""
         column, earlier = self._columns[position], self._earlier.get(position)
         while position not in self._answers:
             text = _reply(f"{column.name} [ {earlier} ]: " if earlier else f"{column.name}: ") or earlier or UNKNOWN

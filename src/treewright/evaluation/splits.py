@@ -11,7 +11,7 @@ from treewright.data.schema import Schema
 from treewright.data.table import Table
 from treewright.errors import TreewrightError
 from treewright.evaluation.scores import as_counts
-from treewright.learn.best_splits import best_stump
+from treewright.learn.best_splits import best_split
 from treewright.learn.compact.settings import CompactCommon
 from treewright.learn.registry import settings_of
 from treewright.learn.reviewing import Labelled, runner_for
@@ -66,8 +66,8 @@ def splits_at(model: Model, rows: Labelled, number: Any) -> list[ColumnSplit]:
             if chosen := bool(column == tree.split_columns[index]):
                 split, schema, values = tree.split(index), model.schema, as_read[reached, column]
             else:
-                stump = best_stump(table, column, form, runner, branches_unknowns)
-                split, schema, values = stump.split(0) if stump else None, table.schema, table.values[:, column]
+                split = best_split(table, column, form, runner, branches_unknowns)
+                schema, values = table.schema, table.values[:, column]
             if split is None:
                 splits.append(ColumnSplit(described.name, None, schema, {}, chosen))
                 continue

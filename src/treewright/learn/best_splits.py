@@ -18,7 +18,6 @@ from treewright.learn.settings import SplitForm, TreeSettings
 from treewright.model.building import tree_from_splits
 from treewright.model.nodes import NO_BRANCH
 from treewright.model.splits import Split
-from treewright.model.tree import Tree
 from treewright.runtime import Runner
 
 
@@ -51,14 +50,6 @@ def best_split(
         split = split._replace(threshold=float(cuts[int(split.threshold)]), strict=False)
     unknown = split.n_branches - 1 if split.names_unknown else NO_BRANCH
     return split._replace(column=column, mirrored=False, unknown=unknown)
-
-
-def best_stump(
-    table: Table, column: int, form: SplitForm, runner: Runner, branches_unknowns: bool = False
-) -> Tree | None:
-    """Make a tree of a column's best split alone."""
-    split = best_split(table, column, form, runner, branches_unknowns)
-    return split and tree_from_splits([split, *[None] * split.n_branches], table, runner)
 
 
 def required_split(table: Table, column: int, form: SplitForm, runner: Runner) -> Split | None:

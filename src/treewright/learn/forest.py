@@ -75,7 +75,7 @@ def fit_forest(table: Table, settings: ForestSettings, runner: Runner) -> Fitted
 def _grow_tree(
     runner: Runner, shared: Shared[CartGrower], settings: ForestSettings, number: int
 ) -> tuple[SparseTree, Array]:
-    """The tree, and a bit for each row that it never saw."""
+    """Grow one of the trees; return it, and a bit for each row that it never saw."""
     grower, runner, rng = shared.value, runner.in_memory(), np.random.default_rng([settings.random_state or 0, number])
     n_rows, rows, repeats = grower.table.n_rows, grower.ranked.rows, None
     left_out = np.empty(0, np.uint8)
@@ -92,7 +92,7 @@ def _grow_tree(
 def _out_of_bag(
     forest: Forest, table: Table, left_out: Array, settings: ForestSettings, runner: Runner
 ) -> dict[str, Any]:
-    """Each row is answered by the trees that were grown without it."""
+    """Score the forest, with each row answered by the trees that were grown without it."""
     rows = np.arange(table.n_rows)
     weights = table.weights_of(rows) * np.unpackbits(np.bitwise_or.reduce(left_out), count=len(rows), bitorder="little")
 

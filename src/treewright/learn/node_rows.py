@@ -38,22 +38,6 @@ def rows_at_tests(
                 waiting.append((child, rows[goes], weights[goes] * np.where(is_shared[goes], share, 1.0)))
 
 
-def errors_by_value(tree: Tree, table: Table, at: NodeRows, runner: Runner) -> tuple[Array, Array, Array]:
-    """Try the rows at a threshold on both its sides; return their distinct values, and each one's errors on each side.
-
-    Soft thresholds are found from these.
-    """
-    values = table.values[at.rows, tree.nodes["column"][at.node]]
-    is_number = ((at.branches == 0) | (at.branches == 1)) & ~np.isnan(values)
-    rows, weights = at.rows[is_number], at.weights[is_number]
-    values, ranks = np.unique(values[is_number], return_inverse=True)
-    if_low, if_high = (
-        np.bincount(ranks, weights * (tree.outcome(table.cells, rows, runner, child).answers() != table.labels[rows]))
-        for child in tree.children(at.node)[:2]
-    )
-    return values, if_low, if_high
-
-
 def table_at(tree: Tree, index: int, table: Table, runner: Runner) -> Table:
     """The rows that reach a node, with their weights there. The table must code its levels as the tree does."""
     rows, shares = rows_at(tree, index, table, runner)

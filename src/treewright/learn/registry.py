@@ -262,7 +262,7 @@ def learner_and_task(name: str | None, task: str | None, target: Values) -> tupl
 
 
 def selection_for(frame: Frame, formula: str | None, target_name: str, left_out: str | None = None) -> Selection:
-    """The formula's columns, or else all but the target. ``left_out`` is a column of weights."""
+    """Select the formula's columns, or else all but the target. ``left_out`` is a column of weights."""
     names = [name for name in frame.names if name != left_out]
     if formula is not None:
         return select(formula, names)
@@ -271,7 +271,7 @@ def selection_for(frame: Frame, formula: str | None, target_name: str, left_out:
 
 
 def with_costs_of(frame: Frame, target_name: str, learner: Learner, values: dict[str, Any]) -> dict[str, Any]:
-    """Settings, with the costs that came with the table's file unless they give their own."""
+    """Add to the settings the costs that came with the table's file, unless they have their own."""
     if not frame.costs.get(target_name) or "costs" in values:
         return values
     if not learner.takes("costs"):
@@ -291,7 +291,7 @@ def costs_of(frame: Frame, target_name: str, cure: str = "Costs that you give ta
 def table_for(
     settings: Settings, frame: Frame, selection: Selection, runner: Runner, target: Values | None, weights: Any
 ) -> Table:
-    """The table that a learner with these settings learns from."""
+    """Encode the table that a learner with these settings learns from."""
     class_weight = settings.class_weight if isinstance(settings, ClassSettings) else None
     task: Task = "classification" if isinstance(settings, ClassSettings) else "regression"
     table = training_table(
@@ -339,7 +339,7 @@ def settings_of(model: Model) -> Settings:
 
 
 def load_checked(path: PathLike) -> Model:
-    """A saved model, with its learner and settings checked too."""
+    """Load a saved model, and check its learner and settings too."""
     model = load_model(
         path, {name: learner.read_predictor for name, learner in LEARNERS.items() if learner.read_predictor}
     )

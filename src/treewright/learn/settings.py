@@ -52,7 +52,7 @@ class Settings:
     """What every learner takes."""
 
     random_state: int | None = setting(
-        None, whole_from(0).or_none(), "The seed for whatever is left to chance. None is the same as 0."
+        None, whole_from(0).or_none(), "The seed for all random choices. None is the same as 0."
     )
     formula: str | None = setting(
         None, TEXT.or_none(), "The target and the columns to use, as in 'y ~ a + b' or 'y ~ . - id'."

@@ -46,7 +46,7 @@ CANDIDATE = np.dtype(
 
 
 class CloseValues(NamedTuple):
-    """The distinct values of those columns that have some too close to cut between, end to end."""
+    """Where a column's values start in ``distinct`` if some are too close to cut between, and -1 if none are."""
 
     starts: Array
     distinct: Array
@@ -120,7 +120,7 @@ class C45Splitter(NamedTuple):
 
 @kernel
 def _score_threshold(splitter: C45Splitter, column: int, known: KnownValues, scratch: ScanScratch) -> None:
-    """The cut of most gain, once that is charged for the number of cuts that there were to choose from."""
+    """Find the cut of most gain, which is charged for the number of cuts that there were to choose from."""
     sorted_column, min_cases, unknown_weight = known.sorted_column, splitter.min_cases, known.unknown_weight
     if exceeds(2 * min_cases, known.weight):
         return
@@ -184,7 +184,7 @@ def splitter_maker(
     if settings.subsets or not is_averaged.any():
         is_averaged[:] = True
     bits, n_grouped = entropy(table.n_rows, runner), np.where((n_levels > 2) & settings.subsets, n_levels, 0)
-    starts, distinct = _close_values(ranked)
+    close_starts = np.where(_has_close_values(ranked), ranks.value_starts, -1)
     max_leaves = int(settings.max_leaf_nodes or NO_LIMIT)
 
     def make_splitter() -> C45Splitter:
@@ -195,7 +195,7 @@ def splitter_maker(
             new_level_groups(int(n_grouped.max()), table.n_classes),
             np.append(0, np.cumsum(n_grouped)),
             np.empty(n_grouped.sum(), np.int32),
-            CloseValues(starts, distinct, np.empty(table.n_rows if len(distinct) else 0, np.int64)),
+            CloseValues(close_starts, ranks.values, np.empty(table.n_rows if close_starts.max() >= 0 else 0, np.int64)),
             np.arange(len(n_levels)),
             n_levels,
             is_averaged,
@@ -207,14 +207,6 @@ def splitter_maker(
     return make_splitter
 
 
-def _close_values(ranked: RankedTable) -> tuple[Array, Array]:
-    starts = np.full(len(ranked.ranks.places), -1)
-    kept, n_kept = [np.empty(0)], 0
-    if ranked.table.schema.precision == "single":
-        for column in range(len(starts)):
-            values = ranked.distinct(column)
-            if not (values[:-1] < values[1:] - LEAST_GAP).all():
-                starts[column] = n_kept
-                kept.append(values)
-                n_kept += len(values)
-    return starts, np.concatenate(kept)
+def _has_close_values(ranked: RankedTable) -> list[bool]:
+    is_single, columns = ranked.table.schema.precision == "single", range(len(ranked.ranks.places))
+    return [is_single and not (values[:-1] < values[1:] - LEAST_GAP).all() for values in map(ranked.distinct, columns)]

@@ -110,7 +110,7 @@ def score_subsets(
 def _one_group_for_each_level(
     state: LevelGroups, bits: Entropy, known: KnownValues, n_levels: int
 ) -> tuple[int, GroupSums, float]:
-    """Return the number of groups, the sums over all levels, and the weight of those that made a group."""
+    """Start a group for each level of over half a case; return their number, all levels' sums, and their weight."""
     sorted_column = known.sorted_column
     for level in range(n_levels):
         state.merged_into[level] = -1
@@ -170,7 +170,10 @@ def _figures(base: SearchConstants, total_term: float, sums: GroupSums) -> tuple
 
 @kernel
 def _merge(state: LevelGroups, first: int, second: int, count: int) -> int:
-    """The union takes the first one's place, and the last group the second one's. Later ties depend on this order."""
+    """Merge two groups; return how many are left.
+
+    The union takes the first one's place, and the last group the second one's. Later ties depend on this order.
+    """
     class_weights = state.class_weights
     state.merged_into[state.groups[second]["level"]] = state.groups[first]["level"]
     state.groups[first]["size"] += state.groups[second]["size"]

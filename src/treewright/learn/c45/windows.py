@@ -44,7 +44,7 @@ class Windows:
         self._increment = int(settings.window_increment or max(self._size // 5, 1))
 
     def trial(self, grow_on: Callable[[Array], Tree]) -> WindowedTree:
-        """The tree of fewest errors among those grown as one window widens."""
+        """Grow trees as one window widens, and return the one of fewest errors."""
         table, order, runner = self._table, self._order, self._runner
         self._fill_first_window()
         size = self._size
@@ -80,7 +80,7 @@ class Windows:
 
 
 def seeded(seed: int) -> Array:
-    """The state of the GNU C library's ``random()``: 31 words, then a count. Seed 0 is an unseeded program's."""
+    """Make the state of the GNU C library's ``random()``: 31 words, then a count. Seed 0 is an unseeded program's."""
     words = [1 + seed % (_MODULUS - 1)]
     while len(words) < _LAG:
         words.append(16807 * words[-1] % _MODULUS)

@@ -1,4 +1,4 @@
-"""Which rows meet each condition and each rule, as sets of bits: row r is bit r % 64 of word r // 64."""
+"""Which rows meet each condition and each rule, as sets of rows (see ``learn/rule_making.py``)."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from treewright.data.schema import Schema
 from treewright.learn.c45_rules.catalog import Draft
-from treewright.model.firing import meets
+from treewright.learn.rule_making import mark_rows, words_for
 from treewright.model.nodes import TOLERANCE
 from treewright.model.rules import Condition, packed
 from treewright.runtime import Array, Runner, kernel
@@ -20,26 +20,11 @@ def can_fire(rule: Draft) -> bool:
     return rule.error <= MOST_ERROR_THAT_FIRES + TOLERANCE
 
 
-def as_words(marks: Array) -> Array:
-    """Pack a mask of rows into a set of bits."""
-    packed_bytes = np.packbits(marks, axis=-1, bitorder="little")
-    words = np.zeros((*marks.shape[:-1], -(-marks.shape[-1] // 64)), "<i8")
-    words.view(np.uint8)[..., : packed_bytes.shape[-1]] = packed_bytes
-    return words
-
-
-def as_marks(words: Array, n_rows: int) -> Array:
-    """Unpack a set of bits into a mask of rows."""
-    return np.unpackbits(words.view(np.uint8), count=n_rows, bitorder="little").view(bool)
-
-
 @kernel
-def mark_rows(conditions: Array, members: Array, values: Array, marks: Array) -> None:
-    """Mark, for each condition on one column, the rows that meet it."""
-    for place in range(len(conditions)):
-        condition, own = conditions[place], marks[place]
-        for row in range(len(values)):
-            own[row] = meets(condition, members, values[row])
+def mark_each(conditions: Array, places: Array, members: Array, values: Array, bits: Array) -> None:
+    """Find the rows that meet each of the conditions at these places, which are all on one column."""
+    for place in places:
+        mark_rows(conditions[place], members, values, bits[place])
 
 
 @kernel
@@ -57,18 +42,14 @@ class ConditionBits:
     """Which rows meet each condition. ``bits`` is conditions by words."""
 
     def __init__(self, conditions: Sequence[Condition], schema: Schema, values: Array, runner: Runner) -> None:
-        self.n_rows, self._runner = len(values), runner
-        self.bits = np.empty((len(conditions), -(-self.n_rows // 64)), "<i8")
+        self._runner, self.bits = runner, np.empty((len(conditions), words_for(len(values))), np.int64)
         records, members = packed(conditions, schema)
-        step = max(MARKS_IN_TASK // self.n_rows, 1)
+        step = max(MARKS_IN_TASK // len(values), 1)
 
         def mark_column(column: int) -> None:
             own, cells = np.flatnonzero(records["column"] == column), values[:, column].copy()
             for first in range(0, len(own), step):
-                part = own[first : first + step]
-                marks = np.empty((len(part), self.n_rows), bool)
-                runner.call(mark_rows, records[part], members, cells, marks)
-                self.bits[part] = as_words(marks)
+                runner.call(mark_each, records, own[first : first + step], members, cells, self.bits.view(np.uint64))
 
         runner.map(mark_column, sorted({condition.column for condition in conditions}), "Testing conditions")
 
@@ -76,6 +57,6 @@ class ConditionBits:
         """The rows on which each rule fires."""
         lists = [rule.conditions if can_fire(rule) else () for rule in rules]
         slots = np.array([position for positions in lists for position in positions], np.int32)
-        covers = np.zeros((len(rules), self.bits.shape[1]), "<i8")
+        covers = np.zeros((len(rules), self.bits.shape[1]), np.int64)
         self._runner.call(intersect, self.bits, slots, np.cumsum([0, *map(len, lists)]), covers)
         return covers

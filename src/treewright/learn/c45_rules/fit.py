@@ -14,10 +14,11 @@ from treewright.learn.c45.windows import seeded
 from treewright.learn.c45_rules.catalog import Catalog, Draft
 from treewright.learn.c45_rules.coverage import ConditionBits, can_fire
 from treewright.learn.c45_rules.generalise import numbered, rule_rows, rules_from
-from treewright.learn.c45_rules.length import condition_bits, rule_bits
+from treewright.learn.c45_rules.length import condition_bits
 from treewright.learn.c45_rules.ordering import CoveredRows, RuleListScorer, RuleScores, in_order
 from treewright.learn.c45_rules.search import chosen_rules
 from treewright.learn.c45_rules.settings import C45RulesSettings
+from treewright.learn.rule_making import rule_bits
 from treewright.learn.settings import Fitted, changed
 from treewright.learn.single import SingleTree
 from treewright.model.rules import Rule, RuleSet, recounted_rules
@@ -56,7 +57,7 @@ class RuleList:
 
 
 def rule_lists(catalog: Catalog, table: Table, settings: C45RulesSettings, runner: Runner) -> list[RuleList]:
-    """A list for each tree. If there are several, one more follows, chosen from all their rules."""
+    """Make a list of rules for each tree. If there are several, one more follows, chosen from all their rules."""
     n_sets = len(catalog.conditions) + max(len(paths.labels) for paths in catalog.paths)
     if n_sets * table.n_rows > MOST_BITS:
         raise TreewrightError(
@@ -73,7 +74,7 @@ def rule_lists(catalog: Catalog, table: Table, settings: C45RulesSettings, runne
     def chosen(rules: list[Draft]) -> list[Draft]:
         if not rules:
             return []
-        bits = np.array([rule_bits(rule, bits_of_conditions) for rule in rules])
+        bits = np.array([rule_bits([bits_of_conditions[at] for at in rule.conditions]) for rule in rules])
         is_other = table.labels != rules[0].label
         kept = chosen_rules(coverage.of(rules), bits, is_other, training.weights, random, settings.annealing, runner)
         return [rules[place] for place in np.flatnonzero(kept)]
@@ -98,8 +99,8 @@ def fit_c45_rules(table: Table, settings: C45RulesSettings, runner: Runner) -> F
 
 
 def _grow(table: Table, settings: C45RulesSettings, params: GrowerParams, runner: Runner) -> Fitted:
-    """One tree, which may yet be pruned; or else the rules of all the trials of windowing."""
-    trees = [trial.grown for trial in run_c45(table, settings, runner, params).trials]
+    """Grow one tree, which may yet be pruned. If windowing gives several, make their rules at once."""
+    trees = [trial.grown for trial in run_c45(table, settings, params, runner).trials]
     return Fitted(trees[0] if len(trees) == 1 else rule_set_from(trees, table, settings, runner))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from treewright.data.table import Table
 from treewright.learn.c45_rules.catalog import Catalog, Draft, LeafPaths
-from treewright.learn.c45_rules.coverage import ConditionBits, as_words
+from treewright.learn.c45_rules.coverage import ConditionBits
 from treewright.learn.c45_rules.settings import C45RulesSettings
 from treewright.model.nodes import exceeds
 from treewright.prune.error_based.policy import Pessimism, pessimism
@@ -41,13 +41,13 @@ class RuleRows(NamedTuple):
 class RuleScratch(NamedTuple):
     """One thread's scratch.
 
-    ``tallies`` has the weight and the errors of the rows that fail only each slot, and last of those covered.
+    ``totals`` has the weight and the errors of the rows that fail only each slot, and last of those covered.
     """
 
     planes: Array
     carry: Array
     unseen: Array
-    tallies: Array
+    totals: Array
 
 
 @kernel
@@ -65,21 +65,21 @@ def count_failures(met: Array, planes: Array, carry: Array, adding: bool) -> Non
 
 
 @kernel
-def tally_rows(data: RuleRows, word: int, bits: int, label: int, tally: Array) -> None:
-    """Add the weight and the errors of some of one word's rows to a tally."""
+def add_rows(data: RuleRows, word: int, bits: int, label: int, totals: Array) -> None:
+    """Add the weight and the errors of some of one word's rows to their totals."""
     weight = errors = 0.0
     while bits:
         row = unsigned(64 * word + trailing_zeros(bits))
         bits &= bits - 1
         weight += data.weights[row]
         errors += data.weights[row] * (data.labels[row] != label)
-    tally[0] += weight
-    tally[1] += errors
+    totals[0] += weight
+    totals[1] += errors
 
 
 @kernel
-def tally_near_rows(data: RuleRows, scratch: RuleScratch, planes: Array, path: Array, label: int) -> None:
-    """Take in the rows whose count has just come down to 1 or 0."""
+def add_near_misses(data: RuleRows, scratch: RuleScratch, planes: Array, path: Array, label: int) -> None:
+    """Add to the totals the rows that have just come to fail one condition or none."""
     near = scratch.carry
     for word in range(len(near)):
         near[word] = scratch.unseen[word]
@@ -91,12 +91,12 @@ def tally_near_rows(data: RuleRows, scratch: RuleScratch, planes: Array, path: A
         if near[word]:
             scratch.unseen[word] ^= near[word]
             failing = near[word] & planes[0, word]
-            tally_rows(data, word, near[word] ^ failing, label, scratch.tallies[len(path)])
+            add_rows(data, word, near[word] ^ failing, label, scratch.totals[len(path)])
             slot = 0
             while failing:
                 own = 0 if path[slot] == DELETED else failing & ~data.bits[unsigned(path[slot]), word]
                 if own:
-                    tally_rows(data, word, own, label, scratch.tallies[slot])
+                    add_rows(data, word, own, label, scratch.totals[slot])
                     failing ^= own
                 slot += 1
 
@@ -116,7 +116,7 @@ def _log_choose(count: float, chosen: float) -> float:
 
 @kernel
 def fisher_probability(covered: Array, excluded: Array) -> float:
-    """The one-sided exact test of two tallies, rounded to whole cases, in the direction in which they differ."""
+    """Fisher's one-sided test that two error rates differ. Each is a weight and its errors, rounded to whole cases."""
     a, b = np.rint(covered[1]), np.rint(excluded[1])
     c, d = np.rint(covered[0] - covered[1]), np.rint(excluded[0] - excluded[1])
     if a * d <= b * c:
@@ -131,20 +131,20 @@ def fisher_probability(covered: Array, excluded: Array) -> float:
 
 
 @kernel
-def slot_to_delete(data: RuleRows, tallies: Array, path: Array, label: int) -> int:
+def slot_to_delete(data: RuleRows, totals: Array, path: Array, label: int) -> int:
     """The condition without which the rule is best, if any condition calls for a deletion; or else ``DELETED``."""
-    covered = tallies[len(path)]
+    covered = totals[len(path)]
     observed, pessimistic = error_rates(data, label, covered[0], covered[1])
     best, least, is_called_for = DELETED, math.inf, False
     for slot in range(len(path)):
         if path[slot] == DELETED:
             continue
-        rates = error_rates(data, label, covered[0] + tallies[slot, 0], covered[1] + tallies[slot, 1])
+        rates = error_rates(data, label, covered[0] + totals[slot, 0], covered[1] + totals[slot, 1])
         if not exceeds(rates[1], least):
             best, least = slot, rates[1]
         is_called_for = is_called_for or not exceeds(rates[0], observed) or not exceeds(rates[1], pessimistic)
         if not is_called_for and data.significance < 1:
-            is_called_for = exceeds(fisher_probability(covered, tallies[slot]), data.significance)
+            is_called_for = exceeds(fisher_probability(covered, totals[slot]), data.significance)
     return best if is_called_for else DELETED
 
 
@@ -175,22 +175,22 @@ def generalise(data: RuleRows, scratch: RuleScratch, path: Array, label: int) ->
     n_digits = 1
     while len(path) >> n_digits:
         n_digits += 1
-    planes, tallies = scratch.planes[:n_digits], scratch.tallies
+    planes, totals = scratch.planes[:n_digits], scratch.totals
     planes[:] = 0
-    tallies[: len(path) + 1] = 0.0
+    totals[: len(path) + 1] = 0.0
     for word in range(len(scratch.unseen)):
         scratch.unseen[word] = data.everyone[word]
     for slot in range(len(path)):
         count_failures(data.bits[path[slot]], planes, scratch.carry, True)
-    covered, n_left = tallies[len(path)], len(path)
+    covered, n_left = totals[len(path)], len(path)
     while n_left:
-        tally_near_rows(data, scratch, planes, path, label)
-        slot = slot_to_delete(data, tallies, path, label)
+        add_near_misses(data, scratch, planes, path, label)
+        slot = slot_to_delete(data, totals, path, label)
         if slot == DELETED:
             break
         count_failures(data.bits[path[slot]], planes, scratch.carry, False)
-        covered[0] += tallies[slot, 0]
-        covered[1] += tallies[slot, 1]
+        covered[0] += totals[slot, 0]
+        covered[1] += totals[slot, 1]
         path[slot] = DELETED
         n_left -= 1
         if n_left and not n_left >> (len(planes) - 1):
@@ -211,11 +211,12 @@ def generalise_leaves(
 
 def rule_rows(table: Table, catalog: Catalog, coverage: ConditionBits, settings: C45RulesSettings) -> RuleRows:
     """Gather what shortening needs to know of a table."""
-    totals = table.class_weights
+    totals, everyone = table.class_weights, np.full(coverage.bits.shape[1], -1, np.int64)
+    everyone.view(np.uint64)[-1] >>= np.uint64(-table.n_rows % 64)
     return RuleRows(
         coverage.bits,
         catalog.entries,
-        as_words(np.ones(table.n_rows, bool)),
+        everyone,
         table.labels,
         table.weights_of(np.arange(table.n_rows)),
         1 - (totals + 1) / (totals.sum() + 2),
@@ -243,6 +244,6 @@ def rules_from(paths: LeafPaths, data: RuleRows, runner: Runner) -> list[Draft]:
 
 
 def numbered(rules: Iterable[tuple[tuple[int, ...], int, float]]) -> list[Draft]:
-    """Rules from their conditions, classes and errors, without repeats, which have the same error anyway."""
+    """Number rules, given as their conditions, classes and errors. Repeats have the same error, and are dropped."""
     errors = {(conditions, label): error for conditions, label, error in rules}
     return [Draft(number, *key, error) for number, (key, error) in enumerate(errors.items(), start=1)]

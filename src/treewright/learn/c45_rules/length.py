@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from treewright.data.table import Table
-from treewright.learn.c45_rules.catalog import SUBSET, Draft
+from treewright.learn.c45_rules.catalog import SUBSET
 from treewright.model.tree import total_bits
 from treewright.runtime import Array, Runner, kernel
 
@@ -33,11 +33,6 @@ def _value_bits(table: Table, column: int) -> float:
 
 def _entropy(weights: Array, whole: float) -> float:
     return max(float(total_bits(weights * 1.0, whole)) / (whole or 1.0), 0.0)
-
-
-def rule_bits(rule: Draft, bits_of_conditions: list[float]) -> float:
-    """The order of the conditions is free, which saves lg k!, and stating k costs lg k."""
-    return sum(bits_of_conditions[at] for at in rule.conditions) - math.lgamma(len(rule.conditions)) / math.log(2)
 
 
 @kernel

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.learn.c45_rules.catalog import Draft
-from treewright.learn.c45_rules.coverage import ConditionBits, as_marks
+from treewright.learn.c45_rules.coverage import ConditionBits
+from treewright.learn.rule_making import as_mask
 from treewright.model.nodes import TOLERANCE
 from treewright.runtime import Array, Runner, kernel, trailing_zeros, unsigned
 
@@ -41,10 +42,10 @@ class RuleScores(NamedTuple):
 
 
 def in_order(by_class: Sequence[list[Draft]], rows: CoveredRows) -> tuple[list[Draft], int]:
-    """The rules, class by class, and the default. Next is always the class that takes fewest rows from others."""
+    """Order the rules class by class, and find the default. Next is the class that takes fewest rows from others."""
     n_rows, waiting = len(rows.labels), [label for label, rules in enumerate(by_class) if rules]
     unions = {label: np.bitwise_or.reduce(rows.coverage.of(by_class[label])) for label in waiting}
-    taken = [np.flatnonzero(as_marks(unions[label], n_rows) & (rows.labels != label)) for label in waiting]
+    taken = [np.flatnonzero(as_mask(unions[label], n_rows) & (rows.labels != label)) for label in waiting]
     taken_rows = np.concatenate([np.zeros(0, np.intp), *taken])
     takers = np.repeat(np.array(waiting, np.intp), [len(own) for own in taken])
     ordered, left = [], rows.weights.copy()
@@ -52,7 +53,7 @@ def in_order(by_class: Sequence[list[Draft]], rows: CoveredRows) -> tuple[list[D
         harm = np.bincount(takers, left[taken_rows], len(by_class))[waiting]
         label = waiting.pop(int(np.argmax(harm <= harm.min() * (1 + TOLERANCE))))
         ordered += sorted(by_class[label], key=lambda rule: round(rule.error / TOLERANCE))
-        left[as_marks(unions[label], n_rows)] = 0.0
+        left[as_mask(unions[label], n_rows)] = 0.0
     uncovered, totals = (np.bincount(rows.labels, weights, len(by_class)) for weights in (left, rows.weights))
     totals[uncovered < uncovered.max() * (1 - TOLERANCE)] = -1.0
     return ordered, int(np.argmax(totals >= totals.max() * (1 - TOLERANCE)))

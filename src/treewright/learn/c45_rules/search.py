@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from treewright.learn.c45.windows import draw
-from treewright.learn.c45_rules.coverage import as_marks
 from treewright.learn.c45_rules.length import THEORY_WEIGHT, exception_bits
+from treewright.learn.rule_making import as_mask
 from treewright.model.nodes import TOLERANCE
 from treewright.runtime import Array, Runner, kernel, signed, trailing_zeros, unsigned
 
@@ -43,14 +43,14 @@ class RuleChoice(NamedTuple):
     """A set of rules.
 
     For each row, ``counts`` is the number of chosen rules that it meets and ``owners`` their exclusive-or, which names
-    the rule when there is just one. ``decision`` has the right and the wrong weight that turn on each rule, and
+    the rule when there is just one. ``changes`` has the right and the wrong weight that toggling each rule moves, and
     ``covered`` those of the whole set. ``memo`` has each rule's last result of ``bits_of_exceptions``, with its inputs.
     """
 
     is_chosen: Array
     counts: Array
     owners: Array
-    decision: Array
+    changes: Array
     covered: Array
     memo: Array
 
@@ -62,7 +62,7 @@ def is_shorter(length: float, other: float) -> bool:
 
 
 @kernel
-def weigh_rules(class_rules: ClassRules, decision: Array, n_met: Array) -> None:
+def weigh_rules(class_rules: ClassRules, changes: Array, n_met: Array) -> None:
     """Add up the weight that each rule covers on each side, and count the rules that each row meets."""
     for rule in range(len(class_rules.covers)):
         for word in range(class_rules.covers.shape[1]):
@@ -70,7 +70,7 @@ def weigh_rules(class_rules: ClassRules, decision: Array, n_met: Array) -> None:
             while bits:
                 row = unsigned(64 * word + trailing_zeros(bits))
                 bits &= bits - 1
-                decision[rule, unsigned(class_rules.sides[row])] += class_rules.weights[row]
+                changes[rule, unsigned(class_rules.sides[row])] += class_rules.weights[row]
                 n_met[row] += 1
 
 
@@ -105,11 +105,11 @@ def toggle(class_rules: ClassRules, choice: RuleChoice, rule: int) -> None:
                 continue
             side, change = unsigned(class_rules.sides[at]), step * class_rules.weights[at]
             if n_others == 1:
-                choice.decision[unsigned(owners if step > 0 else owners ^ rule), side] -= change
+                choice.changes[unsigned(owners if step > 0 else owners ^ rule), side] -= change
                 continue
             for place in range(class_rules.starts[row], class_rules.starts[row + 1]):
-                choice.decision[unsigned(class_rules.rules_met[unsigned(place)]), side] -= change
-            choice.decision[rule, side] += change
+                choice.changes[unsigned(class_rules.rules_met[unsigned(place)]), side] -= change
+            choice.changes[rule, side] += change
             choice.covered[side] += change
 
 
@@ -133,11 +133,11 @@ def cost_of_move(
     """What toggling a rule adds to the length. The order of s rules is free: ``savings`` are lg s and lg (s + 1)."""
     sign = -1.0 if choice.is_chosen[rule] else 1.0
     cost = sign * THEORY_WEIGHT * (class_rules.rule_bits[rule] - (savings[0] if choice.is_chosen[rule] else savings[1]))
-    if choice.decision[rule, 0] == 0 and choice.decision[rule, 1] == 0:
+    if choice.changes[rule, 0] == 0 and choice.changes[rule, 1] == 0:
         return cost
     right, wrong = (
-        choice.covered[0] + sign * choice.decision[rule, 0],
-        choice.covered[1] + sign * choice.decision[rule, 1],
+        choice.covered[0] + sign * choice.changes[rule, 0],
+        choice.covered[1] + sign * choice.changes[rule, 1],
     )
     memo = choice.memo[rule]
     if memo[0] != right or memo[1] != wrong:
@@ -222,7 +222,7 @@ def draw_all(random: Array, draws: Array) -> None:
 def chosen_rules(
     covers: Array, rule_bits: Array, is_other: Array, weights: Array, random: Array, annealing: bool, runner: Runner
 ) -> Array:
-    """Whether each rule of a class is kept. ``is_other`` marks the rows of other classes."""
+    """Choose among the rules of a class; return whether each is kept. ``is_other`` marks the rows of other classes."""
     n_rules, n_rows = len(covers), len(weights)
     sides, whole, of_class = is_other.view(np.uint8), float(weights.sum()), float(weights[~is_other].sum())
     starts = np.zeros(n_rows + 1, np.intp)
@@ -230,8 +230,8 @@ def chosen_rules(
     if n_rules <= MOST_RULES_FOR_EVERY_SET:
         return _best_of_every_set(class_rules, runner)
 
-    decision = np.zeros((n_rules, 2))
-    runner.call(weigh_rules, class_rules, decision, starts[1:])
+    changes = np.zeros((n_rules, 2))
+    runner.call(weigh_rules, class_rules, changes, starts[1:])
     np.cumsum(starts, out=starts)
     class_rules = class_rules._replace(rules_met=np.empty(starts[-1], np.int32))
     runner.call(list_rules_met, class_rules, starts.copy())
@@ -239,7 +239,7 @@ def chosen_rules(
     def no_rules() -> RuleChoice:
         counts, owners = np.zeros((2, n_rows), np.int32)
         return RuleChoice(
-            np.zeros(n_rules, bool), counts, owners, decision.copy(), np.zeros(2), np.full((n_rules, 3), -1.0)
+            np.zeros(n_rules, bool), counts, owners, changes.copy(), np.zeros(2), np.full((n_rules, 3), -1.0)
         )
 
     def descent(start: Array) -> tuple[float, Array]:
@@ -260,7 +260,7 @@ def chosen_rules(
 def _best_of_every_set(class_rules: ClassRules, runner: Runner) -> Array:
     n_rules, keys = len(class_rules.covers), class_rules.sides.astype(np.int16)
     for rule, cover in enumerate(class_rules.covers):
-        keys |= as_marks(cover, len(keys)) * np.int16(2 << rule)
+        keys |= as_mask(cover, len(keys)) * np.int16(2 << rule)
     weights = np.bincount(keys, class_rules.weights, 2 << n_rules).reshape(-1, 2)
     patterns = np.flatnonzero(weights.any(axis=1))
     return runner.call(shortest_set, class_rules, patterns, weights[patterns]) >> np.arange(n_rules) & 1 == 1

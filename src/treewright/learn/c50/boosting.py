@@ -23,9 +23,9 @@ MOST_UNTRIMMED_CASES, TRIMMED_WEIGHT = 4001, 0.2
 
 
 class Trials(NamedTuple):
-    """The trials of one fit.
+    """All the trials that one fit built.
 
-    All that were built. If boosting stopped early, the last one was very "accurate" or very "inaccurate".
+    If boosting stopped early, the last one was very "accurate" or very "inaccurate".
     """
 
     built: list[Member]
@@ -84,7 +84,10 @@ def _heavy(weights: Array, always_right: float, n_cases: int) -> Array | None:
 
 
 def _leaves_for_weight(builder: TrialBuilder, first: Tree) -> float:
-    """Later trees merge no leaves that hold cases, so the first one's merged leaves count once for each value."""
+    """Work out the later trees' budget of leaves for each unit of weight, from the size of the first tree.
+
+    They merge no leaves that hold cases, so its merged leaves count once for each value.
+    """
     n_leaves = tree_size(first)
     if not builder.for_rules and not builder.settings.subsets:
         is_filled = first.is_leaf & (first.nodes["weight"] >= EMPTY)

@@ -10,10 +10,10 @@ from treewright.errors import notice
 from treewright.learn.c50.boosting import Trials, boost
 from treewright.learn.c50.rule_sets import RuleMaker
 from treewright.learn.c50.settings import LEAST_BOOSTED_TRIALS, C50Common, C50RulesSettings, C50Settings
-from treewright.learn.c50.soft import softened
 from treewright.learn.c50.trees import TrialBuilder, TrialInputs
 from treewright.learn.c50.winnowing import Winnowed, winnow
 from treewright.learn.settings import Fitted
+from treewright.learn.soft_thresholds import soften_as_c50
 from treewright.model.ensembles import Boosted, Member
 from treewright.model.rules import RuleSet, recounted_rules
 from treewright.model.tree import Tree
@@ -53,10 +53,9 @@ def fit_c50(table: Table, settings: C50Common, params: GrowerParams, runner: Run
 
 def run_c50(table: Table, settings: C50Common, params: GrowerParams, runner: Runner) -> C50Run:
     """Run all of C5.0, and keep every trial."""
-    for_rules = isinstance(settings, C50RulesSettings)
     # Rules and boosting go over the cases many times.
-    runner.expect(table.values.size * settings.trials * (1 + for_rules))
-    builder = TrialBuilder(table, settings, params, runner, for_rules)
+    runner.expect(table.values.size * settings.trials * (2 if isinstance(settings, C50RulesSettings) else 1))
+    builder = TrialBuilder(table, settings, params, runner)
     winnowed = winnow(builder) if settings.winnow else None
     inputs = builder.whole() if winnowed is None else replace(builder.whole(), usable=winnowed.usable)
     maker = RuleMaker(builder, settings.utility_order) if isinstance(settings, C50RulesSettings) else None
@@ -70,7 +69,8 @@ def run_c50(table: Table, settings: C50Common, params: GrowerParams, runner: Run
             return tree, maker.rules_of(tree, inputs)
         if isinstance(settings, C50Settings) and settings.soft_thresholds:
             weights = np.ones(len(inputs.rows)) if inputs.weights is None else inputs.weights
-            return tree, softened(tree, table, inputs.rows, builder.plain(weights, table.labels[inputs.rows]), runner)
+            weights = builder.plain(weights, table.labels[inputs.rows])
+            return tree, soften_as_c50(tree, table, inputs.rows, weights, runner)
         return tree, tree
 
     return C50Run(winnowed, boost(builder, inputs, build), first_grown[0])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from treewright.learn.c50.candidates import single
+from treewright.learn.collapsing import count_errors, errors_as_leaf
 from treewright.model.nodes import LEAF, NOT_APPLICABLE_BRANCH, make_leaf
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner, kernel
@@ -32,16 +33,6 @@ def prune_globally(tree: Tree, errors: float, n_cases: int, runner: Runner) -> T
 
 
 @kernel
-def count_errors(nodes: Array, class_weights: Array) -> None:
-    """Make each node's estimate the training errors of the leaves below it."""
-    for index in range(len(nodes) - 1, -1, -1):
-        node = nodes[index]
-        node["estimate"] = node["weight"] - class_weights[index, node["label"]] if node["kind"] == LEAF else 0.0
-        for child in range(node["first_child"], node["first_child"] + node["n_branches"]):
-            node["estimate"] += nodes[child]["estimate"]
-
-
-@kernel
 def cut_weakest(
     nodes: Array, class_weights: Array, parents: Array, links: Array, allowance: float, scratch: Array
 ) -> None:
@@ -58,7 +49,7 @@ def cut_weakest(
         for child in range(node["first_child"], node["first_child"] + node["n_branches"]):
             if positions[child] >= 0:
                 link["first"] = min(link["first"], links[positions[child]]["first"])
-        saving = node["weight"] - class_weights[index, node["label"]] - node["estimate"]
+        saving = errors_as_leaf(nodes, class_weights, index) - node["estimate"]
         _set_figures(link, saving, 0 if node["is_forced"] else n_leaves[index])
 
     while allowance > 0:

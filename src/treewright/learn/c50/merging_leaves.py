@@ -77,7 +77,7 @@ def merge_leaves(
 
 @kernel
 def _sort_of_leaf(label: int, is_empty: bool, merging: int) -> int:
-    """Leaves of one sort merge; -1 stays alone."""
+    """Give a leaf a number that it shares with those that it merges with, or -1 if it stays alone."""
     if merging == ALL_EMPTY:
         return 0 if is_empty else -1
     return 2 * label + int(is_empty and merging == SAME_LABEL_AND_FILL)

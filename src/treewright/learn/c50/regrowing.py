@@ -15,10 +15,9 @@ from treewright.engine.ranking.ranks import Ranks
 from treewright.engine.ranking.resorting import RowRanks, copy_cases, digit_counts, make_list, make_list_as_task
 from treewright.engine.splitting.context import N_GROUPS, N_NODES, TreeBuffer
 from treewright.engine.splitting.thresholds import SNAPPED, place_thresholds
-from treewright.learn.c50.splitter import NEARLY, C50Splitter
-from treewright.model.nodes import LEAF, exceeds, make_leaf
+from treewright.learn.c50.splitter import C50Splitter
+from treewright.learn.collapsing import collapse_as_c50
 from treewright.prune.error_based import raising
-from treewright.prune.error_based.policy import EMPTY
 from treewright.prune.error_based.pruner import Claim
 from treewright.prune.error_based.raising import UNTRIED, JobStack, PruningState
 from treewright.runtime import Array, Runner, kernel, transient
@@ -65,7 +64,7 @@ class C50Regrower:
         return SubtreeTask(allocator, samples, allocator.new_tree(1))
 
     def _grown_small(self, pruning: PruningState, jobs: Array, cases: Array) -> TreeBuffer | None:
-        """``None`` if the cases are too many, or some array filled up."""
+        """Grow a subtree in the arrays that are kept; ``None`` if the cases are too many, or some array fills up."""
         if len(cases) > self.capacity:
             return None
         (allocator, samples, tree), call = self.small, self.runner.call
@@ -107,30 +106,10 @@ def start_with_lists(
     tree: TreeBuffer, ranks: Ranks, pruning: PruningState, jobs: Array, cases: Array, samples: SampleBuffer,
     source: RowRanks, scratch: tuple[Array, Array],
 ) -> None:  # fmt: skip
-    """Do the same and presort the cases, in one call, since most subtrees that are grown again are tiny."""
+    """Start a subtree and presort the cases, in one call, since most subtrees that are grown again are tiny."""
     start_on_copy(tree, ranks, pruning, jobs, cases, samples.cases, source)
     for place in range(len(source.presorted)):
         make_list(source.presorted[place], cases, ranks.packing, samples.lists[place], scratch[0], scratch[1])
-
-
-@kernel
-def revert(nodes: Array, class_weights: Array) -> None:
-    """Empty the branches that got next to nothing, and make a leaf of each test that saves next to no errors."""
-    for index in range(len(nodes) - 1, -1, -1):
-        node, errors_below = nodes[index], 0.0
-        if node["kind"] == LEAF:
-            continue
-        for child in range(node["first_child"], node["first_child"] + node["n_branches"]):
-            if nodes[child]["weight"] < EMPTY:
-                nodes[child]["weight"], nodes[child]["estimate"], nodes[child]["label"] = 0.0, 0.0, node["label"]
-                for label in range(class_weights.shape[1]):
-                    class_weights[child, label] = 0.0
-            errors_below += nodes[child]["estimate"]
-        node["estimate"] = node["weight"] - class_weights[index, node["label"]]
-        if node["is_forced"] or exceeds(NEARLY * node["estimate"], errors_below):
-            node["estimate"] = errors_below
-        else:
-            make_leaf(node)
 
 
 @kernel
@@ -145,7 +124,7 @@ def graft(
 ) -> None:
     """Move a grown subtree into the shared arrays, and hang it under the main branch's test."""
     nodes, n_nodes, n_groups = pruning.routes.nodes, tree.counts[N_NODES], tree.counts[N_GROUPS]
-    revert(tree.nodes[:n_nodes], tree.class_weights)
+    collapse_as_c50(tree.nodes[:n_nodes], tree.class_weights)
     place_thresholds(tree.nodes[1:n_nodes], ranks, SNAPPED, is_single)
     copy_entries(tree.groups[:n_groups], pruning.routes.groups[first_group:])
     for place in range(n_nodes):

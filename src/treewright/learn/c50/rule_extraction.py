@@ -1,6 +1,6 @@
 """Extracting a rule from each node of a tree: its path, less the conditions that do not pay their way.
 
-Sets of cases are sets of bits: case c is bit c % 64 of word c // 64.
+Sets of cases are words of bits, as in ``learn/rule_making.py``.
 """
 
 import math
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.engine import Entropy
-from treewright.model.firing import meets
+from treewright.learn.rule_making import bits_of_order, mark_rows
 from treewright.model.nodes import TOLERANCE, exceeds
 from treewright.runtime import Array, kernel, trailing_zeros, unsigned
 
@@ -48,8 +48,11 @@ class NodePaths(NamedTuple):
 
 
 class ExtractionScratch(NamedTuple):
-    """Scratch. For each depth: the node on the path, the cases that meet its condition, and the class weights of those
-    that fail it alone. ``sets`` has the cases that fail one condition or more, two or more, and those tallied.
+    """One thread's scratch.
+
+    For each depth it has the node on the ``path``, the cases that ``met`` its condition, and in ``extras`` the class
+    weights of those that fail it alone. ``sets`` has the cases that fail one condition or more, those that fail two or
+    more, and those that have been counted.
     """
 
     path: Array
@@ -63,7 +66,7 @@ class ExtractedRules(NamedTuple):
 
     nodes: Array
     kept: Array
-    tallies: Array
+    class_weights: Array
     covers: Array
     is_worthwhile: Array
 
@@ -80,28 +83,19 @@ def extract_rules(
             depth = paths.depths[index] - 1
             if scratch.path[depth] != index:
                 condition = paths.conditions[index]
-                _mark(condition, paths.members, cases.values[condition["column"]], scratch.met[depth])
+                mark_rows(condition, paths.members, cases.values[condition["column"]], scratch.met[depth])
             scratch.path[depth] = kept[depth] = index
             index = paths.parents[index]
         extracted.is_worthwhile[turn] = _generalise(
-            bits, cases, paths.bits, scratch, kept[:length], label, extracted.tallies[turn]
+            bits, cases, paths.bits, scratch, kept[:length], label, extracted.class_weights[turn]
         )
         for word in range(extracted.covers.shape[1]):
             extracted.covers[turn, word] = ~scratch.sets[0, word]
 
 
 @kernel
-def _mark(condition: Any, members: Array, values: Array, met: Array) -> None:
-    for word in range(len(met)):
-        marks = np.uint64(0)
-        for bit in range(min(64, len(values) - 64 * word)):
-            marks |= np.uint64(meets(condition, members, values[unsigned(64 * word + bit)])) << np.uint64(bit)
-        met[word] = marks
-
-
-@kernel
 def _generalise(
-    bits: Entropy, cases: RuleCases, costs: Array, scratch: ExtractionScratch, kept: Array, label: int, tally: Array
+    bits: Entropy, cases: RuleCases, costs: Array, scratch: ExtractionScratch, kept: Array, label: int, covered: Array
 ) -> bool:
     """Drop conditions, the least useful first; return whether what is left is worth its price."""
     extras, penalties, n_cases = scratch.extras, cases.penalties[label], len(cases.labels)
@@ -110,20 +104,20 @@ def _generalise(
     if n_cases & 63:
         scratch.sets[2, n_cases >> 6] = ~np.uint64(0) << np.uint64(n_cases & 63)
     for depth in range(len(kept)):
-        for other in range(len(tally)):
+        for other in range(len(covered)):
             extras[depth, other] = 0.0
     count = len(kept)
     while True:
-        _tally_near_misses(cases, scratch, kept, tally)
-        weight, wrong = _weight_and_errors(tally, tally, 0.0, penalties)
+        _add_near_misses(cases, scratch, kept, covered)
+        weight, wrong = _weight_and_errors(covered, covered, 0.0, penalties)
         cost, weakest, least_risk = 0.0, -1, math.inf
         for depth in range(len(kept)):
             if kept[depth]:
                 cost += costs[kept[depth]]
-                wider, wider_wrong = _weight_and_errors(tally, extras[depth], 1.0, penalties)
+                wider, wider_wrong = _weight_and_errors(covered, extras[depth], 1.0, penalties)
                 if not exceeds(_risk(wider, wider_wrong), least_risk):
                     weakest, least_risk = depth, _risk(wider, wider_wrong)
-        cost = THEORY_FACTOR * (cost - math.lgamma(count + 1.0) / math.log(2.0))
+        cost = THEORY_FACTOR * (cost - bits_of_order(count))
         own, others = cases.totals[label], n_cases - cases.totals[label]
         value = _bits_of_two(bits, own, others) - _bits_of_two(bits, weight - wrong, wrong)
         value -= _bits_of_two(bits, own - weight + wrong, others - wrong)
@@ -131,14 +125,14 @@ def _generalise(
         if count == 1 or (is_worthwhile and exceeds(least_risk, _risk(weight, wrong))):
             return is_worthwhile
         kept[weakest], count = 0, count - 1
-        for other in range(len(tally)):
-            tally[other] += extras[weakest, other]
+        for other in range(len(covered)):
+            covered[other] += extras[weakest, other]
 
 
 @kernel
-def _tally_near_misses(cases: RuleCases, scratch: ExtractionScratch, kept: Array, tally: Array) -> None:
+def _add_near_misses(cases: RuleCases, scratch: ExtractionScratch, kept: Array, covered: Array) -> None:
     """Add up the cases that fail no more than one of the conditions, and that have not been added up yet."""
-    once, twice, tallied = scratch.sets[0], scratch.sets[1], scratch.sets[2]
+    once, twice, counted = scratch.sets[0], scratch.sets[1], scratch.sets[2]
     for word in range(len(once)):
         once[word] = twice[word] = 0
     for depth in range(len(kept)):
@@ -148,30 +142,30 @@ def _tally_near_misses(cases: RuleCases, scratch: ExtractionScratch, kept: Array
                 twice[word] |= once[word] & ~met[word]
                 once[word] |= ~met[word]
     for word in range(len(once)):
-        fresh = ~(twice[word] | tallied[word])
+        fresh = ~(twice[word] | counted[word])
         if fresh:
-            tallied[word] |= fresh
-            add_up(cases, word, fresh & ~once[word], tally)
+            counted[word] |= fresh
+            add_cases(cases, word, fresh & ~once[word], covered)
             for depth in range(len(kept)):
                 if kept[depth]:
-                    add_up(cases, word, fresh & ~scratch.met[depth, word], scratch.extras[depth])
+                    add_cases(cases, word, fresh & ~scratch.met[depth, word], scratch.extras[depth])
 
 
 @kernel
-def add_up(cases: RuleCases, word: int, marks: Any, tally: Array) -> None:
+def add_cases(cases: RuleCases, word: int, marks: Any, class_weights: Array) -> None:
     """Add the weights of some of one word's cases to their classes' totals."""
     while marks:
         case = unsigned(64 * word + trailing_zeros(marks))
         marks &= marks - ONE
-        tally[unsigned(cases.labels[case])] += cases.weights[case]
+        class_weights[unsigned(cases.labels[case])] += cases.weights[case]
 
 
 @kernel
-def _weight_and_errors(tally: Array, extra: Array, times: float, penalties: Array) -> tuple[float, float]:
+def _weight_and_errors(class_weights: Array, extra: Array, times: float, penalties: Array) -> tuple[float, float]:
     weight = wrong = 0.0
-    for label in range(len(tally)):
-        weight += tally[label] + times * extra[label]
-        wrong += (tally[label] + times * extra[label]) * penalties[label]
+    for label in range(len(class_weights)):
+        weight += class_weights[label] + times * extra[label]
+        wrong += (class_weights[label] + times * extra[label]) * penalties[label]
     return weight, min(wrong, weight)
 
 

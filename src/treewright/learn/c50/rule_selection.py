@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.learn.c50.candidates import EPSILON
-from treewright.learn.c50.rule_extraction import ONE, THEORY_FACTOR, RuleCases, add_up
+from treewright.learn.c50.rule_extraction import ONE, THEORY_FACTOR, RuleCases, add_cases
+from treewright.learn.rule_making import bits_of_order
 from treewright.model.nodes import total
 from treewright.runtime import Array, kernel, signed, trailing_zeros, unsigned
 
@@ -121,7 +122,7 @@ def _note_changes(selection: RuleSelection, word: int, marks: Any, sign: float) 
 
 
 @kernel
-def choose_first_rules(selection: RuleSelection, order: Array, min_cases: float, covered: Array, tally: Array) -> None:
+def choose_first_rules(selection: RuleSelection, order: Array, min_cases: float, covered: Array, added: Array) -> None:
     """Cover each class greedily, then count the votes. ``order`` lists the eligible rules by class, surest first."""
     cases, rules, covers = selection.cases, selection.rules, selection.covers
     label, left, wrong = -1, 0.0, 0.0
@@ -133,13 +134,13 @@ def choose_first_rules(selection: RuleSelection, order: Array, min_cases: float,
                 covered[word] = 0
         if left <= wrong + NOISE:
             continue
-        for other in range(len(tally)):
-            tally[other] = 0.0
+        for other in range(len(added)):
+            added[other] = 0.0
         for word in range(len(covered)):
-            add_up(cases, word, covers[word, index] & ~covered[word], tally)
-        if 2 * tally[label] - total(tally) > min_cases + EPSILON:
+            add_cases(cases, word, covers[word, index] & ~covered[word], added)
+        if 2 * added[label] - total(added) > min_cases + EPSILON:
             rules[index]["is_chosen"] = True
-            left, wrong = left - tally[label], wrong + total(tally) - tally[label]
+            left, wrong = left - added[label], wrong + total(added) - added[label]
             for word in range(len(covered)):
                 covered[word] |= covers[word, index]
                 _cast(selection, word, covers[word, index], label, rules[index]["vote"])
@@ -160,8 +161,7 @@ def improve(selection: RuleSelection, bits_for_error: float, last: int, n_steps:
         for index in range(len(rules)):
             count += int(rules[index]["is_chosen"])
             bits += rules[index]["bits"] * rules[index]["is_chosen"]
-        # The rules' order carries no information, so it is not paid for.
-        bits -= math.lgamma(count + 1.0) / math.log(2.0)
+        bits -= bits_of_order(count)
         with_one_less, with_one_more = bits + math.log2(max(count, 1)), bits - math.log2(count + 1)
         best, least = -1, THEORY_FACTOR * max(bits, 0.0)
         for index in range(len(rules)):

@@ -21,6 +21,7 @@ from treewright.learn.c50.rule_selection import (
     order_by_utility,
 )
 from treewright.learn.c50.trees import TrialBuilder, TrialInputs
+from treewright.learn.rule_making import as_mask, rule_bits, words_for
 from treewright.model.decision import BayesDecision
 from treewright.model.firing import AMONG
 from treewright.model.nodes import TOLERANCE
@@ -41,13 +42,13 @@ MOST_BITS = 2 * 10**10
 class CandidateRule(NamedTuple):
     """A rule that may be chosen.
 
-    ``tally`` has the class weights that it covers, without the factors for costs.
+    ``class_weights`` are those that it covers, without the factors for costs.
     """
 
     conditions: tuple[Condition, ...]
     label: int
     vote: int
-    tally: Array
+    class_weights: Array
     cover: Array
 
 
@@ -82,10 +83,11 @@ class RuleMaker:
         rules = [Rule(each.conditions, each.label, each.vote / FULL_VOTE) for each in chosen]
         rules.append(Rule((), default, DEFAULT_CONFIDENCE))
         rule_set = RuleSet.of(table.schema, rules, cases.totals / self.factors, voting=True)
-        return replace(rule_set, class_weights=np.array([*(each.tally for each in chosen), uncovered / self.factors]))
+        covered = [each.class_weights for each in chosen]
+        return replace(rule_set, class_weights=np.array([*covered, uncovered / self.factors]))
 
     def _cases(self, tree: Tree, inputs: TrialInputs) -> RuleCases:
-        """In the order of the tree's leaves, so that a rule's cases lie in few words."""
+        """Gather the cases in the order of the tree's leaves, so that a rule's cases lie in few words."""
         table = self.builder.table
         order = np.argsort(tree.outcome(table.cells, np.arange(table.n_rows), self.runner).numbers(), kind="stable")
         weights = np.zeros(table.n_rows)
@@ -100,7 +102,7 @@ class RuleMaker:
         )
 
     def _penalties(self, shares: Array) -> Array:
-        """Predicted classes by true ones. Costs that are not in the weights are scaled to average about 1."""
+        """Tabulate what each answer costs each class. Costs not in the weights are scaled to average near 1."""
         costs = self.builder.costs
         if costs is None or len(self.builder.factors):
             return 1 - np.eye(len(shares))
@@ -111,7 +113,7 @@ class RuleMaker:
         conditions = [Condition(0, AMONG)]
         for index in np.flatnonzero(~tree.is_leaf).tolist():
             conditions += branch_conditions(tree, index)
-        paths, n_words, bits = self._paths(tree, conditions), -(-len(cases.labels) // 64), entropy(len(cases.labels))
+        paths, n_words, bits = self._paths(tree, conditions), words_for(len(cases.labels)), entropy(len(cases.labels))
         nodes = postorder(tree, 1 - TOLERANCE, self.runner)[:-1]
         depth, n_classes = max(tree.depth, 1), len(cases.totals)
         priors = cases.totals / self.factors / len(cases.labels)
@@ -120,13 +122,13 @@ class RuleMaker:
         def extract_some(first: int) -> list[tuple[frozenset[Condition], int]]:
             own = nodes[first : first + NODES_IN_TASK]
             met, sets, covers = (np.empty((count, n_words), np.uint64) for count in (depth, 3, len(own)))
-            kept, tallies = np.zeros((len(own), depth), np.intp), np.zeros((len(own), n_classes))
-            extracted = ExtractedRules(own, kept, tallies, covers, np.empty(len(own), bool))
+            kept, weights = np.zeros((len(own), depth), np.intp), np.zeros((len(own), n_classes))
+            extracted = ExtractedRules(own, kept, weights, covers, np.empty(len(own), bool))
             scratch = ExtractionScratch(np.zeros(depth, np.intp), met, np.empty((depth, n_classes)), sets)
             self.runner.call(extract_rules, bits, cases, paths, scratch, extracted)
-            labels, plain = paths.labels[own], tallies / self.factors
+            labels, plain = paths.labels[own], weights / self.factors
             confidences = (plain[np.arange(len(own)), labels] + 1) / (plain.sum(axis=1) + 2)
-            is_kept = (tallies.sum(axis=1) > LEAST_COVER) & (confidences >= (LEAST_LIFT - TOLERANCE) * priors[labels])
+            is_kept = (weights.sum(axis=1) > LEAST_COVER) & (confidences >= (LEAST_LIFT - TOLERANCE) * priors[labels])
             keys = []
             for turn in np.flatnonzero(is_kept & extracted.is_worthwhile).tolist():
                 path = [conditions[index] for index in kept[turn].tolist() if index]
@@ -144,13 +146,14 @@ class RuleMaker:
     def _paths(self, tree: Tree, conditions: list[Condition]) -> NodePaths:
         records, members = packed(conditions, tree.schema)
         records["column"] = np.searchsorted(tree.tested_columns, records["column"])
-        depths = np.repeat(np.arange(len(tree.levels)), [level.stop - level.start for level in tree.levels])
         bits = np.array([0.0, *map(self.cost_of, conditions[1:])])
-        return NodePaths(tree.parents, depths, tree.nodes["label"].astype(np.intp), records, members, bits)
+        return NodePaths(tree.parents, tree.depths, tree.nodes["label"].astype(np.intp), records, members, bits)
 
     def _selection(self, candidates: list[CandidateRule], cases: RuleCases, min_cases: float) -> RuleSelection:
-        n_cases, n_classes, n_words = len(cases.labels), len(cases.totals), -(-len(cases.labels) // 64)
-        rules = np.array([(c.label, c.vote, self._bits_of(c), 0.0, False) for c in candidates], CANDIDATE_RULE)
+        n_cases, n_classes, n_words = len(cases.labels), len(cases.totals), words_for(len(cases.labels))
+        rules = np.zeros(len(candidates), CANDIDATE_RULE)
+        rules["label"], rules["vote"] = [each.label for each in candidates], [each.vote for each in candidates]
+        rules["bits"] = [rule_bits(list(map(self.cost_of, each.conditions))) for each in candidates]
         covers = np.empty((n_words, len(candidates)), np.uint64)
         for first in range(0, len(candidates), 64):
             covers[:, first : first + 64] = np.array([each.cover for each in candidates[first : first + 64]]).T
@@ -158,14 +161,10 @@ class RuleMaker:
         votes, led_by = np.zeros((n_cases, n_classes), np.int32), np.empty(n_classes + 1, np.uint64)
         selection = RuleSelection(cases, rules, covers, votes, standings, np.zeros(1), led_by)
         order = np.lexsort((-rules["vote"], rules["label"]))
-        is_eligible = np.array([each.tally[each.label] >= min_cases - TOLERANCE for each in candidates], bool)
+        is_eligible = np.array([each.class_weights[each.label] >= min_cases - TOLERANCE for each in candidates], bool)
         scratch = np.empty(n_words, np.uint64), np.empty(n_classes)
         self.runner.call(choose_first_rules, selection, order[is_eligible[order]], min_cases, *scratch)
         return selection
-
-    def _bits_of(self, candidate: CandidateRule) -> float:
-        """The order of the conditions carries no information, but their number does."""
-        return sum(map(self.cost_of, candidate.conditions)) - math.lgamma(len(candidate.conditions)) / math.log(2)
 
     def _bits_for_error(self, tree: Tree) -> float:
         root, n_classes, n_cases = tree.nodes[0], tree.class_weights.shape[1], self.builder.table.n_rows
@@ -177,7 +176,7 @@ class RuleMaker:
         return math.log2((1 - rate) / rate * (n_classes - 1)) if n_classes > 1 else 0.0
 
     def _numbered(self, selection: RuleSelection) -> list[int]:
-        """The chosen rules in order. This may use up the election."""
+        """List the chosen rules in the order of their numbers. Ordering by utility empties the selection."""
         rules = selection.rules
         chosen = np.flatnonzero(rules["is_chosen"])
         if self.by_utility:
@@ -194,15 +193,15 @@ class RuleMaker:
 
 
 def _listing_order(condition: Condition) -> tuple[int, float, int]:
-    """By column, then by threshold, or by the cut that made a run of ordered values."""
+    """Sort a rule's conditions by column, then by threshold or by the cut that made a run of ordered values."""
     return condition.column, condition.threshold, sum(condition.levels[:1] + condition.levels[-1:])
 
 
 def _shrunken(candidate: CandidateRule, cases: RuleCases, columns: list[int]) -> CandidateRule:
-    """With only the values that its cases have."""
+    """Narrow each of a rule's sets of values to those that its cases have."""
     if all(len(condition.levels) < 2 for condition in candidate.conditions):
         return candidate
-    covered = np.flatnonzero(np.unpackbits(candidate.cover.astype("<u8").view(np.uint8), bitorder="little"))
+    covered = np.flatnonzero(as_mask(candidate.cover, len(cases.labels)))
 
     def shrunken(condition: Condition) -> Condition:
         counts = np.bincount(cases.values[columns.index(condition.column), covered].astype(np.intp))

@@ -132,7 +132,7 @@ class C50Splitter(NamedTuple):
 
 @kernel
 def _score_cut(splitter: C50Splitter, candidate: Any, described: Any, known: KnownValues, scratch: ScanScratch) -> None:
-    """The cut of most gain, which is then charged for naming it: among the cuts, or as a number if that is cheaper."""
+    """Find the cut of most gain, and charge for naming it: among the cuts, or as a number if that is cheaper."""
     bits, sorted_column, min_cases = splitter.entropy, known.sorted_column, splitter.limits.min_cases
     weight, least_side = known.weight + known.unknown_weight, min_cases
     if described["sort"] == NUMBERS:

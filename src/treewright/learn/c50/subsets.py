@@ -36,7 +36,7 @@ class Blocks(NamedTuple):
 
 
 def partition_charges(most_levels: int) -> Array:
-    """The logarithms of the Stirling numbers of the second kind."""
+    """Tabulate the bits that name a partition: the logarithms of the Stirling numbers of the second kind."""
     charges = np.full((most_levels + 1, min(most_levels, MOST_BLOCKS + 1) + 1), -np.inf)
     charges[0, 0] = 0.0
     log_blocks = np.log2(np.arange(1, charges.shape[1]))
@@ -131,7 +131,7 @@ def _absorb(blocks: Blocks, bits: Entropy, present: Array, row: int, other: int,
 def _merge_alike(
     blocks: Blocks, bits: Entropy, present: Array, count: int, sizes: float, likeness: float
 ) -> tuple[int, float, float]:
-    """Return how many blocks are left, the new sum of size terms, and the loss of gain."""
+    """Merge the blocks of like class shares; return how many are left, the sum of size terms, and the gain lost."""
     weights, totals, order = blocks.levels.weights, blocks.levels.totals, blocks.order
     position, loss = 0, 0.0
     while position < count:

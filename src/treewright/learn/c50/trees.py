@@ -17,17 +17,18 @@ from treewright.engine import GrowerParams, RankedTable, entropy, grow, rank
 from treewright.engine.grower.buffers import Allocator
 from treewright.engine.ranking.resorting import row_ranks
 from treewright.learn.c50.candidates import CANDIDATE, EACH_VALUE, NUMBERS, ORDERED, SUBSETS
-from treewright.learn.c50.global_pruning import count_errors, prune_globally
+from treewright.learn.c50.global_pruning import prune_globally
 from treewright.learn.c50.merging_leaves import ALL_EMPTY, SAME_LABEL, SAME_LABEL_AND_FILL, merge_like_leaves
-from treewright.learn.c50.regrowing import NEARLY_ALL, C50Regrower, revert
-from treewright.learn.c50.settings import C50Common
+from treewright.learn.c50.regrowing import NEARLY_ALL, C50Regrower
+from treewright.learn.c50.settings import C50Common, C50RulesSettings
 from treewright.learn.c50.splitter import COLUMN, C50Splitter, GainLimits
 from treewright.learn.c50.subsets import new_blocks, partition_charges
+from treewright.learn.collapsing import collapse_as_c50, collapsed, count_errors
 from treewright.model.decision import BayesDecision
 from treewright.model.nodes import TOLERANCE
 from treewright.model.routing import C50_ROUTING
 from treewright.model.tree import Tree
-from treewright.prune.best_first import keep_best_first, leaf_limit
+from treewright.prune.best_first import leaf_limit
 from treewright.prune.error_based.policy import EMPTY, c50_policy
 from treewright.prune.error_based.pruner import Pruner, Regrowth, pruning_cases, reordered
 from treewright.runtime import Array, Runner
@@ -71,10 +72,9 @@ class TrialBuilder:
     Its ``table`` has C5.0's weights: they average 1 and, for two classes, are multiplied by ``factors`` for the costs.
     """
 
-    def __init__(
-        self, table: Table, settings: C50Common, params: GrowerParams, runner: Runner, for_rules: bool
-    ) -> None:
-        self.settings, self.params, self.runner, self.for_rules = settings, params, runner, for_rules
+    def __init__(self, table: Table, settings: C50Common, params: GrowerParams, runner: Runner) -> None:
+        self.settings, self.params, self.runner = settings, params, runner
+        self.for_rules = isinstance(settings, C50RulesSettings)
         self.costs = cost_matrix(settings.costs, table.schema.target)
         self.factors = _cost_factors(self.costs, table)
         weights = table.weights
@@ -99,7 +99,7 @@ class TrialBuilder:
         )
 
     def plain(self, weights: Array, labels: Array) -> Array:
-        """The weights of some cases, without the factors."""
+        """Take the factors for costs out of some cases' weights."""
         return weights / self.factors[labels] if len(self.factors) else weights
 
     def build(self, inputs: TrialInputs) -> TrialTrees:
@@ -110,17 +110,16 @@ class TrialBuilder:
         regrows = settings.pruning is not None and not inputs.is_later_trial and settings.max_leaf_nodes is None
         # Growing writes over the lists if cases are shared out, and otherwise only rearranges them.
         source = row_ranks(ranked, runner) if regrows and allocator.shares else None
-        demand = leaf_limit(settings.max_leaf_nodes, collapse=revert)
+        demand = leaf_limit(settings.max_leaf_nodes, collapse=collapse_as_c50)
         tree, partitioned = grow(ranked, make_splitter, self.params, runner, demand)
         source = source or (row_ranks(ranked, runner) if regrows else None)
         del ranked
         if inputs.is_last:
             self.ranked = replace(self.ranked, lists=np.empty((allocator.n_lists, 0), np.int64))
-        tree = self._reverted(replace(tree, routing=C50_ROUTING))
-        if settings.max_leaf_nodes is not None:
-            tree = self._reverted(keep_best_first(tree, settings.max_leaf_nodes, runner))
+        tree = collapsed(replace(tree, routing=C50_ROUTING), collapse_as_c50, settings.max_leaf_nodes, runner)
+        tree = tree.compacted(runner)
         if settings.pruning is None:
-            tree = self._finished(self._with_costs(tree))
+            tree = self._with_errors_counted(self._with_costs(tree))
             return TrialTrees(tree, tree)
 
         grown = self._with_costs(tree.copy()) if self.params.keeps_grown or inputs.is_for_winnowing else None
@@ -143,7 +142,7 @@ class TrialBuilder:
         tree = merge_like_leaves(
             self._with_costs(tree), self.described, SAME_LABEL if settings.subsets else merging, runner
         )
-        return TrialTrees(grown, self._finished(tree))
+        return TrialTrees(grown, self._with_errors_counted(tree))
 
     def _ranked_for(self, inputs: TrialInputs) -> RankedTable:
         rows, weights = inputs.rows, inputs.weights
@@ -174,10 +173,10 @@ class TrialBuilder:
         )
 
     def _errors_of(self, tree: Tree, inputs: TrialInputs) -> float:
-        """Those in its leaves, unless cases are shared among them."""
+        """Count a tree's training errors: from its leaves or, if cases are shared among those, by predicting."""
         table = self.table
         if not (self.ranked.has_unknowns and any(np.isnan(table.values[:, c].min()) for c in tree.tested_columns)):
-            return float(self._finished(tree).nodes["estimate"][0])
+            return float(self._with_errors_counted(tree).nodes["estimate"][0])
         errors = 0.0
         for block in blocks(len(inputs.rows)):
             rows = inputs.rows[block]
@@ -185,12 +184,8 @@ class TrialBuilder:
             errors += is_wrong.sum() if inputs.weights is None else inputs.weights[block][is_wrong].sum()
         return float(errors)
 
-    def _reverted(self, tree: Tree) -> Tree:
-        self.runner.call(revert, tree.nodes, tree.class_weights)
-        return tree.compacted(self.runner)
-
     def _with_costs(self, tree: Tree) -> Tree:
-        """With plain weights, and each node labelled by least cost."""
+        """Take the factors for costs out of a tree's weights, and label each node by least cost."""
         if self.costs is None:
             return tree
         tree = replace(tree.copy(), decision=BayesDecision(costs=self.costs))
@@ -201,7 +196,7 @@ class TrialBuilder:
         tree.nodes["label"][is_filled] = tree.decision.answers(tree.class_weights[is_filled])
         return tree
 
-    def _finished(self, tree: Tree) -> Tree:
+    def _with_errors_counted(self, tree: Tree) -> Tree:
         self.runner.call(count_errors, tree.nodes, tree.class_weights)
         return tree
 

@@ -63,7 +63,7 @@ def walk_left_first(nodes: Array, parents: Array, risks: Array, alpha: float, st
 
 @kernel
 def _sum_up(nodes: Array, index: int, risks: Array, states: Array) -> None:
-    """A child that would be pruned before this test is counted as a leaf, the weakest first."""
+    """Work out a test's complexity. Children that would be pruned before it count as leaves, the weakest first."""
     node, state = nodes[index], states[index]
     while True:
         state["risk"], state["splits"], weakest = 0.0, node["n_branches"] - 1.0, -1

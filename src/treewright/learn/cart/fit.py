@@ -60,7 +60,7 @@ def fit_cart(table: Table, settings: CartSettings, params: GrowerParams, runner:
 
 
 def _as_rpart_reads(table: Table, runner: Runner) -> Table:
-    """An infinity is an unknown, and a row with no known value is left out."""
+    """Take infinities as unknowns, and leave out the rows with no known value, as rpart does."""
     if not table.incomplete_columns:
         return table
     values, parts = table.values, list(blocks(*table.values.shape))
@@ -140,7 +140,7 @@ def _cross_validate(
 
 
 def _for_prediction(tree: Tree, table: Table, settings: CartSettings, runner: Runner) -> Tree:
-    """While growing, the majority is the side of more known weight. From now on it is the child of more rows."""
+    """Count a tree's rows, and make each test's majority the child of more rows, not the side of more known weight."""
     if table.weights is not None:
         tree = replace(tree, unweighted=unweighted_counts(tree, table, runner))
     if settings.unplaced == "majority":

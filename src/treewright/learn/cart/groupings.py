@@ -128,7 +128,7 @@ def _try_prefixes(search: GroupingSearch, first: int, last: int, ceiling: float)
 
 @kernel
 def _try_all(search: GroupingSearch, ceiling: float) -> float:
-    """Each step of a Gray code moves one level. The last level stays in the second group."""
+    """Try every grouping, by a Gray code that moves one level at a time. The last level stays in the second group."""
     table, best_code = search.scratch.table, 0
     _start_empty(search)
     weight = cases = 0.0

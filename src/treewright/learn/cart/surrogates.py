@@ -81,7 +81,7 @@ def add_surrogates(search: SurrogateSearch, context: NodeContext, divisors: Arra
 
 @kernel
 def _agree_by_cut(found: Any, known: KnownValues) -> None:
-    """Each side needs two rows that the chosen test places."""
+    """Find the cut that agrees most with the chosen test. Each side needs two rows which that test places."""
     sorted_column, left, right = known.sorted_column, known.totals[LEFT], known.totals[RIGHT]
     last, cases = len(sorted_column.entries), 0.0
     while last > 0 and cases < 2:
@@ -113,7 +113,10 @@ def _agree_by_cut(found: Any, known: KnownValues) -> None:
 
 @kernel
 def _agree_by_level(found: Any, known: KnownValues, table: Array) -> None:
-    """As in rpart, two rows must agree and two disagree, so a perfect copy of the test is no surrogate."""
+    """Send each level to the side that most of its weight takes.
+
+    As in rpart, two rows must agree and two disagree, so a perfect copy of the test is no surrogate.
+    """
     sorted_column, on_tie = known.sorted_column, LEFT if exceeds(known.totals[LEFT], known.totals[RIGHT]) else RIGHT
     for level in range(len(table)):
         table[level] = NO_BRANCH

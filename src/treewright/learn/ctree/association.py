@@ -17,6 +17,7 @@ RESULT = np.dtype(
     [("statistic", "f8"), ("degrees", "f8"), ("p_value", "f8"), ("criterion", "f8"), ("is_tested", "?")], align=True
 )
 LARGEST = sys.float_info.max
+MOST_TERMS = 100_000
 
 
 @kernel
@@ -105,9 +106,6 @@ def _covary(values: Array, known: KnownValues, sums: Array) -> float:
 @kernel
 def _finite(value: float) -> float:
     return min(max(value, -LARGEST), LARGEST)
-
-
-MOST_TERMS = 100_000
 
 
 @kernel

@@ -11,7 +11,7 @@ from treewright.data.table import Table
 from treewright.engine import GrowerParams, NodeContext, grow, level_table, rank
 from treewright.engine.splitting.thresholds import LOWER
 from treewright.learn.ctree.association import RESULT, Association, upper_tail
-from treewright.learn.ctree.separation import SPLIT, Separation
+from treewright.learn.ctree.separation import SPLIT, TwoWaySearch
 from treewright.learn.ctree.settings import CTreeSettings
 from treewright.learn.settings import Fitted
 from treewright.model.nodes import exceeds
@@ -26,7 +26,7 @@ class CTreeSplitter(NamedTuple):
     """Chooses a column by significance, and only then the split on it."""
 
     association: Association
-    separation: Separation
+    two_way: TwoWaySearch
     columns: Array
     test_type: int
     least_criterion: float
@@ -40,21 +40,21 @@ class CTreeSplitter(NamedTuple):
     @kernel
     def find_split(self, context: NodeContext) -> bool:
         """Split the most significant column, or else the next; false if neither will do."""
-        node, results, separation = context.tree.nodes[context.node], self.association.results, self.separation
+        node, results, two_way = context.tree.nodes[context.node], self.association.results, self.two_way
         context.score_columns(self.association, self.columns)
         _set_criteria(results, self.test_type)
         for _ in range(COLUMNS_TO_TRY):
             column = _most_significant(results)
             if results[column]["criterion"] <= self.least_criterion:
                 return False
-            context.score_columns(separation, self.columns[column : column + 1])
-            if separation.has_split():
+            context.score_columns(two_way, self.columns[column : column + 1])
+            if two_way.has_split():
                 node["column"], node["n_branches"] = column, 2
                 node["score"], node["p_value"] = results[column]["statistic"], results[column]["p_value"]
-                if separation.is_grouped[column]:
-                    context.set_groups(node, separation.branch_of_level)
+                if two_way.is_grouped[column]:
+                    context.set_groups(node, two_way.branch_of_level)
                 else:
-                    best = separation.best[0]
+                    best = two_way.best[0]
                     context.set_cut(node, best["below"], best["above"], best["below"])
                 return True
             results[column]["criterion"] = -1.0
@@ -69,7 +69,10 @@ class CTreeSplitter(NamedTuple):
 
 @kernel
 def _set_criteria(results: Array, test_type: int) -> None:
-    """As in party, a criterion rounds to 1 for any p-value below about 1e-16, and then the statistic decides."""
+    """Give each column its p-value, and the criterion by which it is chosen.
+
+    As in party, a criterion rounds to 1 for any p-value below about 1e-16, and then the statistic decides.
+    """
     n_tested = 0
     for column in range(len(results)):
         n_tested += int(results[column]["is_tested"])
@@ -117,7 +120,7 @@ def fit_ctree(table: Table, settings: CTreeSettings, params: GrowerParams, runne
             np.zeros(table.n_classes),
             np.zeros(len(columns), RESULT),
         )
-        separation = Separation(
+        two_way = TwoWaySearch(
             float(settings.min_samples_leaf),
             is_grouped,
             schema.n_levels,
@@ -127,7 +130,7 @@ def fit_ctree(table: Table, settings: CTreeSettings, params: GrowerParams, runne
             np.empty(most_levels, np.int32),
         )
         least = settings.min_statistic if test_type == STATISTIC else 1 - settings.alpha
-        return CTreeSplitter(association, separation, columns, test_type, float(least))
+        return CTreeSplitter(association, two_way, columns, test_type, float(least))
 
     params = replace(params, thresholds=LOWER, shares_unknowns=False, least_leaf_weight=settings.min_samples_leaf)
     grown = grow(ranked, make_splitter, params, runner, leaf_limit(settings.max_leaf_nodes))

@@ -15,7 +15,7 @@ SPLIT = np.dtype([("score", "f8"), ("below", "i8"), ("above", "i8")], align=True
 LEAST_SHARE = 0.01
 
 
-class Separation(NamedTuple):
+class TwoWaySearch(NamedTuple):
     """Finds the best two-way split of the chosen column.
 
     A score is the largest squared standardised excess of the low side, but for a factor that all share.
@@ -62,7 +62,7 @@ class Separation(NamedTuple):
 
 
 @kernel
-def _beats_best(search: Separation, known: KnownValues, below: float) -> bool:
+def _beats_best(search: TwoWaySearch, known: KnownValues, below: float) -> bool:
     if exceeds(max(search.least_weight, LEAST_SHARE * known.weight + 1), min(below, known.weight - below)):
         return False
     largest = 0.0
@@ -77,7 +77,7 @@ def _beats_best(search: Separation, known: KnownValues, below: float) -> bool:
 
 
 @kernel
-def _split_levels(search: Separation, known: KnownValues, count: int, component: int, branch_of_level: Array) -> None:
+def _split_levels(search: TwoWaySearch, known: KnownValues, count: int, component: int, branch_of_level: Array) -> None:
     """Cut the levels in order of one component's standardised excess. That of an absent level is 0."""
     table, components = search.table, search.components
     for row in range(count):

@@ -161,7 +161,7 @@ class LocalTrees:
         )
 
     def _blank_ranking(self, n_cases: int) -> RankedTable:
-        """The whole table, whose size C4.5's splitter goes by, with lists and values for the kernel to fill."""
+        """Make lists and values for the kernel to fill. The table is whole, since C4.5's splitter reads its size."""
         table, has_levels = self.table, self.space.points.has_levels
         columns, most_values = np.arange(len(has_levels)), min(n_cases, table.n_rows)
         ranks = Ranks(

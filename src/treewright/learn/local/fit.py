@@ -35,7 +35,7 @@ def fit_local(table: Table, settings: LocalSettings, runner: Runner) -> Fitted:
 
 
 def _global_tree(table: Table, settings: LocalSettings, runner: Runner) -> Tree:
-    return run_c45(table, settings._of_trees(), runner, GrowerParams(settings.max_depth)).final
+    return run_c45(table, settings._of_trees(), GrowerParams(settings.max_depth), runner).final
 
 
 def _validate(table: Table, settings: LocalSettings, runner: Runner) -> CandidateErrors:

@@ -96,7 +96,10 @@ def _aim(points: Points, search: NeighbourSearch, query: Array) -> int:
 
 @kernel
 def _measure_roughly(block: Array, search: NeighbourSearch, n_columns: int) -> None:
-    """Capping each square makes one formula of numbers, levels and unknowns, and leaves the loop without a branch."""
+    """Add up the squared distance of each row in a block of the sketch.
+
+    Capping each square makes one formula of numbers, levels and unknowns, and leaves the loop without a branch.
+    """
     sums, columns, places, caps = search.sums, search.columns, search.places, search.caps
     for row in range(len(sums)):
         sums[row] = 0.0

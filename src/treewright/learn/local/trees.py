@@ -9,8 +9,8 @@ from treewright.engine.ranking.ranks import Ranks
 from treewright.engine.ranking.sorting import sort_by_rank
 from treewright.engine.splitting.context import N_JOBS, N_NODES, GrowerScratch, TreeBuffer
 from treewright.engine.splitting.thresholds import SNAPPED, place_thresholds
-from treewright.learn.c45.growing import collapse
 from treewright.learn.c45.splitter import C45Splitter
+from treewright.learn.collapsing import collapse
 from treewright.learn.local.neighbours import NeighbourSearch, find_neighbours
 from treewright.learn.local.space import Points
 from treewright.model.nodes import LEAF
