@@ -36,9 +36,8 @@ def described(tree, test):
     column = tree.schema.columns[test["column"]]
     if test["kind"] == THRESHOLD:
         return column.name, pytest.approx(float(shown_thresholds(test)), rel=1e-12), bool(test["mirrored"])
-    sides = (
-        [level for level, side in zip(column.levels, tree.table_of(test), strict=True) if side == s] for s in (0, 1)
-    )
+    branches = tree.groups[test["groups"] :][: len(column.levels)]
+    sides = ([level for level, side in zip(column.levels, branches, strict=True) if side == s] for s in (0, 1))
     return column.name, *sides
 
 

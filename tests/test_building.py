@@ -11,7 +11,7 @@ from treewright.data.formula import Selection
 from treewright.data.frames import as_frame
 from treewright.data.training import labelled_table, training_table
 from treewright.model.building import grafted, outline_of, tree_from_splits
-from treewright.model.counting import recounted, rows_at
+from treewright.model.counting import recounted, rows_at, unweighted_counts
 from treewright.model.splits import Split
 from treewright.runtime import Runner
 
@@ -80,3 +80,11 @@ def test_an_outline_takes_the_place_of_a_node(runner):
 def test_an_outline_must_be_one_whole_tree(outline):
     with pytest.raises(ValueError, match="last leaf"):
         tree_from_splits(outline, table_of(random_table(0, 20)), Runner(0))
+
+
+def test_rows_are_counted_by_hard_thresholds_with_weights_as_without():
+    frame = random_table(3, 300, 2)
+    tree = tw.fit("y ~ .", frame, "c50", soft_thresholds=True).model_.tree
+    assert tree.is_soft
+    table = table_of(frame, np.linspace(0.5, 2, len(frame)))
+    np.testing.assert_allclose(unweighted_counts(tree, table, Runner(0)), tree.class_weights)

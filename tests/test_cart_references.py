@@ -36,8 +36,9 @@ def test_tree_predictions_importance_and_cp_table_are_rparts(case):
         assert agrees, node
         assert (tree.nodes["n_cases"][index], tree.losses[index]) == close((node["n"], node["risk"]))
         surrogates = node.get("surrogates") or []
-        assert [described(tree, one) for one in tree.surrogates_of(index)] == list(map(as_described, surrogates))
-        assert tree.surrogates_of(index)["score"] == close([one["adj"] for one in surrogates])
+        ours = tree.surrogates[tree.nodes["surrogates"][index] :][: tree.nodes["n_surrogates"][index]]
+        assert [described(tree, one) for one in ours] == list(map(as_described, surrogates))
+        assert ours["score"] == close([one["adj"] for one in surrogates])
     assert_same_predictions(fitted, reference, test)
     worth = {name: value for name, value in zip(fitted.feature_names_in_, tree.raw_importances(), strict=True) if value}
     in_nats = np.log(2) if reference["variant"] == "information" else 1

@@ -47,6 +47,8 @@ def test_a_changed_value_gives_an_error_or_a_model_that_works(monkeypatch, tmp_p
         (lambda text: "a,b\n1,2\n", "not a treewright model file"),
         (lambda text: "[" * 100_000, "not a treewright model file"),
         (lambda text: text.replace('"version":2', '"version":99'), "format version 99.* Upgrade"),
+        (lambda text: text.replace('"learner":"c45"', '"learner":"oblique"'), "learner 'oblique', which is not regis"),
+        (lambda text: text.replace('"learner":"c45"', '"learner":45'), "is damaged .'learner' has the wrong type"),
     ],
 )
 def test_a_file_that_cannot_be_a_model(tmp_path, saved, change, message):

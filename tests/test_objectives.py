@@ -9,7 +9,8 @@ from sklearn.metrics import mean_poisson_deviance
 from sklearn.tree import DecisionTreeRegressor
 
 import treewright as tw
-from treewright.model.objectives import OBJECTIVES
+from treewright.model.objectives import OBJECTIVES, SquaredError
+from treewright.runtime import kernel
 
 UNPRUNED = {"criterion": "poisson", "cp": None, "max_surrogates": 0, "min_samples_split": 2}
 
@@ -88,6 +89,28 @@ def test_a_poisson_tree_on_disk_is_the_one_in_memory(compiled):
     settings = {"task": "regression", "criterion": "poisson", "cp": 0.001}
     on_disk, in_memory = (tw.fit("y ~ .", frame, "cart", memory_limit=limit, **settings) for limit in ("1MB", None))
     np.testing.assert_allclose(on_disk.predict(frame), in_memory.predict(frame))
+
+
+class Ridge(SquaredError):
+    """Least squares whose leaves are drawn toward 0, as if each had 20 more rows there."""
+
+    @kernel
+    def leaf_value(self, weight, mean):
+        return mean * weight / (weight + 20)
+
+
+def test_a_leaf_predicts_the_value_that_its_objective_gives(monkeypatch):
+    monkeypatch.setenv("TREEWRIGHT_KERNELS", "interpreted")
+    monkeypatch.setitem(OBJECTIVES, "squared_error", Ridge())
+    X, y, _ = counts(9, 200)
+    tree = tw.CARTRegressor(max_depth=2, cp=None).fit(X, y)
+    by_leaf = pd.Series(y).groupby(tree.apply(X))
+    expected = by_leaf.transform(lambda own: own.sum() / (len(own) + 20))
+    np.testing.assert_allclose(tree.predict(X), expected)
+    np.testing.assert_allclose(tree.rules()["mean"], by_leaf.mean())
+    assert tree.pruning_path(X, y)["training_error"].iloc[0] == pytest.approx(((y - expected) ** 2).mean())
+    forest = tw.ForestRegressor(n_estimators=2, bootstrap=False, max_features=3, max_depth=2, min_samples_leaf=7)
+    np.testing.assert_allclose(forest.fit(X, y).predict(X), expected)
 
 
 def test_a_poisson_forest_never_predicts_zero():

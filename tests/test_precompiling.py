@@ -29,6 +29,8 @@ SETTINGS = [
     {"criterion": "gain", "precision": "single", "confidence": np.float32(0.5)},
     {"criterion": "entropy", "max_features": 2, "splitter": "random"},
     {"criterion": "poisson", "max_surrogates": 0},
+    {"criterion": "poisson"},
+    {"criterion": "poisson", "pruning": "ccp"},
     {"unknowns": "branch", "max_depth": np.int8(3)},
     {"first_split": "dense", "first_threshold": 0},
     {"class_weight": "balanced", "random_state": 2**32 - 1},

@@ -56,7 +56,7 @@ def as_command(name: str) -> Iterator[None]:
 
 @contextmanager
 def _stopping_tidily(command: str) -> Iterator[None]:
-    """By default these signals end the process where it stands, which would leave scratch files and drafts."""
+    """Turn SIGTERM and SIGHUP into an exit that tidies up. By default they would leave scratch files and drafts."""
 
     def stop(number: int, _: object) -> NoReturn:
         with suppress(OSError):

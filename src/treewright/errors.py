@@ -4,7 +4,7 @@ import difflib
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 MOST_CHOICES = 30
@@ -20,18 +20,23 @@ def notice(message: str) -> None:
 
 
 @contextmanager
-def notices_once() -> Iterator[None]:
+def filtered_log(name: str, is_wanted: Callable[[logging.LogRecord], bool]) -> Iterator[None]:
+    """Have a logger pass on only the wanted records, for the ``with``."""
+    logging.getLogger(name).addFilter(is_wanted)
+    try:
+        yield
+    finally:
+        logging.getLogger(name).removeFilter(is_wanted)
+
+
+def notices_once() -> AbstractContextManager[None]:
     """While a job is repeated, as on each fold, say each notice only the first time, whatever its figures."""
     said: dict[str, logging.LogRecord] = {}
 
     def is_first(record: logging.LogRecord) -> bool:
         return said.setdefault(re.sub(r"[\d,.]+", "", record.getMessage()), record) is record
 
-    logging.getLogger("treewright").addFilter(is_first)
-    try:
-        yield
-    finally:
-        logging.getLogger("treewright").removeFilter(is_first)
+    return filtered_log("treewright", is_first)
 
 
 def listing(items: Iterable[Any], most: int = 8, spell: Callable[[Any], str] = repr) -> str:

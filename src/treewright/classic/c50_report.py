@@ -17,7 +17,7 @@ from treewright.learn.c50.trees import tree_size
 from treewright.learn.c50.winnowing import Winnowed
 from treewright.model.ensembles import Boosted, Member, members_of
 from treewright.model.nodes import TOLERANCE
-from treewright.model.rules import RuleSet, Verdicts
+from treewright.model.rules import RuleOutcome, RuleSet
 from treewright.model.tree import Outcome, Tree
 from treewright.runtime import Array, Runner
 
@@ -90,7 +90,7 @@ def scores_on(predictor: Member | Boosted, table: Table, costs: Array | None, ru
 
     scores = []
 
-    def outcomes() -> Iterator[Outcome | Verdicts]:
+    def outcomes() -> Iterator[Outcome | RuleOutcome]:
         for trial in members_of(predictor):
             outcome = trial.outcome(table.cells, rows, runner)
             scores.append(score(tree_size(trial) if isinstance(trial, Tree) else len(trial) - 1, outcome.answers()))

@@ -12,7 +12,7 @@
 Most learners need only the names below.
 """
 
-from treewright.engine.criterion import Criterion, Entropy, entropy, impurity_of
+from treewright.engine.criterion import Criterion, Entropy, Gini, entropy, impurity_of
 from treewright.engine.grower.buffers import GrowerParams
 from treewright.engine.grower.depth_first import Splitter
 from treewright.engine.growing import Grown, grow

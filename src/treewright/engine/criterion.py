@@ -65,7 +65,7 @@ def _terms(block: slice) -> Array:
 
 
 class Gini(NamedTuple):
-    """Gini's index: the chance that two cases differ in class."""
+    """Gini's index: the probability that two cases differ in class."""
 
     unused: int = 0  # Numba cannot tell named tuples without fields apart.
 

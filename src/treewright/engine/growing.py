@@ -14,7 +14,7 @@ from treewright.engine.grower.threads import grow_in_memory
 from treewright.engine.out_of_core.schedule import grow_on_disk
 from treewright.engine.partition import SampleBuffer, cases_of
 from treewright.engine.ranking.ranks import RankedTable
-from treewright.engine.splitting.context import N_JOBS, TreeBuffer
+from treewright.engine.splitting.context import N_ITEMS, TreeBuffer
 from treewright.engine.splitting.thresholds import place_thresholds
 from treewright.model.splits import records_of
 from treewright.model.tree import Tree
@@ -84,5 +84,5 @@ def _root_task(ranked: RankedTable, splitter: Splitter, params: GrowerParams, ru
         forced = records_of([params.first_split])
         force_split(buffer, ranked.ranks, forced.nodes[0], forced.groups)
     goes_on = root["is_forced"] or not splitter.stops(root, buffer.class_weights[0])
-    buffer.counts[N_JOBS] = goes_on and allocator.limits.max_depth > 0
+    buffer.counts[N_ITEMS] = goes_on and allocator.limits.max_depth > 0
     return SubtreeTask(allocator, SampleBuffer(cases, ranked.lists), buffer)

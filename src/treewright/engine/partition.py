@@ -21,8 +21,8 @@ from treewright.runtime import Array, Empty, kernel, signed, transient, unsigned
 
 CASE = np.dtype([("row", "u4"), ("label", "u4"), ("weight", "f8")], align=True)
 
-# A node that is waiting its turn.
-JOB_FIELDS = [
+# A work item is a node that waits on a stack, with the range of its cases.
+WORK_ITEM_FIELDS = [
     ("node", "i8"),
     ("start", "i8"),
     ("stop", "i8"),
@@ -32,15 +32,15 @@ JOB_FIELDS = [
     ("top", "i8"),  # Where the unused part of the array begins.
 ]
 
-# Why a kernel that works through a stack of jobs returned.
+# Why a kernel that works through a stack of work items returned.
 FINISHED = 0
 PAUSED = 1
-NEEDS_ROOM = 2
+BUFFER_FULL = 2
 
 # Work between pauses, in cases times columns: about a twentieth of a second, so that Ctrl-C is prompt.
 WORK_BETWEEN_PAUSES = 10_000_000
 
-
+# `weigh_branches` keeps this many sums for each branch, if the branches are few.
 LANES = 4
 MOST_BRANCHES_IN_LANES = 4
 # How many cases ahead a loop asks for a row that it will need.
@@ -59,7 +59,7 @@ class Branches(NamedTuple):
     spare_cases: Array
 
 
-def new_branches(n_cases: int, most_branches: int, n_classes: int, empty: Empty = transient) -> Branches:
+def new_branches(n_cases: int, most_branches: int, n_classes: int, empty: Empty) -> Branches:
     """Make one thread's ``Branches``, for nodes of up to so many cases and branches."""
     return Branches(
         empty(n_cases, np.uint32),
@@ -95,9 +95,9 @@ def enlarged(array: Array, used: int, needed: int, axis: int = 0, empty: Empty =
 
 
 @kernel
-def size_of(job: Any) -> Any:
-    """The number of a job's cases, its share of the unknowns included. It takes an array of jobs too."""
-    return job["stop"] - job["start"] + job["shared_stop"] - job["shared_start"]
+def size_of(item: Any) -> Any:
+    """The number of a work item's cases, its share of the unknowns included. It takes an array of work items too."""
+    return item["stop"] - item["start"] + item["shared_stop"] - item["shared_start"]
 
 
 @kernel
@@ -107,14 +107,14 @@ def row_ahead(cases: Array, position: int) -> int:
 
 
 @kernel
-def assemble_cases(job: Any, source: Array, destination: Array) -> None:
-    """Copy a job's own cases, then its share of the unknowns."""
-    own, shared = source[job["start"] : job["stop"]], source[job["shared_start"] : job["shared_stop"]]
+def assemble_cases(item: Any, source: Array, destination: Array) -> None:
+    """Copy a work item's own cases, then its share of the unknowns."""
+    own, shared = source[item["start"] : item["stop"]], source[item["shared_start"] : item["shared_stop"]]
     for position in range(len(own)):
         destination[position] = own[position]
     for position in range(len(shared)):
         destination[unsigned(len(own) + position)] = shared[position]
-        destination[unsigned(len(own) + position)]["weight"] *= job["share"]
+        destination[unsigned(len(own) + position)]["weight"] *= item["share"]
 
 
 @kernel
@@ -201,13 +201,13 @@ def partition_cases(branches: Branches, cases: Array, n_branches: int) -> None:
 
 
 @kernel
-def describe_child(job: Any, branches: Branches, branch: int, n_branches: int, start: int, known: float) -> None:
-    """Point a job at one branch of the cases that were partitioned from ``start``."""
-    job["start"] = start + branches.starts[branch]
-    job["stop"] = start + branches.starts[branch + 1]
-    job["shared_start"] = start + branches.starts[n_branches]
-    job["shared_stop"] = start + branches.starts[n_branches + 1]
-    job["share"] = branches.weights[branch] / known
+def describe_child(item: Any, branches: Branches, branch: int, n_branches: int, start: int, known: float) -> None:
+    """Point a work item at one branch of the cases that were partitioned from ``start``."""
+    item["start"] = start + branches.starts[branch]
+    item["stop"] = start + branches.starts[branch + 1]
+    item["shared_start"] = start + branches.starts[n_branches]
+    item["shared_stop"] = start + branches.starts[n_branches + 1]
+    item["share"] = branches.weights[branch] / known
 
 
 @kernel

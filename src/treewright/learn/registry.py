@@ -37,11 +37,10 @@ from treewright.learn.settings import (
 )
 from treewright.learn.single import SingleTree
 from treewright.learn.weights import in_cases
-from treewright.model.coverage import with_coverage
 from treewright.model.model import Model
 from treewright.model.predictor import PredictorReader
 from treewright.model.profile import with_profile
-from treewright.model.segments import with_segment_counts
+from treewright.model.segments import with_training_counts
 from treewright.model.storage import damaged, load_model
 from treewright.model.tree import Tree
 from treewright.runtime import Runner
@@ -328,9 +327,8 @@ def fit_frame(
 def fit_table(learner: Learner, settings: Settings, table: Table, runner: Runner, keeps_grown: bool = False) -> Fit:
     """Fit a model to an encoded table."""
     fitted = learner.fit(table, settings, runner, keeps_grown)
-    predictor = with_coverage(fitted.predictor, table, runner)
-    model = with_profile(Model.of(learner.name, as_dict(settings), predictor, fitted.metadata), table)
-    return Fit(with_segment_counts(model, table, runner), fitted.grown, table)
+    model = with_profile(Model.of(learner.name, as_dict(settings), fitted.predictor, fitted.metadata), table)
+    return Fit(with_training_counts(model, table, runner), fitted.grown, table)
 
 
 def settings_of(model: Model) -> Settings:
@@ -340,9 +338,7 @@ def settings_of(model: Model) -> Settings:
 
 def load_checked(path: PathLike) -> Model:
     """Load a saved model, and check its learner and settings too."""
-    model = load_model(
-        path, {name: learner.read_predictor for name, learner in LEARNERS.items() if learner.read_predictor}
-    )
+    model = load_model(path, {name: learner.read_predictor for name, learner in LEARNERS.items()})
     try:
         settings_of(model)
     except TreewrightError as error:

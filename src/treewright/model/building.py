@@ -18,7 +18,7 @@ import numpy as np
 from treewright.data.schema import Schema
 from treewright.data.table import Table
 from treewright.model.counting import recounted
-from treewright.model.coverage import pooled_coverage
+from treewright.model.coverage import shifted
 from treewright.model.decision import BayesDecision, first_best
 from treewright.model.nodes import NO_BRANCH, make_leaf
 from treewright.model.splits import Split, records_of
@@ -158,7 +158,8 @@ def pool(tree: Tree, members: Array, place: int) -> None:
     if len(members) > 1:
         _make_joint_leaf(tree, parts, place)
     if tree.coverage is not None:
-        tree.coverage[place] = pooled_coverage(tree.coverage[members], parts["mean"] - tree.nodes["mean"][place])
+        shifts = tree.values_of(parts) - tree.values_of(tree.nodes[place])
+        tree.coverage[place] = shifted(tree.coverage[members], shifts).sum(axis=0)
 
 
 def _make_joint_leaf(tree: Tree, parts: Array, place: int) -> None:

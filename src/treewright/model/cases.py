@@ -29,7 +29,7 @@ class Case:
     """A row whose values are fetched only when a test needs them, so that they may come from a person.
 
     ``unseen`` has the categories that the model never saw, which it takes as unknown. If the row ``is_at_hand``,
-    fetching a value troubles nobody.
+    its values come from a frame, and nobody is asked.
     """
 
     def __init__(
@@ -52,9 +52,9 @@ class Case:
     def visits(self, tree: Tree) -> list[Visit]:
         """The nodes of a tree that the row reaches, parents before their children."""
         cells: Any = self
-        room = new_visits(len(tree))
-        count = share_out(tree.routes(cells), 0, 0, room)
-        return list(map(Visit, *(array[:count].tolist() for array in room)))
+        visits = new_visits(len(tree))
+        count = share_out(tree.routes(cells), 0, 0, visits)
+        return list(map(Visit, *(array[:count].tolist() for array in visits)))
 
     def fired(self, rule_set: RuleSet) -> list[int]:
         """All the rules that the row meets if they vote, or else the first; failing those, the default."""
@@ -70,7 +70,7 @@ class Case:
         return fired or [len(rule_set) - 1]
 
     def outcome(self, predictor: Predictor) -> Answers:
-        """What ``predict`` gives. Whatever the model needs must have been fetched."""
+        """Answer the row as ``predict`` does. The values that the model needs must have been fetched."""
         values = np.full((1, len(self.schema.columns)), np.nan)
         values[0, list(self.fetched)] = list(self.fetched.values())
         return predictor.outcome(cells_of(values), np.arange(1), Runner(0))

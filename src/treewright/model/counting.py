@@ -2,41 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from treewright.data.blocks import blocks
+from treewright.data.blocks import blocks, spans
 from treewright.data.table import Cells, Table
+from treewright.model.coverage import count_coverage
 from treewright.model.nodes import NO_BRANCH
 from treewright.model.objectives import OBJECTIVES
-from treewright.model.routing import (
-    DESCENT_ROOM,
-    ROWS_IN_TASK,
-    Routes,
-    count_visits,
-    descend,
-    find_branches,
-    new_visits,
-)
+from treewright.model.routing import ROWS_IN_TASK, Routes, descended, find_branches
 from treewright.model.tree import Tree, copied
 from treewright.runtime import Array, Runner
 
-# Not the number of threads, which would change the rounding of sums.
-PARTS_TO_COUNT_IN = 8
 
-
-def unweighted_counts(tree: Tree, table: Table, runner: Runner, n_classes: int | None = None) -> Array:
+def unweighted_counts(tree: Tree, table: Table, runner: Runner) -> Array:
     """How many of the table's rows of each class reach each node."""
-    routes, step = tree.routes(table.cells), max(-(-table.n_rows // PARTS_TO_COUNT_IN), ROWS_IN_TASK)
-
-    def count_part(first: int) -> Array:
-        counts = np.zeros((len(tree), n_classes or tree.class_weights.shape[1]))
-        runner.call(count_visits, routes, table.labels[first : first + step], first, counts, new_visits(len(tree)))
-        return counts
-
-    return reduce(np.add, runner.map(count_part, range(0, max(table.n_rows, 1), step), "Counting rows"))
+    return count_coverage(tree, replace(table, weights=None, targets=None), runner)[..., 1:].sum(axis=1)
 
 
 def branches_at(tree: Tree, index: int, cells: Cells, rows: Array, runner: Runner) -> Array:
@@ -56,15 +38,15 @@ def rows_at(tree: Tree, index: int, table: Table, runner: Runner) -> tuple[Array
     return rows, shares
 
 
-class _Parts(NamedTuple):
+class _RowShares(NamedTuple):
     """Rows, or shares of them, each at a node."""
 
     rows: Array
     nodes: Array
     shares: Array
 
-    def taken(self, which: Array) -> "_Parts":
-        return _Parts(*(array[which] for array in self))
+    def taken(self, which: Array) -> "_RowShares":
+        return _RowShares(*(array[which] for array in self))
 
 
 class _Totals:
@@ -77,7 +59,7 @@ class _Totals:
         # Each node's loss about its mean: by squared error, and by the tree's objective if that is another.
         self.losses = {name: np.zeros(len(tree)) for name in ("squared_error", tree.objective_name)}
 
-    def add(self, parts: _Parts) -> None:
+    def add(self, parts: _RowShares) -> None:
         table, n_nodes, shape = self._table, len(self._tree), self.weights.shape
         weights = parts.shares if table.weights is None else parts.shares * table.weights[parts.rows]
         if table.targets is not None:
@@ -120,24 +102,22 @@ def recounted(tree: Tree, table: Table, runner: Runner) -> Tree:
     routes, totals = _hard_routes(tree, table), _Totals(tree, table)
     stops = runner.empty(table.n_rows, np.intp)
 
-    def send_down(first: int) -> None:
-        own = stops[first : first + ROWS_IN_TASK]
-        own[:] = 0
-        runner.call(descend, routes, first + np.arange(len(own)), own, np.empty(DESCENT_ROOM, np.intp))
+    def send_down(part: slice) -> None:
+        stops[part] = descended(routes, np.arange(part.start, part.stop), runner)
 
-    runner.map(send_down, range(0, table.n_rows, ROWS_IN_TASK), "Counting rows")
+    runner.map(send_down, list(spans(table.n_rows, ROWS_IN_TASK)), "Counting rows")
     is_leaf, stopped, at_stops = tree.is_leaf, [], np.zeros(len(tree))
     for block in blocks(table.n_rows):
-        parts = _Parts(np.arange(block.start, block.stop), stops[block], np.ones(block.stop - block.start))
+        parts = _RowShares(np.arange(block.start, block.stop), stops[block], np.ones(block.stop - block.start))
         at_stops += np.bincount(parts.nodes, None if table.weights is None else table.weights[block], len(tree))
         totals.add(parts if (is_done := is_leaf[parts.nodes]).all() else parts.taken(is_done))
         stopped.append(parts.taken(~is_done))
     _share_out(tree, table, _joined(stopped), tree.summed_over_subtrees(at_stops), totals, runner)
     totals.upwards()
-    return _with_totals(replace(tree, schema=table.schema, coverage=None), totals, table.weights is not None)
+    return _with_totals(replace(tree, schema=table.schema), totals, table.weights is not None)
 
 
-def _share_out(tree: Tree, table: Table, stopped: _Parts, placed: Array, totals: _Totals, runner: Runner) -> None:
+def _share_out(tree: Tree, table: Table, stopped: _RowShares, placed: Array, totals: _Totals, runner: Runner) -> None:
     """Take the rows that stopped at a split further, a depth at a time. ``placed`` is the weight that went on whole."""
     routes, first_child, n_branches = _hard_routes(tree, table), tree.nodes["first_child"], tree.nodes["n_branches"]
     moving = stopped.taken(np.arange(0))
@@ -153,7 +133,7 @@ def _share_out(tree: Tree, table: Table, stopped: _Parts, placed: Array, totals:
         copies = parts.taken(np.repeat(np.arange(len(counts)), counts))
         children = first_child[copies.nodes] + np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
         shares = copies.shares * known[children] / known_below[copies.nodes]
-        moving = _joined([whole, _Parts(copies.rows, children, shares).taken(shares > 0)])
+        moving = _joined([whole, _RowShares(copies.rows, children, shares).taken(shares > 0)])
 
 
 def _with_totals(tree: Tree, totals: _Totals, is_weighted: bool) -> Tree:
@@ -173,7 +153,7 @@ def _with_totals(tree: Tree, totals: _Totals, is_weighted: bool) -> Tree:
 
 
 def _hard_routes(tree: Tree, table: Table) -> Routes:
-    """Training knows nothing of soft thresholds."""
+    """The routes that training takes, which knows nothing of soft thresholds."""
     return Routes(tree.nodes, tree.groups, tree.surrogates, table.cells)
 
 
@@ -183,5 +163,5 @@ def _branches(routes: Routes, nodes: Array, rows: Array, runner: Runner) -> Arra
     return branches
 
 
-def _joined(parts: Sequence[_Parts]) -> _Parts:
-    return _Parts(*map(np.concatenate, zip(*parts, strict=True)))
+def _joined(parts: Sequence[_RowShares]) -> _RowShares:
+    return _RowShares(*map(np.concatenate, zip(*parts, strict=True)))

@@ -15,21 +15,24 @@ A rule set's array ends with one more line, for all rows.
 
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any, NamedTuple, Self, TypeVar, cast
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from treewright.data.blocks import spans
 from treewright.data.table import Table
-from treewright.model.counting import PARTS_TO_COUNT_IN
-from treewright.model.ensembles import Boosted, Forest
+from treewright.model.ensembles import Boosted, Forest, Member
 from treewright.model.nodes import LEAF, NO_BRANCH, branch_of
 from treewright.model.predictor import Predictor
-from treewright.model.routing import ROWS_IN_TASK, Routes, Visits, new_visits, share_out
+from treewright.model.routing import ROWS_IN_TASK, Routes, Visits, descended, main_end, new_visits, share_out
 from treewright.model.rules import RuleSet, recounted_rules
-from treewright.model.tree import Tree
+from treewright.model.tree import Tree, copied
 from treewright.runtime import Array, Runner, kernel, signed
 
-MET, OTHER = 0, 1
+# While a tree's rows are counted, the sums have a third part, for the rows whose segment each node is.
+MET, OTHER, SEGMENT = range(3)
+# Not the number of threads, which would change the rounding of sums.
+PARTS_TO_COUNT_IN = 8
 
 AnyPredictor = TypeVar("AnyPredictor", bound=Predictor)
 
@@ -145,29 +148,53 @@ class Coverage:
 
 def with_coverage(predictor: AnyPredictor, table: Table, runner: Runner) -> AnyPredictor:
     """Give a fitted model the coverage of its training table, and tell its trees which columns had unknowns."""
-    if not isinstance(predictor, Tree | RuleSet | Forest | Boosted):
-        return predictor
-    incomplete = table.incomplete_columns
+    result: Any = predictor
+    if isinstance(predictor, Tree | RuleSet):
+        result = covered(predictor, table, runner)[0]
+    elif isinstance(predictor, Boosted):
+        result = predictor.with_outlines(lambda trial: covered(trial, table, runner, is_reweighted=True)[0])
+    elif isinstance(predictor, Forest) and table.weights is None:
+        result = predictor.with_outlines(lambda tree: _knowing_unknowns(tree, table))
+    elif isinstance(predictor, Forest):
+        result = Forest.of(predictor.schema, (_with_sample_coverage(tree, table) for tree in predictor.trees))
+    return result
 
-    def covered(member: Any) -> Any:
-        if isinstance(member, Tree):
-            member = replace(member, columns_with_unknowns=incomplete.intersection(member.tested_columns))
-        if isinstance(predictor, Forest):
-            # Each tree describes its own sample, which is gone. Counting all rows would take as long as predicting.
-            sums = None if table.weights is None else _own_sums(member, member.nodes["n_cases"])
-        else:
-            own_counts_serve = table.weights is None and _counts_all_rows(predictor, table)
-            is_complete = isinstance(member, RuleSet) or not member.columns_with_unknowns
-            sums = None if own_counts_serve and is_complete else count_coverage(member, table, runner)
-        if sums is not None and table.class_factors is not None:
-            sums[..., 1:] /= table.class_divisors
-        return replace(member, coverage=sums)
 
-    if isinstance(predictor, Forest) and table.weights is not None:
-        return cast(AnyPredictor, Forest.of(predictor.schema, map(covered, predictor.trees)))
-    if isinstance(predictor, Forest | Boosted):
-        return cast(AnyPredictor, predictor.with_outlines(covered))
-    return covered(predictor)
+def covered(member: Member, table: Table, runner: Runner, is_reweighted: bool = False) -> tuple[Member, Array | None]:
+    """Give one tree or rule set its coverage; return it, and its segments' sums if the same pass gave those.
+
+    The rows are not gone through if the learner's own counts serve. They do not if boosting has reweighted the rows,
+    if a tree held some rows out or left them out, or if its leaves predict other numbers than their means.
+    """
+    own_counts_serve = table.weights is None and not is_reweighted
+    if isinstance(member, RuleSet):
+        sums = None if own_counts_serve else _without_class_weights(count_coverage(member, table, runner), table)
+        return replace(member, coverage=sums), None
+    tree = _knowing_unknowns(member, table)
+    own_counts_serve &= not tree.columns_with_unknowns and tree.class_totals.sum() == table.n_rows
+    if own_counts_serve and (table.targets is None or (tree.answers == tree.nodes["mean"]).all()):
+        return tree, None
+    sums = _without_class_weights(_count_tree(tree, table, runner, tree.schema.target.n_classes), table)
+    # Predictions, and so segments, go by soft thresholds.
+    return replace(tree, coverage=sums[:, :SEGMENT].copy()), None if tree.is_soft else sums[:, SEGMENT].copy()
+
+
+def _knowing_unknowns(tree: Tree, table: Table) -> Tree:
+    """The tree, told which of its columns had unknowns, and without any earlier coverage."""
+    incomplete = table.incomplete_columns.intersection(tree.tested_columns)
+    return replace(tree, columns_with_unknowns=incomplete, coverage=None)
+
+
+def _with_sample_coverage(tree: Tree, table: Table) -> Tree:
+    """A forest's tree, with the coverage of its own sample. Counting all rows would take as long as predicting."""
+    sums = _without_class_weights(_own_sums(tree, tree.nodes["n_cases"]), table)
+    return replace(_knowing_unknowns(tree, table), coverage=sums)
+
+
+def _without_class_weights(sums: Array, table: Table) -> Array:
+    if table.class_factors is not None:
+        sums[..., 1:] /= table.class_divisors
+    return sums
 
 
 def with_overrides(tree: Tree, overrides: Array | None) -> Tree:
@@ -175,42 +202,50 @@ def with_overrides(tree: Tree, overrides: Array | None) -> Tree:
     result = replace(tree, overrides=None if overrides is None or np.isnan(overrides).all() else overrides)
     if not tree.schema.target.is_numeric or result.overrides is tree.overrides:
         return result
-    return replace(result, coverage=_shifted(Coverage.of(tree).sums, tree.answers - result.answers))
+    return replace(result, coverage=shifted(Coverage.of(tree).sums, tree.answers - result.answers))
 
 
 def count_coverage(predictor: Tree | RuleSet, table: Table, runner: Runner, n_classes: int | None = None) -> Array:
-    """Add up the sums of any labelled rows. ``n_classes`` makes room for classes that the model never saw."""
+    """Add up the sums of any labelled rows. ``n_classes`` leaves places for classes that the model never saw."""
     n_classes = n_classes or predictor.schema.target.n_classes
-    if isinstance(predictor, RuleSet):
-        blank = replace(
-            predictor, class_weights=np.zeros((len(predictor), n_classes)), unweighted=None, unweighted_totals=None
-        )
-        totals = np.bincount(table.labels, table.weights, n_classes)
-        return _own_sums(recounted_rules(replace(blank, class_totals=totals), table, runner))
+    if isinstance(predictor, Tree):
+        return _count_tree(predictor, table, runner, n_classes)[:, :SEGMENT]
+    totals, zeros = np.bincount(table.labels, table.weights, n_classes), np.zeros((len(predictor), n_classes))
+    blank = replace(predictor, class_totals=totals, class_weights=zeros, unweighted=None, unweighted_totals=None)
+    return _own_sums(recounted_rules(blank, table, runner))
+
+
+def _count_tree(tree: Tree, table: Table, runner: Runner, n_classes: int) -> Array:
+    """Add up a tree's sums in all three parts."""
     # Conditions are printed with hard thresholds.
-    routes, nothing = predictor.routes(table.cells)._replace(is_soft=False), np.empty(0)
-    says_missing = np.array([predictor.had_unknowns(column) for column in range(len(predictor.schema.columns))])
+    routes, nothing = tree.routes(table.cells)._replace(is_soft=False), np.empty(0)
+    # With these, a row descends for only as long as the splits themselves place it.
+    bare_routes = routes._replace(nodes=copied(tree.nodes))
+    bare_routes.nodes["unknown"], bare_routes.nodes["n_surrogates"] = NO_BRANCH, 0
+    says_missing = np.array([tree.had_unknowns(column) for column in range(len(tree.schema.columns))])
     weights, targets = (nothing if array is None else array for array in (table.weights, table.targets))
-    means, width = (predictor.answers, 4) if len(targets) else (nothing, 1 + n_classes)
+    answers, width = (tree.answers, 4) if len(targets) else (nothing, 1 + n_classes)
     step = max(-(-table.n_rows // PARTS_TO_COUNT_IN), ROWS_IN_TASK)
 
     def count_part(first: int) -> Array:
-        counter = CoverageCounter(table.labels, weights, targets, means, np.zeros((len(predictor), 2, width)))
-        runner.call(
-            cover, routes, says_missing, first, min(first + step, table.n_rows), counter, new_visits(len(predictor))
-        )
-        return counter.sums
+        sums = np.zeros((len(tree), 3, width))
+        counter = CoverageCounter(table.labels, weights, targets, answers, tree.parents, sums)
+        for span in spans(min(step, table.n_rows - first), ROWS_IN_TASK):
+            rows = np.arange(first + span.start, first + span.stop)
+            ends = descended(bare_routes, rows, runner)
+            runner.call(cover, routes, says_missing, rows, ends, counter, new_visits(len(tree)))
+        return sums
 
-    return reduce(np.add, runner.map(count_part, range(0, max(table.n_rows, 1), step), "Counting rows"))
+    sums = reduce(np.add, runner.map(count_part, range(0, max(table.n_rows, 1), step), "Counting rows"))
+    if not len(targets):
+        runner.call(add_to_ancestors, tree.parents, sums)
+    return sums
 
 
-def pooled_coverage(sums: Array, shifts: Array) -> Array:
-    """Join the sums of several nodes. ``shifts`` has each one's mean less the joint mean, and is 0 for classes."""
-    return (_shifted(sums, shifts) if shifts.any() else sums).sum(axis=0)
-
-
-def _shifted(sums: Array, shifts: Array) -> Array:
-    """The sums of a numeric target, once each node's residuals have all risen by its shift."""
+def shifted(sums: Array, shifts: Array) -> Array:
+    """The sums once each node's residuals have all risen by its shift. For classes, the shifts are 0."""
+    if not shifts.any():
+        return sums
     moved, shifts = sums.copy(), shifts[:, None]
     moved[..., 2] += shifts * sums[..., 1]
     moved[..., 3] = (sums[..., 3] + 2 * shifts * sums[..., 2] + shifts**2 * sums[..., 1]).clip(min=0)
@@ -218,46 +253,74 @@ def _shifted(sums: Array, shifts: Array) -> Array:
 
 
 class CoverageCounter(NamedTuple):
-    """A table's labels and the sums that they are added to. ``weights``, ``targets`` and ``means`` may be empty."""
+    """A table's labels and the sums that they are added to. ``weights``, ``targets`` and ``answers`` may be empty."""
 
     labels: Array
     weights: Array
     targets: Array
-    means: Array
+    answers: Array
+    parents: Array
     sums: Array
 
     @kernel
     def count_row(self, index: int, part: int, row: int, share: float) -> None:
-        """Add a share of a row to a node's ``MET`` or ``OTHER`` sums."""
+        """Add a share of a row to one part of a node's sums."""
         weight = share * self.weights[row] if len(self.weights) else share
         self.sums[index, part, 0] += share
         self.sums[index, part, 1 + signed(self.labels[row])] += weight
         if len(self.targets):
-            residual = self.targets[row] - self.means[index]
+            residual = self.targets[row] - self.answers[index]
             self.sums[index, part, 2] += weight * residual
             self.sums[index, part, 3] += weight * residual * residual
 
+    @kernel
+    def count_met(self, index: int, row: int) -> None:
+        """Count a row at the last node whose conditions it meets.
+
+        Classes are added to the nodes above afterwards. A residual differs from node to node, so it is added now.
+        """
+        self.count_row(index, signed(MET), row, 1.0)
+        while index and len(self.targets):
+            index = self.parents[index]
+            self.count_row(index, signed(MET), row, 1.0)
+
 
 @kernel
-def cover(routes: Routes, says_missing: Array, start: int, stop: int, counter: CoverageCounter, visits: Visits) -> None:
-    """Follow each row as far as it meets the printed conditions, and count it as an other row from there on."""
-    for row in range(start, stop):
-        index = branch = 0
-        while branch >= 0:
-            counter.count_row(index, signed(MET), row, 1.0)
-            node = routes.nodes[index]
-            if node["kind"] == LEAF:
+def cover(
+    routes: Routes, says_missing: Array, rows: Array, ends: Array, counter: CoverageCounter, visits: Visits
+) -> None:
+    """Follow each row on from its end while it meets the printed conditions, and count it as an other row beyond."""
+    for position in range(len(rows)):
+        row, index = rows[position], ends[position]
+        while routes.nodes[index]["kind"] != LEAF:
+            branch = _printed_branch(routes, says_missing, routes.nodes[index], row)
+            if branch < 0:
                 break
-            value = routes.cells.at(row, signed(node["column"]))
-            branch = branch_of(node, routes.groups, value)
-            is_named = value == value or node["names_unknown"] or says_missing[node["column"]]
-            if branch == NO_BRANCH and is_named and not node["n_surrogates"]:
-                branch = signed(node["unknown"])
-            if branch >= 0:
-                index = signed(node["first_child"]) + branch
-        if branch < 0:
-            for visit in range(1, share_out(routes, row, index, visits)):
+            index = signed(routes.nodes[index]["first_child"]) + branch
+        counter.count_met(index, row)
+        if routes.nodes[index]["kind"] != LEAF:
+            count = share_out(routes, row, index, visits)
+            for visit in range(1, count):
                 counter.count_row(visits.reached[visit], signed(OTHER), row, visits.shares[visit])
+            index = main_end(visits, count)
+        counter.count_row(index, signed(SEGMENT), row, 1.0)
+
+
+@kernel
+def _printed_branch(routes: Routes, says_missing: Array, node: Any, row: int) -> int:
+    """The branch whose printed condition a row meets, or a negative number if it meets none."""
+    value = routes.cells.at(row, signed(node["column"]))
+    branch = branch_of(node, routes.groups, value)
+    is_named = value == value or node["names_unknown"] or says_missing[node["column"]]
+    return signed(node["unknown"]) if branch == NO_BRANCH and is_named and not node["n_surrogates"] else branch
+
+
+@kernel
+def add_to_ancestors(parents: Array, sums: Array) -> None:
+    """Add each node's ``MET`` sums to those of all the nodes above it."""
+    for index in range(len(parents) - 1, 0, -1):
+        for figure in range(sums.shape[2]):
+            sums[parents[index], MET, figure] += sums[index, MET, figure]
 
 
 def _own_sums(predictor: Tree | RuleSet, rows: Array | None = None) -> Array:
@@ -266,13 +329,8 @@ def _own_sums(predictor: Tree | RuleSet, rows: Array | None = None) -> Array:
     if isinstance(predictor, RuleSet):
         rows, weights = np.append(rows, predictor.row_totals.sum()), np.vstack([weights, predictor.class_totals])
     elif predictor.schema.target.is_numeric:
-        weights = np.column_stack([weights, np.zeros(len(predictor)), predictor.nodes["squares"]])
+        residuals = predictor.nodes["mean"] - predictor.answers
+        squares = predictor.nodes["squares"] + predictor.weights * residuals**2
+        weights = np.column_stack([weights, predictor.weights * residuals, squares])
     met = np.column_stack([rows, weights])
     return np.stack([met, np.zeros_like(met)], axis=1)
-
-
-def _counts_all_rows(predictor: Any, table: Table) -> bool:
-    """False for boosting, which reweights the rows, and for a tree that held some rows out or left them out."""
-    return isinstance(predictor, RuleSet) or (
-        isinstance(predictor, Tree) and predictor.class_weights[0].sum() == table.n_rows
-    )

@@ -31,7 +31,7 @@ ROWS_IN_TASK = 16_384
 
 
 class Firing(NamedTuple):
-    """Rules, the rows to try them on, and room for a batch of positions among those rows."""
+    """Rules, the rows to try them on, and scratch for a batch of positions among those rows."""
 
     rules: Array
     conditions: Array

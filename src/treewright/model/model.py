@@ -35,12 +35,8 @@ class Model:
     @classmethod
     def of(cls, learner: str, settings: dict[str, Any], predictor: Predictor, metadata: dict[str, Any]) -> Self:
         """A model that has forgotten the levels of the columns that it never tests."""
-        return cls(
-            learner,
-            settings,
-            predictor.with_schema(predictor.schema.with_levels_of(set(predictor.tested_columns))),
-            metadata,
-        )
+        schema = predictor.schema.with_levels_of(set(predictor.tested_columns))
+        return cls(learner, settings, predictor.with_schema(schema), metadata)
 
     @property
     def schema(self) -> Schema:

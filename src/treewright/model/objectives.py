@@ -1,7 +1,7 @@
-"""What a tree for numbers minimises. A leaf predicts its mean, and an objective says what it loses by that.
+"""Objectives for numbers. Each has the statistics of a leaf, the value that the leaf predicts, and its loss.
 
-Its statistics are two plain sums over a set of rows: their ``weight``, and the ``total`` of weight times target. Both
-add up, so a split is scored from its two sides' sums alone:
+The statistics are two plain sums over a set of rows: their ``weight``, and the ``total`` of weight times target. A node
+keeps them as its weight and its mean. Both add up, so a split is scored from its two sides' sums alone:
 
     rows with targets 1, 1, 4:   weight 3, total 6, mean 2, loss_of_sums -12
     split into (1, 1) and (4):   loss_of_sums -2 and -16, so the squared error falls by 6
@@ -14,11 +14,17 @@ from treewright.runtime import Array, kernel
 
 
 class Objective(Protocol):
-    """A named tuple whose methods, but for ``check``, are kernels. The mean must be the value of least loss."""
+    """A named tuple whose methods, but for ``check``, are kernels.
+
+    The loss must be a deviance: by any value, rows lose what they lose by their mean, and what the mean loses by it.
+    """
 
     @property
     def loss_name(self) -> str:
         """What its mean loss is called."""
+
+    def leaf_value(self, weight: Any, mean: Any) -> Any:
+        """What a leaf predicts, given the weight and the mean of its rows. Both may be arrays."""
 
     def loss_of_sums(self, weight: float, total: float) -> float:
         """What a leaf with these sums loses, less a part that no split changes; infinity if it may not be a leaf."""
@@ -42,6 +48,11 @@ class SquaredError(NamedTuple):
     def loss_name(self) -> str:
         """What its mean loss is called."""
         return "mean squared error"
+
+    @kernel
+    def leaf_value(self, weight: Any, mean: Any) -> Any:
+        """The mean."""
+        return mean
 
     @kernel
     def loss_of_sums(self, weight: float, total: float) -> float:

@@ -95,13 +95,9 @@ def condition_of_branch(schema: Schema, split: Split, branch: int) -> Condition:
         return Condition(column, IS_KNOWN)
     if split.kind == "values" and branch < len(schema.columns[column].levels):
         return Condition(column, AMONG, levels=(branch,), or_missing=missing)
-    if split.kind == "groups" and ((levels := _levels_of(split, branch)) or not missing):
+    if split.kind == "groups" and ((levels := split.levels_taking(branch)) or not missing):
         return Condition(column, AMONG, levels=levels, or_missing=missing)
     return Condition(column, IS_MISSING)
-
-
-def _levels_of(split: Split, *routes: int) -> tuple[int, ...]:
-    return tuple(level for level, route in enumerate(split.groups) if route in routes)
 
 
 def branch_conditions(tree: Tree, index: int) -> list[Condition]:
@@ -161,7 +157,7 @@ class Paths:
         own = own._replace(missing=own.missing or self.tree.had_unknowns(own.column))
         if split.kind != "groups":
             return own
-        levels = _levels_of(split, branch, NO_BRANCH)
+        levels = split.levels_taking(branch, NO_BRANCH)
         return own._replace(levels=levels, known=bool(levels))
 
     def _merged(self, index: int) -> dict[int, Constraint]:

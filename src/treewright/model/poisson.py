@@ -18,12 +18,17 @@ class Poisson(NamedTuple):
     A row loses ``y * log(y / value) - y + value``. No split may leave a side whose targets are all 0.
     """
 
-    unused: int = 0
+    unused: int = 0  # Numba cannot tell named tuples without fields apart.
 
     @property
     def loss_name(self) -> str:
         """What its mean loss is called."""
         return "mean half Poisson deviance"
+
+    @kernel
+    def leaf_value(self, weight: Any, mean: Any) -> Any:
+        """The mean count, or the rate."""
+        return mean
 
     @kernel
     def loss_of_sums(self, weight: float, total: float) -> float:

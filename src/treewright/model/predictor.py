@@ -79,6 +79,7 @@ class CustomPredictor(Predictor):
 
     @property
     def tested_columns(self) -> list[int]:
+        """The positions of all the columns."""
         return list(range(len(self.schema.columns)))
 
     @abstractmethod

@@ -12,10 +12,10 @@ import numpy as np
 
 from treewright.data.table import Cells
 from treewright.model.nodes import BETWEEN, LEAF, NO_BRANCH, STAYS, THRESHOLD, branch_of, exceeds, low_share
-from treewright.runtime import Array, kernel, prefetch, signed, unsigned
+from treewright.runtime import Array, Runner, kernel, prefetch, signed, unsigned
 
 # Scratch for `descend`, which moves a third as many rows at once.
-DESCENT_ROOM = 384
+DESCENT_SCRATCH = 384
 ROWS_IN_TASK = 32_768
 
 
@@ -103,6 +103,13 @@ def descend(routes: Routes, rows: Array, ends: Array, moving: Array) -> None:
                     n_moving += 1
 
 
+def descended(routes: Routes, rows: Array, runner: Runner, start: int = 0) -> Array:
+    """The node at which each row stops when it ``descend``s from the root, or from the node at ``start``."""
+    ends = np.full(len(rows), start, np.intp)
+    runner.call(descend, routes, rows, ends, np.empty(DESCENT_SCRATCH, np.intp))
+    return ends
+
+
 class Visits(NamedTuple):
     """The nodes that one row reaches, its share in each, and whether it ends there."""
 
@@ -157,26 +164,26 @@ def _has_number_to_cut(routes: Routes, node: Any, row: int) -> bool:
 
 
 @kernel
+def main_end(visits: Visits, count: int) -> int:
+    """The node at which the largest share of a row ends, or the root if no share is left."""
+    main, largest_share = 0, 0.0
+    for visit in range(count):
+        if visits.is_end[visit] and exceeds(visits.shares[visit], largest_share):
+            main, largest_share = visits.reached[visit], visits.shares[visit]
+    return main
+
+
+@kernel
 def blend(routes: Routes, outputs: Array, rows: Array, ends: Array, votes: Array, visits: Visits) -> None:
     """Finish rows that stopped at a test: add up the outputs where they end, and note the end of largest share."""
     for position in range(len(rows)):
-        largest_share = 0.0
-        for visit in range(share_out(routes, rows[position], signed(ends[position]), visits)):
+        count = share_out(routes, rows[position], signed(ends[position]), visits)
+        ends[position] = main_end(visits, count)
+        for visit in range(count):
             if visits.is_end[visit]:
                 index, share = visits.reached[visit], visits.shares[visit]
                 for label in range(votes.shape[1]):
                     votes[position, label] += share * outputs[index, label]
-                if exceeds(share, largest_share):
-                    largest_share = share
-                    ends[position] = index
-
-
-@kernel
-def count_visits(routes: Routes, labels: Array, first_row: int, counts: Array, visits: Visits) -> None:
-    """Add each row's share in each node that it reaches to the count of its class there."""
-    for row in range(len(labels)):
-        for visit in range(share_out(routes, first_row + row, 0, visits)):
-            counts[visits.reached[visit], labels[row]] += visits.shares[visit]
 
 
 @kernel

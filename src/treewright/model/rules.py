@@ -86,16 +86,12 @@ class RuleSet(Predictor):
     def of(cls, schema: Schema, rules: Sequence[Rule], class_totals: Array, *, voting: bool) -> Self:
         """Pack rules, of which the last is the default. The class weights are zero until ``recounted_rules``."""
         conditions, members = packed([condition for rule in rules for condition in rule.conditions], schema)
-        firsts = np.cumsum([0, *(len(rule.conditions) for rule in rules)])[:-1].tolist()
-        return cls(
-            schema,
-            np.array([(r.confidence, f, len(r.conditions), r.label) for r, f in zip(rules, firsts, strict=True)], RULE),
-            conditions,
-            members,
-            voting,
-            class_totals,
-            np.zeros((len(rules), len(class_totals))),
-        )
+        records = np.zeros(len(rules), RULE)
+        records["label"], records["confidence"] = [rule.label for rule in rules], [rule.confidence for rule in rules]
+        records["n_conditions"] = lengths = [len(rule.conditions) for rule in rules]
+        records["first"] = np.cumsum(lengths) - lengths
+        class_weights = np.zeros((len(rules), len(class_totals)))
+        return cls(schema, records, conditions, members, voting, class_totals, class_weights)
 
     def __len__(self) -> int:
         return len(self.rules)
@@ -110,7 +106,7 @@ class RuleSet(Predictor):
             conditions.append(Condition(column, kind, threshold, levels, *flags))
         return Rule(tuple(conditions), label, confidence)
 
-    def outcome(self, cells: Cells, rows: Array, runner: Runner) -> "Verdicts":
+    def outcome(self, cells: Cells, rows: Array, runner: Runner) -> "RuleOutcome":
         """Try the rules on some rows."""
         default, n_classes = len(self) - 1, len(self.class_totals)
         deciders = np.full(len(rows), default, np.intp)
@@ -129,7 +125,7 @@ class RuleSet(Predictor):
             deciders[part], surest[part] = speakers[won], by_class[won]
 
         runner.map(fire_part, range(0, len(rows), ROWS_IN_TASK), "Predicting")
-        return Verdicts(self, deciders, votes, surest)
+        return RuleOutcome(self, deciders, votes, surest)
 
     def firing(self, cells: Cells, rows: Array) -> Firing:
         """The rules and the rows as kernels take them."""
@@ -137,16 +133,20 @@ class RuleSet(Predictor):
         return Firing(self.rules, self.conditions, self.members, cells, rows, waiting, met)
 
     def prediction_cells(self, n_rows: int) -> int:
+        """The size of the job of answering so many rows."""
         return n_rows * CELLS_FOR_EACH_PREDICTION * (1 + len(self) // RULES_AS_COSTLY_AS_A_TREE)
 
     def size(self) -> dict[str, int]:
+        """Its numbers of rules and of conditions, without the default."""
         return {"rules": len(self) - 1, "conditions": len(self.conditions)}
 
     def headline(self, title: str, target: str) -> str:
+        """One line that says what it predicts, and how many rules decide in what way."""
         way = "that vote" if self.voting else "in order"
         return f"{title} rules for {target}: {counted(len(self) - 1, 'rule')} {way}, and a default"
 
     def with_schema(self, schema: Schema) -> Self:
+        """The same rules for a schema that has the same columns."""
         return replace(self, schema=schema)
 
     @cached_property
@@ -198,6 +198,7 @@ class RuleSet(Predictor):
 
     @cached_property
     def tested_columns(self) -> list[int]:
+        """The positions of the columns that its conditions test."""
         return np.unique(self.conditions["column"]).tolist()
 
     @cached_property
@@ -233,7 +234,7 @@ def packed(conditions: Sequence[Condition], schema: Schema) -> tuple[Array, Arra
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class RuleOutcome:
     """What a rule set says of some rows.
 
     ``deciders`` has the index of the rule that decided each row. ``votes`` is ``None`` for an ordered list.
@@ -248,14 +249,16 @@ class Verdicts:
     surest: Array
 
     def answers(self) -> Array:
+        """The position of each row's class."""
         return self.rule_set.answers.take(self.deciders)
 
     def numbers(self) -> Array:
+        """The number of the rule that decided each row."""
         return self.rule_set.numbers.take(self.deciders)
 
     def confidences(self) -> Array:
         """The confidence of the rule that decided each row."""
-        return self.rule_set.rules["confidence"][self.deciders]
+        return self.rule_set.confidences[self.deciders]
 
     def probabilities(self, classes: Array) -> Array:
         """A column for each of the given classes. A row with no votes gets the training shares."""

@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from treewright.data.blocks import spans
 from treewright.data.table import Cells, Table
 from treewright.errors import TreewrightError
-from treewright.model.coverage import Coverage
+from treewright.model.coverage import Coverage, covered, shifted, with_coverage
 from treewright.model.model import Model
 from treewright.model.nodes import GROUPS, NO_BRANCH, STAYS
 from treewright.model.paths import Constraint, Paths, rule_constraints
@@ -45,31 +46,37 @@ def possible_segments(predictor: Tree | RuleSet) -> Array:
     if isinstance(predictor, RuleSet):
         return np.arange(len(predictor))
     # C5.0 may drop every share of a row, which leaves it at the root.
-    return np.flatnonzero(
-        predictor.is_leaf | _may_stay(predictor) | ((predictor.depths == 0) & bool(predictor.routing.least_share))
-    )
+    is_root = (predictor.depths == 0) & bool(predictor.routing.least_share)
+    return np.flatnonzero(predictor.is_leaf | _may_stay(predictor) | is_root)
 
 
-def with_segment_counts(model: Model, table: Table, runner: Runner) -> Model:
-    """Count the training rows of each segment, if the model has an event and its coverage cannot tell them."""
+def with_training_counts(model: Model, table: Table, runner: Runner) -> Model:
+    """Give a fitted model the coverage and the segment counts of its training table, in one pass where that serves."""
+    if not isinstance(model.predictor, Tree | RuleSet):
+        return replace(model, predictor=with_coverage(model.predictor, table, runner))
+    predictor, counts = covered(model.predictor, table, runner)
+    return with_segment_counts(replace(model, predictor=predictor), table, runner, counts)
+
+
+def with_segment_counts(model: Model, table: Table, runner: Runner, counts: Array | None = None) -> Model:
+    """Count the training rows of each segment, if the model has an event and its coverage cannot tell them.
+
+    ``counts`` are those very counts, if they are at hand.
+    """
     predictor = model.predictor
-    if (
-        not isinstance(predictor, Tree | RuleSet)
-        or predictor.schema.target.event is None
-        or not _has_overlaps(predictor)
-    ):
+    if not isinstance(predictor, Tree | RuleSet) or model.schema.target.event is None or not _has_overlaps(predictor):
         return model
-    counts = np.zeros((len(predictor), 1 + table.n_classes))
-    for first in range(0, table.n_rows, ROWS_IN_COUNT):
-        labels = table.labels[first : first + ROWS_IN_COUNT]
-        weights = None if table.weights is None else table.weights[first : first + ROWS_IN_COUNT]
-        ends = segments_of(predictor, table.cells, len(labels), runner, first)
-        counts[:, 0] += np.bincount(ends, minlength=len(predictor))
-        counts[:, 1:] += np.bincount(ends * table.n_classes + labels, weights, counts[:, 1:].size).reshape(
-            len(predictor), -1
-        )
-    counts[:, 1:] /= table.class_divisors
-    return replace(model, segment_counts=counts)
+    return replace(model, segment_counts=_count_segments(predictor, table, runner) if counts is None else counts)
+
+
+def _count_segments(predictor: Tree | RuleSet, table: Table, runner: Runner) -> Array:
+    rows, class_weights = np.zeros(len(predictor)), np.zeros(len(predictor) * table.n_classes)
+    for part in spans(table.n_rows, ROWS_IN_COUNT):
+        ends = segments_of(predictor, table.cells, part.stop - part.start, runner, part.start)
+        weights = None if table.weights is None else table.weights[part]
+        rows += np.bincount(ends, minlength=len(rows))
+        class_weights += np.bincount(ends * table.n_classes + table.labels[part], weights, len(class_weights))
+    return np.column_stack([rows, class_weights.reshape(len(rows), -1) / table.class_divisors])
 
 
 def _has_overlaps(predictor: Tree | RuleSet) -> bool:
@@ -126,10 +133,11 @@ def training_figures(model: Model, event: int | None) -> TrainingFigures:
     coverage, sums = Coverage.of(predictor), model.segment_counts
     are_exact = sums is not None or not _has_overlaps(predictor)
     if sums is None:
-        sums = coverage.sums[: len(predictor)].sum(axis=1)
+        sums = coverage.sums[: len(predictor)]
         if event is None:
-            sums = _moments_about(float(predictor.answers[0]), predictor.answers, sums)
-        sums = _less_children(predictor, sums) if isinstance(predictor, Tree) else sums
+            # Residuals about one centre can be added and subtracted.
+            sums = shifted(sums, predictor.answers - predictor.answers[0])
+        sums = _less_children(predictor, sums.sum(axis=1)) if isinstance(predictor, Tree) else sums.sum(axis=1)
     if event is None:
         rows, weights, offsets, squares = sums.T
         totals = offsets + weights * predictor.answers[0]
@@ -141,13 +149,6 @@ def training_figures(model: Model, event: int | None) -> TrainingFigures:
     return TrainingFigures(
         predictor, rows, weights, totals, squares, coverage.n_rows, float(base_rate), coverage.is_weighted, are_exact
     )
-
-
-def _moments_about(centre: float, means: Array, sums: Array) -> Array:
-    """Move sums of residuals from each node's own mean to one centre, so that they can be added and subtracted."""
-    (rows, weights, residuals, squares), shifts = sums.T, means - centre
-    moved = residuals + shifts * weights, squares + 2 * shifts * residuals + shifts**2 * weights
-    return np.column_stack([rows, weights, *moved])
 
 
 def _less_children(tree: Tree, sums: Array) -> Array:
@@ -183,11 +184,9 @@ def _staying(tree: Tree, index: int) -> Constraint | None:
     """What a row's value is if the row stays at a node; ``None`` if no row does, or the node is a leaf."""
     if not tree.children(index):
         return None
-    test, levels = tree.nodes[index], tuple[int, ...]()
-    unknown_stays = bool(test["unknown"] == STAYS)
-    if test["kind"] == GROUPS:
-        table = tree.table_of(test)
-        levels = tuple(np.flatnonzero((table == STAYS) | (unknown_stays & (table == NO_BRANCH))).tolist())
+    split = tree.split(index)
+    unknown_stays = split.unknown == STAYS
+    levels = split.levels_taking(STAYS, NO_BRANCH) if unknown_stays else split.levels_taking(STAYS)
     if not (levels or unknown_stays):
         return None
-    return Constraint(int(test["column"]), levels=levels or None, known=bool(levels), missing=unknown_stays)
+    return Constraint(split.column, levels=levels or None, known=bool(levels), missing=unknown_stays)

@@ -15,7 +15,7 @@ import numpy as np
 from treewright.model.tree import Tree
 from treewright.runtime import Array
 
-# With no more classes than this, a node's class weights take about as much room as the rest of it.
+# With no more classes than this, a node's class weights take about as much memory as the rest of it.
 MOST_DENSE_CLASSES = 32
 BY_CLASS = ("class_weights", "unweighted", "coverage")
 

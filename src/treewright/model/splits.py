@@ -69,6 +69,10 @@ class Split(NamedTuple):
         tests = records_of([self])
         return [branch_of(tests.nodes[0], tests.groups, value) for value in values]
 
+    def levels_taking(self, *routes: int) -> tuple[int, ...]:
+        """The levels that a split on groups gives any of these routes."""
+        return tuple(level for level, route in enumerate(self.groups) if route in routes)
+
     def branches_of_levels(self, n_levels: int) -> Sequence[int]:
         """The branch of each level of a column of categories."""
         if self.kind == "presence":

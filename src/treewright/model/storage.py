@@ -11,7 +11,7 @@ from treewright.data.conform import unknown_codes
 from treewright.data.events import with_event
 from treewright.data.habits import habits_from
 from treewright.data.schema import Column, Form, Kind, Level, Precision, Schema, Target
-from treewright.errors import TreewrightError, counted, notice
+from treewright.errors import TreewrightError, counted, listing, notice
 from treewright.files import PathLike, read_bytes, replacing
 from treewright.model.documents import listed, numbers, require, typed, weights
 from treewright.model.ensembles import Boosted, Forest, members_of
@@ -21,7 +21,6 @@ from treewright.model.predictor import CustomPredictor, Predictor, PredictorRead
 from treewright.model.profile import check_profile, check_test_result
 from treewright.model.rule_storage import rules_document, rules_from
 from treewright.model.rules import RuleSet
-from treewright.model.sparse import SparseTrees, sparse_tree
 from treewright.model.tree import Tree
 from treewright.model.tree_storage import tree_document, tree_from
 from treewright.runtime import Array
@@ -90,12 +89,12 @@ def _predictor(document: Any, schema: Schema) -> Predictor:
         return Boosted(schema, trials)
     if "forest" not in document:
         return _tree_or_rules(document, schema)
-    trees = tuple(sparse_tree(tree_from(entry, schema)) for entry in typed(document, "forest", list))
-    require(trees, "the forest has no trees")
-    for tree, _ in trees:
-        is_whole = (tree.nodes["weight"] > 0).all() and (tree.nodes["unknown"][~tree.is_leaf] != NO_BRANCH).all()
+    forest = Forest.of(schema, (tree_from(entry, schema) for entry in typed(document, "forest", list)))
+    require(forest.trees, "the forest has no trees")
+    for tree in forest.outlines:
+        is_whole = (tree.weights > 0).all() and (tree.nodes["unknown"][~tree.is_leaf] != NO_BRANCH).all()
         require(is_whole, "a tree of the forest has an empty leaf or shares rows")
-    return Forest(schema, SparseTrees(trees))
+    return forest
 
 
 def damaged(path: PathLike, detail: str) -> TreewrightError:
@@ -105,8 +104,24 @@ def damaged(path: PathLike, detail: str) -> TreewrightError:
     )
 
 
-def load_model(path: PathLike, readers: Mapping[str, PredictorReader] | None = None) -> Model:
-    """Read and check a model file. ``readers`` are for the learners, by name, that have a predictor of their own."""
+def load_model(path: PathLike, readers: Mapping[str, PredictorReader | None]) -> Model:
+    """Read and check a model file. ``readers`` has every learner by name, and any reader of its own predictor."""
+    document = _document_in(path)
+    if isinstance(learner := document.get("learner"), str) and learner not in readers:
+        raise TreewrightError(
+            f"{path} was fitted by the learner {learner!r:.80}, which is not registered. Import the code that "
+            f"registers it, or upgrade treewright. This one has {listing(readers, most=20)}."
+        )
+    try:
+        return _model(document, readers[typed(document, "learner", str)])
+    except KeyError as error:
+        raise damaged(path, f"{error} is missing or not valid") from None
+    except (ValueError, TypeError, OverflowError) as error:
+        raise damaged(path, str(error)) from None
+
+
+def _document_in(path: PathLike) -> dict[str, Any]:
+    """Parse a file, and refuse one that is no model file or is of a later version."""
     content = read_bytes(path, MOST_BYTES)
     try:
         document = json.loads(content)
@@ -123,30 +138,30 @@ def load_model(path: PathLike, readers: Mapping[str, PredictorReader] | None = N
         raise TreewrightError(
             f"{path} has format version {version}, and this treewright reads up to {VERSION}. Upgrade treewright."
         )
-    try:
-        require(type(version) is int and version >= 1, "its format version is not valid")
-        if version == 1:
-            _upgrade_from_version_1(document)
-        settings = {
-            name: {tuple(k) if isinstance(k, list) else k: v for k, v in value["pairs"]}
-            if isinstance(value, dict)
-            else value
-            for name, value in typed(document, "settings", dict).items()
-        }
-        schema = _schema(typed(document, "schema", dict))
-        metadata = _metadata(typed(document, "figures", dict), schema)
-        learner = typed(document, "learner", str)
-        read = (readers or {}).get(learner)
-        predictor = read(typed(document, "body", dict), schema, settings) if read else _predictor(document, schema)
-        if version == 1 and not isinstance(predictor, CustomPredictor):
-            rows = members_of(predictor)[0]
-            totals = rows.row_totals if isinstance(rows, RuleSet) else rows.class_counts[0]
-            predictor = predictor.with_schema(replace(schema, target=with_event(schema.target, None, totals)))
-        return Model(learner, settings, predictor, metadata, _segment_counts(document, predictor))
-    except KeyError as error:
-        raise damaged(path, f"{error} is missing or not valid") from None
-    except (ValueError, TypeError, OverflowError) as error:
-        raise damaged(path, str(error)) from None
+    return document
+
+
+def _model(document: dict[str, Any], read: PredictorReader | None) -> Model:
+    version = document.get("version")
+    require(type(version) is int and version >= 1, "its format version is not valid")
+    if version == 1:
+        _upgrade_from_version_1(document)
+    settings = {name: _setting(value) for name, value in typed(document, "settings", dict).items()}
+    schema = _schema(typed(document, "schema", dict))
+    metadata = _metadata(typed(document, "figures", dict), schema)
+    predictor = read(typed(document, "body", dict), schema, settings) if read else _predictor(document, schema)
+    if version == 1 and not isinstance(predictor, CustomPredictor):
+        first = members_of(predictor)[0]
+        totals = first.row_totals if isinstance(first, RuleSet) else first.class_counts[0]
+        predictor = predictor.with_schema(replace(schema, target=with_event(schema.target, None, totals)))
+    return Model(document["learner"], settings, predictor, metadata, _segment_counts(document, predictor))
+
+
+def _setting(value: Any) -> Any:
+    """Turn stored pairs back into a mapping. JSON has made lists of any keys that were tuples."""
+    if not isinstance(value, dict):
+        return value
+    return {tuple(key) if isinstance(key, list) else key: item for key, item in value["pairs"]}
 
 
 def _segment_counts(document: dict[str, Any], predictor: Predictor) -> Array | None:
@@ -160,7 +175,7 @@ def _segment_counts(document: dict[str, Any], predictor: Predictor) -> Array | N
 
 
 def _upgrade_from_version_1(document: dict[str, Any]) -> None:
-    """Its columns had no form or unit, and the training file's codes for unknown held for all of them."""
+    """Give its columns a form, a unit and codes for unknown. Those of the training file held for all of them."""
     schema = typed(document, "schema", dict)
     words = habits_from(typed(schema, "habits", dict)).missing
     for entry in typed(schema, "columns", list):
@@ -174,10 +189,8 @@ def _metadata(metadata: dict[str, Any], schema: Schema) -> dict[str, Any]:
         if name.endswith("importances"):
             require(np.isfinite(numbers(metadata, name, (len(schema.columns),))).all(), f"{name!r} is not valid")
         elif name in ("cp_table", "pruning"):
-            require(
-                isinstance(value, list) and value and all(isinstance(row, dict) for row in value),
-                f"{name!r} is not valid",
-            )
+            is_table = isinstance(value, list) and value and all(isinstance(row, dict) for row in value)
+            require(is_table, f"{name!r} is not valid")
         elif name == "edits":
             require(isinstance(value, list) and value and all(map(_is_edit, value)), "'edits' is not valid")
         elif name == "training":
@@ -190,15 +203,12 @@ def _metadata(metadata: dict[str, Any], schema: Schema) -> dict[str, Any]:
 
 
 def _is_edit(entry: Any) -> bool:
-    """An entry of the audit trail has the edit's text, its warnings, and numbers."""
+    """Whether an entry of the audit trail has the edit's text, its warnings, and numbers."""
     texts = [typed(entry, "edit", str), *entry.get("warnings", ())]
-    metadata = [value for key, value in entry.items() if key not in ("edit", "warnings") and (key != "rows" or value)]
+    figures = [value for key, value in entry.items() if key not in ("edit", "warnings") and (key != "rows" or value)]
     is_whole = ("leaves_before" in entry) == ("leaves_after" in entry)
-    return (
-        is_whole
-        and all(isinstance(one, str) for one in texts)
-        and all(isinstance(one, int | float) for one in metadata)
-    )
+    has_texts = all(isinstance(text, str) for text in texts)
+    return is_whole and has_texts and all(isinstance(figure, int | float) for figure in figures)
 
 
 def _levels(document: Any, key: str) -> tuple[Level, ...]:
@@ -223,14 +233,9 @@ def _schema(document: Any) -> Schema:
     require(all(column.has_levels or not column.levels for column in columns), "a column of numbers has levels")
     require(document["precision"] in get_args(Precision), "the precision is not valid")
     entry = typed(document, "target", dict)
-    seen = tuple(typed(entry, "seen", list))
-    target = Target(
-        typed(entry, "name", str), _levels(entry, "classes"), seen, entry["dtype"], typed(entry, "ordered", bool)
-    )
-    require(
-        len(seen) == len(target.classes) and (any(seen) or not seen) and set(seen) <= {True, False},
-        "'seen' is not valid",
-    )
+    classes, seen = _levels(entry, "classes"), tuple(typed(entry, "seen", list))
+    require(len(seen) == len(classes) and (any(seen) or not seen) and set(seen) <= {True, False}, "'seen' is not valid")
+    target = Target(typed(entry, "name", str), classes, seen, entry["dtype"], typed(entry, "ordered", bool))
     event, exposure = entry.get("event"), entry.get("exposure")
     require(event is None or event in target.classes, "'event' is not one of the classes")
     require(exposure is None or (isinstance(exposure, str) and target.is_numeric), "'exposure' is not valid")

@@ -14,7 +14,7 @@ from treewright.model.decision import BayesDecision, looked_up, shares_of
 from treewright.model.nodes import LEAF, NO_BRANCH, NODE, PRESENCE, THRESHOLD, Tests, copy_reachable
 from treewright.model.objectives import OBJECTIVES, Objective
 from treewright.model.predictor import CELLS_FOR_EACH_PREDICTION, Predictor
-from treewright.model.routing import DESCENT_ROOM, ROWS_IN_TASK, Routes, Routing, blend, descend, new_visits
+from treewright.model.routing import ROWS_IN_TASK, Routes, Routing, blend, descended, new_visits
 from treewright.model.splits import Split, split_from
 from treewright.runtime import Array, Runner, transient
 
@@ -30,7 +30,7 @@ class Tree(Predictor):
     ``class_weights`` is nodes by classes. ``unweighted`` is the same without row and class weights, or ``None``
     if there were none. Both hold fractions where rows with unknown values were shared out.
     ``score_name`` says what the tests' scores are: CART's "improvement", ctree's "statistic", or nothing.
-    A tree for numbers whose objective is not squared error has each node's loss as a leaf in ``objective_losses``.
+    A tree for numbers whose objective is not squared error has each node's loss by its mean in ``objective_losses``.
     ``overrides`` has the answer that a person gave each leaf, or NaN.
     """
 
@@ -104,7 +104,7 @@ class Tree(Predictor):
     @property
     def shares_rows(self) -> bool:
         """Whether some row could go down several branches."""
-        may_share = (self.nodes["unknown"] == NO_BRANCH) & ~np.isin(self.nodes["kind"], (LEAF, PRESENCE))
+        may_share = (self.nodes["unknown"] == NO_BRANCH) & ~self.is_leaf & (self.nodes["kind"] != PRESENCE)
         return self.is_soft or bool(may_share.any())
 
     @property
@@ -119,6 +119,7 @@ class Tree(Predictor):
 
     @cached_property
     def tested_columns(self) -> list[int]:
+        """The positions of the columns that its splits and surrogates test."""
         columns = np.append(self.nodes["column"][~self.is_leaf], self.surrogates["column"])
         return np.flatnonzero(np.bincount(columns)).tolist()
 
@@ -139,8 +140,7 @@ class Tree(Predictor):
     @cached_property
     def numbers(self) -> Array:
         """Each node's number as users see it: from 1, in preorder."""
-        sizes = self.summed_over_subtrees(np.ones(len(self), np.int64))
-        before = np.cumsum(sizes) - sizes
+        before = np.cumsum(self.nodes_below) - self.nodes_below
         eldest = self.nodes["first_child"][self.parents[1:]]
         numbers = np.append(1, 1 + before[1:] - before[eldest])
         for level in self.levels[1:]:
@@ -156,6 +156,11 @@ class Tree(Predictor):
     def depths(self) -> Array:
         """Each node's depth. The root's is 0."""
         return np.repeat(np.arange(len(self.levels)), [level.stop - level.start for level in self.levels])
+
+    @cached_property
+    def nodes_below(self) -> Array:
+        """The number of nodes in each node's subtree, itself included."""
+        return self.summed_over_subtrees(np.ones(len(self), np.int64))
 
     @cached_property
     def leaves_below(self) -> Array:
@@ -197,10 +202,15 @@ class Tree(Predictor):
     @cached_property
     def answers(self) -> Array:
         """The position of the class, or the number, predicted for a row that ends at each node."""
-        own = self.nodes["mean"].copy() if self.schema.target.is_numeric else self.decision.answers(self.probabilities)
-        return (
-            own if self.overrides is None else np.where(np.isnan(self.overrides), own, self.overrides).astype(own.dtype)
-        )
+        is_numeric = self.schema.target.is_numeric
+        own = self.values_of(self.nodes) if is_numeric else self.decision.answers(self.probabilities)
+        if self.overrides is None:
+            return own
+        return np.where(np.isnan(self.overrides), own, self.overrides).astype(own.dtype)
+
+    def values_of(self, records: Array) -> Array:
+        """The number that the objective predicts for each of some node records, as a leaf."""
+        return np.array(self.objective.leaf_value(records["weight"], records["mean"]))
 
     def is_overridden(self, index: int) -> bool:
         """Whether a person set a node's answer."""
@@ -219,9 +229,14 @@ class Tree(Predictor):
     @cached_property
     def losses(self) -> Array:
         """Each node's training loss as a leaf: the weight or the cost of its errors, or its objective's."""
-        if self.schema.target.is_numeric:
-            return (self.nodes["squares"] if self.objective_losses is None else self.objective_losses).copy()
-        return self.decision.losses(self.class_weights, self.answers)
+        return self.losses_by(self.values_of(self.nodes) if self.schema.target.is_numeric else self.answers)
+
+    def losses_by(self, answers: Array) -> Array:
+        """What each node's training rows would lose by the given answers."""
+        if not self.schema.target.is_numeric:
+            return self.decision.losses(self.class_weights, answers)
+        by_mean = self.nodes["squares"] if self.objective_losses is None else self.objective_losses
+        return by_mean + self.weights * self.objective.loss_of(self.nodes["mean"], answers)
 
     def gains(self) -> Array:
         """What each test is worth: its improvement, or else the fall in squares or in entropy times weight."""
@@ -242,43 +257,44 @@ class Tree(Predictor):
         return self.columns_with_unknowns is None or column in self.columns_with_unknowns
 
     def with_schema(self, schema: Schema) -> Self:
+        """The same tree for a schema that has the same columns."""
         return replace(self, schema=schema)
 
     def outcome(self, cells: Cells, rows: Array, runner: Runner, start: int = 0) -> "Outcome":
         """Send rows down from the root, or from the node at ``start``."""
         routes = self.routes(cells)
-        leaves = np.full(len(rows), start, np.intp)
+        leaves = np.empty(len(rows), np.intp)
 
         def send_part(first: int) -> tuple[Array, Array]:
-            part, ends = rows[first : first + ROWS_IN_TASK], leaves[first : first + ROWS_IN_TASK]
-            runner.call(descend, routes, part, ends, np.empty(DESCENT_ROOM, np.intp))
+            part = rows[first : first + ROWS_IN_TASK]
+            ends = descended(routes, part, runner, start)
             stopped = np.flatnonzero(self.nodes["kind"][ends] != LEAF)
             votes = np.zeros((len(stopped), self.outputs.shape[1]))
             if len(stopped):
                 main_leaves = ends[stopped]
                 runner.call(blend, routes, self.outputs, part[stopped], main_leaves, votes, new_visits(len(self)))
-                if self.routing.least_share:
-                    # A row of which no share is left has the root's probabilities, and so its number.
-                    main_leaves[~votes.any(axis=1)] = 0
                 ends[stopped] = main_leaves
+            leaves[first : first + ROWS_IN_TASK] = ends
             return first + stopped, votes
 
-        blended, votes = zip(
-            *runner.map(send_part, range(0, max(len(rows), 1), ROWS_IN_TASK), "Predicting"), strict=True
-        )
-        return Outcome(self, leaves, np.concatenate(blended), np.concatenate(votes))
+        parts = runner.map(send_part, range(0, max(len(rows), 1), ROWS_IN_TASK), "Predicting")
+        blended, votes = map(np.concatenate, zip(*parts, strict=True))
+        return Outcome(self, leaves, blended, votes)
 
     def routes(self, cells: Cells) -> Routes:
         """The tree and the rows as kernels take them."""
         return Routes(self.nodes, self.groups, self.surrogates, cells, *self.routing[:2], self.is_soft)
 
     def prediction_cells(self, n_rows: int) -> int:
+        """The size of the job of answering so many rows."""
         return n_rows * CELLS_FOR_EACH_PREDICTION
 
     def size(self) -> dict[str, int]:
+        """Its numbers of nodes and of leaves."""
         return {"nodes": len(self), "leaves": self.n_leaves}
 
     def headline(self, title: str, target: str) -> str:
+        """One line that says what it predicts, its leaves and its depth."""
         return f"{title} tree for {target}: {counted(self.n_leaves, 'leaf', 'leaves')}, depth {self.depth}"
 
     def node(self, index: int) -> "Node":
@@ -296,14 +312,8 @@ class Tree(Predictor):
 
     def branch_of_level(self, index: int) -> Array:
         """The branch of each level at a split on groups, as a view."""
-        return self.table_of(self.nodes[index])
-
-    def table_of(self, test: Any) -> Array:
-        return self.groups[test["groups"] : test["groups"] + len(self.schema.columns[test["column"]].levels)]
-
-    def surrogates_of(self, index: int) -> Array:
-        first = int(self.nodes["surrogates"][index])
-        return self.surrogates[first : first + int(self.nodes["n_surrogates"][index])]
+        node = self.nodes[index]
+        return self.groups[node["groups"] :][: self.schema.n_levels[node["column"]]]
 
     def preorder(self) -> Iterator[int]:
         """The nodes' indices, each before those of its subtree."""
@@ -334,7 +344,7 @@ class Tree(Predictor):
         return replace(self, nodes=as_bytes.take(indices).view(NODE) if records is None else records, **figures)
 
     def compacted(self, runner: Runner) -> Self:
-        """Only what the root can reach, in the standard order."""
+        """The tree with only the nodes that the root can reach, breadth first."""
         return self.compacted_from(runner)[0]
 
     def compacted_from(self, runner: Runner) -> tuple[Self, Array]:
@@ -429,6 +439,7 @@ class Outcome:
     votes: Array
 
     def answers(self) -> Array:
+        """Each row's number, or the position of its class."""
         answers = self.tree.answers.take(self.leaves)
         target = self.tree.schema.target
         deciding = self.votes[:, -target.n_classes :]
@@ -436,6 +447,7 @@ class Outcome:
         return answers
 
     def probabilities(self, classes: Array) -> Array:
+        """A column for each of the classes at the given positions."""
         probabilities = looked_up(self.tree.probabilities, self.leaves, classes)
         if_none = self.tree.probabilities[0]
         probabilities[self.blended] = shares_of(self.votes[:, : len(if_none)], if_none)[:, classes]
@@ -448,11 +460,12 @@ class Outcome:
         return confidences
 
     def numbers(self) -> Array:
+        """The number of the node at which each row, or its largest share, ended."""
         return self.tree.numbers.take(self.leaves)
 
 
 def copied(records: Array) -> Array:
-    """``records.copy()``, which goes field by field, is several times slower than a copy of the bytes."""
+    """Copy an array of records as bytes, which is several times quicker than ``copy``, field by field."""
     return records.view(np.uint8).copy().view(records.dtype)
 
 
@@ -463,7 +476,7 @@ def shown_thresholds(tests: Any) -> Any:
 
 
 def stored_thresholds(shown: Array, is_strict: Array) -> Array:
-    """The inverse of ``shown_thresholds``."""
+    """Turn shown thresholds back into the numbers that follow ``<=``."""
     with np.errstate(over="ignore"):
         return np.where(is_strict, np.nextafter(shown, -np.inf), shown)
 

@@ -29,8 +29,7 @@ def tree_document(tree: Tree, sparse: Mapping[str, SparseRows] | None = None) ->
             return {"positions": listed(sparse[name].positions), "values": listed(sparse[name].values)}
         return None if getattr(tree, name) is None else listed(getattr(tree, name))
 
-    """A tree's part of the model file."""
-    nodes, tests = tree.nodes, ~tree.is_leaf
+    nodes, tests, losses = tree.nodes, ~tree.is_leaf, tree.objective_losses
     of_nodes = ("weight", "mean", "squares") if tree.schema.target.is_numeric else ("weight", "label", "estimate")
     of_tests = ("n_branches", "unknown", "n_surrogates", *_TEST_FLAGS, "p_value")
     return {
@@ -43,7 +42,7 @@ def tree_document(tree: Tree, sparse: Mapping[str, SparseRows] | None = None) ->
         "columns_with_unknowns": [column for column in tree.tested_columns if tree.had_unknowns(column)],
         "surrogates": _tests_document(tree.surrogates, tree),
         "score_name": tree.score_name,
-        **({} if tree.objective_losses is None else {"objective": tree.objective_name, "loss": listed(tree.losses)}),
+        **({} if losses is None else {"objective": tree.objective_name, "loss": listed(losses)}),
         "follows_c50": tree.routing == C50_ROUTING,
         "is_recounted": tree.routing == RECOUNTED_ROUTING,
         "overrides": [[at, tree.answers[at].item()] for at in _overridden(tree)],
@@ -102,12 +101,9 @@ def tree_from(document: Any, schema: Schema) -> Tree:
         columns_with_unknowns=_columns_with_unknowns(document, schema),
     )
     if "objective" in document:
-        require(
-            schema.target.is_numeric and typed(document, "objective", str) in OBJECTIVES, "'objective' is not valid"
-        )
-        tree = replace(
-            tree, objective_name=document["objective"], objective_losses=weights(document, "loss", (n_nodes,))
-        )
+        objective = typed(document, "objective", str)
+        require(schema.target.is_numeric and objective in OBJECTIVES, "'objective' is not valid")
+        tree = replace(tree, objective_name=objective, objective_losses=weights(document, "loss", (n_nodes,)))
     if tree.is_soft:
         soft = nodes[nodes["lower"] != nodes["upper"]]
         is_valid = (soft["lower"] <= soft["threshold"]) & (soft["threshold"] <= soft["upper"]) & (soft["mirrored"] == 0)

@@ -29,6 +29,7 @@ from treewright.engine.ranking import sorting
 from treewright.learn.c45_rules import search
 from treewright.learn.c50 import regrowing
 from treewright.learn.registry import LEARNERS
+from treewright.model.objectives import OBJECTIVES
 from treewright.runtime import Runner
 from treewright.runtime.variants import Variant, types_of
 
@@ -76,6 +77,7 @@ def needed_variants() -> list[Variant]:
         ):
             for name, task in jobs:
                 _use_learner(name, task)
+            _use_objectives()
             _use_classic_commands()
     return list(variants)
 
@@ -97,11 +99,8 @@ def recorded_variants() -> Iterator[dict[Variant, None]]:
 def _table(task: Task, has_unknowns: bool) -> pd.DataFrame:
     """A column of distinct numbers, one of few, and two of categories, with a noisy target ``y``."""
     random = np.random.default_rng(0)
-    numbers, counts, codes = (
-        random.normal(size=N_ROWS),
-        random.integers(4, size=N_ROWS),
-        random.integers(5, size=N_ROWS),
-    )
+    numbers = random.normal(size=N_ROWS)
+    counts, codes = random.integers(4, size=N_ROWS), random.integers(5, size=N_ROWS)
     signal = numbers + counts % 2 + codes % 3 + random.normal(size=N_ROWS)
     frame = pd.DataFrame({"number": numbers, "count": counts, "town": np.array(list("abcde"))[codes]})
     frame.loc[0, "count"] = 9  # A value that some fold lacks.
@@ -134,6 +133,14 @@ def _use_learner(name: str, task: Task) -> None:
         estimator.prune("merge")
         if task == "classification":
             estimator.prune("error-based", table)
+
+
+def _use_objectives() -> None:
+    """Scoring a tree's nodes and averaging a forest's leaves each have a variant for each objective."""
+    table = _table("regression", has_unknowns=False).eval("y = abs(y)")
+    for name in OBJECTIVES:
+        _fitter("cart", "regression")(table, criterion=name, pruning="rep")
+        _fitter("forest", "regression")(table, criterion=name).predict(table[:20])
 
 
 def _use_classic_commands() -> None:

@@ -11,7 +11,11 @@ from treewright.runtime import Array, Runner, kernel
 
 
 def join_branches(tree: Tree, leaders_by_test: dict[int, Array], runner: Runner) -> Tree:
-    """Each branch of the given tests joins its leader. An empty one may have ``NO_BRANCH``, and is then dropped."""
+    """Join some of the branches of the given tests.
+
+    A test's leaders say which branch each one joins: ``[0, 1, 0]`` joins the third to the first. An empty branch may
+    have ``NO_BRANCH``, and is then dropped.
+    """
     result = tree.copy()
     tables, n_groups = [result.groups], len(result.groups)
     # Children first, since joining moves them.

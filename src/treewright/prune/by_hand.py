@@ -42,7 +42,7 @@ def by_support(tree: Tree, min_support: float, runner: Runner) -> Tree:
 
 
 def _supported(tree: Tree, index: int, rows: Array, least: float) -> Array:
-    """The small branches are pooled. If that is not enough, they join a leaf that agrees, or else the smallest."""
+    """The leaders that pool the small branches, with a leaf that agrees or else the smallest if they need more."""
     children = np.array(tree.children(index))
     sizes, leaders = rows[children], np.arange(len(children))
     pool = sizes < least
@@ -58,7 +58,7 @@ def _supported(tree: Tree, index: int, rows: Array, least: float) -> Array:
 
 
 def merge_alike(tree: Tree, runner: Runner) -> Tree:
-    """Sibling leaves with the same answer become one, and a subtree with only one answer becomes a leaf."""
+    """Merge sibling leaves that have the same answer, and make a leaf of any subtree that has only one answer."""
     differs = np.append(False, tree.answers[1:] != tree.answers[tree.parents[1:]])
     n_different = tree.summed_over_subtrees(differs.astype(np.int64)) - differs
     tree = tree.cut((n_different == 0) & ~tree.nodes["is_forced"], runner)

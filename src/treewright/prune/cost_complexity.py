@@ -113,7 +113,7 @@ def path_of(tree: Tree, runner: Runner) -> PruningPath:
     """Find a tree's pruning path."""
     losses, links = training_losses(tree), np.zeros(len(tree), LINK)
     below = tree.summed_over_subtrees(np.where(tree.is_leaf, losses.as_leaf, losses.as_test))
-    links["saving"], links["n_leaves"] = losses.as_leaf - below, tree.summed_over_subtrees(tree.is_leaf.astype(float))
+    links["saving"], links["n_leaves"] = losses.as_leaf - below, tree.leaves_below
     links["effective_alpha"] = np.where(tree.is_leaf, 0.0, np.inf)
     runner.call(cut_weakest_links, tree.nodes, tree.parents, links, TOLERANCE * losses.as_leaf[0])
     effective_alphas = never_above_parents(tree, links["effective_alpha"] / tree.nodes["weight"][0])

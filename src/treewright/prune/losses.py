@@ -8,7 +8,7 @@ from treewright.data.blocks import blocks
 from treewright.data.table import Table
 from treewright.model.decision import BayesDecision
 from treewright.model.objectives import Objective
-from treewright.model.routing import DESCENT_ROOM, Routes, Visits, descend, new_visits, share_out
+from treewright.model.routing import Routes, Visits, descended, new_visits, share_out
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner, kernel, signed, unsigned
 
@@ -23,7 +23,7 @@ class NodeLosses(NamedTuple):
 def training_losses(tree: Tree) -> NodeLosses:
     """Each node's losses on the training rows, from the figures that the tree holds."""
     if tree.schema.target.is_numeric:
-        by_parent = tree.losses + tree.weights * tree.objective.loss_of(tree.answers, tree.answers[tree.parents])
+        by_parent = tree.losses_by(tree.answers[tree.parents])
     else:
         by_parent = tree.decision.losses(tree.class_weights, tree.answers[tree.parents])
     stayed = tree.losses - tree.summed_over_children(by_parent)
@@ -36,7 +36,7 @@ def total_loss(tree: Tree, losses: NodeLosses) -> float:
 
 
 class _Scoring(NamedTuple):
-    """``costs`` is empty if any error costs 1."""
+    """What a row loses by each node's answer. ``costs`` is empty if any error costs 1."""
 
     objective: Objective
     answers: Array
@@ -76,17 +76,13 @@ def losses_on(
         np.empty((0, 0)) if decision.costs is None else np.ascontiguousarray(decision.costs),
     )
     losses = NodeLosses(np.zeros((len(tree), 2)), np.zeros((len(tree), 2)))
-    routes, visits, sizes = (
-        tree.routes(table.cells),
-        new_visits(len(tree)),
-        tree.summed_over_subtrees(np.ones(len(tree))),
-    )
+    routes, visits = tree.routes(table.cells), new_visits(len(tree))
     for block in blocks(len(rows)):
-        some, ends = rows[block].astype(np.intp), np.zeros(block.stop - block.start, np.intp)
-        runner.call(descend, routes, some, ends, np.empty(DESCENT_ROOM, np.intp))
+        some = rows[block].astype(np.intp)
+        ends = descended(routes, some, runner)
         order = tree.numbers[ends].argsort()
         some, ends = some[order], ends[order]
-        starts, stops = tree.numbers[ends].searchsorted([tree.numbers, tree.numbers + sizes])
+        starts, stops = tree.numbers[ends].searchsorted([tree.numbers, tree.numbers + tree.nodes_below])
         targets = np.empty(0) if table.targets is None else table.targets[some]
         routed = _RoutedRows(some, ends, table.labels[some], targets, table.weights_of(some), starts, stops)
         runner.call(add_losses, scoring, routes, routed, losses, visits)

@@ -104,7 +104,7 @@ def _error_based(tree: Tree, inputs: PruningInputs, runner: Runner, confidence: 
     tree = tree.copy()
     # Raising moves rows between tests, so every row must reach a leaf.
     tree.nodes["unknown"][tree.nodes["unknown"] == STAYS] = 0
-    pruned = prune_by_estimated_error(tree.copy(), inputs.rows, confidence, runner).tree
+    pruned = prune_by_estimated_error(tree, inputs.rows, confidence, runner).tree
     counts = None if inputs.rows.weights is None else unweighted_counts(pruned, inputs.rows, runner)
     return replace(pruned, unweighted=counts)
 

@@ -12,7 +12,7 @@ from treewright.runtime import Array
 
 
 def cheapest_subtree(tree: Tree, losses: NodeLosses) -> Array:
-    """The smallest subtree of least loss. With losses on validation rows, this is reduced-error pruning."""
+    """Find the smallest subtree of least loss. With losses on validation rows, this is reduced-error pruning."""
     best, kept = losses.as_leaf.copy(), losses.as_test.copy()
     is_cut, tolerance = tree.is_leaf, TOLERANCE * losses.as_leaf[0]
     for level in reversed(tree.levels):

@@ -35,7 +35,7 @@ def load(variant: Variant) -> Compiled | None:
             return _loaded[variant]
 
 
-def load_or_compile(variant: Variant, before_compiling: Callable[[], None] = lambda: None) -> Compiled:
+def load_or_compile(variant: Variant, before_compiling: Callable[[], None]) -> Compiled:
     """A variant as a function of a tuple of arguments. One that no folder has is compiled and kept."""
     with _lock:
         if (function := _loaded.get(variant)) is not None:

@@ -57,7 +57,7 @@ def _bytes_of(shape: Shape, dtype: Any) -> int:
     return int(math.prod(shape if isinstance(shape, tuple) else (shape,)) * np.dtype(dtype).itemsize)
 
 
-def mapped_file(path: Path, shape: Shape, dtype: Any = np.float64, order: Order = "C") -> Array:
+def mapped_file(path: Path, shape: Shape, dtype: Any, order: Order) -> Array:
     """An array of zeros on a new file that only its owner can read.
 
     The space is reserved now, since a full disk found while writing through memory kills the process.

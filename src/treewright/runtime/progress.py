@@ -59,7 +59,7 @@ class Progress:
 
 
 def _is_terminal() -> bool:
-    """Standard error may also be absent, closed, or a stand-in that can only write."""
+    """Whether standard error is a terminal. It may also be absent, closed, or a stand-in that can only write."""
     try:
         return sys.stderr.isatty()
     except (AttributeError, ValueError):

@@ -30,7 +30,7 @@ def chunks(
     keys: Sequence[str] = (),
     scratch_folder: Path | None = None,
 ) -> Generator[File, None, None]:
-    """As ``read_file``, but in at least one chunk, using about ``limit`` bytes of memory. A chunk may have no rows.
+    """Read a source in one or more chunks, using about ``limit`` bytes of memory. A chunk may have no rows.
 
     The source is a path, a stored table or its folder, or a Dask frame. The notices come once, before the first chunk.
     Text is parsed whole before then too, into scratch files in ``scratch_folder`` or else in the budget's.

@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from treewright.errors import TreewrightError, notice
+from treewright.errors import TreewrightError, filtered_log, notice
 
 SECONDS_TO_ANSWER = 10
 SECONDS_FOR_A_WORKER = 30
@@ -46,22 +46,9 @@ def connected(client: Any) -> Iterator["DaskCluster"]:
             f"No Dask scheduler answers at {client} ({error}). Start one, or check the address, which is like "
             "tcp://127.0.0.1:8786."
         ) from None
-    with _without_dasks_log(), own:
+    # A client of our own would log a traceback for a lost scheduler, which is said in one line already.
+    with filtered_log("distributed.client", lambda record: record.exc_info is None), own:
         yield DaskCluster(own)
-
-
-@contextmanager
-def _without_dasks_log() -> Iterator[None]:
-    """A client of our own would log a traceback for a lost scheduler, which is said in one line already."""
-
-    def is_wanted(record: logging.LogRecord) -> bool:
-        return record.exc_info is None
-
-    logging.getLogger("distributed.client").addFilter(is_wanted)
-    try:
-        yield
-    finally:
-        logging.getLogger("distributed.client").removeFilter(is_wanted)
 
 
 class DaskCluster:
@@ -173,7 +160,7 @@ _task = threading.local()
 
 
 def _with_notices(call: Callable[[], Any]) -> tuple[Any, list[str]]:
-    """On a worker, notices are kept for the user instead of going to its log."""
+    """Run a task on a worker, and return its notices too, which would otherwise go to the worker's log."""
     logging.getLogger("treewright").addFilter(_is_outside_a_task)
     _task.notices = []
     try:

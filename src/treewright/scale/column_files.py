@@ -5,7 +5,6 @@ import os
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,9 +31,8 @@ class ColumnFile:
 
     def values(self, path: Path, n_rows: int) -> Values:
         """Map the column's file into memory, and read its levels."""
-        column = Column(
-            self.name, self.kind, tuple(json.loads(_levels_path(path).read_bytes())), self.ordered, self.form
-        )
+        levels = tuple(json.loads(_levels_path(path).read_bytes()))
+        column = Column(self.name, self.kind, levels, self.ordered, self.form)
         data = np.memmap(path, self.dtype, "r", shape=n_rows) if n_rows else np.zeros(0, self.dtype)
         return Values(column, np.asarray(data), self.declared)
 
@@ -53,20 +51,17 @@ class ColumnFile:
 
 
 class ColumnWriter:
-    """Joins a column's chunks into what converting the whole would have given."""
+    """Joins a column's chunks into what converting the whole would have given. ``like`` is the first."""
 
-    def __init__(self, path: Path, source: str) -> None:
+    def __init__(self, path: Path, source: str, like: Values) -> None:
         self._path, self._source = path, source
-        self._like: Values | None = None
-        self._codes: dict[Level, int] = {}
-        self._n_rows = self._checksum = 0
-        self._has_known = False
+        self._n_rows, self._has_known = 0, False
+        self._start_as(like)
 
     def add(self, values: Values) -> None:
         """Append a chunk. Its kind must be that of the chunks before, unless either side is all unknown."""
-        if self._like is None or (values.column.kind != self._like.column.kind and not self._has_known):
+        if values.column.kind != self._like.column.kind and not self._has_known:
             self._start_as(values)
-        assert self._like is not None
         like, data = self._like, values.data
         if values.column.kind != like.column.kind:
             if not values.unknown.all():
@@ -84,7 +79,6 @@ class ColumnWriter:
 
     def finish(self) -> ColumnFile:
         """Put the levels in their final order and write them; return the column's entry for the manifest."""
-        assert self._like is not None
         column, declared = self._like.column, self._like.declared
         met = np.array([*range(len(self._codes)), UNKNOWN_CODE], self._like.data.dtype)
         final = categories(column.name, met, self._codes, declared=declared) if self._codes else self._like
@@ -98,10 +92,10 @@ class ColumnWriter:
         )
 
     def _start_as(self, values: Values) -> None:
-        """Rows that are all unknown do not show a column's kind."""
+        """Start the file again as a column of this kind. Any rows so far are all unknown, and so showed no kind."""
         n_unknown, dtype = self._n_rows, np.int32 if values.column.kind == "category" else values.data.dtype
         self._like = Values(replace(values.column, levels=()), np.zeros(0, dtype), values.declared)
-        self._codes.clear()
+        self._codes: dict[Level, int] = {}
         self._path.unlink(missing_ok=True)
         self._n_rows = self._checksum = 0
         _append(self._path, b"")
@@ -109,7 +103,6 @@ class ColumnWriter:
             self._append_widening(_unknowns(self._like, rows.stop - rows.start))
 
     def _append_widening(self, data: Array) -> None:
-        assert self._like is not None
         dtype = np.result_type(self._like.data, data)
         if dtype != self._like.data.dtype:
             self._rewrite(lambda old: old.astype(dtype))
@@ -128,12 +121,10 @@ class ColumnWriter:
         draft.replace(self._path)
 
     def _written(self) -> Iterator[Array]:
-        assert self._like is not None
         dtype = self._like.data.dtype
         with self._path.open("rb") as file:
-            yield from (
-                np.frombuffer(raw, dtype) for raw in iter(partial(file.read, ROWS_IN_BLOCK * dtype.itemsize), b"")
-            )
+            while raw := file.read(ROWS_IN_BLOCK * dtype.itemsize):
+                yield np.frombuffer(raw, dtype)
 
 
 def _unknowns(like: Values, n_rows: int) -> Array:
@@ -147,6 +138,6 @@ def _levels_path(path: Path) -> Path:
 
 
 def _append(path: Path, content: Any) -> None:
-    """A file is opened for each chunk, since a table may have more columns than a process may have files open."""
+    """Open a file, append and close it. A table may have more columns than a process may have files open."""
     with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(content)

@@ -22,7 +22,7 @@ from treewright.scale.streaming import is_path, is_source
 USUAL_MEMORY_FACTOR, LEAST_MEMORY_FACTOR = 5, 2
 # A smaller table is not worth asking the system about.
 LEAST_DOUBTFUL_BYTES = 1 << 24
-# It grows each tree in memory, and uses a cluster to grow several at once.
+# This learner grows each tree in memory, and uses a cluster to grow several at once.
 SPREADS_ITS_TREES = "forest"
 _LIMIT_OPTION = "--memory-limit (memory_limit= in Python)"
 

@@ -1,6 +1,5 @@
 """Storing a table in a folder of memory-mapped columns."""
 
-import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from treewright.data.frames import as_frame, is_dask_frame
 from treewright.data.readers.options import Options
 from treewright.data.reading import File, path_to_read
 from treewright.errors import TreewrightError
-from treewright.files import PathLike
+from treewright.files import PathLike, path_of
 from treewright.runtime import Runner
 from treewright.scale.chunks import chunks
 from treewright.scale.column_files import ColumnWriter
@@ -39,7 +38,7 @@ def store(source: Any, folder: PathLike, options: Options, limit: int, runner: R
     """
     if is_stored(source) and not (options.kinds or options.missing):
         return open_folder(source, runner)
-    folder = Path(os.path.expanduser(folder)).absolute()  # noqa: PTH111
+    folder = path_of(folder).absolute()
     path = None if is_dask_frame(source) else path_to_read(source)
     files, reading = signatures(path), _reading(options)
     if files and is_stored(folder):
@@ -98,14 +97,16 @@ def _claim(folder: Path, source: Path | None) -> bool:
 
 
 def _write_columns(parts: Iterator[File], subfolder: Path) -> dict[str, Any]:
-    """The manifest's fields that come from the reading."""
+    """Write each column's files, and return the manifest's fields that come from the reading."""
     writers: list[ColumnWriter] = []
     n_rows = 0
     for file in parts:
         frame = as_frame(file.frame)
-        writers = writers or [ColumnWriter(column_path(subfolder, at), file.source) for at in range(len(frame.names))]
-        for position, writer in enumerate(writers):
-            writer.add(frame.values(position))
+        for position in range(len(frame.names)):
+            values = frame.values(position)
+            if position == len(writers):
+                writers.append(ColumnWriter(column_path(subfolder, position), file.source, values))
+            writers[position].add(values)
         n_rows += frame.n_rows
     said: dict[str, Any] = {"source": file.source, "form": file.form, "notes": file.notes, "habits": list(frame.habits)}
     said |= {"named": frame.named, "weights_name": frame.weights_name, "costs": dict(frame.costs)}

@@ -39,7 +39,7 @@ def remove_leftovers(parent: Path) -> None:
 
 
 def _is_left_over(folder: Path) -> bool:
-    """Raises an ``OSError`` if the folder has no lock file, or is in use."""
+    """Whether a folder is ours and unused. One that has no lock file, or is in use, raises an ``OSError``."""
     if folder.is_symlink() or (hasattr(os, "getuid") and folder.stat().st_uid != os.getuid()):
         return False
     with (folder / LOCK_FILE).open("rb+", buffering=0) as file:
@@ -50,7 +50,7 @@ def _is_left_over(folder: Path) -> bool:
 
 
 def _mark() -> bytes:
-    """It names the machine, since a shared folder may not show one machine's locks to another."""
+    """The lock file's text. It names the machine, since a shared folder may not show its locks to another."""
     return f"Scratch files of treewright on {socket.gethostname()}\n".encode()
 
 

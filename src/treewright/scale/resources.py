@@ -12,7 +12,7 @@ from typing import Any
 
 from treewright.data.blocks import spans
 from treewright.errors import TreewrightError, notice
-from treewright.files import PathLike
+from treewright.files import PathLike, path_of
 from treewright.runtime import Budget, Runner
 from treewright.scale.leftovers import marked_in_use, remove_leftovers
 
@@ -22,7 +22,7 @@ LEAST_LIMIT = 1_000_000
 SHARE_OF_AVAILABLE = 0.5
 # A cell is copied a few times on its way through a model. Larger pieces than this are no quicker.
 BYTES_FOR_EACH_CELL, MOST_PIECE_BYTES, LEAST_PIECE_ROWS = 48, 1 << 27, 256
-# Scoring a row takes as much room for each class as this many of its cells do.
+# Scoring a row takes as much memory for each class as this many of its cells do.
 CELLS_FOR_EACH_CLASS = 2
 # Where systems that keep /tmp in memory have their temporary files on disk.
 LASTING_TEMPORARY_FOLDER = "/var/tmp"
@@ -139,7 +139,7 @@ def _scratch_choices(given: PathLike | None) -> list[Path]:
     usual = [Path(tempfile.gettempdir())]
     if os.access(LASTING_TEMPORARY_FOLDER, os.W_OK):
         usual.append(Path(LASTING_TEMPORARY_FOLDER))
-    return usual if given is None else [Path(os.path.expanduser(given))]  # noqa: PTH111 - as for a table's path.
+    return usual if given is None else [path_of(given)]
 
 
 def _is_in_memory(folder: Path) -> bool:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import re
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
@@ -13,7 +12,7 @@ from treewright.data.columns import Values
 from treewright.data.frames import Frame
 from treewright.data.readers.tables import input_files
 from treewright.errors import TreewrightError, notice
-from treewright.files import STANDARD_INPUT, PathLike, read_bytes
+from treewright.files import STANDARD_INPUT, PathLike, path_of, read_bytes
 from treewright.runtime import Runner
 from treewright.scale.column_files import ColumnFile
 
@@ -79,6 +78,7 @@ class StoredFrame(Frame):
         self.source, self.form, self.notes = manifest.source, manifest.form, manifest.notes
 
     def values(self, position: int) -> Values:
+        """Map one column's values from its file."""
         try:
             return self.manifest.columns[position].values(self._path(position), self.n_rows)
         except (OSError, ValueError):
@@ -122,8 +122,8 @@ def _digest(table: dict[str, Any]) -> str:
 
 
 def open_folder(folder: PathLike, runner: Runner | None = None) -> StoredFrame:
-    """A stored table, if it is whole and its source is unchanged or gone. Its notices are given again."""
-    folder = Path(os.path.expanduser(folder)).absolute()  # noqa: PTH111
+    """Open a stored table, if it is whole and its source is unchanged or gone. Its notices are given again."""
+    folder = path_of(folder).absolute()
     manifest = manifest_in(folder)
     if manifest.path and Path(manifest.path).exists() and signatures(Path(manifest.path)) != manifest.files:
         raise TreewrightError(f"{manifest.path} has changed since it was stored in {folder}. Store it again.")

@@ -66,9 +66,8 @@ def pieces(
         limit = limit * len(schema.columns) // (len(schema.columns) + CELLS_FOR_EACH_CLASS * schema.target.n_classes)
     if not is_path(source):
         schema = None
-    if _is_read_whole(
-        source, math.inf if resources.stays_in_memory or _has_no_scratch(resources) else limit * MOST_WHOLE_SHARE
-    ):
+    most_bytes = math.inf if resources.stays_in_memory or _has_no_scratch(resources) else limit * MOST_WHOLE_SHARE
+    if _is_read_whole(source, most_bytes):
         yield read_file(source, options, schema, only=only, keys=keys)
         return
     folder = scratch_parent(resources.scratch)
@@ -77,7 +76,7 @@ def pieces(
 
 
 def _has_no_scratch(resources: Resources) -> bool:
-    """As in a container whose files are all read-only."""
+    """Whether there is no folder for scratch files, as in a container whose files are all read-only."""
     try:
         return not (resources.scratch or tempfile.gettempdir())
     except FileNotFoundError:

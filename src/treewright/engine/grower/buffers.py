@@ -12,11 +12,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from treewright.data.schema import Schema
-from treewright.engine.grower.depth_first import JOB, GrowerLimits
+from treewright.engine.grower.depth_first import WORK_ITEM, GrowerLimits
 from treewright.engine.histogram import new_histogram
 from treewright.engine.partition import CASE, SampleBuffer, enlarged, new_branches
-from treewright.engine.ranking.ranks import ROOM_WITH_UNKNOWNS, RankedTable
-from treewright.engine.splitting.context import N_GROUPS, N_JOBS, N_NODES, N_SURROGATES, GrowerScratch, TreeBuffer
+from treewright.engine.ranking.ranks import CAPACITY_WITH_UNKNOWNS, RankedTable
+from treewright.engine.splitting.context import N_GROUPS, N_ITEMS, N_NODES, N_SURROGATES, GrowerScratch, TreeBuffer
 from treewright.engine.splitting.scan import new_scan_scratch
 from treewright.engine.splitting.thresholds import SNAPPED
 from treewright.errors import TreewrightError
@@ -26,8 +26,9 @@ from treewright.runtime import Array, Empty, transient
 
 # Memory that is never written to costs nothing, and saves copying.
 MOST_FIRST_BYTES = 16 << 20
+MOST_TREE_BYTES = 4 << 30
 # For each of a tree buffer's arrays, the count of its items that are in use.
-USED = [N_NODES, N_NODES, N_GROUPS, N_SURROGATES, N_JOBS]
+USED = [N_NODES, N_NODES, N_GROUPS, N_SURROGATES, N_ITEMS]
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,12 @@ class Allocator:
         return part
 
     def new_samples(self, n_cases: int) -> SampleBuffer:
-        """Make the buffer for so many cases, with room for the children that share unknowns."""
-        length = n_cases * (ROOM_WITH_UNKNOWNS if self.shares else 1)
+        """Make the buffer for so many cases, with spare places for the children that share unknowns."""
+        length = n_cases * (CAPACITY_WITH_UNKNOWNS if self.shares else 1)
         return SampleBuffer(transient(length, CASE), transient((self.n_lists, length), np.int64))
 
     def new_tree(self, n_cases: int = 0) -> TreeBuffer:
-        """Make a buffer with some room for a subtree of so many cases. For none, it can hold just a root."""
+        """Make a buffer of a likely size for a subtree of so many cases. For none, it can hold just a root."""
         more = self.most_branches + 1 if n_cases else 0
         likely = max(min(n_cases, 16_000), n_cases // 2)
         n_nodes = min(likely, MOST_FIRST_BYTES // (NODE.itemsize + 8 * self.n_classes)) + 2 * more + 1
@@ -89,16 +90,15 @@ class Allocator:
             np.empty((n_nodes, self.n_classes)),
             np.empty(n_nodes + more * self.limits.most_surrogates, np.int32),
             np.empty(min(n_cases, 64) * self.limits.most_surrogates, NODE),
-            np.zeros(min(n_cases, 64) + 2 * more + 1, JOB),
+            np.zeros(min(n_cases, 64) + 2 * more + 1, WORK_ITEM),
             np.array([1, 1, 0, 0], np.int64),
         )
 
-    def with_room(self, tree: TreeBuffer) -> TreeBuffer:
+    def enlarged_tree(self, tree: TreeBuffer) -> TreeBuffer:
         """Enlarge a tree buffer, if need be, so that one more node can be split."""
         more, surrogates = self.most_branches + 1, self.limits.most_surrogates
-        sizes = zip(
-            tree[:-1], tree.counts[USED].tolist(), (more, more, more * (1 + surrogates), surrogates, more), strict=True
-        )
+        extras = more, more, more * (1 + surrogates), surrogates, more
+        sizes = zip(tree[:-1], tree.counts[USED].tolist(), extras, strict=True)
         return TreeBuffer._make([*(enlarged(array, used, used + extra) for array, used, extra in sizes), tree.counts])
 
     def new_scratch(self, n_cases: int, empty: Empty = transient) -> GrowerScratch:
@@ -123,7 +123,7 @@ class Allocator:
 
 
 class SubtreeTask(NamedTuple):
-    """A subtree that is ready to grow: a root with one job, whose cases come first among the samples."""
+    """A subtree that is ready to grow: a root with one work item, whose cases come first among the samples."""
 
     allocator: Allocator
     samples: SampleBuffer
@@ -132,15 +132,15 @@ class SubtreeTask(NamedTuple):
     @property
     def n_cases(self) -> int:
         """The number of cases at its root."""
-        return int(self.tree.jobs[0]["stop"])
+        return int(self.tree.work_items[0]["stop"])
 
 
-def detach_job(source: TreeBuffer, position: int, destination: TreeBuffer) -> TreeBuffer:
-    """Make one of the waiting jobs the root of another tree buffer."""
-    index = source.jobs[position]["node"]
+def detach_item(source: TreeBuffer, position: int, destination: TreeBuffer) -> TreeBuffer:
+    """Make one of the waiting work items the root of another tree buffer."""
+    index = source.work_items[position]["node"]
     destination.nodes[0], destination.class_weights[0] = source.nodes[index], source.class_weights[index]
-    destination.jobs[0] = source.jobs[position]
-    destination.jobs[0]["node"] = 0
+    destination.work_items[0] = source.work_items[position]
+    destination.work_items[0]["node"] = 0
     return destination
 
 
@@ -149,9 +149,6 @@ def blank_node() -> Array:
     blank = np.zeros(1, NODE)
     blank["unknown"] = NO_BRANCH
     return blank
-
-
-MOST_TREE_BYTES = 4 << 30
 
 
 @dataclass
@@ -164,11 +161,12 @@ class TreePart:
 
 
 def join_parts(parts: Sequence[TreePart]) -> TreeBuffer:
-    """Join the parts into one buffer, with no room to spare. A node's children still come after it."""
+    """Join the parts into one buffer, of just the size needed. A node's children still come after it."""
     trees = [trimmed(part.tree) for part in parts]
     if len(trees) == 1:
         return trees[0]
-    nodes, class_weights, groups, surrogates, jobs = map(_end_to_end, zip(*(tree[:-1] for tree in trees), strict=True))
+    by_field = zip(*(tree[:-1] for tree in trees), strict=True)
+    nodes, class_weights, groups, surrogates, items = map(_end_to_end, by_field)
     counts = np.array([tree.counts for tree in trees])
     starts = np.cumsum(counts, axis=0) - counts
     for name, which in (("first_child", N_NODES), ("groups", N_GROUPS), ("surrogates", N_SURROGATES)):
@@ -177,7 +175,7 @@ def join_parts(parts: Sequence[TreePart]) -> TreeBuffer:
     roots = starts[:, N_NODES]
     for part, root in reversed(list(zip(parts, roots, strict=True))[1:]):
         nodes[roots[part.parent] + part.index] = nodes[root]
-    return TreeBuffer(nodes, class_weights, groups, surrogates, jobs, counts.sum(axis=0))
+    return TreeBuffer(nodes, class_weights, groups, surrogates, items, counts.sum(axis=0))
 
 
 def trimmed(tree: TreeBuffer) -> TreeBuffer:

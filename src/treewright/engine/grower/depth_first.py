@@ -15,11 +15,11 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from treewright.engine.partition import (
+    BUFFER_FULL,
     FINISHED,
-    JOB_FIELDS,
-    NEEDS_ROOM,
     PAUSED,
     WORK_BETWEEN_PAUSES,
+    WORK_ITEM_FIELDS,
     SampleBuffer,
     assemble_cases,
     describe_child,
@@ -34,7 +34,7 @@ from treewright.engine.ranking.presorted import Packing, copy_entries, filter_li
 from treewright.engine.ranking.ranks import Ranks
 from treewright.engine.splitting.context import (
     N_GROUPS,
-    N_JOBS,
+    N_ITEMS,
     N_NODES,
     N_SURROGATES,
     GrowerScratch,
@@ -45,9 +45,9 @@ from treewright.engine.splitting.context import (
 from treewright.model.nodes import GROUPS, NO_BRANCH, THRESHOLD, heaviest, total
 from treewright.runtime import Array, kernel, signed
 
-JOB = np.dtype(
+WORK_ITEM = np.dtype(
     [
-        *JOB_FIELDS,
+        *WORK_ITEM_FIELDS,
         ("depth", "i8"),
         ("home", "i8"),  # For a parent's last child: the parent's place, which it may take over. Otherwise -1.
         ("unpartitioned", "i8"),  # Where its parent starts, if that left its lists whole. Otherwise -1.
@@ -57,8 +57,8 @@ JOB = np.dtype(
     align=True,
 )
 
-# Only the oldest jobs, which are the largest, are worth handing to another thread.
-JOBS_TO_CONSIDER = 32
+# Only the oldest work items, which are the largest, are worth handing to another thread.
+ITEMS_TO_CONSIDER = 32
 # Children that share unknowns each filter their parent's lists. For more, it is quicker to partition and merge.
 MOST_CHILDREN_TO_FILTER = 6
 
@@ -97,7 +97,7 @@ class GrowerLimits(NamedTuple):
 
 
 class WorkSharing(NamedTuple):
-    """When to hand work over: ``idle[0]`` counts waiting threads, and a job's size must be within the bounds."""
+    """When to hand work over: ``idle[0]`` counts waiting threads, and a work item's size must be within the bounds."""
 
     idle: Array
     least_size: int = 0
@@ -106,12 +106,12 @@ class WorkSharing(NamedTuple):
 
 @kernel
 def start_root(tree: TreeBuffer, n_cases: int, depth: int, unit: bool, seed: Any) -> None:
-    """Empty a buffer but for its root, and stack the job of splitting that. Its cases come first among the samples."""
-    job, counts = tree.jobs[0], tree.counts
-    counts[N_JOBS], counts[N_NODES], counts[N_GROUPS], counts[N_SURROGATES] = 1, 1, 0, 0
-    job["node"] = job["start"] = job["shared_start"] = job["shared_stop"] = 0
-    job["stop"] = job["top"] = tree.nodes[0]["n_cases"] = n_cases
-    job["depth"], job["home"], job["unpartitioned"], job["unit"], job["seed"] = depth, -1, -1, unit, seed
+    """Empty a buffer but for its root, and stack the root to be split. Its cases come first among the samples."""
+    item, counts = tree.work_items[0], tree.counts
+    counts[N_ITEMS], counts[N_NODES], counts[N_GROUPS], counts[N_SURROGATES] = 1, 1, 0, 0
+    item["node"] = item["start"] = item["shared_start"] = item["shared_stop"] = 0
+    item["stop"] = item["top"] = tree.nodes[0]["n_cases"] = n_cases
+    item["depth"], item["home"], item["unpartitioned"], item["unit"], item["seed"] = depth, -1, -1, unit, seed
 
 
 @kernel
@@ -139,97 +139,101 @@ def grow_depth_first(
     limits: GrowerLimits,
     work_sharing: WorkSharing,
 ) -> tuple[int, int]:
-    """Split nodes until none is left or Python must step in; return why, and a job to hand over or -1."""
-    jobs, counts = tree.jobs, tree.counts
+    """Split nodes until none is left or Python must step in; return why, and a work item to hand over or -1."""
+    items, counts = tree.work_items, tree.counts
     most_branches = len(scratch.branches.weights)
     work = 0
-    while counts[N_JOBS]:
-        if work_sharing.idle[0] > 0 and counts[N_JOBS] > 1:
-            spare = _job_to_hand_over(jobs[: min(counts[N_JOBS], JOBS_TO_CONSIDER)], work_sharing)
+    while counts[N_ITEMS]:
+        if work_sharing.idle[0] > 0 and counts[N_ITEMS] > 1:
+            spare = _item_to_hand_over(items[: min(counts[N_ITEMS], ITEMS_TO_CONSIDER)], work_sharing)
             if spare >= 0:
                 return PAUSED, spare
         if work > WORK_BETWEEN_PAUSES:
             return PAUSED, -1
-        job = jobs[counts[N_JOBS] - 1]
-        is_shared = job["shared_start"] < job["shared_stop"]
+        item = items[counts[N_ITEMS] - 1]
+        is_shared = item["shared_start"] < item["shared_stop"]
         if (
-            counts[N_JOBS] + most_branches > len(jobs)
+            counts[N_ITEMS] + most_branches > len(items)
             or counts[N_NODES] + most_branches > len(tree.nodes)
             or counts[N_GROUPS] + most_branches * (1 + limits.most_surrogates) > len(tree.groups)
             or counts[N_SURROGATES] + limits.most_surrogates > len(tree.surrogates)
-            or (is_shared and job["top"] + size_of(job) >= len(samples.cases))
+            or (is_shared and item["top"] + size_of(item) >= len(samples.cases))
         ):
-            return NEEDS_ROOM, -1
-        work += (size_of(job) + 32) * len(ranks.places)
+            return BUFFER_FULL, -1
+        work += (size_of(item) + 32) * len(ranks.places)
         if is_shared:
-            assemble(job, samples, samples, scratch.is_high, ranks.packing)
-        counts[N_JOBS] -= 1
-        index, cases = job["node"], samples.cases[job["start"] : job["stop"]]
+            assemble(item, samples, samples, scratch.is_high, ranks.packing)
+        counts[N_ITEMS] -= 1
+        index, cases = item["node"], samples.cases[item["start"] : item["stop"]]
         context = NodeContext(
-            index, tree.class_weights[index], cases, samples.lists, job["start"], job["unit"], np.False_, job["seed"],
-            ranks, tree, scratch,
+            index, tree.class_weights[index], cases, samples.lists, item["start"], item["unit"], np.False_,
+            item["seed"], ranks, tree, scratch,
         )  # fmt: skip
-        if split_node(splitter, context, job, limits):
+        if split_node(splitter, context, item, limits):
             n_branches = signed(tree.nodes[index]["n_branches"])
-            if len(samples.lists) and jobs[counts[N_JOBS] - 1]["unpartitioned"] < 0:
+            if len(samples.lists) and items[counts[N_ITEMS] - 1]["unpartitioned"] < 0:
                 _partition_lists(context, n_branches)
             partition_cases(scratch.branches, cases, n_branches)
     return FINISHED, -1
 
 
 @kernel
-def split_node(splitter: Splitter, context: NodeContext, job: Any, limits: GrowerLimits) -> bool:
+def split_node(splitter: Splitter, context: NodeContext, item: Any, limits: GrowerLimits) -> bool:
     """Give a node its split and children, if the splitter finds one; true if some children were stacked to grow on.
 
-    Their jobs then point to where their cases will lie, once those are partitioned.
+    Their work items then point to where their cases will lie, once those are partitioned.
     """
     if not (context.tree.nodes[context.node]["is_forced"] or splitter.find_split(context)):
         return False
-    return _make_children(splitter, context, job, limits, _route_and_weigh(splitter, context, limits))
+    return _make_children(splitter, context, item, limits, _route_and_weigh(splitter, context, limits))
 
 
 @kernel
-def _job_to_hand_over(jobs: Array, work_sharing: WorkSharing) -> int:
+def _item_to_hand_over(items: Array, work_sharing: WorkSharing) -> int:
+    """The position of the largest work item within the bounds, or -1."""
     best, best_size = -1, work_sharing.least_size
-    for index in range(len(jobs)):
-        if best_size <= size_of(jobs[index]) <= work_sharing.most_size:
-            best, best_size = index, size_of(jobs[index])
+    for index in range(len(items)):
+        if best_size <= size_of(items[index]) <= work_sharing.most_size:
+            best, best_size = index, size_of(items[index])
     return best
 
 
 @kernel
-def assemble(job: Any, source: SampleBuffer, destination: SampleBuffer, is_kept: Array, packing: Packing) -> None:
-    """Put a job's own and shared cases together in ``destination``, at its top or else its home, and point it there."""
-    size, top, home, unpartitioned = size_of(job), job["top"], job["home"], job["unpartitioned"]
+def assemble(item: Any, source: SampleBuffer, destination: SampleBuffer, is_kept: Array, packing: Packing) -> None:
+    """Put a work item's own and shared cases together in ``destination``, and point the item at them.
+
+    They go to the item's ``home`` if it has one, and otherwise to its ``top``.
+    """
+    size, top, home, unpartitioned = size_of(item), item["top"], item["home"], item["unpartitioned"]
     start = top if home < 0 else home
     if unpartitioned >= 0:
-        for position in range(unpartitioned, job["shared_stop"]):
-            is_own = job["start"] <= position < job["stop"]
-            is_kept[source.cases[position]["row"]] = is_own or position >= job["shared_start"]
-    assemble_cases(job, source.cases, destination.cases[top:])
+        for position in range(unpartitioned, item["shared_stop"]):
+            is_own = item["start"] <= position < item["stop"]
+            is_kept[source.cases[position]["row"]] = is_own or position >= item["shared_start"]
+    assemble_cases(item, source.cases, destination.cases[top:])
     if home >= 0:
         for position in range(size):
             destination.cases[home + position] = destination.cases[top + position]
     for place in range(len(source.lists)):
         entries, assembled = source.lists[place], destination.lists[place]
         if unpartitioned >= 0:
-            filter_list(entries[unpartitioned : job["shared_stop"]], is_kept, assembled[start:], packing)
+            filter_list(entries[unpartitioned : item["shared_stop"]], is_kept, assembled[start:], packing)
             continue
         merged = assembled[top : top + size]
-        merge_lists(entries[job["start"] : job["stop"]], entries[job["shared_start"] : job["shared_stop"]], merged)
+        merge_lists(entries[item["start"] : item["stop"]], entries[item["shared_start"] : item["shared_stop"]], merged)
         if home >= 0:
             copy_entries(merged, assembled[home:])
-    job["start"], job["stop"] = start, start + size
-    job["shared_start"] = job["shared_stop"] = 0
-    job["top"] = max(top, job["stop"])
+    item["start"], item["stop"] = start, start + size
+    item["shared_start"] = item["shared_stop"] = 0
+    item["top"] = max(top, item["stop"])
 
 
 @kernel
 def assemble_elsewhere(
-    source: SampleBuffer, destination: SampleBuffer, jobs: Array, is_kept: Array, packing: Packing
+    source: SampleBuffer, destination: SampleBuffer, items: Array, is_kept: Array, packing: Packing
 ) -> None:
-    """Put a job's cases together in another thread's buffer. Python can pass ``assemble`` no record."""
-    assemble(jobs[0], source, destination, is_kept, packing)
+    """Put a work item's cases together in another thread's buffer. Python can pass ``assemble`` no record."""
+    assemble(items[0], source, destination, is_kept, packing)
 
 
 @kernel
@@ -257,14 +261,14 @@ def _route_and_weigh(splitter: Splitter, context: NodeContext, limits: GrowerLim
 
 
 @kernel
-def _make_children(splitter: Splitter, context: NodeContext, job: Any, limits: GrowerLimits, known: float) -> bool:
+def _make_children(splitter: Splitter, context: NodeContext, item: Any, limits: GrowerLimits, known: float) -> bool:
     """Give a node with weighed branches its children, and stack those that may be split in turn."""
     tree, branches = context.tree, context.scratch.branches
     node, counts = tree.nodes[context.node], tree.counts
-    # The first child's job is about to overwrite this one.
-    top, depth, n_branches = job["top"], job["depth"] + 1, signed(node["n_branches"])
+    # The first child's work item is about to overwrite this one.
+    top, depth, n_branches = item["top"], item["depth"] + 1, signed(node["n_branches"])
     n_shared = len(context.cases) - branches.starts[n_branches] if node["unknown"] == NO_BRANCH else 0
-    first_child, first_job = counts[N_NODES], counts[N_JOBS]
+    first_child, first_item = counts[N_NODES], counts[N_ITEMS]
     node["first_child"] = first_child
     counts[N_NODES] += n_branches
 
@@ -285,17 +289,17 @@ def _make_children(splitter: Splitter, context: NodeContext, job: Any, limits: G
             child["squares"] = branches.moments[branch, 1]
         if not n_cases or depth >= limits.max_depth or splitter.stops(child, class_weights):
             continue
-        waiting = tree.jobs[counts[N_JOBS]]
+        waiting = tree.work_items[counts[N_ITEMS]]
         describe_child(waiting, branches, branch, n_branches, context.start, known)
         waiting["shared_stop"] = waiting["shared_start"] + n_shared
         waiting["node"], waiting["top"], waiting["depth"] = first_child + branch, top, depth
         waiting["unit"], waiting["seed"] = context.unit and not n_shared, random_bits(~context.seed, branch)
-        waiting["home"] = context.start if counts[N_JOBS] == first_job else -1
-        counts[N_JOBS] += 1
-    is_filtered = n_shared > 0 and len(context.lists) > 0 and counts[N_JOBS] - first_job <= MOST_CHILDREN_TO_FILTER
-    for position in range(first_job, counts[N_JOBS]):
-        tree.jobs[position]["unpartitioned"] = context.start if is_filtered else -1
-    return counts[N_JOBS] > first_job
+        waiting["home"] = context.start if counts[N_ITEMS] == first_item else -1
+        counts[N_ITEMS] += 1
+    is_filtered = n_shared > 0 and len(context.lists) > 0 and counts[N_ITEMS] - first_item <= MOST_CHILDREN_TO_FILTER
+    for position in range(first_item, counts[N_ITEMS]):
+        tree.work_items[position]["unpartitioned"] = context.start if is_filtered else -1
+    return counts[N_ITEMS] > first_item
 
 
 @kernel

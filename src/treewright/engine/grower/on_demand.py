@@ -1,7 +1,7 @@
 """Growing only the nodes that a tree of limited size can reach.
 
 Growth goes in rounds. Each shows the tree so far to a ``Demand``, which picks some of the nodes that wait, and those
-are split side by side. With room for three leaves:
+are split side by side. With a limit of three leaves:
 
     round 1    A            round 2    A               C gains more than B and fills the tree,
                |-- waits               |-- B           so no child of either is ever looked at
@@ -16,9 +16,9 @@ import numpy as np
 
 from treewright.engine.grower.buffers import SubtreeTask, TreePart, join_parts, refuse_a_huge_tree, trimmed
 from treewright.engine.grower.depth_first import Splitter, WorkSharing, grow_depth_first
-from treewright.engine.grower.threads import grow_in_memory, task_of_job, with_room
-from treewright.engine.partition import NEEDS_ROOM, size_of
-from treewright.engine.splitting.context import N_JOBS, N_NODES, GrowerScratch, TreeBuffer
+from treewright.engine.grower.threads import enlarged_buffers, grow_in_memory, task_of_item
+from treewright.engine.partition import BUFFER_FULL, size_of
+from treewright.engine.splitting.context import N_ITEMS, N_NODES, GrowerScratch, TreeBuffer
 from treewright.model.tree import Tree
 from treewright.runtime import Array, Runner
 
@@ -44,11 +44,11 @@ class Demand(Protocol):
 def is_worth_asking(demand: Demand, task: SubtreeTask) -> bool:
     """Whether so few leaves are wanted that growing on demand is quicker than growing the whole tree."""
     work = task.n_cases * len(task.allocator.ranks.places)
-    return bool(task.tree.counts[N_JOBS]) and work > LEAST_WORK_TO_ASK * demand.most_leaves
+    return bool(task.tree.counts[N_ITEMS]) and work > LEAST_WORK_TO_ASK * demand.most_leaves
 
 
 def grow_on_demand(
-    task: SubtreeTask, make_splitter: Callable[[], Splitter], demand: Demand, runner: Runner, stage: str = ""
+    task: SubtreeTask, make_splitter: Callable[[], Splitter], demand: Demand, runner: Runner, stage: str
 ) -> TreeBuffer:
     """Grow, in memory, a tree that has every node that is asked for, and may have more."""
     return _Rounds(task, make_splitter, runner).run(demand, stage)
@@ -56,12 +56,8 @@ def grow_on_demand(
 
 class _Rounds:
     def __init__(self, root: SubtreeTask, make_splitter: Callable[[], Splitter], runner: Runner) -> None:
-        self.allocator, self.n_cases, self.make_splitter, self.runner = (
-            root.allocator,
-            root.n_cases,
-            make_splitter,
-            runner,
-        )
+        self.allocator, self.n_cases = root.allocator, root.n_cases
+        self.make_splitter, self.runner = make_splitter, runner
         # At first the tree is a bare root, which the root's own part will replace.
         self.tree, self.waiting = trimmed(root.tree._replace(counts=np.array([0, 1, 0, 0]))), {0: root}
         self.least_size = LEAST_WORK_TO_ASK / len(root.allocator.ranks.places)
@@ -101,17 +97,17 @@ class _Rounds:
         try:
             while True:
                 arguments = splitter, allocator.ranks, samples, tree, scratch, allocator.limits, sharing
-                if self.runner.call(grow_depth_first, *arguments)[0] != NEEDS_ROOM:
+                if self.runner.call(grow_depth_first, *arguments)[0] != BUFFER_FULL:
                     break
-                samples, tree = with_room(allocator, samples, tree)
+                samples, tree = enlarged_buffers(allocator, samples, tree)
             source = SubtreeTask(allocator, samples, tree)
             children = {
-                index: task_of_job(source, position, allocator.new_tree(1), scratch, self.runner)
-                for position, index in enumerate(tree.jobs["node"][: tree.counts[N_JOBS]].tolist())
+                index: task_of_item(source, position, allocator.new_tree(1), scratch, self.runner)
+                for position, index in enumerate(tree.work_items["node"][: tree.counts[N_ITEMS]].tolist())
             }
         finally:
             self.tools.put(tools)
-        tree.counts[N_JOBS] = 0
+        tree.counts[N_ITEMS] = 0
         return tree, children
 
     def _finish(self, task: SubtreeTask) -> tuple[TreeBuffer, dict[int, SubtreeTask]]:
@@ -119,4 +115,4 @@ class _Rounds:
 
 
 def _size(task: SubtreeTask) -> int:
-    return int(size_of(task.tree.jobs[0]))
+    return int(size_of(task.tree.work_items[0]))

@@ -1,4 +1,4 @@
-"""Growing in memory: threads work depth first, and one that has jobs to spare hands one to any that is idle."""
+"""Growing in memory: threads work depth first, and one that has work items to spare hands one to any that is idle."""
 
 import threading
 from collections.abc import Callable
@@ -10,16 +10,16 @@ from treewright.engine.grower.buffers import (
     Allocator,
     SubtreeTask,
     TreePart,
-    detach_job,
+    detach_item,
     join_parts,
     refuse_a_huge_tree,
 )
-from treewright.engine.grower.depth_first import JOB, Splitter, WorkSharing, assemble_elsewhere, grow_depth_first
-from treewright.engine.partition import FINISHED, NEEDS_ROOM, SampleBuffer, enlarged, size_of
-from treewright.engine.splitting.context import N_JOBS, GrowerScratch, TreeBuffer
+from treewright.engine.grower.depth_first import WORK_ITEM, Splitter, WorkSharing, assemble_elsewhere, grow_depth_first
+from treewright.engine.partition import BUFFER_FULL, FINISHED, SampleBuffer, enlarged, size_of
+from treewright.engine.splitting.context import N_ITEMS, GrowerScratch, TreeBuffer
 from treewright.runtime import Runner
 
-# A smaller job, in cases times columns, is over before another thread has woken up.
+# A smaller work item, in cases times columns, is over before another thread has woken up.
 LEAST_WORK_TO_HAND_OVER = 8_000
 
 
@@ -42,7 +42,7 @@ class _Grower:
     def __init__(self, task: SubtreeTask, make_splitter: Callable[[], Splitter], runner: Runner, stage: str) -> None:
         self.allocator, self.n_cases = task.allocator, task.n_cases
         self.make_splitter, self.runner, self.stage = make_splitter, runner, stage
-        # With shared cases a job is copied to be handed over, so the larger half stays where it is.
+        # With shared cases a work item is copied to be handed over, so the larger half stays where it is.
         most_size = self.n_cases * 2 // 3 if self.allocator.shares else self.n_cases
         least_size = LEAST_WORK_TO_HAND_OVER // len(self.allocator.ranks.places) + 1
         self.sharing = WorkSharing(np.zeros(1, np.int64), least_size, most_size)
@@ -97,44 +97,45 @@ class _Grower:
             )
             if status == FINISHED:
                 subtree.samples, subtree.weight_left = None, 0.0
-            elif status == NEEDS_ROOM:
+            elif status == BUFFER_FULL:
                 refuse_a_huge_tree(self.subtrees, self.allocator.schema)
-                subtree.samples, subtree.tree = with_room(self.allocator, samples, tree)
+                subtree.samples, subtree.tree = enlarged_buffers(self.allocator, samples, tree)
             elif spare >= 0:
                 self._hand_over(number, samples, spare, scratch)
             else:
-                subtree.weight_left = tree.nodes["weight"][tree.jobs["node"][: tree.counts[N_JOBS]]].sum()
+                subtree.weight_left = tree.nodes["weight"][tree.work_items["node"][: tree.counts[N_ITEMS]]].sum()
                 left = sum(part.weight_left for part in self.subtrees) / self.subtrees[0].tree.nodes[0]["weight"]
                 self.runner.report(self.stage, max(1 - left, 0.0))
 
     def _hand_over(self, number: int, samples: SampleBuffer, spare: int, scratch: GrowerScratch) -> None:
         tree = self.subtrees[number].tree
-        index, buffer = int(tree.jobs[spare]["node"]), self.allocator.new_tree(int(size_of(tree.jobs[spare])))
-        gift = task_of_job(SubtreeTask(self.allocator, samples, tree), spare, buffer, scratch, self.runner)
-        tree.counts[N_JOBS] -= 1
-        jobs = tree.jobs.view((np.void, JOB.itemsize))
-        jobs[spare : tree.counts[N_JOBS]] = jobs[spare + 1 : tree.counts[N_JOBS] + 1]
-        self._offer(_Subtree(gift.tree, number, index, gift.samples))
+        item = tree.work_items[spare]
+        index, buffer = int(item["node"]), self.allocator.new_tree(int(size_of(item)))
+        task = task_of_item(SubtreeTask(self.allocator, samples, tree), spare, buffer, scratch, self.runner)
+        tree.counts[N_ITEMS] -= 1
+        items = tree.work_items.view((np.void, WORK_ITEM.itemsize))
+        items[spare : tree.counts[N_ITEMS]] = items[spare + 1 : tree.counts[N_ITEMS] + 1]
+        self._offer(_Subtree(task.tree, number, index, task.samples))
 
 
-def task_of_job(
+def task_of_item(
     source: SubtreeTask, position: int, buffer: TreeBuffer, scratch: GrowerScratch, runner: Runner
 ) -> SubtreeTask:
-    """Make one of the stacked jobs a task that can grow apart from the rest, in an empty tree buffer."""
+    """Make one of the stacked work items a task that can grow apart from the rest, in an empty tree buffer."""
     allocator, samples, tree = source
-    jobs = detach_job(tree, position, buffer).jobs
+    items = detach_item(tree, position, buffer).work_items
     # Without shared cases, ranges never overlap or move, and tasks can share one sample buffer.
     if allocator.shares:
-        samples = allocator.new_samples(int(size_of(jobs[0])))
-        jobs[0]["top"], jobs[0]["home"] = 0, -1
-        runner.call(assemble_elsewhere, source.samples, samples, jobs, scratch.is_high, allocator.ranks.packing)
+        samples = allocator.new_samples(int(size_of(items[0])))
+        items[0]["top"], items[0]["home"] = 0, -1
+        runner.call(assemble_elsewhere, source.samples, samples, items, scratch.is_high, allocator.ranks.packing)
     return SubtreeTask(allocator, samples, buffer)
 
 
-def with_room(allocator: Allocator, samples: SampleBuffer, tree: TreeBuffer) -> tuple[SampleBuffer, TreeBuffer]:
-    """Enlarge the buffers, so that the job on top of the stack can be split."""
-    job = tree.jobs[tree.counts[N_JOBS] - 1]
-    if job["shared_start"] < job["shared_stop"]:
-        top, needed = int(job["top"]), int(job["top"] + size_of(job)) + 1
+def enlarged_buffers(allocator: Allocator, samples: SampleBuffer, tree: TreeBuffer) -> tuple[SampleBuffer, TreeBuffer]:
+    """Enlarge the buffers, so that the work item on top of the stack can be split."""
+    item = tree.work_items[tree.counts[N_ITEMS] - 1]
+    if item["shared_start"] < item["shared_stop"]:
+        top, needed = int(item["top"]), int(item["top"] + size_of(item)) + 1
         samples = SampleBuffer(enlarged(samples.cases, top, needed), enlarged(samples.lists, top, needed, axis=1))
-    return samples, allocator.with_room(tree)
+    return samples, allocator.enlarged_tree(tree)

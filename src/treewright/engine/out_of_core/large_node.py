@@ -8,15 +8,18 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from treewright.engine.grower.buffers import Allocator, SubtreeTask, detach_job, trimmed
+from treewright.engine.grower.buffers import Allocator, SubtreeTask, detach_item, trimmed
 from treewright.engine.grower.depth_first import Splitter, split_node, start_root
 from treewright.engine.partition import CASE, Branches, SampleBuffer, size_of
 from treewright.engine.ranking.presorted import Packing
-from treewright.engine.splitting.context import N_JOBS, ColumnScorer, NodeContext, TreeBuffer
+from treewright.engine.splitting.context import N_ITEMS, ColumnScorer, NodeContext, TreeBuffer
 from treewright.runtime import Array, Runner, kernel, signed, unsigned
 from treewright.runtime.mapping import mapping_of
 
 Copied = TypeVar("Copied")
+
+# The low bits of a ticket, which hold a case's place within its branch.
+PLACE_BITS = 32
 
 
 class OutOfCoreContext:
@@ -61,7 +64,7 @@ class OutOfCoreContext:
         return type(self)(self._context.on_spare_cases(branch_weights), self._allocator, self._runner)
 
     def _compact(self) -> NodeContext:
-        """With contiguous lists, as everywhere else, so that a kernel is compiled for one type."""
+        """The context with contiguous lists, as everywhere else, so that a kernel is compiled for one type."""
         return _on_column(self._context, 0)
 
 
@@ -93,9 +96,6 @@ def show_columns(scorer: ColumnScorer, context: NodeContext, columns: Array) -> 
     context.score_columns(scorer, columns)
 
 
-PLACE_BITS = 32
-
-
 class _Layout(NamedTuple):
     """Where the children that grow on lie in their parent's new files. Any other's entries all go to a spare place."""
 
@@ -107,21 +107,21 @@ class _Layout(NamedTuple):
 
 def split_on_disk(task: SubtreeTask, splitter: Splitter, runner: Runner) -> tuple[TreeBuffer, dict[int, SubtreeTask]]:
     """Split one node; return it with its children, and by their places the tasks of those that grow on."""
-    allocator, samples, tree = task.allocator, task.samples, task.allocator.with_room(task.tree)
-    job, scratch = tree.jobs[0], allocator.new_scratch(task.n_cases, runner.empty)
-    tree.counts[N_JOBS] = 0
-    figures = tree.class_weights[0], samples.cases, samples.lists, 0, job["unit"], np.False_, job["seed"]
+    allocator, samples, tree = task.allocator, task.samples, task.allocator.enlarged_tree(task.tree)
+    item, scratch = tree.work_items[0], allocator.new_scratch(task.n_cases, runner.empty)
+    tree.counts[N_ITEMS] = 0
+    figures = tree.class_weights[0], samples.cases, samples.lists, 0, item["unit"], np.False_, item["seed"]
     context = OutOfCoreContext(NodeContext(0, *figures, allocator.ranks, tree, scratch), allocator, runner)
     with np.errstate(all="ignore"):
-        if not split_node(splitter, context, job, allocator.limits):  # type: ignore[arg-type]
+        if not split_node(splitter, context, item, allocator.limits):  # type: ignore[arg-type]
             return tree, {}
 
-    jobs, n_branches = tree.jobs[: tree.counts[N_JOBS]], int(tree.nodes[0]["n_branches"])
-    branches, sizes = jobs["node"] - tree.nodes[0]["first_child"], size_of(jobs)
-    is_shared, total = jobs["shared_start"] < jobs["shared_stop"], int(sizes.sum())
+    items, n_branches = tree.work_items[: tree.counts[N_ITEMS]], int(tree.nodes[0]["n_branches"])
+    branches, sizes = items["node"] - tree.nodes[0]["first_child"], size_of(items)
+    is_shared, total = items["shared_start"] < items["shared_stop"], int(sizes.sum())
     own_sizes, shares = np.diff(scratch.branches.starts[: n_branches + 2]), np.ones(n_branches)
     layout = _Layout(np.full(n_branches + 1, total), np.zeros(n_branches + 1, np.int64), own_sizes, branches[is_shared])
-    layout.starts[branches], layout.steps[branches], shares[branches] = np.cumsum(sizes) - sizes, 1, jobs["share"]
+    layout.starts[branches], layout.steps[branches], shares[branches] = np.cumsum(sizes) - sizes, 1, items["share"]
 
     tickets, cases = scratch.entries, runner.empty(total + 1, CASE)
     targets = runner.empty(total + 1 if len(allocator.ranks.targets) else 0)
@@ -137,12 +137,12 @@ def split_on_disk(task: SubtreeTask, splitter: Splitter, runner: Runner) -> tupl
 
     children = {}
     for position, (start, size) in enumerate(zip(layout.starts[branches].tolist(), sizes.tolist(), strict=True)):
-        own, child = slice(start, start + size), detach_job(tree, position, allocator.new_tree())
-        job = jobs[position]
-        start_root(child, size, job["depth"], job["unit"], job["seed"])
+        own, child = slice(start, start + size), detach_item(tree, position, allocator.new_tree())
+        item = items[position]
+        start_root(child, size, item["depth"], item["unit"], item["seed"])
         part = allocator.for_rows(size, targets=targets[own])
-        children[int(jobs["node"][position])] = SubtreeTask(part, SampleBuffer(cases[own], lists[:, own]), child)
-    tree.counts[N_JOBS] = 0
+        children[int(items["node"][position])] = SubtreeTask(part, SampleBuffer(cases[own], lists[:, own]), child)
+    tree.counts[N_ITEMS] = 0
     return tree, children
 
 
@@ -170,7 +170,7 @@ def partition_cases_by_ticket(
     cases: Array,
     partitioned: Array,
     targets: Array,
-    dealt_targets: Array,
+    child_targets: Array,
 ) -> None:
     """Give each child its own cases and then its share of the unknowns, with their rows numbered from 0."""
     for position in range(len(cases)):
@@ -184,7 +184,7 @@ def partition_cases_by_ticket(
             case["row"] = row
             case["weight"] *= shares[child] if is_unknown else 1.0
             if len(targets):
-                dealt_targets[layout.starts[child] + row] = targets[position]
+                child_targets[layout.starts[child] + row] = targets[position]
 
 
 @kernel

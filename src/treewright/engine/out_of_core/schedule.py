@@ -22,7 +22,7 @@ from treewright.engine.grower.depth_first import Splitter
 from treewright.engine.grower.threads import grow_in_memory
 from treewright.engine.out_of_core.large_node import own_copy, split_on_disk
 from treewright.engine.partition import SampleBuffer
-from treewright.engine.splitting.context import N_JOBS, TreeBuffer
+from treewright.engine.splitting.context import N_ITEMS, TreeBuffer
 from treewright.runtime import Runner
 
 # What growing in memory takes for each case besides its lists: the case, its scratch, and a share of the tree.
@@ -46,11 +46,9 @@ class _Waiting(NamedTuple):
     place: int  # Among the nodes of the piece `parent`.
 
 
-def grow_on_disk(
-    task: SubtreeTask, make_splitter: Callable[[], Splitter], runner: Runner, stage: str = ""
-) -> TreeBuffer:
+def grow_on_disk(task: SubtreeTask, make_splitter: Callable[[], Splitter], runner: Runner, stage: str) -> TreeBuffer:
     """Grow a subtree within the runner's budget."""
-    if not task.tree.counts[N_JOBS]:
+    if not task.tree.counts[N_ITEMS]:
         return trimmed(task.tree)
     n_cases = task.n_cases
     samples = SampleBuffer(task.samples.cases[:n_cases], task.samples.lists[:, :n_cases])
@@ -83,7 +81,7 @@ class _Schedule:
         (self.large if waiting.task.n_cases > self.most_cases else self.small).append(waiting)
 
     def _has_enough_subtrees(self) -> bool:
-        """Enough to keep every worker busy, or to hold too much of the disk."""
+        """Whether enough small subtrees wait to keep every worker busy, or to hold too much of the disk."""
         parents = {waiting.parent for waiting in self.small}
         return (
             sum(waiting.task.n_cases for waiting in self.small)
@@ -93,7 +91,7 @@ class _Schedule:
         )
 
     def _split_large(self) -> None:
-        """A cluster gets a level's nodes side by side, since each exchange with it takes a while."""
+        """Split the latest large node. A cluster gets several side by side, since each exchange with it is slow."""
         count = MOST_NODES_AT_ONCE if self.runner.budget and self.runner.budget.cluster else 1
         nodes, self.large = self.large[-count:], self.large[:-count]
         families = self.runner.overlap(lambda node: split_on_disk(node.task, self.make_splitter(), self.runner), nodes)

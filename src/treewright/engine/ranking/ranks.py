@@ -28,7 +28,7 @@ CELLS_IN_WORD = 64
 HASH_MULTIPLIER = 0x9E3779B97F4A7C15
 ROWS_IN_TASK = 65_536
 # With unknowns, a child is put together beyond the end of its parent.
-ROOM_WITH_UNKNOWNS = 3
+CAPACITY_WITH_UNKNOWNS = 3
 
 
 class Ranks(NamedTuple):
@@ -180,7 +180,7 @@ def _offsets(n_values: Array, packing: Packing) -> Array:
 
 
 def _list_length(n_rows: int, has_unknowns: bool) -> int:
-    return n_rows * ROOM_WITH_UNKNOWNS if has_unknowns else n_rows
+    return n_rows * CAPACITY_WITH_UNKNOWNS if has_unknowns else n_rows
 
 
 def packing_of(table: Table, n_labels: int) -> Packing:

@@ -51,7 +51,7 @@ def copy_cases(source: RowRanks, cases: Array, copies: Array, ranks: Ranks) -> b
 
 @kernel
 def make_list(ranks: Array, cases: Array, packing: Packing, entries: Array, spare: Array, counts: Array) -> None:
-    """The sorted list of one column for the cases that ``copy_cases`` numbered."""
+    """Make the presorted list of one column for the cases that ``copy_cases`` numbered."""
     for position in range(len(cases)):
         rank, label = signed(ranks[cases[position]["row"]]), signed(cases[position]["label"])
         entries[unsigned(position)] = ((rank << packing.label_bits | label) << packing.slot_bits) | position

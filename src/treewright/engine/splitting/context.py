@@ -17,7 +17,7 @@ from treewright.model.nodes import GROUPS, NO_BRANCH, THRESHOLD, branch_of, tota
 from treewright.runtime import Array, kernel, signed, unsigned
 
 # Positions in `TreeBuffer.counts`.
-N_JOBS, N_NODES, N_GROUPS, N_SURROGATES = range(4)
+N_ITEMS, N_NODES, N_GROUPS, N_SURROGATES = range(4)
 
 
 class ColumnScorer(Protocol):
@@ -27,8 +27,10 @@ class ColumnScorer(Protocol):
         """Look at one column's cases at the current node, and remember what was found."""
 
     def findings(self, column: int) -> list[Array]:
-        """The arrays, or parts of them, in which ``score`` remembers. This is no kernel, and only growing on disk
-        needs it: there a copy of the scorer looks at each column, and its findings are brought back.
+        """The arrays, or parts of them, in which ``score`` keeps what it found in a column.
+
+        This is no kernel, and only growing on disk needs it: there a copy of the scorer looks at each column, and
+        its findings are brought back.
 
         A scorer that keeps only the best so far also has ``prefers(findings)``, to say whether they beat its own.
         """
@@ -41,7 +43,7 @@ class TreeBuffer(NamedTuple):
     class_weights: Array
     groups: Array
     surrogates: Array
-    jobs: Array
+    work_items: Array
     counts: Array
 
 

@@ -81,7 +81,7 @@ def best_cut(
     tolerance: float,
     scratch: ScanScratch,
 ) -> tuple[int, float, float]:
-    """The position, cost and low side's weight of the cheapest cut from ``first`` to ``last``.
+    """Find the cheapest cut from ``first`` to ``last``; return its position, its cost and its low side's weight.
 
     The lowest wins among those within ``tolerance``. The position is 0 if none costs less than ``ceiling``.
     """

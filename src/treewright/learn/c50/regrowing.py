@@ -19,7 +19,7 @@ from treewright.learn.c50.splitter import C50Splitter
 from treewright.learn.collapsing import collapse_as_c50
 from treewright.prune.error_based import raising
 from treewright.prune.error_based.pruner import Claim
-from treewright.prune.error_based.raising import UNTRIED, JobStack, PruningState
+from treewright.prune.error_based.raising import UNTRIED, PruningState, WorkStack
 from treewright.runtime import Array, Runner, kernel, transient
 
 # A branch that had this share of its parent's weight is raised as it stands.
@@ -45,9 +45,9 @@ class C50Regrower:
         self.sort_scratch = self.scratch.entries, digit_counts()
         self.ungrafted: TreeBuffer | None = None
 
-    def __call__(self, pruning: PruningState, stack: JobStack, claim: Claim) -> bool:
-        top = stack.counts[raising.N_JOBS] - 1
-        jobs = stack.jobs[top : top + 1]
+    def __call__(self, pruning: PruningState, stack: WorkStack, claim: Claim) -> bool:
+        top = stack.counts[raising.N_ITEMS] - 1
+        jobs = stack.work_items[top : top + 1]
         cases = stack.cases[jobs["start"][0] : jobs["stop"][0]]
         tree = self.ungrafted or self._grown_small(pruning, jobs, cases) or self._grown(pruning, jobs, cases)
         starts = claim(int(tree.counts[N_NODES]), int(tree.counts[N_GROUPS]))

@@ -9,9 +9,9 @@ import numpy as np
 from treewright.data.table import Table, cells_of
 from treewright.engine import GrowerParams, RankedTable
 from treewright.engine.grower.buffers import MOST_TREE_BYTES, Allocator
-from treewright.engine.grower.depth_first import JOB, WorkSharing
+from treewright.engine.grower.depth_first import WORK_ITEM, WorkSharing
 from treewright.engine.partition import CASE, SampleBuffer
-from treewright.engine.ranking.ranks import ROOM_WITH_UNKNOWNS, Ranks, packing_of
+from treewright.engine.ranking.ranks import CAPACITY_WITH_UNKNOWNS, Ranks, packing_of
 from treewright.engine.ranking.resorting import digit_counts
 from treewright.engine.splitting.context import N_GROUPS, N_NODES, TreeBuffer
 from treewright.errors import TreewrightError
@@ -138,7 +138,7 @@ class LocalTrees:
             np.empty((n_nodes, table.n_classes)),
             np.empty(n_nodes, np.int32),
             np.empty(0, NODE),
-            np.empty(n_nodes, JOB),
+            np.empty(n_nodes, WORK_ITEM),
             np.zeros(4, np.int64),
         )
         grower = LocalGrower(
@@ -176,7 +176,7 @@ class LocalTrees:
             value_starts=columns * most_values,
             targets=np.empty(0),
         )
-        lists = np.empty((len(columns), n_cases * ROOM_WITH_UNKNOWNS), np.int64)
+        lists = np.empty((len(columns), n_cases * CAPACITY_WITH_UNKNOWNS), np.int64)
         return RankedTable(table, ranks, lists, np.empty(0, np.intp), table.weights, has_unknowns=True)
 
     def _pruner(self, buffer: TreeBuffer, cases: Array) -> LocalPruner:
@@ -189,5 +189,7 @@ class LocalTrees:
             np.empty_like(buffer.class_weights),
             c45_policy(self.settings.confidence),
         )
-        stack = raising.new_job_stack(cases, n_nodes, self.table.n_classes)
-        return LocalPruner(pruning, stack, np.zeros(1, raising.JOB), blank_note, self.settings.pruning is not None)
+        stack = raising.new_work_stack(cases, n_nodes, self.table.n_classes)
+        return LocalPruner(
+            pruning, stack, np.zeros(1, raising.WORK_ITEM), blank_note, self.settings.pruning is not None
+        )

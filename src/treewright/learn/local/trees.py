@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from treewright.data.table import Cells
 from treewright.engine.grower.depth_first import GrowerLimits, WorkSharing, grow_depth_first, start_root, weigh_leaf
-from treewright.engine.partition import NEEDS_ROOM, SampleBuffer
+from treewright.engine.partition import BUFFER_FULL, SampleBuffer
 from treewright.engine.ranking.ranks import Ranks
 from treewright.engine.ranking.sorting import sort_by_rank
-from treewright.engine.splitting.context import N_JOBS, N_NODES, GrowerScratch, TreeBuffer
+from treewright.engine.splitting.context import N_ITEMS, N_NODES, GrowerScratch, TreeBuffer
 from treewright.engine.splitting.thresholds import SNAPPED, place_thresholds
 from treewright.learn.c45.splitter import C45Splitter
 from treewright.learn.collapsing import collapse
@@ -48,7 +48,7 @@ class LocalPruner(NamedTuple):
     """What error-based pruning takes, and the blank records that it starts from."""
 
     pruning: raising.PruningState
-    stack: raising.JobStack
+    stack: raising.WorkStack
     blank_job: Array
     blank_note: Array
     is_wanted: bool
@@ -85,8 +85,8 @@ def answer_queries(own: QueryScratch, training: TrainingRows, positions: Array, 
             _lay_out(search, training, count, samples.cases)
             for column in range(len(samples.lists)):
                 _list_column(ranks, samples, training, column, scratch.entries[:count], counts)
-            while tree.counts[N_JOBS]:
-                if grow_depth_first(splitter, ranks, samples, tree, scratch, limits, work_sharing)[0] == NEEDS_ROOM:
+            while tree.counts[N_ITEMS]:
+                if grow_depth_first(splitter, ranks, samples, tree, scratch, limits, work_sharing)[0] == BUFFER_FULL:
                     return query
             nodes = tree.nodes[: tree.counts[N_NODES]]
             place_thresholds(nodes, ranks, SNAPPED, is_single)
@@ -95,11 +95,11 @@ def answer_queries(own: QueryScratch, training: TrainingRows, positions: Array, 
             _lay_out(search, training, count, stack.cases)
             for index in range(tree.counts[N_NODES]):
                 pruning.notes[index] = blank_note[0]
-            stack.jobs[0] = blank_job[0]
-            stack.jobs[0]["stop"] = stack.jobs[0]["top"] = count
-            stack.counts[raising.N_JOBS] = 1
-            while stack.counts[raising.N_JOBS]:
-                if raising.prune_jobs(pruning, stack, scratch.branches) == NEEDS_ROOM:
+            stack.work_items[0] = blank_job[0]
+            stack.work_items[0]["stop"] = stack.work_items[0]["top"] = count
+            stack.counts[raising.N_ITEMS] = 1
+            while stack.counts[raising.N_ITEMS]:
+                if raising.prune_depth_first(pruning, stack, scratch.branches) == BUFFER_FULL:
                     return query
         _vote(routes, query, tree.class_weights, own.visits, votes[query])
     return len(positions)

@@ -9,39 +9,39 @@ import numpy as np
 
 from treewright.data.blocks import blocks, row_numbers, taken
 from treewright.data.table import Cells, Table, cells_of
-from treewright.engine.partition import FINISHED, NEEDS_ROOM, Branches, cases_of, enlarged, new_branches, size_of
+from treewright.engine.partition import BUFFER_FULL, FINISHED, Branches, cases_of, enlarged, new_branches, size_of
 from treewright.model.nodes import LEAF
 from treewright.model.routing import Routes
 from treewright.model.tree import Tree
 from treewright.prune.error_based.policy import PruningPolicy, c45_policy
 from treewright.prune.error_based.raising import (
-    JOB,
     N_CHANGES,
-    N_PUT_OFF,
+    N_DEFERRED,
     N_RESERVED,
     NEEDS_REGROWTH,
     NOTE,
     PRUNE,
-    JobStack,
+    WORK_ITEM,
     PruningState,
-    new_job_stack,
-    prune_jobs,
+    WorkStack,
+    new_work_stack,
+    prune_depth_first,
 )
 from treewright.runtime import Array, Runner, kernel, transient
 
 SUBTREES_FOR_EACH_THREAD = 3
-ROOM_TO_REGROW = 3
+CAPACITY_TO_REGROW = 3
 
 
-# Takes room for so many nodes and groups in the shared arrays, and says where it starts; `None` if they are full.
+# Reserves so many nodes and groups in the shared arrays, and says where it starts; `None` if they are full.
 Claim = Callable[[int, int], tuple[int, int] | None]
 
 
 class Regrower(Protocol):
-    """One thread's means of growing a job's main branch again, on all the job's cases."""
+    """One thread's means of growing a work item's main branch again, on all the work item's cases."""
 
-    def __call__(self, pruning: PruningState, stack: JobStack, claim: Claim) -> bool:
-        """Give the top job's main branch new children; false if the claim failed, and it must be called again."""
+    def __call__(self, pruning: PruningState, stack: WorkStack, claim: Claim) -> bool:
+        """Give the top work item's main branch new children; false if the claim failed, and it must be called again."""
 
 
 class Regrowth(NamedTuple):
@@ -83,13 +83,13 @@ def prune_by_estimated_error(
 
 @dataclass
 class _Worker:
-    stack: JobStack
+    stack: WorkStack
     branches: Branches
     regrower: Regrower | None
 
 
 class Pruner:
-    """Prunes a tree in place; or, if it may regrow, a copy with room for that. ``class_weights`` are the sample's."""
+    """Prunes a tree in place; or, if it may regrow, an enlarged copy. ``class_weights`` are the sample's."""
 
     def __init__(
         self,
@@ -107,7 +107,7 @@ class Pruner:
         if regrowth is not None:
             # Memory that is never written to costs nothing.
             nodes, weights, groups = (
-                enlarged(array, len(array), ROOM_TO_REGROW * len(array))
+                enlarged(array, len(array), CAPACITY_TO_REGROW * len(array))
                 for array in (tree.nodes, tree.class_weights, tree.groups)
             )
             tree = replace(tree, nodes=nodes, class_weights=weights, groups=groups)
@@ -137,14 +137,14 @@ class Pruner:
         weights = self.pruning.class_weights[:n_nodes]
         return replace(self.tree, nodes=routes.nodes[:n_nodes], class_weights=weights, groups=routes.groups[:n_groups])
 
-    def _drop_cut_nodes(self, jobs: Array) -> None:
-        """By now most nodes are cut off. Their memory is better spent on regrowing near the root."""
+    def _drop_cut_nodes(self, items: Array) -> None:
+        """Compact the tree midway. Most nodes are cut off by now, and regrowing near the root needs their memory."""
         routes, _, notes, _, policy = self.pruning
         tree, origins = self._tree_so_far().compacted_from(self.runner)
         places = np.zeros(self.used[0], np.int32)
         places[origins] = np.arange(len(origins))
         notes = notes.take(origins)
-        notes["parent"], jobs["node"] = places[notes["parent"]], places[jobs["node"]]
+        notes["parent"], items["node"] = places[notes["parent"]], places[items["node"]]
         routes = routes._replace(nodes=tree.nodes, groups=tree.groups)
         self.tree, self.n_grown = tree, len(tree)
         self.used = self.wanted = len(tree), len(tree.groups)
@@ -152,7 +152,7 @@ class Pruner:
 
     def _prune(self, cases: Array) -> int:
         """Partition the cases down the top of the tree, prune the subtrees below on all threads, then the top."""
-        root = np.zeros(1, JOB)
+        root = np.zeros(1, WORK_ITEM)
         root["stop"] = root["top"] = len(cases)
         threads = self.runner.threads
         if threads == 1:
@@ -162,26 +162,26 @@ class Pruner:
         top = splitting_worker.stack
         reserved = int(top.counts[N_RESERVED])
         # Cut off at the end of what is in use, so that a thread that needs more makes a copy of its own.
-        cases, put_off = top.cases[:reserved], top.put_off[: top.counts[N_PUT_OFF]]
-        subtrees = put_off[put_off["task"] == PRUNE]
+        cases, deferred = top.cases[:reserved], top.deferred[: top.counts[N_DEFERRED]]
+        subtrees = deferred[deferred["task"] == PRUNE]
         subtrees = subtrees[np.argsort(size_of(subtrees))]
         n_changes = self._finish([self._worker(cases, subtrees[first::threads], reserved) for first in range(threads)])
-        decisions = put_off[put_off["task"] != PRUNE][::-1]
+        decisions = deferred[deferred["task"] != PRUNE][::-1]
         if self.regrowth:
             self._drop_cut_nodes(decisions)
         return n_changes + self._finish([self._worker(top.cases, decisions, reserved)])
 
-    def _worker(self, cases: Array, jobs: Array, reserved: int, put_off_below: int = 0) -> _Worker:
+    def _worker(self, cases: Array, items: Array, reserved: int, defers_below: int = 0) -> _Worker:
         n_classes = self.pruning.class_weights.shape[1]
-        stack = new_job_stack(cases, len(jobs) + 2 * self.most_branches + 64, n_classes, put_off_below)
-        stack.counts[:] = len(jobs), 0, 0, reserved
-        stack.jobs[: len(jobs)] = jobs
+        stack = new_work_stack(cases, len(items) + 2 * self.most_branches + 64, n_classes, defers_below)
+        stack.counts[:] = len(items), 0, 0, reserved
+        stack.work_items[: len(items)] = items
         regrower = self.regrowth.new_regrower() if self.regrowth else None
-        branches = new_branches(int(size_of(jobs).max(initial=0)), self.most_branches, n_classes, self.runner.spare)
+        branches = new_branches(int(size_of(items).max(initial=0)), self.most_branches, n_classes, self.runner.spare)
         return _Worker(stack, branches, regrower)
 
     def _finish(self, workers: list[_Worker]) -> int:
-        """Return the number of changes. The shared arrays are enlarged only while no thread is at work."""
+        """Run the workers to the end, and count their changes. Shared arrays are enlarged only while none runs."""
         unfinished = workers
         while unfinished:
             self._enlarge()
@@ -208,10 +208,10 @@ class Pruner:
         self.pruning = PruningState(routes, class_weights, notes, tried, policy)
 
     def _run(self, worker: _Worker) -> bool:
-        """False if it had to stop until the shared arrays are enlarged."""
-        while (status := self.runner.call(prune_jobs, self.pruning, worker.stack, worker.branches)) != FINISHED:
-            if status == NEEDS_ROOM:
-                worker.stack = self._with_room(worker.stack)
+        """Work through one thread's stack; false if it had to stop until the shared arrays are enlarged."""
+        while (status := self.runner.call(prune_depth_first, self.pruning, worker.stack, worker.branches)) != FINISHED:
+            if status == BUFFER_FULL:
+                worker.stack = self._enlarged_stack(worker.stack)
             elif status == NEEDS_REGROWTH and worker.regrower:
                 if not worker.regrower(self.pruning, worker.stack, self._claim):
                     return False
@@ -220,15 +220,15 @@ class Pruner:
                 self.runner.report("Pruning the tree", float(is_reached.mean()))
         return True
 
-    def _with_room(self, stack: JobStack) -> JobStack:
-        n_jobs, n_put_off, _, reserved = stack.counts.tolist()
-        job = stack.jobs[n_jobs - 1]
-        top = max(int(job["top"]), reserved)
-        needed = top + int(size_of(job)) if job["shared_start"] < job["shared_stop"] else 0
+    def _enlarged_stack(self, stack: WorkStack) -> WorkStack:
+        n_items, n_deferred, _, reserved = stack.counts.tolist()
+        item = stack.work_items[n_items - 1]
+        top = max(int(item["top"]), reserved)
+        needed = top + int(size_of(item)) if item["shared_start"] < item["shared_stop"] else 0
         return stack._replace(
             cases=enlarged(stack.cases, top, needed, empty=self.runner.spare),
-            jobs=enlarged(stack.jobs, n_jobs, n_jobs + self.most_branches + 1),
-            put_off=enlarged(stack.put_off, n_put_off, n_put_off + bool(stack.put_off_below)),
+            work_items=enlarged(stack.work_items, n_items, n_items + self.most_branches + 1),
+            deferred=enlarged(stack.deferred, n_deferred, n_deferred + bool(stack.defers_below)),
         )
 
 
@@ -236,7 +236,7 @@ def pruning_cases(
     tree: Tree,
     table: Table,
     runner: Runner,
-    partitioned: Array | None = None,
+    partitioned: Array | None,
     some: tuple[Array, Array | None] | None = None,
 ) -> PruningCases:
     """Make the cases of the table's rows, or of ``some`` with their weights, unless growing left them ready."""

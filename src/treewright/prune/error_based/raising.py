@@ -11,7 +11,7 @@ whichever is expected to make the fewest errors. Here the main branch of A is B:
       '-- y
 
 B is measured with all of A's cases, those of the other branch too. Once raised, it is pruned again with them.
-The recursion is spelt out as a stack of jobs. Where C4.5 and C5.0 part, a ``PruningPolicy`` decides.
+The recursion is spelt out as a stack of work items. Where C4.5 and C5.0 part, a ``PruningPolicy`` decides.
 """
 
 import math
@@ -20,11 +20,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treewright.engine.partition import (
+    BUFFER_FULL,
     FINISHED,
-    JOB_FIELDS,
-    NEEDS_ROOM,
     PAUSED,
     WORK_BETWEEN_PAUSES,
+    WORK_ITEM_FIELDS,
     Branches,
     assemble_cases,
     describe_child,
@@ -35,22 +35,22 @@ from treewright.engine.partition import (
     weigh_branches,
 )
 from treewright.model.nodes import LEAF, TOLERANCE, exceeds, make_leaf, total
-from treewright.model.routing import DESCENT_ROOM, Routes, descend
+from treewright.model.routing import DESCENT_SCRATCH, Routes, descend
 from treewright.prune.error_based.policy import PruningPolicy
 from treewright.runtime import Array, kernel, signed, unsigned
 
-# What a job does.
+# What a work item does.
 PRUNE = 0  # Send the cases to a test's children, and prune those.
 DECIDE = 1  # Weigh up a test whose children are pruned.
 MEASURE = 2  # Add to the estimate of a main branch that is tried with all its parent's cases.
 CONCLUDE = 3  # Finish deciding, now that the estimate is complete.
 
-# Why `prune_jobs` returned, besides the engine's reasons: the top job's main branch is to be grown again, then raised.
+# Why `prune_depth_first` returned, besides the engine's reasons: a main branch is to be grown again, then raised.
 NEEDS_REGROWTH = 3
 
-JOB = np.dtype(
+WORK_ITEM = np.dtype(
     [
-        *JOB_FIELDS,
+        *WORK_ITEM_FIELDS,
         ("task", "i8"),
         ("main", "i8"),
         ("depth", "i8"),
@@ -84,8 +84,8 @@ CASES_IN_BATCH = 1024
 # The simpler tree wins unless it is worse by more than this many errors.
 SLACK = 0.1 + TOLERANCE
 
-# Positions in `JobStack.counts`.
-N_JOBS, N_PUT_OFF, N_CHANGES, N_RESERVED = range(4)
+# Positions in `WorkStack.counts`.
+N_ITEMS, N_DEFERRED, N_CHANGES, N_RESERVED = range(4)
 
 
 class PruningState(NamedTuple):
@@ -98,79 +98,79 @@ class PruningState(NamedTuple):
     policy: PruningPolicy
 
 
-class JobStack(NamedTuple):
-    """One thread's jobs. If ``put_off_below`` is set, only the pruning of nodes that large is done: the rest wait."""
+class WorkStack(NamedTuple):
+    """One thread's work items. If ``defers_below`` is set, only nodes that large are pruned, and the rest wait."""
 
     cases: Array
-    jobs: Array
-    put_off: Array
-    put_off_below: int
+    work_items: Array
+    deferred: Array
+    defers_below: int
     counts: Array
     measured: Array  # The estimate so far, and the limit beyond which it no longer matters.
     batch: Array  # Four rows of scratch for the cases that a trial sends down together.
     pool: Array
 
 
-def new_job_stack(cases: Array, most_jobs: int, n_classes: int, put_off_below: int = 0) -> JobStack:
+def new_work_stack(cases: Array, most_items: int, n_classes: int, defers_below: int = 0) -> WorkStack:
     """Make one thread's empty stack."""
-    jobs, put_off = np.zeros(most_jobs, JOB), np.zeros(64 if put_off_below else 0, JOB)
+    items, deferred = np.zeros(most_items, WORK_ITEM), np.zeros(64 if defers_below else 0, WORK_ITEM)
     counts, batch = np.zeros(4, np.int64), np.empty((4, CASES_IN_BATCH), np.intp)
-    return JobStack(cases, jobs, put_off, put_off_below, counts, np.zeros(2), batch, np.zeros(n_classes))
+    return WorkStack(cases, items, deferred, defers_below, counts, np.zeros(2), batch, np.zeros(n_classes))
 
 
 @kernel
-def prune_jobs(pruning: PruningState, stack: JobStack, branches: Branches) -> int:
-    """Work through a stack of jobs until none is left or Python must step in; return why."""
-    jobs, counts = stack.jobs, stack.counts
+def prune_depth_first(pruning: PruningState, stack: WorkStack, branches: Branches) -> int:
+    """Work through a stack of work items until none is left or Python must step in; return why."""
+    items, counts = stack.work_items, stack.counts
     work = 0
-    while counts[N_JOBS]:
-        job = jobs[counts[N_JOBS] - 1]
-        node = pruning.routes.nodes[job["node"]]
-        is_shared = job["shared_start"] < job["shared_stop"]
+    while counts[N_ITEMS]:
+        item = items[counts[N_ITEMS] - 1]
+        node = pruning.routes.nodes[item["node"]]
+        is_shared = item["shared_start"] < item["shared_stop"]
         if work > WORK_BETWEEN_PAUSES:
             return PAUSED
-        if stack.put_off_below and (job["task"] != PRUNE or size_of(job) < stack.put_off_below):
-            if counts[N_PUT_OFF] == len(stack.put_off):
-                return NEEDS_ROOM
-            stack.put_off[counts[N_PUT_OFF]] = job
-            counts[N_PUT_OFF] += 1
-            counts[N_JOBS] -= 1
-        elif job["task"] == DECIDE:
-            _start_deciding(pruning, stack, job, branches)
-        elif job["task"] == CONCLUDE:
-            if not _conclude(pruning, stack, job):
-                weight = pruning.routes.nodes[job["main"]]["weight"]
-                if not job["is_raised"] and exceeds(pruning.policy.regrows_below * node["weight"], weight):
+        if stack.defers_below and (item["task"] != PRUNE or size_of(item) < stack.defers_below):
+            if counts[N_DEFERRED] == len(stack.deferred):
+                return BUFFER_FULL
+            stack.deferred[counts[N_DEFERRED]] = item
+            counts[N_DEFERRED] += 1
+            counts[N_ITEMS] -= 1
+        elif item["task"] == DECIDE:
+            _start_deciding(pruning, stack, item, branches)
+        elif item["task"] == CONCLUDE:
+            if not _conclude(pruning, stack, item):
+                weight = pruning.routes.nodes[item["main"]]["weight"]
+                if not item["is_raised"] and exceeds(pruning.policy.regrows_below * node["weight"], weight):
                     return NEEDS_REGROWTH
-                _raise_main(pruning, stack, job)
-        elif job["task"] == MEASURE and stack.measured[0] > stack.measured[1]:
-            counts[N_JOBS] -= 1
+                _raise_main(pruning, stack, item)
+        elif item["task"] == MEASURE and stack.measured[0] > stack.measured[1]:
+            counts[N_ITEMS] -= 1
         else:
-            if counts[N_JOBS] + node["n_branches"] + 1 > len(jobs):
-                return NEEDS_ROOM
+            if counts[N_ITEMS] + node["n_branches"] + 1 > len(items):
+                return BUFFER_FULL
             if is_shared:
-                job["top"] = max(job["top"], counts[N_RESERVED])
-                if job["top"] + size_of(job) > len(stack.cases):
-                    return NEEDS_ROOM
-                assemble_cases(job, stack.cases, stack.cases[job["top"] :])
-                job["start"], job["stop"] = job["top"], job["top"] + size_of(job)
-                job["top"] = job["stop"]
-                job["shared_start"] = job["shared_stop"] = 0
-                if stack.put_off_below:
-                    # Jobs that were put off still point at their cases.
-                    counts[N_RESERVED] = job["top"]
-            work += 4 * size_of(job)
-            _send_to_children(pruning, stack, job, branches)
+                item["top"] = max(item["top"], counts[N_RESERVED])
+                if item["top"] + size_of(item) > len(stack.cases):
+                    return BUFFER_FULL
+                assemble_cases(item, stack.cases, stack.cases[item["top"] :])
+                item["start"], item["stop"] = item["top"], item["top"] + size_of(item)
+                item["top"] = item["stop"]
+                item["shared_start"] = item["shared_stop"] = 0
+                if stack.defers_below:
+                    # Deferred work items still point at their cases.
+                    counts[N_RESERVED] = item["top"]
+            work += 4 * size_of(item)
+            _send_to_children(pruning, stack, item, branches)
     return FINISHED
 
 
 @kernel
-def _send_to_children(pruning: PruningState, stack: JobStack, job: Any, branches: Branches) -> None:
+def _send_to_children(pruning: PruningState, stack: WorkStack, item: Any, branches: Branches) -> None:
     """Partition a test's cases, settle the children that are leaves, and stack the others."""
-    routes, counts, policy, parent = pruning.routes, stack.counts, pruning.policy, job["node"]
-    node, task, start, top = routes.nodes[parent], job["task"], job["start"], job["top"]
-    depth, is_raised = job["depth"] + 1, job["is_raised"]
-    cases, n_branches = stack.cases[start : job["stop"]], signed(node["n_branches"])
+    routes, counts, policy, parent = pruning.routes, stack.counts, pruning.policy, item["node"]
+    node, task, start, top = routes.nodes[parent], item["task"], item["start"], item["top"]
+    depth, is_raised = item["depth"] + 1, item["is_raised"]
+    cases, n_branches = stack.cases[start : item["stop"]], signed(node["n_branches"])
     is_partitioned, pruning.notes[parent]["is_partitioned"] = pruning.notes[parent]["is_partitioned"], False
     excess = 0.0
     if is_partitioned:
@@ -187,9 +187,9 @@ def _send_to_children(pruning: PruningState, stack: JobStack, job: Any, branches
 
     must_partition, pooled = False, 0.0
     if task == PRUNE:
-        job["task"], job["is_irregular"] = DECIDE, n_unknown > 0
+        item["task"], item["is_irregular"] = DECIDE, n_unknown > 0
     else:
-        counts[N_JOBS] -= 1
+        counts[N_ITEMS] -= 1
     for branch in range(n_branches):
         index = node["first_child"] + branch
         child, note, class_weights = routes.nodes[index], pruning.notes[index], branches.class_weights[branch]
@@ -199,7 +199,7 @@ def _send_to_children(pruning: PruningState, stack: JobStack, job: Any, branches
         if task == PRUNE:
             note["start"], note["stop"] = start + branches.starts[branch], start + branches.starts[branch + 1]
             note["parent"], note["is_light"] = parent, is_light
-            job["is_irregular"] |= (is_light and child["kind"] != LEAF) or (is_empty and n_known + child["weight"] > 0)
+            item["is_irregular"] |= (is_light and child["kind"] != LEAF) or (is_empty and n_known + child["weight"] > 0)
             must_partition |= child["kind"] != LEAF
         if is_light and not is_empty:
             pooled = _add_to_pool(stack.pool, pooled, class_weights, size)
@@ -222,11 +222,11 @@ def _send_to_children(pruning: PruningState, stack: JobStack, job: Any, branches
             else:
                 stack.measured[0] += estimate
         else:
-            waiting = stack.jobs[counts[N_JOBS]]
+            waiting = stack.work_items[counts[N_ITEMS]]
             describe_child(waiting, branches, branch, n_branches, start, known)
             waiting["node"], waiting["task"], waiting["top"] = index, task, top
             waiting["depth"], waiting["is_raised"] = depth, is_raised
-            counts[N_JOBS] += 1
+            counts[N_ITEMS] += 1
             must_partition = True
     if task == PRUNE:
         pruning.notes[parent]["pool"] = policy.leaf_estimate(stack.pool, pooled)
@@ -238,7 +238,7 @@ def _send_to_children(pruning: PruningState, stack: JobStack, job: Any, branches
 
 @kernel
 def _add_to_pool(pool: Array, pooled: float, class_weights: Array, weight: float) -> float:
-    """Return the pool's new weight. While that is 0, its class weights mean nothing."""
+    """Add a light branch to the pool, and return its new weight. While that is 0, its class weights mean nothing."""
     for label in range(len(pool)):
         pool[label] = class_weights[label] + (pool[label] if pooled else 0.0)
     return pooled + weight
@@ -246,7 +246,7 @@ def _add_to_pool(pool: Array, pooled: float, class_weights: Array, weight: float
 
 @kernel
 def _recall_branches(pruning: PruningState, node: Any, branches: Branches) -> float:
-    """What weighing the branches would find, from the figures of the grown tree."""
+    """Fill in what weighing the branches would find, from the figures of the grown tree."""
     branches.starts[0] = 0
     for branch in range(node["n_branches"]):
         index = node["first_child"] + branch
@@ -259,49 +259,49 @@ def _recall_branches(pruning: PruningState, node: Any, branches: Branches) -> fl
 
 
 @kernel
-def _start_deciding(pruning: PruningState, stack: JobStack, job: Any, branches: Branches) -> None:
-    """Find the estimate of the main branch with all this node's cases, or stack the jobs that will."""
+def _start_deciding(pruning: PruningState, stack: WorkStack, item: Any, branches: Branches) -> None:
+    """Find the estimate of the main branch with all this node's cases, or stack the work items that will."""
     nodes, notes = pruning.routes.nodes, pruning.notes
-    node, note = nodes[job["node"]], notes[job["node"]]
-    node["estimate"], note["pools"], note["is_irregular"] = note["pool"], note["pool"], job["is_irregular"]
+    node, note = nodes[item["node"]], notes[item["node"]]
+    node["estimate"], note["pools"], note["is_irregular"] = note["pool"], note["pool"], item["is_irregular"]
     for child in range(node["first_child"], node["first_child"] + node["n_branches"]):
         if not notes[child]["is_light"]:
             node["estimate"] += nodes[child]["estimate"]
             if nodes[child]["kind"] != LEAF:
                 note["pools"] += notes[child]["pools"]
                 note["is_irregular"] |= notes[child]["is_irregular"]
-    job["task"], job["main"] = CONCLUDE, pruning.policy.main_child(nodes, node)
+    item["task"], item["main"] = CONCLUDE, pruning.policy.main_child(nodes, node)
     stack.measured[1] = node["estimate"] + SLACK
-    if job["main"] < 0:
+    if item["main"] < 0:
         stack.measured[0] = math.inf
-    elif job["is_irregular"] or notes[job["main"]]["is_irregular"] or not _add_others(pruning, stack, job, branches):
+    elif item["is_irregular"] or notes[item["main"]]["is_irregular"] or not _add_others(pruning, stack, item, branches):
         stack.measured[0] = 0.0
-        stack.jobs[stack.counts[N_JOBS]] = job
-        trial = stack.jobs[stack.counts[N_JOBS]]
-        trial["node"], trial["task"] = job["main"], MEASURE
-        stack.counts[N_JOBS] += 1
+        stack.work_items[stack.counts[N_ITEMS]] = item
+        trial = stack.work_items[stack.counts[N_ITEMS]]
+        trial["node"], trial["task"] = item["main"], MEASURE
+        stack.counts[N_ITEMS] += 1
 
 
 @kernel
-def _add_others(pruning: PruningState, stack: JobStack, job: Any, branches: Branches) -> bool:
+def _add_others(pruning: PruningState, stack: WorkStack, item: Any, branches: Branches) -> bool:
     """Measure a main branch by adding the other branches' cases to its leaves; false if one meets an unknown.
 
     A further case never lowers a leaf's estimate, so most trials are lost, and end, after a few cases. It can
     lower a pool's, so pools are left out until the end.
     """
     nodes, notes, tried = pruning.routes.nodes, pruning.notes, pruning.tried_class_weights
-    policy, main = pruning.policy, notes[job["main"]]
-    estimate, limit = nodes[job["main"]]["estimate"] - main["pools"], stack.measured[1] + policy.doubt
+    policy, main = pruning.policy, notes[item["main"]]
+    estimate, limit = nodes[item["main"]]["estimate"] - main["pools"], stack.measured[1] + policy.doubt
     n_main = main["stop"] - main["start"]
     n_leaves, is_known = 0, True
-    done, batch_size = job["start"], 16
-    while done < job["stop"] - n_main and is_known and estimate <= limit:
-        count = min(batch_size, job["stop"] - n_main - done)
+    done, batch_size = item["start"], 16
+    while done < item["stop"] - n_main and is_known and estimate <= limit:
+        count = min(batch_size, item["stop"] - n_main - done)
         places, rows, ends = stack.batch[0][:count], stack.batch[1][:count], stack.batch[2][:count]
         for turn in range(count):
             places[turn] = done + turn + (0 if done + turn < main["start"] else n_main)
-            rows[turn], ends[turn] = stack.cases[unsigned(places[turn])]["row"], job["main"]
-        descend(pruning.routes, rows, ends, stack.batch[3][:DESCENT_ROOM])
+            rows[turn], ends[turn] = stack.cases[unsigned(places[turn])]["row"], item["main"]
+        descend(pruning.routes, rows, ends, stack.batch[3][:DESCENT_SCRATCH])
         for turn in range(count):
             index, case = unsigned(ends[turn]), stack.cases[unsigned(places[turn])]
             is_known &= nodes[index]["kind"] == LEAF
@@ -325,7 +325,7 @@ def _add_others(pruning: PruningState, stack: JobStack, job: Any, branches: Bran
                 )
                 estimate += note["tried_estimate"]
         done += count
-        batch_size = min(max(batch_size, (done - job["start"]) // 4), stack.batch.shape[1])
+        batch_size = min(max(batch_size, (done - item["start"]) // 4), stack.batch.shape[1])
     if is_known and estimate <= limit:
         estimate += main["pools"] + _change_in_pools(pruning, stack, branches.of_case[:n_leaves])
     for position in range(n_leaves):
@@ -335,16 +335,16 @@ def _add_others(pruning: PruningState, stack: JobStack, job: Any, branches: Bran
 
 
 @kernel
-def _change_in_pools(pruning: PruningState, stack: JobStack, tried_leaves: Array) -> float:
+def _change_in_pools(pruning: PruningState, stack: WorkStack, tried_leaves: Array) -> float:
+    """How much a trial's cases change the estimates of the pools that the tried leaves belong to."""
     nodes, notes, policy = pruning.routes.nodes, pruning.notes, pruning.policy
     change = 0.0
     for leaf in tried_leaves:
         parent = notes[leaf]["parent"]
         if notes[leaf]["is_light"] and notes[parent]["trial"] == UNTRIED:
             notes[parent]["trial"], pooled = TRIED, 0.0
-            for child in range(
-                nodes[parent]["first_child"], nodes[parent]["first_child"] + nodes[parent]["n_branches"]
-            ):
+            first_child = nodes[parent]["first_child"]
+            for child in range(first_child, first_child + nodes[parent]["n_branches"]):
                 if notes[child]["is_light"]:
                     figures = pruning.class_weights if notes[child]["trial"] == UNTRIED else pruning.tried_class_weights
                     weight = total(figures[child])
@@ -357,9 +357,9 @@ def _change_in_pools(pruning: PruningState, stack: JobStack, tried_leaves: Array
 
 
 @kernel
-def _conclude(pruning: PruningState, stack: JobStack, job: Any) -> bool:
+def _conclude(pruning: PruningState, stack: WorkStack, item: Any) -> bool:
     """Keep the test or make it a leaf; false if its main branch is to be raised instead."""
-    node, class_weights = pruning.routes.nodes[job["node"]], pruning.class_weights[job["node"]]
+    node, class_weights = pruning.routes.nodes[item["node"]], pruning.class_weights[item["node"]]
     as_leaf = pruning.policy.leaf_estimate(class_weights, total(class_weights))
     as_tree, as_main = node["estimate"], stack.measured[0]
     if node["is_forced"]:
@@ -370,17 +370,18 @@ def _conclude(pruning: PruningState, stack: JobStack, job: Any) -> bool:
         stack.counts[N_CHANGES] += 1
     elif as_main <= as_tree + SLACK:
         return False
-    stack.counts[N_JOBS] -= 1
+    stack.counts[N_ITEMS] -= 1
     return True
 
 
 @kernel
-def _raise_main(pruning: PruningState, stack: JobStack, job: Any) -> None:
+def _raise_main(pruning: PruningState, stack: WorkStack, item: Any) -> None:
+    """Put the main branch in its parent's place, and have it pruned again there."""
     nodes = pruning.routes.nodes
-    node = nodes[job["node"]]
+    node = nodes[item["node"]]
     weight = node["weight"]
-    nodes[job["node"]] = nodes[job["main"]]
-    node["weight"], node["n_cases"] = weight, job["stop"] - job["start"]
-    node["label"] = pruning.policy.majority(pruning.class_weights[job["node"]], signed(node["label"]))
+    nodes[item["node"]] = nodes[item["main"]]
+    node["weight"], node["n_cases"] = weight, item["stop"] - item["start"]
+    node["label"] = pruning.policy.majority(pruning.class_weights[item["node"]], signed(node["label"]))
     stack.counts[N_CHANGES] += 1
-    job["task"], job["is_raised"] = PRUNE, True
+    item["task"], item["is_raised"] = PRUNE, True
