@@ -378,6 +378,13 @@ def test_a_formula_may_type_a_name_in_another_case():
     assert (chosen.target, chosen.features) == ("class", ("B",))
 
 
+def test_a_header_may_spell_a_models_columns_as_words(tmp_path):
+    rows = pd.DataFrame({"late_payments": [0, 1, 5, 6] * 5, "bad": ["no", "no", "yes", "yes"] * 5})
+    model = tw.fit("bad ~ .", rows, "c45")
+    (tmp_path / "new.csv").write_text("Late Payments\n6\n0\n")
+    assert model.predict(tmp_path / "new.csv").tolist() == ["yes", "no"]
+
+
 def test_a_missing_file(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"absent\.csv: there is no such file"):
         tw.read(tmp_path / "absent.csv")

@@ -10,17 +10,23 @@ def folded(text: str) -> str:
 
 
 def matcher(choices: Iterable[str]) -> Callable[[str], str | None]:
-    """Finds a text among the choices: itself, or else the only one that differs from it in nothing that counts."""
+    """Make a function that finds a text among the choices: itself, or else the only one that is folded alike.
+
+    An underscore counts as a space, so ``Late Payments`` finds ``late_payments``.
+    """
     exact = set(choices)
-    by_folded: dict[str, str | None] = {}
+    by_key: dict[str, str | None] = {}
+
+    def key_of(text: str) -> str:
+        return folded(text).replace("_", " ")
 
     def match(text: str) -> str | None:
         if text in exact:
             return text
-        if not by_folded:
+        if not by_key:
             for choice in exact:
-                key = folded(choice)
-                by_folded[key] = None if key in by_folded else choice
-        return by_folded.get(folded(text))
+                key = key_of(choice)
+                by_key[key] = None if key in by_key else choice
+        return by_key.get(key_of(text))
 
     return match
