@@ -1,5 +1,7 @@
 """Trying the form of an HTML report as a reader does."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -15,6 +17,12 @@ TRY_CASES = """cases => cases.map((fields) => {
   const lit = [...document.querySelectorAll("#rules tr.lit")].map((row) => +row.cells[0].textContent);
   return { text: answer.textContent, value: +answer.dataset.value, rows, lit };
 })"""
+
+
+def plain_conditions(texts):
+    """Conditions from a page, as ``rules()`` writes them."""
+    signs = str.maketrans({"≤": "<=", "≥": ">=", "≠": "!="})
+    return [re.sub(r"(?<=\d),(?=\d{3})", "", text.translate(signs)) for text in texts]
 
 
 def as_typed(value):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from drawn import awkward_table
-from pages import assert_form_agrees
+from pages import assert_form_agrees, plain_conditions
 from support import SHARED, needs_shared, random_table, with_numeric_target
 from test_pictures import DRAWN_LEARNERS, fitted
 
@@ -130,7 +130,7 @@ def test_rules_are_searched_and_sorted(opened):
     page.fill("#search", "COLOUR dense")
     expected = rules[rules["conditions"].str.contains("colour") & rules["conditions"].str.contains("dense")]
     assert 0 < len(expected) < len(rules)
-    assert page.locator("#rules td:nth-child(2)").all_inner_texts() == expected["conditions"].tolist()
+    assert plain_conditions(page.locator("#rules td:nth-child(2)").all_inner_texts()) == expected["conditions"].tolist()
     page.get_by_role("button", name="rows", exact=True).press("Enter")
     by_rows = expected.sort_values("rows", ascending=False, kind="stable")
     assert page.locator("#rules tbody th").all_inner_texts() == list(map(str, by_rows["number"]))
@@ -172,7 +172,7 @@ def test_a_member_of_an_ensemble_can_be_chosen(opened):
     page = opened(estimator)
     page.select_option("#member", label="tree 3 of 8")
     expected = estimator.rules().query("tree == 3")["conditions"].tolist()
-    assert page.locator("#rules td:nth-child(2)").all_inner_texts() == expected[:25]
+    assert plain_conditions(page.locator("#rules td:nth-child(2)").all_inner_texts()) == expected[:25]
 
 
 def test_it_works_in_a_notebooks_frame(opened, iris):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from engines import program
+from pages import plain_conditions
 from support import random_table, rows_meeting, with_numeric_target
 from test_pictures import fitted
 
@@ -71,7 +72,9 @@ def test_the_first_screen_says_what_is_predicted_how_well_and_for_whom(opened, s
     assert f"{is_high.mean():.0%} are >50K" in text
     assert f"On 300 test rows, it is right {(small.predict(test) == test['income']).mean():.1%} of the time" in text
     assert f"commonest outcome would be right {(test['income'] == '<=50K').mean():.1%} of the time" in text
-    groups = [re.match(r"(\S+)\s+where (.*) \(", one) for one in page.locator("#groups li").all_text_contents()]
+    assert "loss ≤ 1816" in text
+    lines = plain_conditions(page.locator("#groups li").all_text_contents())
+    groups = [re.match(r"(\S+)\s+where (.*) \(", line) for line in lines]
     assert len(groups) == 4
     for rate, conditions in (group.groups() for group in groups):
         meets = rows_meeting(conditions.replace(RESEARCH, "RD"), train.replace(RESEARCH, "RD"))
@@ -244,7 +247,7 @@ def test_an_answer_links_to_its_rules_in_a_notebook_too(opened):
     frame.get_by_label("loss").fill("1816")
     [rule] = estimator.apply(pd.DataFrame([{"sex": "Male", "loss": 1816, "job": None}]))
     conditions = estimator.rules().set_index("number")["conditions"][rule]
-    assert frame.locator("#path").inner_text() == f"Rule {rule}: if {conditions}, then >50K."
+    assert plain_conditions([frame.locator("#path").inner_text()]) == [f"Rule {rule}: if {conditions}, then >50K."]
     frame.locator("#path a").click()
     assert frame.locator(":focus").get_attribute("id") == f"rule-{rule}"
 
@@ -274,6 +277,24 @@ def test_search_means_what_it_says(opened, small):
         assert page.locator("#rules tbody th").all_inner_texts() == list(map(str, rules.index[expected])), query
 
 
+def test_long_numbers_are_grouped_and_found_either_way(opened):
+    frame = pd.DataFrame({"pay": [24_000, 26_000] * 20, "y": ["p", "q"] * 20})
+    page = opened(fitted(frame, "cart"))
+    for query in ("pay ≥ 25,000", "pay >= 25000"):
+        page.fill("#search", query)
+        assert page.locator("#rules td:nth-child(2)").all_inner_texts() == ["pay ≥ 25,000"]
+
+
+def test_no_mark_sends_unknowns_where_a_test_above_has_ruled_them_out(opened):
+    x = np.append(np.arange(90.0), [np.nan] * 10)
+    frame = pd.DataFrame({"x": x, "y": np.where((x >= 20) & (x <= 60), "p", "q")})
+    tree = tw.fit("y ~ x", frame, "cart", max_depth=0).split_node(1, frame, "x", at=60, unknowns="high")
+    tree = tree.split_node(2, frame, "x", at=19)
+    assert tree.rules()["conditions"].tolist() == ["x <= 19", "19 < x <= 60", "x > 60 or missing"]
+    assert opened(tree).locator(".unknown").count() == 0
+    assert "?" not in tree.plot().scene.texts()
+
+
 def test_search_finds_a_category_within_a_group(opened):
     frame = random_table(0, 300)
     estimator = fitted(frame, "cart")
@@ -292,7 +313,7 @@ def test_search_finds_every_category_but_one(opened, query):
     page = opened(fitted(frame, "cart"))
     assert "town ≠ a" in page.inner_text("#tree-section")
     page.fill("#search", query)
-    assert page.locator("#rules td:nth-child(2)").all_inner_texts() == ["town != a"]
+    assert page.locator("#rules td:nth-child(2)").all_inner_texts() == ["town ≠ a"]
 
 
 def test_printing_loses_nothing(opened, large, tmp_path):
@@ -305,7 +326,7 @@ def test_printing_loses_nothing(opened, large, tmp_path):
 
     text = read("-layout").stdout
     rules = text[re.search(r"^\f?Rules$", text, re.M).start() : re.search(r"^\f?Results$", text, re.M).start()]
-    numbers = re.findall(r"^ *(\d+) +[a-z\d-].* [<>=in]", rules, re.M)
+    numbers = re.findall(r"^ *(\d+) +[a-z\d-].* [<>=≤≥≠in]", rules, re.M)
     assert list(map(int, numbers)) == large.rules()["number"].tolist()
     pages = [one for one in rules.split("\f") if " and " in one]
     assert len(pages) > 1

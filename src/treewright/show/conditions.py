@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Literal, NamedTuple
 
 from treewright.data.schema import Column, Level, Schema, spell_level
 from treewright.model.paths import Bound, Constraint, Paths, condition_of_branch, constraint_of
@@ -19,6 +20,10 @@ MOST_CHOSEN_LEVELS = 20
 # What breaks a line, steers a terminal, turns the text round or has no place in XML. Other spaces and joiners stay,
 # since many languages are written with them.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]")
+
+# How conditions are written. Plain ones can be pasted into code. Typeset ones are only to be read, and have ≤, ≥, ≠ and
+# thousands separators. The classic commands write `not in {a}` in place of `!= a`.
+Notation = Literal["plain", "typeset", "classic"]
 
 
 def printable(value: Level) -> str:
@@ -48,8 +53,8 @@ def spelt_value(schema: Schema, column: int, value: float) -> str:
 def branch_label(paths: Paths, index: int, *, named: bool = True, whole: bool = False) -> str:
     """What a row must meet to get to a node from its parent.
 
-    A label that is not ``named`` is for an edge of a picture, below a box that names the column. A ``whole`` one lists
-    every category, however many.
+    A label that is not ``named`` is typeset for an edge of a picture, below a box that names the column. A ``whole``
+    one lists every category, however many.
     """
     schema = paths.tree.schema
     soft = _soft_bounds(schema, *paths.step_to(index))
@@ -60,7 +65,7 @@ def condition(tree: Tree, index: int) -> str:
     """Write the condition that leads to a node as the classic commands trace it: whole, and by itself."""
     schema, (split, branch) = tree.schema, Paths(tree).step_to(index)
     constraint = constraint_of(condition_of_branch(schema, split, branch))
-    return constraint_text(constraint, schema, _soft_bounds(schema, split, branch), whole=True, classic=True)
+    return constraint_text(constraint, schema, _soft_bounds(schema, split, branch), whole=True, notation="classic")
 
 
 def split_text(schema: Schema, split: Split) -> str:
@@ -89,21 +94,19 @@ class Wording:
     Long lists of categories are cut short, unless they are to be ``whole``.
     """
 
-    def __init__(self, schema: Schema, *, whole: bool = False) -> None:
-        self._schema, self._whole = schema, whole
-        self._texts: dict[Constraint, str] = {}
+    def __init__(self, schema: Schema, *, whole: bool = False, notation: Notation = "plain") -> None:
+        self._text_of = cache(partial(constraint_text, schema=schema, whole=whole, notation=notation))
 
     def __call__(self, constraints: Iterable[Constraint]) -> str:
+        """The constraints in one line, joined by "and"."""
         return " and ".join(self.parts(constraints)) or NO_CONDITIONS
 
     def parts(self, constraints: Iterable[Constraint]) -> list[str]:
         """The text of each constraint, as it stands among the others."""
         constraints, parts = list(constraints), []
         for constraint in constraints:
-            if constraint not in self._texts:
-                self._texts[constraint] = constraint_text(constraint, self._schema, whole=self._whole)
-            has_or = constraint.known and constraint.missing
-            parts.append(f"({self._texts[constraint]})" if has_or and len(constraints) > 1 else self._texts[constraint])
+            text, has_or = self._text_of(constraint), constraint.known and constraint.missing
+            parts.append(f"({text})" if has_or and len(constraints) > 1 else text)
         return parts
 
 
@@ -114,28 +117,26 @@ def constraint_text(
     *,
     named: bool = True,
     whole: bool = False,
-    classic: bool = False,
+    notation: Notation = "plain",
 ) -> str:
-    """Write what a constraint asks of its column. ``after_known`` follows the part about known values.
-
-    The ``classic`` commands write ``not in {a}`` where all else has ``!= a``.
-    """
+    """Write what a constraint asks of its column. ``after_known`` follows the part about known values."""
+    is_typeset = notation == "typeset" or not named
     column = schema.columns[constraint.column]
     name = f"{printable(column.name)} " if named else ""
     if not constraint.known:
         return f"{name}is missing" if constraint.missing else f"{name}in {{}}"
     if constraint.applicable is False:
         text = f"{name}= N/A"
-    elif any(bounds := spelt_bounds(constraint, schema, whole=whole, thousands=not named)):
-        text = _range(name, *bounds)
+    elif any(bounds := spelt_bounds(constraint, schema, whole=whole, thousands=is_typeset)):
+        text = _range(name, *bounds, is_typeset)
     elif constraint.levels is None:
         text = f"{name}is known"
     else:
         codes, is_negated = _side_to_list(constraint.levels, len(column.levels), constraint.are_chosen)
-        if len(codes) != 1 or (is_negated and classic):
+        if len(codes) != 1 or (is_negated and notation == "classic"):
             text = f"{name}{'not in' if is_negated else 'in'} {{{_listing(codes, column, whole)}}}"
         else:
-            sign = ("!=" if named else "≠") if is_negated else "="
+            sign = ("≠" if is_typeset else "!=") if is_negated else "="
             text = f"{name}{sign} {_level(column.levels[codes[0]], whole)}"
     return text + after_known + (" or missing" if constraint.missing else "")
 
@@ -152,8 +153,7 @@ def spelt_bounds(
 ) -> tuple[SpeltBound | None, SpeltBound | None]:
     """Write the low and the high end of a constraint's range, where it has them.
 
-    A run of ordered levels is a range too. Numbers have ``thousands`` separators in pictures and sentences, but not in
-    the conditions of a text, which may be pasted into code.
+    A run of ordered levels is a range too. Numbers may be given ``thousands`` separators.
     """
     column, codes = schema.columns[constraint.column], constraint.levels
     if codes and column.ordered and 1 < len(codes) == codes[-1] - codes[0] + 1:
@@ -172,9 +172,8 @@ def spelt_bounds(
     return constraint.low and spelt(constraint.low, True), constraint.high and spelt(constraint.high, False)
 
 
-def _range(name: str, low: SpeltBound | None, high: SpeltBound | None) -> str:
-    """Without a name it is for a picture, which has the proper signs."""
-    at_most, at_least = ("<=", ">=") if name else ("≤", "≥")
+def _range(name: str, low: SpeltBound | None, high: SpeltBound | None, is_typeset: bool) -> str:
+    at_most, at_least = ("≤", "≥") if is_typeset else ("<=", ">=")
     if low and high and not name:
         return f"{low.text} to {high.text}"
     if high:

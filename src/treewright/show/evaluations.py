@@ -14,7 +14,7 @@ from treewright.evaluation.testing import EvaluationResult
 from treewright.model.coverage import Coverage
 from treewright.model.tree import Tree
 from treewright.runtime import Array
-from treewright.show.conditions import Wording, printable
+from treewright.show.conditions import Notation, Wording, printable
 from treewright.show.figures import figure_name, figure_text, percent, rows_text
 from treewright.show.models import headline
 from treewright.show.reports import Block, PrintedResult, plain, records
@@ -119,16 +119,18 @@ class Evaluation(PrintedResult, ScoredRows):
     @cached_property
     def _parts(self) -> dict[str, Array]:
         tested = self.tested.coverage
-        return {} if tested is None else _leaf_table(tested, rule_indices(tested.predictor), whole=True)
+        if tested is None:
+            return {}
+        return _leaf_table(tested, rule_indices(tested.predictor), Wording(tested.predictor.schema, whole=True))
 
-    def part_blocks(self, tested: Coverage) -> Iterator[Block]:
+    def part_blocks(self, tested: Coverage, notation: Notation = "plain") -> Iterator[Block]:
         """How the leaves or rules that most rows reach did on them."""
         noun, nouns = ("leaf", "leaves") if isinstance(tested.predictor, Tree) else ("rule", "rules")
         indices = rule_indices(tested.predictor)
         busiest = np.argsort(-(tested.weights + tested.other_weights)[indices], kind="stable")[: self.most_parts]
         if len(busiest) < len(indices):
             yield f"The {len(busiest)} of {len(indices):,} {nouns} that most of these rows reach:"
-        table = _leaf_table(tested, indices[np.sort(busiest)], whole=False)
+        table = _leaf_table(tested, indices[np.sort(busiest)], Wording(tested.predictor.schema, notation=notation))
         headings = {name: figure_name(name) for name in table if name != "mean"} | {"number": noun}
         columns = [(heading, column_texts(table, name)) for name, heading in headings.items()]
         yield TextTable.of_columns(columns, "><" + ">" * (len(columns) - 3) + "<")
@@ -136,7 +138,7 @@ class Evaluation(PrintedResult, ScoredRows):
             yield "Other rows do not meet the conditions, and get to the leaf through a value that is unknown."
 
 
-def _leaf_table(tested: Coverage, indices: Array, *, whole: bool) -> dict[str, Array]:
+def _leaf_table(tested: Coverage, indices: Array, wording: Wording) -> dict[str, Array]:
     """The figures of some leaves or rules on the test rows, beside those on the training rows."""
     predictor, target = tested.predictor, tested.predictor.schema.target
     loss, trained = "rmse" if target.is_numeric else "error", Coverage.of(predictor)
@@ -146,5 +148,5 @@ def _leaf_table(tested: Coverage, indices: Array, *, whole: bool) -> dict[str, A
     table |= {"rows": as_counts(tested.rows)} | ({"weight": tested.weights} if tested.is_weighted else {})
     table |= ({"mean": tested.means} if target.is_numeric else {}) | {loss: tested.errors}
     table |= other_figures(tested) if tested.has_others else {}
-    conditions = rule_conditions(predictor, indices, Wording(predictor.schema, whole=whole))
+    conditions = rule_conditions(predictor, indices, wording)
     return {name: column[indices] for name, column in table.items()} | {"conditions": np.array(conditions, object)}

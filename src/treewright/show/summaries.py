@@ -207,9 +207,12 @@ def keeps_unknowns(tree: Tree, split: Split) -> bool:
     return split.unknown == STAYS and tree.had_unknowns(split.column)
 
 
-def needs_unknown_mark(paths: Paths, index: int) -> bool:
-    """Whether unknown values go to a node from its parent, and its label does not say so."""
-    return index > 0 and takes_unknowns(paths, index) and not paths.of_branch(index).missing
+def needs_unknown_mark(paths: Paths, coverage: Coverage, index: int) -> bool:
+    """Whether unknown values go to a node from its parent, and its label does not say so.
+
+    If every row meets its conditions, a label is silent only where a test above has sent the unknowns elsewhere.
+    """
+    return index > 0 and coverage.has_others and takes_unknowns(paths, index) and not paths.of_branch(index).missing
 
 
 def unknown_notes(tree: Tree, splits: Sequence[Split]) -> Iterator[str]:

@@ -58,7 +58,7 @@ class Cards:
     def is_marked(self, item: Item) -> bool:
         """Whether unknown values go to a box, and no label says so. Siblings that are folded together have none."""
         if len(item) == 1:
-            return needs_unknown_mark(self.paths, item[0])
+            return needs_unknown_mark(self.paths, self.summaries.coverage, item[0])
         return any(takes_unknowns(self.paths, index) for index in item)
 
     def share_of_row(self, item: Item) -> float:

@@ -12,6 +12,7 @@ from treewright.model.coverage import Coverage
 from treewright.model.ensembles import members_of
 from treewright.model.model import Model
 from treewright.model.rules import RuleSet
+from treewright.model.segments import SegmentConditions
 from treewright.model.tree import Tree
 from treewright.runtime import Array
 from treewright.show.conditions import Wording, printable, shortened
@@ -20,7 +21,7 @@ from treewright.show.figures import percent, rounded, with_thousands
 from treewright.show.models import ranked_importances
 from treewright.show.report.markup import Html, joined, note, paragraph, tag
 from treewright.show.report.results import rows_of, warning_about
-from treewright.show.rules import rule_conditions, rule_indices
+from treewright.show.rules import rule_indices
 from treewright.show.summaries import Summaries
 
 MOST_CLASSES_NAMED = 5
@@ -141,12 +142,12 @@ def _groups(predictor: Tree | RuleSet) -> Html:
     if rates := summaries.rates:
         values = coverage.class_weights[indices, target.event_label] / weights
         chosen = _most_distinct(values - rates.base, weights)
-        lead = f"The share with {event_equation(target)}, against {rates.figure(rates.base)} of all rows:"
+        lead = f"Of all rows, {rates.figure(rates.base)} have {event_equation(target)}. In these groups, that share is:"
         figures = list(map(rates.figure, values[chosen]))
     elif target.is_numeric:
         values = coverage.means[indices]
         chosen = _most_distinct(values - coverage.means[0], weights)
-        lead = f"The mean, against {_number(coverage.means[0])} for all rows:"
+        lead = f"The mean of all rows is {_number(coverage.means[0])}. In these groups, it is:"
         figures = [with_thousands(summaries.number(values[at], indices[at], 3)) for at in chosen]
     else:
         by_size = np.argsort(-weights * coverage.accuracies[indices], kind="stable")
@@ -154,11 +155,13 @@ def _groups(predictor: Tree | RuleSet) -> Html:
         lead = "The largest groups that get different answers:"
         figures = [f"{percent(coverage.accuracies[at])} are {summaries.answer(at)}" for at in indices[chosen].tolist()]
     kind, noun = ("node", "leaf") if isinstance(predictor, Tree) else ("rule", "rule")
-    conditions, items = rule_conditions(predictor, indices[chosen], Wording(predictor.schema)), []
-    for index, figure, text in zip(indices[chosen].tolist(), figures, conditions, strict=True):
+    conditions, wording, items = SegmentConditions(predictor), Wording(predictor.schema, notation="typeset"), []
+    for index, figure in zip(indices[chosen].tolist(), figures, strict=True):
         link = tag("a", f"{noun} {predictor.numbers[index]}", href=f"#{kind}-{predictor.numbers[index]}")
         size = tag("span", f"({summaries[index].size}; ", link, ")", class_="note")
-        items.append(tag("li", tag("strong", figure), " ", tag("span", f"where {text} ", size)))
+        # A line breaks between conditions sooner than inside one.
+        where = Html(" and ".join(tag("span", part) for part in wording.parts(conditions(index))))
+        items.append(tag("li", tag("strong", figure), " ", tag("span", "where ", where, " ", size, class_="where")))
     source = note("These figures are for the rows that it learned from.")
     return joined([paragraph(lead), tag("ul", *items, id="groups"), source])
 

@@ -21,7 +21,7 @@ class Phrases(dict[str, int]):
     """
 
     def __init__(self, schema: Schema) -> None:
-        self._schema, self._wording = schema, Wording(schema)
+        self._schema, self._wording = schema, Wording(schema, notation="typeset")
         self.aliases: dict[int, list[int]] = {}
 
     def __missing__(self, text: str) -> int:

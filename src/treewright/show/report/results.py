@@ -97,7 +97,7 @@ def _details(test: Evaluation, with_leaves: bool) -> Iterator[Html]:
         yield note(CLASS_TERMS)
         yield from map(_block, test.class_blocks())
     if with_leaves and test.tested.coverage is not None:
-        yield from map(_block, test.part_blocks(test.tested.coverage))
+        yield from map(_block, test.part_blocks(test.tested.coverage, "typeset"))
     if test.scores.classes and np.count_nonzero(test.scores.totals) > 1:
         curves = (image(test.plot_roc(), "ROC curve"), image(test.plot_gains(), "Gains curve"))
         yield tag("figure", note(CURVE_TERMS), *curves)

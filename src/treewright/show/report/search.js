@@ -3,7 +3,7 @@
 
 const SIGNS = /[=≠<>≤≥{]/;
 
-// The tree groups the digits of a long number, and the rules do not.
+// The page groups the digits of a long number, and a reader may not.
 const ungrouped = (text) => text.replace(/(?<=\d),(?=\d{3})/g, "");
 
 // The same for every way to type a condition.

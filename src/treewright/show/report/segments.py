@@ -95,8 +95,9 @@ class SegmentSections:
         rows = self._rows or f"the {counted(int(tables.figures['rows']), 'training row')}"
         own = "the leaf where it ends" if self._noun == "leaf" else "the rule that decides it, whatever others it meets"
         what = [f"Each row falls in one segment: {own}."]
-        what.append(f"This is the {subject_of(tables)} in each, on {rows}. The highest in training comes first.")
-        what += ["An event is a row with that outcome."] * (tables.counts.event is not None)
+        what.append(f"The table gives the {subject_of(tables)} in each, on {rows}.")
+        what += ["A row with that outcome is called an event."] * (tables.counts.event is not None)
+        what.append(f"The segment with the highest {self._rate} in training comes first.")
         found = list(findings(tables, compares=self._rows is not None))
         terms = " ".join(MEANINGS[name] for name in self._names if name in MEANINGS)
         return joined([paragraph(*what), paragraph(*found), note(terms), scripted_table("segments")])

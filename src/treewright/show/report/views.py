@@ -25,6 +25,7 @@ from treewright.show.text import opened_tests
 
 # A small tree is open whole at first, and a larger one near its top.
 MOST_NODES_ALL_OPEN, DEPTH_OPEN_AT_FIRST, NODES_OPEN_AT_FIRST = 31, 6, 21
+HOW_TO_READ = "Read from the left. Each box stands under the condition that leads to it, and names any next test."
 BOX_TERMS = {
     "sd ": "The sd, or standard deviation, is how far a row typically is from the mean.",
     "p = ": "The p-value is how often chance alone would give so strong a link.",
@@ -57,13 +58,13 @@ def _tree(tree: Tree, phrases: Phrases) -> dict[str, Any]:
         names[index], remarks[index] = column_name(tree.schema, split.column), ", ".join(about_test(tree, split))
         if summaries.rates:
             own = all_summaries[index]
-            remarks[index] = ", ".join(filter(None, (own.rate, own.size, remarks[index])))
+            remarks[index] = "\n".join(filter(None, (own.rate, own.size, remarks[index])))
     texts = {
         "condition": ["", *(branch_label(paths, index, named=False) for index in range(1, len(tree)))],
         "column": names,
         "about": remarks,
         "answer": [summary.heading for summary in all_summaries],
-        "figures": [", ".join(filter(None, (summary.quality, summary.size))) for summary in all_summaries],
+        "figures": [" · ".join(filter(None, (summary.quality, summary.size))) for summary in all_summaries],
         "others": [summary.others for summary in all_summaries],
         "fill": [summary.fill(hues) for summary in all_summaries],
         "hue": [summary.hue(hues) for summary in all_summaries],
@@ -74,7 +75,7 @@ def _tree(tree: Tree, phrases: Phrases) -> dict[str, Any]:
         "nBranches": list(map(len, children)),
         "leaves": tree.leaves_below.tolist(),
         "share": [round(summary.share + summary.other_share, 3) for summary in all_summaries],
-        "takesUnknowns": [int(needs_unknown_mark(paths, index)) for index in range(len(tree))],
+        "takesUnknowns": [int(needs_unknown_mark(paths, summaries.coverage, index)) for index in range(len(tree))],
         "keepsUnknowns": [int(index in splits and keeps_unknowns(tree, splits[index])) for index in range(len(tree))],
     }
     rows = zip(zip(*texts.values(), strict=True), zip(*figures.values(), strict=True), strict=True)
@@ -95,7 +96,7 @@ def _tree(tree: Tree, phrases: Phrases) -> dict[str, Any]:
         "open": np.flatnonzero(opened_tests(tree, *limits)).tolist() or [0],
         "legend": legend,
         "coloursTests": summaries.rates is not None,
-        "note": " ".join([*notes, *unknown_notes(tree, list(splits.values()))]),
+        "note": " ".join([HOW_TO_READ, *notes, *unknown_notes(tree, list(splits.values()))]),
     }
 
 
