@@ -146,7 +146,7 @@ def test_values_and_unknowns_are_weighed_as_by_bincount(runner, seed, n):
 @given(seeds, st.integers(1, 300), st.integers(2, 5), st.booleans())
 def test_partitioning_is_a_stable_sort_by_branch_with_unknowns_shared(runner, seed, n, n_branches, has_unknowns):
     rng = np.random.default_rng(seed)
-    some, branches = np.zeros(n, partition.CASE), partition.new_branches(n, n_branches, 3)
+    some, branches = np.zeros(n, partition.CASE), partition.new_branches(n, n_branches, 3, np.empty)
     some["row"], some["label"], some["weight"] = np.arange(n), rng.integers(3, size=n), rng.uniform(0.1, 2, n)
     branches.of_case[:] = branch = np.append(0, rng.integers(n_branches + has_unknowns, size=n - 1))
     table = np.zeros((n_branches + 1, 3))
