@@ -22,7 +22,7 @@ from treewright.show.conditions import printable
 from treewright.show.evaluations import Evaluation
 from treewright.show.figures import percent, rounded, rows_text
 from treewright.show.models import brief_text
-from treewright.show.reports import blocks_text
+from treewright.show.printing import blocks_text
 from treewright.show.tables import aligned, confusion_grid, records_text
 
 MOST_NAMES = 20

@@ -26,7 +26,7 @@ from treewright.scale.holdout import Boundary, RowSubset, holdout_split, split_a
 from treewright.scale.resources import Resources
 from treewright.scale.stored import is_stored, open_folder
 from treewright.scale.streaming import pieces
-from treewright.show.reports import plain
+from treewright.show.printing import plain
 
 if TYPE_CHECKING:
     from treewright.evaluation.validation import ValidationSetup

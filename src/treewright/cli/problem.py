@@ -11,7 +11,7 @@ from treewright.scale.fitting import LearnerRequest
 
 
 def learner_request(aim: TargetOptions, method: LearnerOptions) -> LearnerRequest:
-    """Gather the learner, the task and the settings that the options give. An exposure makes the target a count."""
+    """Gather the learner, the task and the settings that the options give."""
     values = parse_settings(method.settings) | ({} if aim.formula is None else {"formula": aim.formula})
     if both := set(method.increasing) & set(method.decreasing):
         raise TreewrightError(f"--increasing and --decreasing both name {listing(sorted(both))}. Choose one.")
@@ -27,8 +27,7 @@ def learner_request(aim: TargetOptions, method: LearnerOptions) -> LearnerReques
             raise TreewrightError(f"{name} is given twice: by --set, and by an option of its own. Leave one out.")
     if aim.target is not None and values.get("formula") is not None:
         raise TreewrightError("--target and --formula both name the target. Give only one.")
-    task = aim.task or (None if values.get("exposure") is None else "numbers")
-    return LearnerRequest(method.learner, task, values)
+    return LearnerRequest(method.learner, aim.task, values)
 
 
 class Problem:

@@ -12,7 +12,7 @@ from treewright.learn.registry import load_checked
 from treewright.learn.reviewing import pruned_model, pruning_path
 from treewright.model.storage import save_model
 from treewright.show.models import brief_text, change_text
-from treewright.show.reports import records
+from treewright.show.printing import records
 from treewright.show.tables import records_text
 
 

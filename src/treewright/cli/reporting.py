@@ -18,7 +18,7 @@ from treewright.scale.resources import Resources
 from treewright.scale.streaming import pieces
 from treewright.show.conditions import printable
 from treewright.show.evaluations import MOST_PARTS_SHOWN, Evaluation
-from treewright.show.reports import PrintedResult
+from treewright.show.printing import PrintedResult
 from treewright.show.tables import aligned
 
 WIDTH = 100

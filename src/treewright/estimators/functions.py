@@ -80,14 +80,12 @@ def fit(
         raise TreewrightError(f"fit takes a formula first, not {type(formula).__name__}. Call fit('class ~ .', data).")
     if "random_state" in settings:
         settings["random_state"] = seed_of(settings["random_state"])
-    if task is None and settings.get("exposure") is not None:
-        task = "regression"
-    resources = Resources(memory_limit, client, scratch, keep_columns)
-    with training_on(data, _options(reading or {}), resources, LearnerRequest(learner, task, settings)) as training:
+    resources, request = Resources(memory_limit, client, scratch, keep_columns), LearnerRequest(learner, task, settings)
+    with training_on(data, _options(reading or {}), resources, request) as training:
         frame = training.frame
         selection = selection_for(frame, formula, "", weight_column(sample_weight))
         target = column_of(frame, selection.target, "the target")
-        chosen, chosen_task = task_for(learner, task, target)
+        chosen, chosen_task = task_for(learner, request.task, target)
         settings = with_costs_of(frame, target.column.name, chosen, settings) | {"formula": formula}
         checked, estimator = chosen.settings(chosen_task, settings), _estimator_class(chosen.name, chosen_task)
         with training.runner(chosen, checked, selection) as runner:

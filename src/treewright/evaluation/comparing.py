@@ -26,14 +26,11 @@ from treewright.evaluation.validation import (
     ValidationSetup,
     reading_size,
 )
-from treewright.learn.registry import LEARNERS, Learner, learner_named
+from treewright.learn.registry import LEARNERS, Learner, learner_named, model_of
 from treewright.learn.reviewing import Labelled
-from treewright.learn.settings import Costs, Fitted, Settings, as_dict, changed
-from treewright.model.coverage import with_coverage
+from treewright.learn.settings import Costs, Fitted, Settings, changed
 from treewright.model.model import Model
 from treewright.model.nodes import TOLERANCE
-from treewright.model.profile import with_profile
-from treewright.model.segments import with_segment_counts
 from treewright.runtime import Budget, Runner
 from treewright.runtime.sharing import Shared
 from treewright.scale.cluster import ClusterError
@@ -248,12 +245,11 @@ class _LearnerSearch:
     def _candidate(
         self, family: Family, changes: dict[str, Any], final: _FullFit, results: list[FoldResult]
     ) -> Candidate:
-        name, table, (size, fitted), model = family.learner.name, self.folded.value.table, final, None
+        table, (size, fitted), model = self.folded.value.table, final, None
         if fitted is not None and size <= self.plan.max_size:
-            model = Model.of(name, as_dict(changed(family.base, **changes)), fitted.predictor, fitted.metadata)
-            runner = Runner(model.predictor.prediction_cells(table.n_rows), self.plan.n_jobs)
-            model = with_segment_counts(with_profile(model, table), table, runner)
-        return Candidate(name, changes, FoldMetrics.of(results), size, model)
+            runner = Runner(fitted.predictor.prediction_cells(table.n_rows), self.plan.n_jobs)
+            model = model_of(family.learner, changed(family.base, **changes), fitted, table, runner)
+        return Candidate(family.learner.name, changes, FoldMetrics.of(results), size, model)
 
 
 class _SubRunner(Runner):
@@ -273,14 +269,12 @@ def _try_family(runner: Runner, shared: Shared[FoldedTable], family: Family, num
     folded, runner = shared.value, runner.in_memory()
     if number is not None:
         return folded.results_on(number, family, runner, keeps_answers=False)
-    return [_full_fit(fitted, folded.table, runner) for fitted, _ in family.fit(folded.table, runner)]
+    return [_full_fit(fitted) for fitted, _ in family.fit(folded.table, runner)]
 
 
-def _full_fit(fitted: Fitted, table: Table, runner: Runner) -> _FullFit:
+def _full_fit(fitted: Fitted) -> _FullFit:
     size, _ = reading_size(fitted.predictor)
-    if not fitted.predictor.is_single:
-        return _FullFit(size, None)
-    return _FullFit(size, replace(fitted, predictor=with_coverage(fitted.predictor, table, runner)))
+    return _FullFit(size, fitted if fitted.predictor.is_single else None)
 
 
 def _check(plan: ComparisonPlan) -> None:

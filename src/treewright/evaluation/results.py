@@ -44,10 +44,7 @@ def with_test_result(tested: EvaluationResult, *, held_out: bool) -> Model:
 def result_of(tested: EvaluationResult) -> Result:
     """The result of an evaluation."""
     scores = tested.scores
-    figures = scores.figures() | {"baseline_error" if scores.classes else "baseline_rmse": scores.baseline}
-    if scores.classes:
-        figures["error_low"], figures["error_high"] = scores.interval
-    finite = {name: float(value) for name, value in figures.items() if math.isfinite(value)}
+    finite = {name: float(value) for name, value in scores.figures_in_context().items() if math.isfinite(value)}
     return Result(_kind_of(tested.checksums, tested.model, "test"), scores.n_rows, scores.is_weighted, finite)
 
 

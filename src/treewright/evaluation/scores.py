@@ -82,6 +82,13 @@ class Scores:
             figures["cost"] = self._mean(self.costs[self.truth, self.answers])
         return figures
 
+    def figures_in_context(self) -> dict[str, float]:
+        """The main metrics, with the baseline to judge them by and, for classes, the error's interval."""
+        if not self.classes:
+            return self.figures() | {"baseline_rmse": self.baseline}
+        low, high = self.interval
+        return self.figures() | {"error_low": low, "error_high": high, "baseline_error": self.baseline}
+
     @property
     def mean_errors(self) -> tuple[float, float]:
         """Of numbers: the mean squared error, and the mean absolute one."""

@@ -327,8 +327,13 @@ def fit_frame(
 def fit_table(learner: Learner, settings: Settings, table: Table, runner: Runner, keeps_grown: bool = False) -> Fit:
     """Fit a model to an encoded table."""
     fitted = learner.fit(table, settings, runner, keeps_grown)
+    return Fit(model_of(learner, settings, fitted, table, runner), fitted.grown, table)
+
+
+def model_of(learner: Learner, settings: Settings, fitted: Fitted, table: Table, runner: Runner) -> Model:
+    """Make a model of what a learner fitted, with all that it keeps about its training rows."""
     model = with_profile(Model.of(learner.name, as_dict(settings), fitted.predictor, fitted.metadata), table)
-    return Fit(with_training_counts(model, table, runner), fitted.grown, table)
+    return with_training_counts(model, table, runner)
 
 
 def settings_of(model: Model) -> Settings:

@@ -27,13 +27,17 @@ SPREADS_ITS_TREES = "forest"
 _LIMIT_OPTION = "--memory-limit (memory_limit= in Python)"
 
 
-@dataclass(frozen=True)
+@dataclass
 class LearnerRequest:
-    """What the user has said of the learner, before any row is read."""
+    """What the user has said of the learner, before any row is read. An exposure makes the target a count."""
 
     learner: str | None
     task: str | None
     settings: Mapping[str, Any]
+
+    def __post_init__(self) -> None:
+        if self.task is None and self.settings.get("exposure") is not None:
+            self.task = "regression"
 
     def why_not_on_disk(self) -> TreewrightError | None:
         """Why this cannot run on disk, whatever the target turns out to hold. A wrong setting is raised."""

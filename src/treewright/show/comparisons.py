@@ -10,7 +10,7 @@ from treewright.files import PathLike
 from treewright.show.conditions import printable
 from treewright.show.evaluations import Evaluation
 from treewright.show.figures import figure_name, figure_text, fixed, percent, rows_text
-from treewright.show.reports import Block, PrintedResult, plain
+from treewright.show.printing import Block, PrintedResult, plain
 from treewright.show.tables import TextTable
 from treewright.show.validations import NOT_FIGURES, folds_text
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from treewright.errors import TreewrightError
 from treewright.evaluation.notices import remark_on_ranking
-from treewright.evaluation.scores import Scores
+from treewright.evaluation.scores import Scores, as_counts
 from treewright.evaluation.testing import EvaluationResult
 from treewright.model.coverage import Coverage
 from treewright.model.tree import Tree
@@ -17,8 +17,8 @@ from treewright.runtime import Array
 from treewright.show.conditions import Notation, Wording, printable
 from treewright.show.figures import figure_name, figure_text, percent, rows_text
 from treewright.show.models import headline
-from treewright.show.reports import Block, PrintedResult, plain, records
-from treewright.show.rules import as_counts, column_texts, other_figures, rule_conditions, rule_indices
+from treewright.show.printing import Block, PrintedResult, plain, records
+from treewright.show.rules import column_texts, other_figures, rule_conditions, rule_indices
 from treewright.show.scored_rows import ScoredRows
 from treewright.show.tables import TextTable
 
@@ -52,13 +52,10 @@ class Evaluation(PrintedResult, ScoredRows):
     def figures(self) -> dict[str, float]:
         """The main metrics by name."""
         scores = self.scores
-        figures = {"rows": scores.n_rows, **scores.figures()}
-        if not scores.classes:
-            return figures | {"baseline_rmse": scores.baseline}
-        figures["error_low"], figures["error_high"] = scores.interval
-        if scores.costs is not None:
+        figures = {"rows": scores.n_rows, **scores.figures_in_context()}
+        if scores.classes and scores.costs is not None:
             figures["total_cost"] = float((scores.costs * scores.confusion).sum())
-        return figures | {"baseline_error": scores.baseline}
+        return figures
 
     def __getattr__(self, name: str) -> float:
         if name.startswith("_") or name in ("tested", "figures") or name not in self.figures:

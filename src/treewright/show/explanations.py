@@ -37,7 +37,7 @@ from treewright.show.conditions import (
 from treewright.show.events import EventRates
 from treewright.show.figures import counted_rows, figure_text, fixed, percent, rounded, with_thousands
 from treewright.show.models import prediction_text
-from treewright.show.reports import Block, PrintedResult, plain
+from treewright.show.printing import Block, PrintedResult, plain
 from treewright.show.summaries import Summaries
 from treewright.show.tables import TextTable
 from treewright.show.text import INDENT, tree_text

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from treewright.evaluation.scores import as_counts
 from treewright.model.coverage import Coverage
 from treewright.model.ensembles import members_of
 from treewright.model.predictor import CustomPredictor, Predictor
@@ -50,11 +51,6 @@ def rule_conditions(
     """Word the conditions of some leaves or rules. ``otherwise`` stands for those of a default rule."""
     conditions, default = SegmentConditions(predictor), len(predictor) - 1 if isinstance(predictor, RuleSet) else 0
     return [otherwise if 0 < index == default else wording(conditions(index)) for index in indices.tolist()]
-
-
-def as_counts(rows: Array) -> Array:
-    """Numbers of rows, as integers unless some are fractions."""
-    return rows.astype(np.int64) if (rows == np.rint(rows)).all() else rows
 
 
 def other_figures(coverage: Coverage) -> dict[str, Array]:

@@ -14,7 +14,7 @@ from treewright.files import PathLike
 from treewright.runtime import Array
 from treewright.show.conditions import printable
 from treewright.show.figures import figure_name, figure_text
-from treewright.show.reports import Block, records
+from treewright.show.printing import Block, records
 from treewright.show.tables import MOST_CLASSES_IN_MATRIX, TextTable, confusion_grid
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from treewright.evaluation.validation import CrossValidationResult, FoldMetrics
 from treewright.runtime import Array
 from treewright.show.conditions import printable
 from treewright.show.figures import figure_name, figure_text, rows_text
-from treewright.show.reports import Block, PrintedResult, plain, records
+from treewright.show.printing import Block, PrintedResult, plain, records
 from treewright.show.scored_rows import ScoredRows
 from treewright.show.tables import TextTable
 

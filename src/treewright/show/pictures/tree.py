@@ -61,14 +61,14 @@ def tree_scene(tree: Tree, view: View) -> Scene:
     """Lay out a tree, folded to fit its page, with its legend and notes."""
     by_weight = np.argsort(-tree.class_counts[view.top], kind="stable").tolist()
     n_classes = len(tree.schema.target.classes)
-    layout = _Layout(Cards(tree, hues_of(n_classes, by_weight), view.with_bars, view.reached), view)
+    layout = _Arranger(Cards(tree, hues_of(n_classes, by_weight), view.with_bars, view.reached), view)
     opened = layout.opened()
     ends = [spot.item for spot in layout.spots(opened) if not _is_open(spot.item, opened)]
     summaries = sorted(map(layout.cards.summaries.of, ends), key=lambda summary: -summary.share)
     labels = [summary.label for summary in summaries if summary.label is not None and summary.label >= 0]
     # Only now is it known which classes are shown. Hues change no sizes, so the same tests stay open.
     cards = Cards(tree, hues_of(n_classes, labels + by_weight), view.with_bars, view.reached)
-    spots = _Layout(cards, view).spots(opened, WIDE_GAP if layout.fits(opened, gap=WIDE_GAP) else TIGHT_GAP)
+    spots = _Arranger(cards, view).spots(opened, WIDE_GAP if layout.fits(opened, gap=WIDE_GAP) else TIGHT_GAP)
     shown = np.flatnonzero(tree.class_counts[view.top]).tolist() if view.with_bars and n_classes else []
     legend = [*class_keys(tree.schema.target, cards.hues, labels + shown), *_keys(cards, opened)]
     return page(_drawing(spots, cards), view.title, legend, _notes(cards, view, opened, ends))
@@ -78,7 +78,7 @@ def _is_open(item: Item, opened: Opened) -> bool:
     return len(item) == 1 and item[0] in opened
 
 
-class _Layout:
+class _Arranger:
     """Chooses the tests to open, and places their boxes. Each box is drawn once, however many layouts are tried."""
 
     def __init__(self, cards: Cards, view: View) -> None:

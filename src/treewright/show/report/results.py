@@ -8,8 +8,8 @@ from treewright.evaluation.results import Result, result_of
 from treewright.evaluation.testing import EvaluationResult
 from treewright.show.evaluations import Evaluation
 from treewright.show.figures import figure_text, percent, rows_text, with_thousands
+from treewright.show.printing import Block
 from treewright.show.report.markup import Html, Section, image, note, paragraph, table, tag
-from treewright.show.reports import Block
 from treewright.show.tables import TextTable
 
 # For each kind of rows: a column's heading, and the words that go round their number.

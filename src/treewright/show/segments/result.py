@@ -14,7 +14,7 @@ from treewright.files import PathLike, replacing, suffix_of
 from treewright.show.conditions import Wording, printable
 from treewright.show.figures import figure_name, rows_text
 from treewright.show.models import headline
-from treewright.show.reports import Block, PrintedResult, plain, records
+from treewright.show.printing import Block, PrintedResult, plain, records
 from treewright.show.rules import rule_conditions
 from treewright.show.segments.columns import Formats
 from treewright.show.segments.findings import acceptance, findings, shift_in_words, subject_of
