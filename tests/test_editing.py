@@ -284,7 +284,7 @@ BANDS = stump().split_node(1, LOANS, "debt", at=[25, 35, 45], unknowns="high").s
     ("edit", "message"),
     [
         (lambda: BANDS.split_node(99, LOANS, "debt"), "no node 99. Give a number from 1 to 9"),
-        (lambda: BANDS.split_node(3, LOANS, "dept"), "not fitted on a column 'dept'. Did you mean 'debt'"),
+        (lambda: BANDS.split_node(3, LOANS, "dept"), "names 'dept', which is not a column.* Did you mean 'debt'"),
         (lambda: BANDS.split_node(3, LOANS, "debt", at=30), "above 30, so that branch would be empty"),
         (lambda: BANDS.split_node(3, LOANS, "debt", at="high"), "Cannot cut 'debt' at 'high'"),
         (lambda: BANDS.split_node(3, LOANS, "job", at="Mgr"), "no order to cut in"),
@@ -294,6 +294,7 @@ BANDS = stump().split_node(1, LOANS, "debt", at=[25, 35, 45], unknowns="high").s
         (lambda: BANDS.split_node(3, LOANS, "age", at=30, unknowns="left"), "unknowns='left' is not allowed"),
         (lambda: BANDS.recount(LOANS.drop(columns="debt")), "lacks 1 column"),
         (lambda: BANDS.grow_node(3, LOANS, "forest", n_estimators=2), "no single tree"),
+        (lambda: BANDS.grow_node(3, LOANS, min_samples_leaf="many"), "The setting min_samples_leaf"),
         (lambda: BANDS.join_leaves(6, 9), "not neighbouring bands"),
         (lambda: BANDS.join_leaves(4, 6), "differ in 'debt', 'age'"),
         (lambda: BANDS.join_leaves(2, 6), "Node 2 is not a leaf"),
@@ -342,6 +343,10 @@ def test_a_script_goes_by_the_numbers_of_the_given_tree(saved, tmp_path):
     expected = BANDS.set_answer(9, "no").split_node(6, LOANS, "job", groups=[["Sales", "Self"]]).join_leaves(3, 4)
     assert tw.load("a.json").to_text() == tw.load("b.json").to_text() == expected.to_text()
     assert [entry["edit"] for entry in entries] == ["join 3 4", "split 4 job group=Sales,Self", "answer 9 no"]
+    errors = [(entry["error_before"], entry["error_after"]) for entry in entries]
+    assert [after for _, after in errors[:-1]] == [before for before, _ in errors[1:]]
+    wrong = [(one.predict(LOANS) != LOANS["bad"]).mean() for one in (BANDS, expected)]
+    assert [errors[0][0], errors[-1][1]] == pytest.approx(wrong)
 
 
 @pytest.mark.parametrize(

@@ -14,11 +14,12 @@ from treewright.data.schema import Schema
 from treewright.data.table import Table
 from treewright.edit.joining import LeafJoiner
 from treewright.edit.limits import broken_limits
-from treewright.edit.rows import column_named, table_under, with_levels, with_new_levels
+from treewright.edit.rows import RowEncoder, with_levels, with_new_levels
 from treewright.edit.script import Edit
 from treewright.edit.splitting import NodeSplitter
 from treewright.errors import TreewrightError, counted, listing
 from treewright.evaluation.scores import Scores
+from treewright.learn.compact.settings import as_rows
 from treewright.learn.node_rows import table_at
 from treewright.learn.registry import learner_named, settings_of
 from treewright.learn.reviewing import Labelled, runner_for
@@ -49,23 +50,27 @@ class Editor:
         self.model, self._rows = model, rows
         # For each node, its number in the tree that was given, or 0 if it is new.
         self._numbers, self._n_given = model.tree.numbers, len(model.tree)
+        self._encoder = rows and RowEncoder(rows)
+        # The figures after the last edit, which spare the next a pass over the rows.
+        self._figures: dict[str, float] | None = None
 
     def apply(self, edit: Edit) -> dict[str, Any] | None:
         """Make one edit, and return its entry in the audit trail."""
         if edit.verb == "renumber":
             self._numbers, self._n_given = self.model.tree.numbers, len(self.model.tree)
             return None
-        old, nodes = self.model.tree, [self.node(number) for number in edit.nodes]
+        nodes = [self.node(number) for number in edit.nodes]
+        subject = [] if edit.subject is None else [edit.subject]
         with runner_for(self.model, self._rows) as runner:
-            work = _Work(self.model, self._rows, runner)
-            getattr(work, edit.verb)(*nodes, *[edit.subject] * (edit.subject is not None), **edit.options)
+            work = _Work(self.model, self._encoder, runner)
+            getattr(work, edit.verb)(*nodes, *subject, **edit.options)
             tree = work.finished()
+            before = self._figures or _figures(self.model.tree, work.table_before(), runner)
+            after = _figures(tree, None if _leaves_hold_all(tree) else work.table, runner)
             entry: dict[str, Any] = {"edit": str(replace(edit, nodes=tuple(node.number for node in nodes)))}
             entry["rows"] = None if work.table is None else work.table.n_rows
-            tables = work.table_for(old), None if _leaves_hold_all(tree) else work.table
-            for moment, one, table in zip(("before", "after"), (old, tree), tables, strict=True):
-                figures = {"leaves": one.n_leaves} | _figures(one, table, runner)
-                entry |= {f"{name}_{moment}": value for name, value in figures.items()}
+            entry |= {f"{name}_before": value for name, value in before.items()}
+            entry |= {f"{name}_after": value for name, value in after.items()}
             entry["warnings"] = _warnings(self.model, tree, work.origins)
             kept = {name: value for name, value in self.model.metadata.items() if name in ("pruning", "training")}
             kept["edits"] = [*self.model.metadata.get("edits", []), entry]
@@ -74,7 +79,7 @@ class Editor:
                 model = with_renewed_profile(with_segment_counts(model, work.table, runner), work.table, self.model)
             elif edit.verb == "answer":
                 model = replace(model, segment_counts=self.model.segment_counts)
-        self.model = model
+        self.model, self._figures = model, after
         self._numbers = np.append(self._numbers, 0)[work.origins]
         return entry
 
@@ -95,8 +100,8 @@ class Editor:
 class _Work:
     """One edit in progress. It has a method for each verb, and works on the tree without its overrides."""
 
-    def __init__(self, model: Model, rows: Labelled | None, runner: Runner) -> None:
-        self._model, self._rows, self._runner = model, rows, runner
+    def __init__(self, model: Model, encoder: RowEncoder | None, runner: Runner) -> None:
+        self._model, self._encoder, self._runner = model, encoder, runner
         self._tree = with_overrides(model.tree, None)
         self._overrides = np.full(len(self._tree), np.nan) if model.tree.overrides is None else model.tree.overrides
         self.table: Table | None = None
@@ -104,23 +109,27 @@ class _Work:
         self.origins: Array = np.arange(len(self._tree))
 
     def recount(self) -> None:
+        """Read the rows, so that ``finished`` counts the tree on them."""
         self._read(self._tree.schema)
 
     def split(self, node: Node, name: Any, at: Any = None, groups: Any = None, unknowns: Any = "auto") -> None:
+        """Split a node at cuts, into groups, or by the column's best test."""
         if at is not None and groups is not None:
             raise TreewrightError("A split has cuts or groups, and not both. Leave one out.")
         if groups is not None and not (is_sequence(groups) and len(groups) and all(map(is_sequence, groups))):
             raise TreewrightError("groups is a list of lists of categories, as in [['Sales', 'Self'], ['Office']].")
         if is_sequence(at) and not len(at):
             raise TreewrightError("at has no cuts. Give one or more, or leave it out for the column's best test.")
-        frame = self._labelled.frame
-        column = column_named(self._tree.schema, name)
+        frame = self._required_encoder.rows.frame
+        column = self._tree.schema.position_of(str(name), "The split")
         self._tree = self._tree.with_schema(with_levels(self._tree.schema, [column], frame))
         if groups and self._tree.schema.columns[column].has_levels:
             named = [level for group in groups for level in group]
             self._tree = with_new_levels(self._tree, column, named, frame, self._runner)
-        table = self._table_at(node, self._tree.schema)
-        splitter = NodeSplitter(self._tree.node(node.index), column, table, self._runner)
+        whole = self._read(self._tree.schema)
+        schema = replace(whole.schema, columns=(whole.schema.columns[column],))
+        alone = replace(whole, schema=schema, values=whole.values[:, column : column + 1])
+        splitter = NodeSplitter(self._tree.node(node.index), column, self._table_at(node, whole, alone), self._runner)
         if groups is not None:
             outline = splitter.into(groups, unknowns)
         elif at is not None:
@@ -130,31 +139,38 @@ class _Work:
         self._graft(node, outline)
 
     def grow(self, node: Node, /, learner: str | None = None, **values: Any) -> None:
+        """Put in a node's place the tree that a learner grows on its rows."""
         model, tree = self._model, self._tree
         chosen, task = learner_named(learner or model.learner), model.schema.target.task
         own = model.settings if chosen.name == model.learner else {}
         own = {name: value for name, value in own.items() if name not in _SETTINGS_OF_ROOT}
+        # Any learner keeps the settings that say what the rows and the errors mean.
         for name in ("costs", "criterion" if tree.objective_losses is not None else "weights_are"):
-            own |= {name: model.settings[name]} if name in model.settings and chosen.takes(name, task) else {}
-        schema = with_levels(tree.schema, range(len(tree.schema.columns)), self._labelled.frame)
-        table = self._table_at(node, schema)
-        if self.table and 0 < ((own | values).get("min_samples_leaf") or 1) < 1:
-            values["min_samples_leaf"] = math.ceil(round((own | values)["min_samples_leaf"] * self.table.n_rows, 6))
+            if name in model.settings and chosen.takes(name, task):
+                own[name] = model.settings[name]
+        schema = with_levels(tree.schema, range(len(tree.schema.columns)), self._required_encoder.rows.frame)
+        whole = self._read(schema)
+        table = self._table_at(node, whole, whole)
+        values = own | values
+        if is_number(least := values.get("min_samples_leaf")) and 0 < least < 1:
+            # A share is of all the rows, and not of those at the node.
+            values["min_samples_leaf"] = as_rows(least, whole.n_rows)
         if (factors := tree.decision.class_factors) is not None:
             # Priors are shares of the whole table, so below the root they act as weights.
             weights = scaled_by_code(table.weights, table.labels, factors, self._runner)
             table = replace(table, weights=weights, weight_kind="relative")
-        grown = chosen.fit(table, chosen.settings(task, own | values), self._runner).predictor
+        grown = chosen.fit(table, chosen.settings(task, values), self._runner).predictor
         if not isinstance(grown, Tree):
             raise TreewrightError(f"{chosen.name!r} gives no single tree with these settings. Use one that does.")
         self._graft(node, _routed_like(grown, tree))
 
     def join(self, *leaves: Node) -> None:
+        """Make some leaves one."""
         _require_leaves(leaves, "joined")
         if len(set(leaves)) < 2:
             raise TreewrightError("Joining takes two or more different leaves. Give their numbers.")
         joiner = LeafJoiner([self._tree.node(leaf.index) for leaf in set(leaves)])
-        if self._rows is not None:
+        if self._encoder is not None:
             self._read(self._tree.schema)
         elif joiner.moves_other_rows:
             raise TreewrightError(
@@ -164,6 +180,7 @@ class _Work:
         self._graft(joiner.top, joiner.outline())
 
     def answer(self, leaf: Node, answer: Any) -> None:
+        """Override a leaf's answer."""
         _require_leaves([leaf], "given an answer")
         target = self._tree.schema.target
         value: Any
@@ -175,7 +192,7 @@ class _Work:
             raise TreewrightError(f"The tree predicts a number, so {answer!r} cannot be its answer. Give a number.")
         self._overrides = self._overrides.copy()
         self._overrides[leaf.index] = value
-        if self._rows is not None:
+        if self._encoder is not None:
             self._read(self._tree.schema)
 
     def finished(self) -> Tree:
@@ -189,29 +206,29 @@ class _Work:
         overrides = np.append(self._overrides, np.nan)[self.origins]
         return with_overrides(tree, np.where(tree.is_leaf, overrides, np.nan))
 
-    def table_for(self, tree: Tree) -> Table | None:
-        """The rows as a tree reads them. The model's tree does not know the categories that this edit added."""
-        if self.table is None or self._rows is None:
+    def table_before(self) -> Table | None:
+        """The rows as the unedited tree reads them. It does not know the categories that this edit added."""
+        if self.table is None:
             return None
-        levels = zip(tree.schema.n_levels, self.table.schema.n_levels, strict=False)
+        levels = zip(self._model.schema.n_levels, self.table.schema.n_levels, strict=False)
         if all(own in (0, now) for own, now in levels):
             return self.table
-        return table_under(tree.schema, self._model, self._rows, self._runner)
+        return self._required_encoder.table_under(self._model.schema, self._model, self._runner)
 
     @property
-    def _labelled(self) -> Labelled:
-        if self._rows is None:
+    def _required_encoder(self) -> RowEncoder:
+        if self._encoder is None:
             raise TreewrightError("This edit is counted on labelled rows. Give some, such as the training rows.")
-        return self._rows
+        return self._encoder
 
     def _read(self, schema: Schema) -> Table:
-        self.table = table_under(schema, self._model, self._labelled, self._runner)
+        self.table = self._required_encoder.table_under(schema, self._model, self._runner)
         self._tree = self._tree.with_schema(self.table.schema)
         return self.table
 
-    def _table_at(self, node: Node, schema: Schema) -> Table:
-        whole = self._read(schema)
-        table = table_at(self._tree, node.index, whole, self._runner) if node.index else whole
+    def _table_at(self, node: Node, whole: Table, kept: Table) -> Table:
+        """The rows of ``kept`` that reach a node. It is the ``whole`` table, or some of its columns."""
+        table = table_at(self._tree, node.index, whole, self._runner, kept) if node.index else kept
         if not table.n_rows:
             raise TreewrightError(f"None of these rows reaches node {node.number}. Give rows that do.")
         return table
@@ -221,7 +238,7 @@ class _Work:
         self._tree, self.origins = grafted(self._tree, node.index, outline, self._runner)
 
     def _decision(self, table: Table) -> BayesDecision:
-        """Priors stay what they were, so their factors follow the classes' shares in these rows."""
+        """The tree's decision on new rows. Priors stay what they were, so their factors follow the classes' shares."""
         decision, then, now = self._tree.decision, self._model.tree.class_totals, table.class_weights
         if decision.class_factors is None:
             return decision
@@ -253,6 +270,11 @@ def _leaves_hold_all(tree: Tree) -> bool:
 
 
 def _figures(tree: Tree, table: Table | None, runner: Runner) -> dict[str, float]:
+    """The number of leaves, and the tree's errors."""
+    return {"leaves": tree.n_leaves} | _errors(tree, table, runner)
+
+
+def _errors(tree: Tree, table: Table | None, runner: Runner) -> dict[str, float]:
     """The error and the AUC, or the RMSE: on the rows, or else from the figures that the leaves hold."""
     target = tree.schema.target
     if table is None:

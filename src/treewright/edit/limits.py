@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from treewright.data.spelling import matcher
 from treewright.errors import counted
 from treewright.model.nodes import TOLERANCE
 from treewright.model.paths import Constraint, Paths
@@ -27,10 +26,10 @@ def broken_limits(tree: Tree, settings: Mapping[str, Any], event: int | None) ->
             broken["min_samples_leaf"] = (
                 f"Leaf {tree.numbers[leaf]} has {size}, and the tree was fitted with min_samples_leaf={least}."
             )
-    names = [column.name for column in tree.schema.columns]
     for given, direction in (settings.get("monotonic_cst") or {}).items():
-        name, figures = matcher(names)(given), tree.outputs[:, event or 0]
-        if direction and name and (pair := _falling_pair(tree, names.index(name), direction * figures)):
+        column = tree.schema.position_of(given, "monotonic_cst")
+        if direction and (pair := _falling_pair(tree, column, direction * tree.outputs[:, event or 0])):
+            name = tree.schema.columns[column].name
             low, high = tree.numbers[list(pair)]
             broken[f"monotonic_cst of {name}"] = (
                 f"As {name!r} rises from leaf {low} to leaf {high}, the {'mean' if event is None else 'rate'} "

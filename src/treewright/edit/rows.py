@@ -11,9 +11,7 @@ from treewright.data.conform import positions_in
 from treewright.data.frames import Frame
 from treewright.data.matching import level_finder
 from treewright.data.schema import Column, Level, Schema
-from treewright.data.spelling import matcher
 from treewright.data.table import Table
-from treewright.errors import TreewrightError, suggestion
 from treewright.learn.registry import settings_of
 from treewright.learn.reviewing import Labelled
 from treewright.learn.settings import CountingSettings
@@ -26,23 +24,25 @@ from treewright.model.tree import Tree
 from treewright.runtime import Runner
 
 
-def table_under(schema: Schema, model: Model, rows: Labelled, runner: Runner) -> Table:
-    """Encode the rows under a schema, with their weights as the model's learner reads them."""
-    table = rows.as_read_by(replace(model, predictor=model.predictor.with_schema(schema)), runner)
-    settings, target = settings_of(model), schema.target
-    if isinstance(settings, CountingSettings) or model.tree.routing.softens:
-        table = in_cases(table, settings, runner)
-    if not target.is_numeric:
-        target = replace(target, seen=tuple((np.array(target.seen) | (table.class_weights > 0)).tolist()))
-    return replace(table, schema=replace(schema, target=target))
+class RowEncoder:
+    """Encodes labelled rows. It keeps the last table, since the edits of a script often share a schema."""
 
+    def __init__(self, rows: Labelled) -> None:
+        self.rows = rows
+        self._table: Table | None = None
 
-def column_named(schema: Schema, name: Any) -> int:
-    """The position of one of the model's columns."""
-    names = [column.name for column in schema.columns]
-    if (found := matcher(names)(str(name))) is None:
-        raise TreewrightError(f"The model was not fitted on a column {name!r}. {suggestion(str(name), names)}")
-    return names.index(found)
+    def table_under(self, schema: Schema, model: Model, runner: Runner) -> Table:
+        """Encode the rows under a schema, with their weights as the model's learner reads them."""
+        if self._table is not None and self._table.schema == schema:
+            return self._table
+        table = self.rows.as_read_by(replace(model, predictor=model.predictor.with_schema(schema)), runner)
+        settings, target = settings_of(model), schema.target
+        if isinstance(settings, CountingSettings) or model.tree.routing.softens:
+            table = in_cases(table, settings, runner)
+        if not target.is_numeric:
+            target = replace(target, seen=tuple((np.array(target.seen) | (table.class_weights > 0)).tolist()))
+        self._table = replace(table, schema=replace(schema, target=target))
+        return self._table
 
 
 def with_levels(schema: Schema, wanted: Iterable[int], frame: Frame) -> Schema:

@@ -99,7 +99,7 @@ def edit_from(line: str) -> Edit:
 
 
 def _words(line: str) -> list[str]:
-    """A comment starts only at the start of a word, since a category may be ``C#``."""
+    """Split a line as a shell does. A comment starts only at the start of a word, since a category may be ``C#``."""
     lexer = shlex.shlex(line, posix=True)
     lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
     words: list[str] = []
@@ -113,7 +113,7 @@ def _items(text: str) -> list[str]:
 
 
 def _cuts(text: str) -> list[str]:
-    """Whole numbers that do not rise may be one number with a comma in it, as in 99,50 or 10,000."""
+    """List the cuts. Whole numbers that do not rise are refused, since 99,50 or 10,000 may be one number."""
     cuts = _items(text)
     if all(cut.isdecimal() for cut in cuts) and any(int(low) >= int(high) for low, high in pairwise(cuts)):
         raise TreewrightError(

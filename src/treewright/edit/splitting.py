@@ -10,7 +10,7 @@ from treewright.data.conform import conform
 from treewright.data.frames import as_frame
 from treewright.data.matching import level_finder
 from treewright.data.precision import is_above
-from treewright.data.schema import Column, Schema, spell_level
+from treewright.data.schema import Schema, spell_level
 from treewright.data.table import Table
 from treewright.errors import TreewrightError, listing, suggestion
 from treewright.learn.best_splits import required_split
@@ -25,14 +25,14 @@ UNKNOWNS = ("auto", "low", "high", "largest", "branch", "shared")
 
 
 class NodeSplitter:
-    """Splits one node on one column. ``table`` has the rows that reach the node.
+    """Splits one node on one column. ``table`` has that column alone, for the rows that reach the node.
 
     The known values are first put into *parts*: bands from the lowest up, or groups in the order given.
     """
 
     def __init__(self, node: Node, column: int, table: Table, runner: Runner) -> None:
         self._node, self._position, self._table, self._runner = node, column, table, runner
-        self._column, self._values = table.schema.columns[column], table.values[:, column]
+        self._column, self._values = table.schema.columns[0], table.values[:, 0]
         self._is_known = ~np.isnan(self._values)
         self._weights = np.ones(table.n_rows) if table.weights is None else table.weights
         # Where the node already tests this column, the subtrees below it are kept.
@@ -40,7 +40,7 @@ class NodeSplitter:
 
     def best(self, form: SplitForm, unknowns: Any) -> list[Graft]:
         """By the test that the tree's learner would find best."""
-        split = required_split(self._table, self._position, form, self._runner)
+        split = required_split(self._table, 0, form, self._runner)
         if split is None:
             raise TreewrightError(
                 f"{self._column.name!r} has only one value at node {self._node.number}. Choose another column."
@@ -54,7 +54,7 @@ class NodeSplitter:
     def at(self, cuts: Sequence[Any], unknowns: Any) -> list[Graft]:
         """Into bands, each of which includes its upper cut."""
         if not self._column.has_levels:
-            stored = sorted(set(_stored_cuts(cuts, self._column, self._table.schema)))
+            stored = sorted(set(_stored_cuts(cuts, self._table.schema)))
             return self._bands([(cut, False) for cut in stored], unknowns)
         if not self._column.ordered:
             raise TreewrightError(f"The categories of {self._column.name!r} have no order to cut in. Give groups.")
@@ -70,9 +70,8 @@ class NodeSplitter:
         if twice := [self._column.levels[code] for code in np.flatnonzero(counts > 1)]:
             raise TreewrightError(f"{listing(twice)} is in more than one group. Put each category in one.")
         others = np.flatnonzero(counts == 0).tolist()
-        return self._groups(
-            [*codes, others] if len(codes) == 1 or np.isin(self._values, others).any() else codes, unknowns
-        )
+        needs_others = len(codes) == 1 or np.isin(self._values, others).any()
+        return self._groups([*codes, others] if needs_others else codes, unknowns)
 
     def _level(self, name: Any) -> int:
         if (position := level_finder(self._column)(name)) is None:
@@ -82,22 +81,22 @@ class NodeSplitter:
 
     def _bands(self, cuts: list[tuple[float, bool]], unknowns: Any) -> list[Graft]:
         splits = [Split("threshold", self._position, threshold=cut, strict=strict) for cut, strict in cuts]
-        parts = sum(_are_above(self._values, split).astype(np.intp) for split in splits)
+        parts = np.zeros(len(self._values), np.intp)
+        for split in splits:
+            parts += _are_above(self._values, split)
         spelt = [self._column.spell(cut, self._table.schema.precision) for cut, _ in cuts]
         names = [f"up to {spelt[0]}", *map("from {} to {}".format, spelt, spelt[1:]), f"above {spelt[-1]}"]
-        sizes = self._sizes(np.asarray(parts), names)
+        sizes = self._sizes(parts, names)
         below: list[Graft] = [None] * len(sizes)
         old, children = self._old, [(child.index,) for child in self._node.children]
         if old and old.kind == "threshold":
             if len(cuts) == 1 and unknowns == "auto":
-                return [
-                    old._replace(threshold=cuts[0][0], strict=cuts[0][1], soft_bounds=None, is_forced=True),
-                    *children,
-                ]
+                moved = old._replace(threshold=cuts[0][0], strict=cuts[0][1], soft_bounds=None, is_forced=True)
+                return [moved, *children]
             below[0], below[-1] = children[old.mirrored], children[not old.mirrored]
-        unknown = self._route_of_unknowns(unknowns, np.asarray(parts), sizes)
+        unknown = self._route_of_unknowns(unknowns, parts, sizes)
         below += [self._old_branch_of_unknowns()] * (unknown == len(sizes))
-        splits = [split._replace(is_forced=True, names_unknown=self._names(unknown, sizes)) for split in splits]
+        splits = [split._replace(is_forced=True, names_unknown=self._names_unknown(unknown, sizes)) for split in splits]
         return chain_of_cuts(splits, below, unknown)
 
     def _groups(self, groups: list[list[int]], unknowns: Any) -> list[Graft]:
@@ -108,39 +107,37 @@ class NodeSplitter:
         names = [f"of {listing(self._column.levels[at] for at in group) or 'any other category'}" for group in groups]
         sizes = self._sizes(part_of_level[levels], names)
         unknown = self._route_of_unknowns(unknowns, part_of_level[levels], sizes)
-        below = [*self._heirs(part_of_level, levels), *[self._old_branch_of_unknowns()] * (unknown == len(sizes))]
+        below = self._kept_subtrees(part_of_level, levels)
+        below += [self._old_branch_of_unknowns()] * (unknown == len(sizes))
         split = Split("groups", self._position, len(below), groups=tuple(part_of_level.tolist()), is_forced=True)
-        return [split._replace(unknown=unknown, names_unknown=self._names(unknown, sizes)), *below]
+        return [split._replace(unknown=unknown, names_unknown=self._names_unknown(unknown, sizes)), *below]
 
-    def _heirs(self, part_of_level: Array, levels: Array) -> list[Graft]:
+    def _kept_subtrees(self, part_of_level: Array, levels: Array) -> list[Graft]:
         """Each group keeps the subtree of the old branch with which it shares most rows, unless another has it."""
-        heirs: list[Graft] = [None] * (part_of_level.max() + 1)
+        subtrees: list[Graft] = [None] * (part_of_level.max() + 1)
         if self._old is None or self._old.kind == "presence":
-            return heirs
+            return subtrees
         branches = np.array(self._old.branches_of_levels(len(part_of_level)))
-        shared, is_in_both = np.zeros((len(heirs), self._old.n_branches)), (part_of_level >= 0) & (branches >= 0)
+        shared, is_in_both = np.zeros((len(subtrees), self._old.n_branches)), (part_of_level >= 0) & (branches >= 0)
         weights = np.bincount(levels, self._weights * self._is_known, len(part_of_level))
         np.add.at(shared, (part_of_level[is_in_both], branches[is_in_both]), weights[is_in_both])
         while shared.any():
             part, branch = np.unravel_index(shared.argmax(), shared.shape)
-            heirs[part] = (self._node.children[branch].index,)
+            subtrees[part] = (self._node.children[branch].index,)
             shared[part], shared[:, branch] = 0, 0
-        return heirs
+        return subtrees
 
     def _sizes(self, parts: Array, names: list[str]) -> Array:
         """The weight in each part, none of which may be empty."""
         sizes = np.bincount(parts[self._is_known], self._weights[self._is_known], len(names))
         if len(sizes) < 2 or not sizes.all():
             known, column = self._values[self._is_known], self._column
-            span = (
-                f", from {column.spell(known.min())} to {column.spell(known.max())}"
-                if len(known) and not column.has_levels
-                else ""
-            )
+            has_span = len(known) and not column.has_levels
+            span = f", from {column.spell(known.min())} to {column.spell(known.max())}" if has_span else ""
+            lacking = names[sizes.argmin()] if len(sizes) > 1 else "outside one group"
             raise TreewrightError(
-                f"No row at node {self._node.number} has a value of {column.name!r} "
-                f"{names[sizes.argmin()] if len(sizes) > 1 else 'outside one group'}, so that branch would be empty. "
-                f"Split the values that it has{span}."
+                f"No row at node {self._node.number} has a value of {column.name!r} {lacking}, so that branch would be "
+                f"empty. Split the values that it has{span}."
             )
         return sizes
 
@@ -177,7 +174,8 @@ class NodeSplitter:
         means = sums / np.bincount(parts, self._weights)[:, None]
         return int(((means[:-1] - means[-1]) ** 2).sum(axis=1).argmin())
 
-    def _names(self, unknown: int, sizes: Array) -> bool:
+    def _names_unknown(self, unknown: int, sizes: Array) -> bool:
+        """Whether a condition mentions unknowns: they have a branch of their own, or some here take another."""
         return unknown == len(sizes) or (unknown != NO_BRANCH and not self._is_known.all())
 
     def _old_branch_of_unknowns(self) -> Graft:
@@ -189,10 +187,11 @@ class NodeSplitter:
         return None if old.unknown in known else (self._node.children[old.unknown].index,)
 
 
-def _stored_cuts(cuts: Sequence[Any], column: Column, schema: Schema) -> list[float]:
+def _stored_cuts(cuts: Sequence[Any], schema: Schema) -> list[float]:
     """Cuts as a person writes them, such as 45, "12%", "2024-01-31" or "5 days", as the model stores them."""
     import pandas as pd
 
+    column = schema.columns[0]
     alone, stored = replace(schema, columns=(replace(column, unknown_codes=()),), named=True), []
     for cut in cuts:
         try:
@@ -209,6 +208,7 @@ def _stored_cuts(cuts: Sequence[Any], column: Column, schema: Schema) -> list[fl
 
 
 def _are_above(values: Array, split: Split) -> Array:
+    """Which values take a threshold's high side. One that is the cut in 32 bits goes where prediction sends it."""
     cut = split.highest_low_value
     with np.errstate(over="ignore"):
         rounded = float(np.float32(cut))

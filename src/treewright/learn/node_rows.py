@@ -38,8 +38,11 @@ def rows_at_tests(
                 waiting.append((child, rows[goes], weights[goes] * np.where(is_shared[goes], share, 1.0)))
 
 
-def table_at(tree: Tree, index: int, table: Table, runner: Runner) -> Table:
-    """The rows that reach a node, with their weights there. The table must code its levels as the tree does."""
+def table_at(tree: Tree, index: int, table: Table, runner: Runner, kept: Table | None = None) -> Table:
+    """The rows that reach a node, with their weights there. The table must code its levels as the tree does.
+
+    They are copied from ``kept``, if only some of the table's columns are wanted.
+    """
     rows, shares = rows_at(tree, index, table, runner)
     weights = table.weights_of(rows) * shares
-    return replace(table.take(rows), weights=None if (weights == 1).all() else weights)
+    return replace((kept or table).take(rows), weights=None if (weights == 1).all() else weights)

@@ -1,5 +1,6 @@
 """The settings of the compact learner."""
 
+import math
 from collections.abc import Mapping
 
 from treewright.allowed import COSTS, SHARE, TEXT, Allowed, is_number, mapping, number_from, one_of, whole_from
@@ -20,6 +21,14 @@ DIRECTIONS = mapping(
     TEXT.accepts,
 )
 LEAF_SIZES = whole_from(1) | Allowed("a share up to 0.5", lambda value: SHARE.accepts(value) and value <= 0.5)
+
+
+def as_rows(min_samples_leaf: float, n_rows: int) -> int:
+    """Turn a least size of a leaf, which may be a share of ``n_rows``, into a number of rows."""
+    if min_samples_leaf >= 1:
+        return int(min_samples_leaf)
+    # Rounded first, since 0.07 * 100 is a little over 7.
+    return max(math.ceil(round(min_samples_leaf * n_rows, 6)), 1)
 
 
 @settings_class
