@@ -1,7 +1,6 @@
 """One line of search: a draft, the buffers to improve it, and the calls into the kernels."""
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -33,17 +32,16 @@ class Chain:
         """The root's record, with the tree's cost and its number of leaves."""
         return self.draft.nodes[self.draft.header["root"][0]]
 
-    def preorder(self) -> Iterator[int]:
-        """Yield the nodes that are in use."""
-        waiting = [int(self.draft.header["root"][0])]
-        while waiting:
-            yield (index := waiting.pop())
-            if (node := self.draft.nodes[index])["is_split"]:
-                waiting += int(node["right"]), int(node["left"])
-
     def leaves(self) -> list[int]:
         """List the leaves, from left to right."""
-        return [index for index in self.preorder() if not self.draft.nodes["is_split"][index]]
+        leaves, waiting = [], [int(self.draft.header["root"][0])]
+        while waiting:
+            node = self.draft.nodes[index := waiting.pop()]
+            if node["is_split"]:
+                waiting += int(node["right"]), int(node["left"])
+            else:
+                leaves.append(index)
+        return leaves
 
     def rows_of(self, index: int) -> Array:
         """The positions in the sample of a node's rows."""

@@ -14,7 +14,7 @@ from treewright.learn.compact.objective import SearchObjective, leaf_loss, rate_
 from treewright.runtime import Array, Runner, kernel, signed, unsigned
 
 NO_NODE = -1
-# No tree is deeper, which bounds the room that pruning needs.
+# No tree is deeper, which bounds the memory that pruning needs.
 MOST_DEPTH = 64
 
 DRAFT_NODE = np.dtype(
@@ -79,7 +79,7 @@ def most_bins(problem: SearchProblem) -> int:
 
 
 def empty_draft(problem: SearchProblem, n_nodes: int, runner: Runner) -> DraftTree:
-    """Make a draft with no tree yet, and room for this many nodes."""
+    """Make a draft with no tree yet, and a pool of this many nodes."""
     n_rows = len(problem.objective.labels)
     rows = runner.empty(n_rows, np.uint32)
     rows[:] = np.arange(n_rows)
@@ -171,12 +171,12 @@ def put_in_place(draft: DraftTree, old: int, new: int) -> None:
 
 
 @kernel
-def copy_test(columns: Array, donor: DraftTree, source: int, draft: DraftTree, index: int) -> None:
-    """Give a node the test of a node in the same or another draft."""
-    test, node = donor.nodes[source], draft.nodes[index]
+def copy_test(columns: Array, test: Any, sides: Array, draft: DraftTree, index: int) -> None:
+    """Give a node a test. ``test`` has its column and bits: it is another node, or the splitter's request."""
+    node = draft.nodes[index]
     node["column"], node["bits"] = test["column"], test["bits"]
     for code in range(columns[test["column"]]["unknown_bin"] + 1):
-        draft.sides[index, code] = donor.sides[source, code]
+        draft.sides[index, code] = sides[code]
 
 
 @kernel
@@ -196,7 +196,7 @@ def copy_tests(columns: Array, donor: DraftTree, source: int, draft: DraftTree, 
         source, index = pairs[count], pairs[count + 1]
         original, node = donor.nodes[source], draft.nodes[index]
         if original["is_split"] and draft.header[0]["n_free"] >= 2:
-            copy_test(columns, donor, source, draft, index)
+            copy_test(columns, original, donor.sides[source], draft, index)
             add_children(draft, index)
             node["is_split"] = True
             pairs[count], pairs[count + 1] = original["left"], node["left"]
@@ -230,7 +230,7 @@ def add_up_rows(objective: SearchObjective, rows: Array, sums: Array) -> None:
 
 
 @kernel
-def judge_leaf(problem: SearchProblem, node: Any, sums: Array) -> None:
+def evaluate_leaf(problem: SearchProblem, node: Any, sums: Array) -> None:
     """Work out a node's rows, loss and rate from its sums."""
     node["n_rows"] = 0
     for packed in sums:
@@ -242,8 +242,8 @@ def judge_leaf(problem: SearchProblem, node: Any, sums: Array) -> None:
 
 
 @kernel
-def deal_rows(problem: SearchProblem, draft: DraftTree, index: int, spare: Array) -> None:
-    """Divide a node's rows between its children, and judge each as a leaf."""
+def divide_rows(problem: SearchProblem, draft: DraftTree, index: int, spare: Array) -> None:
+    """Divide a node's rows between its children, and evaluate each as a leaf."""
     node, sums = draft.nodes[index], draft.sums
     start, end = node["start"], node["end"]
     middle = start + partition(problem.bins.codes[node["column"]], draft.sides[index], draft.rows[start:end], spare)
@@ -255,13 +255,13 @@ def deal_rows(problem: SearchProblem, draft: DraftTree, index: int, spare: Array
     for slot in problem.slots:
         sums[large, slot] = sums[index, slot] - sums[small, slot]
     for child in (small, large):
-        judge_leaf(problem, draft.nodes[child], sums[child])
+        evaluate_leaf(problem, draft.nodes[child], sums[child])
     draft.header[0]["work"] += 2 * (end - start) + 100
 
 
 @kernel
 def send_rows_down(problem: SearchProblem, draft: DraftTree, top: int, waiting: Array, spare: Array) -> None:
-    """Deal the rows through a subtree whose tests have changed.
+    """Divide the rows again at each node of a subtree whose tests have changed.
 
     Its buds are dropped, and a test that leaves too few rows on one side gives way to its other side.
     """
@@ -275,25 +275,24 @@ def send_rows_down(problem: SearchProblem, draft: DraftTree, top: int, waiting: 
         if not node["is_split"] or node["depth"] >= problem.limits.most_depth:
             drop_children(draft, index)
             continue
-        deal_rows(problem, draft, index, spare)
+        divide_rows(problem, draft, index, spare)
         left, right = node["left"], node["right"]
         if min(nodes[left]["n_rows"], nodes[right]["n_rows"]) >= problem.limits.least_rows:
             waiting[count], waiting[count + 1] = left, right
             count += 2
         else:
-            _give_way(
-                problem.bins.columns, draft, index, left if nodes[left]["n_rows"] > nodes[right]["n_rows"] else right
-            )
+            larger = left if nodes[left]["n_rows"] > nodes[right]["n_rows"] else right
+            _replace_by_child(problem.bins.columns, draft, index, larger)
             count += 1
 
 
 @kernel
-def _give_way(columns: Array, draft: DraftTree, index: int, child: int) -> None:
+def _replace_by_child(columns: Array, draft: DraftTree, index: int, child: int) -> None:
     """Let a node take over the test and the children of one of its children."""
     node, heir = draft.nodes[index], draft.nodes[child]
     left, right, is_split = heir["left"], heir["right"], heir["is_split"]
     if left != NO_NODE:
-        copy_test(columns, draft, child, draft, index)
+        copy_test(columns, heir, draft.sides[child], draft, index)
         draft.nodes[left]["parent"] = draft.nodes[right]["parent"] = index
     heir["left"] = heir["right"] = NO_NODE
     drop_children(draft, index)

@@ -48,11 +48,11 @@ def _outline_of(
 ) -> tuple[list[Split | None], list[int]]:
     """List the tree's splits in preorder, and the node of the draft that each comes from."""
     nodes = chain.draft.nodes
-    tested = {int(nodes["column"][index]) for index in chain.preorder() if nodes["is_split"][index]}
     outline: list[Split | None] = []
     indices: list[int] = []
+    incomplete = {column for column in table.incomplete_columns if _has_unknowns(table, column)}
     # With each node go the columns whose unknowns can still get there, since only those conditions mention them.
-    waiting = [(int(chain.draft.header["root"][0]), {column for column in tested if _has_unknowns(table, column)})]
+    waiting = [(int(chain.draft.header["root"][0]), incomplete)]
     while waiting:
         index, with_unknowns = waiting.pop()
         indices.append(index)
@@ -71,6 +71,7 @@ def _outline_of(
 
 
 def _has_unknowns(table: Table, column: int) -> bool:
+    """An infinity makes a column incomplete too, but here it is a known value."""
     return any(np.isnan(table.values[block, column]).any() for block in blocks(table.n_rows))
 
 

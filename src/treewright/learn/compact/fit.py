@@ -7,9 +7,8 @@ import numpy as np
 
 from treewright.data.by_class import cost_matrix
 from treewright.data.schema import Target
-from treewright.data.spelling import matcher
 from treewright.data.table import Table
-from treewright.errors import TreewrightError, counted, notice, suggestion
+from treewright.errors import TreewrightError, counted, notice
 from treewright.learn.compact.binning import bin_table
 from treewright.learn.compact.draft import MOST_DEPTH, Limits, SearchProblem
 from treewright.learn.compact.finishing import finished_tree
@@ -17,7 +16,7 @@ from treewright.learn.compact.objective import LOG_LOSS, POISSON, SQUARED_ERROR,
 from treewright.learn.compact.prices import priced
 from treewright.learn.compact.sampling import Sample, draw_sample
 from treewright.learn.compact.search import search
-from treewright.learn.compact.settings import CompactCommon, CompactSettings
+from treewright.learn.compact.settings import CompactCommon, CompactSettings, as_rows
 from treewright.learn.settings import Fitted
 from treewright.model.building import tree_from_splits
 from treewright.model.decision import BayesDecision
@@ -77,27 +76,21 @@ def _least_rows(table: Table, settings: CompactCommon) -> int:
         raise TreewrightError(
             f"min_samples_leaf is {least:,}, but the table has only {counted(table.n_rows, 'row')}. Give less."
         )
-    # Rounded first, since 0.07 * 100 is a little over 7.
-    return int(least) if least >= 1 else max(math.ceil(round(least * table.n_rows, 6)), 1)
+    return as_rows(least, table.n_rows)
 
 
 def _directions(table: Table, settings: CompactCommon) -> Array:
     """Each column's monotonic constraint: 1, -1 or 0."""
-    columns = table.schema.columns
-    names, directions = [column.name for column in columns], np.zeros(len(columns), np.int64)
-    for given, direction in (settings.monotonic_cst or {}).items():
-        if (name := matcher(names)(given)) is None:
-            raise TreewrightError(
-                f"monotonic_cst names {given!r}, which is not a column that the tree learns from. "
-                + suggestion(given, names)
-            )
-        column = columns[names.index(name)]
+    directions = np.zeros(len(table.schema.columns), np.int64)
+    for name, direction in (settings.monotonic_cst or {}).items():
+        position = table.schema.position_of(name, "monotonic_cst")
+        column = table.schema.columns[position]
         if direction and column.kind == "category" and not column.ordered:
             raise TreewrightError(
-                f"monotonic_cst names {name!r}, whose categories have no order. "
+                f"monotonic_cst names {column.name!r}, whose categories have no order. "
                 "Make it an ordered category, or leave it out of monotonic_cst."
             )
-        directions[names.index(name)] = direction
+        directions[position] = direction
     return directions
 
 

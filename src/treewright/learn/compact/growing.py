@@ -5,11 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treewright.learn.compact.draft import NO_NODE, DraftTree, SearchProblem, add_children, deal_rows, list_nodes
+from treewright.learn.compact.draft import (
+    NO_NODE,
+    DraftTree,
+    SearchProblem,
+    add_children,
+    copy_test,
+    divide_rows,
+    list_nodes,
+)
 from treewright.learn.compact.monotonic import rate_bounds
 from treewright.learn.compact.objective import LOG_LOSS
 from treewright.learn.compact.pruning import price_of
-from treewright.learn.compact.splitter import SplitFinder, enter_rows, find_test
+from treewright.learn.compact.splitter import SplitFinder, enter_rows, find_split
 from treewright.runtime import Array, Runner, kernel
 
 # A test that earns this share of its price is grown on, since the tests below it may pay for it.
@@ -31,7 +39,7 @@ class Scratch(NamedTuple):
 
 
 def new_scratch(problem: SearchProblem, n_nodes: int, runner: Runner) -> Scratch:
-    """Allocate the buffers for a draft with room for this many nodes."""
+    """Allocate the buffers for a draft whose pool has this many nodes."""
     n_rows, limits = len(problem.objective.labels), problem.limits
     differences = runner.empty(n_rows)
     differences[:] = 0.0
@@ -82,30 +90,18 @@ def grow(
 @kernel
 def _find_bud(problem: SearchProblem, draft: DraftTree, splitter: SplitFinder, scratch: Scratch, index: int) -> None:
     """Give a leaf its best test and two children, if the limits allow any."""
-    node, request, limits = draft.nodes[index], splitter.request[0], problem.limits
+    node, request, objective, limits = draft.nodes[index], splitter.request[0], problem.objective, problem.limits
     node["is_searched"] = True
-    has_room = node["depth"] < limits.most_depth and node["n_rows"] >= 2 * limits.least_rows
-    is_nearly_pure = (
-        problem.objective.kind == LOG_LOSS
-        and node["loss"] <= problem.objective.bit_price + problem.objective.test_price
-    )
-    if not has_room or is_nearly_pure or draft.header[0]["n_free"] < 2:
+    may_split = node["depth"] < limits.most_depth and node["n_rows"] >= 2 * limits.least_rows
+    is_nearly_pure = objective.kind == LOG_LOSS and node["loss"] <= objective.bit_price + objective.test_price
+    if not may_split or is_nearly_pure or draft.header[0]["n_free"] < 2:
         return
     if limits.is_monotonic:
         request["lowest"], request["highest"], _ = rate_bounds(problem.bins.columns, draft, index, scratch.waiting)
     enter_rows(problem, splitter, draft.rows[node["start"] : node["end"]], draft.sums[index])
     request["cost"] = math.inf
-    draft.header[0]["work"] += find_test(problem, splitter)
+    draft.header[0]["work"] += find_split(problem, splitter)
     if request["column"] >= 0:
-        take_found_test(problem.bins.columns, splitter, draft, index)
+        copy_test(problem.bins.columns, request, splitter.sides, draft, index)
         add_children(draft, index)
-        deal_rows(problem, draft, index, scratch.spare_rows)
-
-
-@kernel
-def take_found_test(columns: Array, splitter: SplitFinder, draft: DraftTree, index: int) -> None:
-    """Give a node the test that the splitter has just found."""
-    node, request = draft.nodes[index], splitter.request[0]
-    node["column"], node["bits"] = request["column"], request["bits"]
-    for code in range(columns[request["column"]]["unknown_bin"] + 1):
-        draft.sides[index, code] = splitter.sides[code]
+        divide_rows(problem, draft, index, scratch.spare_rows)

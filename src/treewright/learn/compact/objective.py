@@ -26,7 +26,7 @@ MOST_BITS_IN_AMOUNT = 32
 
 
 class SearchObjective(NamedTuple):
-    """The rows' amounts, and how their sums are judged.
+    """The rows' amounts, and the prices by which their sums become costs.
 
     A row adds ``amounts[0, row]`` to the slot ``labels[row]``, and a numeric one adds ``amounts[1, row]`` to the next.
     ``unit`` turns an amount back into a weight or a weighted target, and no row has one above ``largest``.

@@ -5,10 +5,10 @@ Each row of a node would lose something in the left subtree, and something in th
 histogram of them shows the best test on a column, whatever the size of the subtrees.
 """
 
-from treewright.learn.compact.draft import DraftTree, SearchProblem, drop_children, partition, send_rows_down
-from treewright.learn.compact.growing import Scratch, take_found_test
+from treewright.learn.compact.draft import DraftTree, SearchProblem, copy_test, drop_children, partition, send_rows_down
+from treewright.learn.compact.growing import Scratch
 from treewright.learn.compact.objective import DIFFERENCE, fill_unit_losses, rows_in, weight_in
-from treewright.learn.compact.splitter import SplitFinder, find_test
+from treewright.learn.compact.splitter import SplitFinder, find_split
 from treewright.runtime import Array, kernel, signed, unsigned
 
 # A new test must gain this share of a bit's price, so that rounding cannot pass for a gain.
@@ -34,9 +34,9 @@ def polish(problem: SearchProblem, draft: DraftTree, splitter: SplitFinder, scra
             continue
         _find_differences(problem, draft, scratch, index)
         _enter_differences(problem, draft, splitter, scratch.differences, index)
-        draft.header[0]["work"] += find_test(problem, splitter)
+        draft.header[0]["work"] += find_split(problem, splitter)
         if request["column"] >= 0:
-            take_found_test(problem.bins.columns, splitter, draft, index)
+            copy_test(problem.bins.columns, request, splitter.sides, draft, index)
             if request["is_swapped"]:
                 node["left"], node["right"] = node["right"], node["left"]
             send_rows_down(problem, draft, index, scratch.waiting, scratch.spare_rows)

@@ -5,6 +5,7 @@ the others improved elsewhere in the tree. Threads only decide which chains run 
 """
 
 import math
+import operator
 from functools import partial
 
 import numpy as np
@@ -46,7 +47,7 @@ def search(problem: SearchProblem, effort: float, seed: int, runner: Runner) -> 
             partial(chain.perturb, problem, own_seed, n_trials, work / len(all_seeds))
             for chain, own_seed in zip([best, *others], seeds, strict=True)
         ]
-        runner.map(lambda job: job(), jobs)
+        runner.map(operator.call, jobs)
         best, *others = sorted([best, *others], key=lambda chain: chain.root["cost"])
         for chain in others:
             best.graft_from(problem, chain.draft)

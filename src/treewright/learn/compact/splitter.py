@@ -12,16 +12,7 @@ import numpy as np
 
 from treewright.learn.compact.binning import RARE_BIN
 from treewright.learn.compact.draft import SearchProblem, most_bins
-from treewright.learn.compact.objective import (
-    DIFFERENCE,
-    LOG_LOSS,
-    TARGET,
-    WEIGHT,
-    leaf_loss,
-    rate_of,
-    rows_in,
-    weight_in,
-)
+from treewright.learn.compact.objective import DIFFERENCE, LOG_LOSS, TARGET, leaf_loss, rate_of, rows_in, weight_in
 from treewright.runtime import Array, Runner, kernel, signed, unsigned
 
 # So many histograms are filled in one pass, which reads each row's slot and amount once for all of them.
@@ -121,7 +112,7 @@ def enter_rows(problem: SearchProblem, splitter: SplitFinder, rows: Array, sums:
 
 
 @kernel
-def find_test(problem: SearchProblem, splitter: SplitFinder) -> int:
+def find_split(problem: SearchProblem, splitter: SplitFinder) -> int:
     """Answer the request with the best test, or with the column -1 if none beats its cost; return the work done."""
     request = splitter.request[0]
     request["column"] = -1
@@ -218,9 +209,9 @@ def _order_levels(problem: SearchProblem, splitter: SplitFinder, histogram: Arra
             order[position], order[mirror] = order[mirror], order[position]
         return
     width, is_share = len(splitter.sides), request["kind"] == LOG_LOSS
-    chosen, n_weights = (
-        ((request["salt"] + turn // 2) % request["n_slots"], request["n_slots"]) if is_share else (TARGET, 1)
-    )
+    chosen = (request["salt"] + turn // 2) % request["n_slots"] if is_share else TARGET
+    # The weight is in every class's slot, or in the first slot of a numeric target.
+    n_weights = request["n_slots"] if is_share else 1
     total = 0
     for slot in range(n_weights):
         total += splitter.totals[slot]
@@ -230,7 +221,7 @@ def _order_levels(problem: SearchProblem, splitter: SplitFinder, histogram: Arra
             keys[code] = histogram[code] >> objective.count_bits
             continue
         packed = 0
-        for slot in range(WEIGHT, n_weights):
+        for slot in range(n_weights):
             packed += histogram[slot * width + code]
         weight = weight_in(objective, packed)
         expected = weight * weight_in(objective, splitter.totals[chosen]) / weight_in(objective, total)
@@ -280,11 +271,12 @@ def _scan_order(
             centre, least_loss = last, loss
         if loss <= request["cost"]:
             bits = problem.bins.bits[described["first_bits"] :]
-            code = (
-                last
-                if described["most_named"]
-                else _roundest_cut(bits, order[last], order[last + 1], is_presence, described)
-            )
+            if described["most_named"]:
+                code = last
+            elif is_presence:
+                code = described["unknown_bin"] - 1
+            else:
+                code = _roundest_cut(bits, order[last], order[last + 1])
             cost = loss + price * bits[code]
             if cost < request["cost"] or (cost == request["cost"] and best < 0 and column < request["column"]):
                 best, best_code = last, code
@@ -297,7 +289,7 @@ def _scan_order(
             last, stop, stride = max(centre - stride + 1, first), min(centre + stride, end), 1
     if best >= 0:
         request["column"] = column
-        _note_sides(problem, splitter, described, order, best, best_code, has_unknowns)
+        _write_sides(problem, splitter, described, order, best, best_code, has_unknowns)
     return n_tried * (2 if request["kind"] == DIFFERENCE else 8 + 3 * request["n_slots"])
 
 
@@ -333,10 +325,8 @@ def _loss_of(problem: SearchProblem, splitter: SplitFinder, left: Array, directi
 
 
 @kernel
-def _roundest_cut(bits: Array, low: int, high: int, is_presence: bool, described: Any) -> int:
+def _roundest_cut(bits: Array, low: int, high: int) -> int:
     """Of the cuts between two occupied bins, which all divide the rows alike, pick the shortest and most central."""
-    if is_presence:
-        return described["unknown_bin"] - 1
     best = low
     for code in range(low + 1, high):
         if bits[code] < bits[best] or (bits[code] == bits[best] and code + best < low + high - 1):
@@ -345,7 +335,7 @@ def _roundest_cut(bits: Array, low: int, high: int, is_presence: bool, described
 
 
 @kernel
-def _note_sides(
+def _write_sides(
     problem: SearchProblem, splitter: SplitFinder, described: Any, order: Array, last: int, cut: int, has_unknowns: bool
 ) -> None:
     """Write out a test. If these rows have no unknowns, later ones will follow the unnamed levels or the most rows."""

@@ -17,8 +17,8 @@ from treewright.learn.compact.draft import (
     add_up_rows,
     copy_test,
     copy_tests,
+    evaluate_leaf,
     free_subtree,
-    judge_leaf,
     list_nodes,
     new_node,
     put_in_place,
@@ -85,7 +85,7 @@ def run_trials(
     """
     task, header = tasks[0], draft.header[0]
     if header["root"] == NO_NODE:
-        _plant(problem, draft)
+        _add_root(problem, draft)
     add_up_costs(problem.objective, draft, scratch.listed)
     while task["first_leaves"] or header["work"] < task["last_work"]:
         if header["n_free"] < 3:
@@ -94,7 +94,8 @@ def run_trials(
         if task["first_leaves"]:
             move = GROW
         elif task["unpolished"] != NO_NODE:
-            move, old = POLISH, task["unpolished"]
+            move = POLISH
+            old = source = task["unpolished"]
         elif task["n_grafts"]:
             task["n_grafts"] -= 1
             move, old, source = GRAFT, grafts[task["n_grafts"], 0], grafts[task["n_grafts"], 1]
@@ -103,28 +104,30 @@ def run_trials(
         elif task["trials_left"]:
             task["trials_left"] -= 1
             move, old = _draw_perturbation(draft, task, scratch.listed)
+            source = old
         else:
             return True
         _choose_columns(draft, splitter, task, old, move, scratch.listed)
         new = _start_subtree(problem, draft, donor, scratch, task, old, source, move)
         is_better = _develop(problem, draft, splitter, scratch, task, old, new, move)
-        _settle(problem, draft, scratch, old, new, is_better)
+        _end_trial(problem, draft, scratch, old, new, is_better)
         task["first_leaves"], task["unpolished"] = 0, new if is_better and move != GRAFT else NO_NODE
     return False
 
 
 @kernel
-def _plant(problem: SearchProblem, draft: DraftTree) -> None:
+def _add_root(problem: SearchProblem, draft: DraftTree) -> None:
     """Start a tree as one leaf with all the rows."""
     root = draft.header[0]["root"] = new_node(draft, NO_NODE)
     node = draft.nodes[root]
     node["start"], node["end"], node["depth"] = 0, len(draft.rows), 0
     add_up_rows(problem.objective, draft.rows, draft.sums[root])
-    judge_leaf(problem, node, draft.sums[root])
+    evaluate_leaf(problem, node, draft.sums[root])
 
 
 @kernel
 def _is_in_use(nodes: Array, index: int) -> bool:
+    """Whether every test above a node is switched on."""
     while nodes[index]["parent"] != NO_NODE and nodes[nodes[index]["parent"]]["is_split"]:
         index = nodes[index]["parent"]
     return nodes[index]["parent"] == NO_NODE
@@ -179,7 +182,13 @@ def _choose_columns(draft: DraftTree, splitter: SplitFinder, task: Any, top: int
                 break
     n_others = max(LEAST_OTHER_COLUMNS, len(columns) // 8)
     request["n_columns"] = min((count + n_others + 3) // 4 * 4, len(columns))
-    for position in range(count, request["n_columns"]):
+    _draw_to_front(columns[count:], task, request["n_columns"] - count)
+
+
+@kernel
+def _draw_to_front(columns: Array, task: Any, n_drawn: int) -> None:
+    """Move so many random columns to the front."""
+    for position in range(n_drawn):
         drawn = position + _draw(task, len(columns) - position)
         columns[position], columns[drawn] = columns[drawn], columns[position]
 
@@ -195,7 +204,10 @@ def _start_subtree(
     source: int,
     move: int,
 ) -> int:
-    """Note what a failed trial must restore, and hang the start of a new subtree in an old one's place; return it."""
+    """Note what a failed trial must restore, and hang the start of a new subtree in an old one's place; return it.
+
+    ``source`` is the subtree to copy tests from: the old one, or for a graft the donor's.
+    """
     nodes, columns, listed = draft.nodes, problem.bins.columns, scratch.listed
     for index in listed[: list_nodes(nodes, draft.header[0]["root"], True, listed)]:
         nodes[index]["was_split"] = nodes[index]["is_split"]
@@ -211,17 +223,20 @@ def _start_subtree(
     put_in_place(draft, old, new)
 
     if move in (ROTATE, LIFT):
-        copy_test(columns, draft, _draw_test_below(nodes, task, old, listed), draft, new)
+        lifted = _draw_test_below(nodes, task, old, listed)
+        copy_test(columns, nodes[lifted], draft.sides[lifted], draft, new)
     elif move == RANDOM_CUT:
         _draw_test(problem, draft, task, new)
     if move in (ROTATE, LIFT, RANDOM_CUT):
         add_children(draft, new)
         node["is_split"] = True
-    if move != GRAFT:
-        source = (was["right"] if _draw(task, 2) else was["left"]) if move == DROP else old
-    for copy in range(2 if move == ROTATE else int(move in (POLISH, GRAFT, DROP))):
-        below = (node["right"] if copy else node["left"]) if move == ROTATE else new
-        copy_tests(columns, donor if move == GRAFT else draft, source, draft, below, scratch.waiting)
+    if move == ROTATE:
+        for child in (node["left"], node["right"]):
+            copy_tests(columns, draft, old, draft, child, scratch.waiting)
+    elif move in (POLISH, GRAFT, DROP):
+        if move == DROP:
+            source = was["right"] if _draw(task, 2) else was["left"]
+        copy_tests(columns, donor if move == GRAFT else draft, source, draft, new, scratch.waiting)
     send_rows_down(problem, draft, new, scratch.waiting, scratch.spare_rows)
     return new
 
@@ -267,7 +282,8 @@ def _develop(
     most_leaves = task["first_leaves"] if move == GROW else nodes[old]["n_leaves"] + SPARE_LEAVES
     most_lost = MOST_SHARE_LOST * (nodes[old]["loss"] - nodes[old]["cost"]) + MOST_BITS_LOST * objective.bit_price
     n_columns = request["n_columns"]
-    # Sweep -1 only finds a test among a few columns.
+    # Sweep -1 only finds a top test among a few columns. It shares the loop because each call of `grow` is inlined,
+    # and a second one would take as long again to compile.
     for sweep in range(-1 if move == OTHER_COLUMN else int(move == POLISH), MOST_SWEEPS):
         if sweep > 0 and not polish(problem, draft, splitter, scratch, new):
             return False
@@ -303,14 +319,12 @@ def _draw_few_columns(columns: Array, task: Any, old: Any) -> int:
             columns[position], columns[count] = columns[count], columns[position]
             break
     n_drawn = min(1 + _draw(task, 4), count)
-    for position in range(n_drawn):
-        drawn = position + _draw(task, count - position)
-        columns[position], columns[drawn] = columns[drawn], columns[position]
+    _draw_to_front(columns[:count], task, n_drawn)
     return n_drawn
 
 
 @kernel
-def _settle(problem: SearchProblem, draft: DraftTree, scratch: Scratch, old: int, new: int, is_better: bool) -> None:
+def _end_trial(problem: SearchProblem, draft: DraftTree, scratch: Scratch, old: int, new: int, is_better: bool) -> None:
     """End a trial: give back the subtree that lost, and restore the tree if that was the new one."""
     nodes, listed = draft.nodes, scratch.listed
     if not is_better:
