@@ -50,7 +50,7 @@ class Editor:
         self.model, self._rows = model, rows
         # For each node, its number in the tree that was given, or 0 if it is new.
         self._numbers, self._n_given = model.tree.numbers, len(model.tree)
-        self._encoder = rows and RowEncoder(rows)
+        self._encoder = None if rows is None else RowEncoder(rows)
         # The figures after the last edit, which spare the next a pass over the rows.
         self._figures: dict[str, float] | None = None
 
@@ -152,7 +152,7 @@ class _Work:
         whole = self._read(schema)
         table = self._table_at(node, whole, whole)
         values = own | values
-        if is_number(least := values.get("min_samples_leaf")) and 0 < least < 1:
+        if is_number(least := values.get("min_samples_leaf", 1)) and 0 < least < 1:
             # A share is of all the rows, and not of those at the node.
             values["min_samples_leaf"] = as_rows(least, whole.n_rows)
         if (factors := tree.decision.class_factors) is not None:
