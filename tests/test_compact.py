@@ -95,6 +95,28 @@ def test_it_finds_two_columns_that_tell_nothing_alone():
     assert (estimator.get_n_leaves(), estimator.model_.tree.tested_columns) == (4, [1, 3])
 
 
+def with_clear_groups(seed, rate_in_south):
+    """A table in which two rare flags are each a sure sign of the event."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({"south": rng.random(8000) < 0.5, "late": rng.random(8000) < 0.01})
+    frame["sued"] = rng.random(8000) < 0.01
+    is_bad = rng.random(8000) < np.where(frame["south"], rate_in_south, 0.05)
+    return frame.assign(y=is_bad | frame["late"] | frame["sued"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_large_division_comes_before_small_clear_groups(seed):
+    frame = with_clear_groups(seed, rate_in_south=0.45)
+    estimator = fit(frame)
+    assert estimator.model_.tree.split(0).column == 0
+    assert estimator.predict(frame[frame["late"] | frame["sued"]]).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_division_that_tells_nothing_is_not_made_for_the_shape(seed):
+    assert fit(with_clear_groups(seed, rate_in_south=0.05)).model_.tree.tested_columns == [1, 2]
+
+
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_noise_seldom_gets_a_test_and_many_levels_do_not_win_by_chance(task):
     rng = np.random.default_rng(0)

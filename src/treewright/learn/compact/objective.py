@@ -32,8 +32,9 @@ class SearchObjective(NamedTuple):
     ``unit`` turns an amount back into a weight or a weighted target, and no row has one above ``largest``.
     ``priors`` has the classes' shares, or the mean. ``costs`` is true classes by predicted ones, or empty.
     ``event`` is the class whose share is a leaf's rate. A test costs ``test_price``, ``bit_price`` for each of its
-    bits, and ``depth_price`` for each test above it. A subtree must also lower the log loss alone by
-    ``least_evidence`` for each bit, since in mere noise some test always saves errors.
+    bits, and ``depth_price`` for each test above it. What the tests below it gain is reduced by the share
+    ``discount`` for each row that it has. A subtree must also lower the log loss alone by ``least_evidence`` for each
+    bit, since in mere noise some test always saves errors.
     """
 
     kind: int
@@ -50,6 +51,7 @@ class SearchObjective(NamedTuple):
     bit_price: float = 0.0
     test_price: float = 0.0
     depth_price: float = 0.0
+    discount: float = 0.0
     least_evidence: float = 0.0
     squared_error: SquaredError = SquaredError()
     poisson: Poisson = Poisson()

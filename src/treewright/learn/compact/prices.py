@@ -19,16 +19,24 @@ class Prices(NamedTuple):
     since many classes need many leaves.
 
     ``evidence`` is the least fall in log loss for each bit. Chance alone seldom gives more than log 2, which is 0.7.
+
+    ``discount`` is the share of a gain that is lost by each test that all rows must pass before it. It is multiplied by
+    the share of the loss that cannot be explained, since a nearly perfect tree has little error to trade for its shape.
+    Under a limit on leaves there is none, since the large division can come first only if the small ones are repeated
+    on both its sides. For numbers there is none, since it raised their errors and hardly changed their shape.
     """
 
     bit: float
     test: float = 0.0
     error: float = 0.0
     evidence: float = 0.0
+    discount: float = 0.0
 
 
-OWN_SIZE_FOR_CLASSES, LIMITED_FOR_CLASSES = Prices(1.0, 0.25, 2.0, 0.8), Prices(1.0, 0.0, 3.5, 0.4)
-OWN_SIZE_FOR_NUMBERS, LIMITED_FOR_NUMBERS = Prices(1.2, 0.3), Prices(1.0)
+OWN_SIZE_FOR_CLASSES = Prices(bit=1.0, test=0.25, error=2.0, evidence=0.8, discount=0.2)
+LIMITED_FOR_CLASSES = Prices(bit=1.0, error=3.5, evidence=0.4)
+OWN_SIZE_FOR_NUMBERS = Prices(bit=1.2, test=0.3)
+LIMITED_FOR_NUMBERS = Prices(bit=1.0)
 # Of two trees that are about as good, the one with the shorter paths wins.
 BITS_FOR_DEPTH = 0.15
 # At full prices a table with fewer rows could hardly pay for any test.
@@ -44,7 +52,8 @@ def priced(problem: SearchProblem, is_own_size: bool, runner: Runner) -> SearchP
     """Give a problem's objective its prices. They are higher if they alone decide the size of the tree."""
     objective = problem.objective
     n_rows = float((objective.amounts[0] >> objective.count_bits).sum()) * objective.unit
-    unit, unexplained = min(1.0, math.sqrt(n_rows / ROWS_FOR_FULL_PRICES)), n_rows
+    unit = min(1.0, math.sqrt(n_rows / ROWS_FOR_FULL_PRICES))
+    unexplained, discount = n_rows, 0.0
     if objective.kind == LOG_LOSS:
         prices = OWN_SIZE_FOR_CLASSES if is_own_size else LIMITED_FOR_CLASSES
     else:
@@ -59,8 +68,11 @@ def priced(problem: SearchProblem, is_own_size: bool, runner: Runner) -> SearchP
     if objective.kind == LOG_LOSS and prices.test:
         pilot = _pilot(problem._replace(objective=objective), runner)
         unexplained = max(float(pilot.draft.nodes["loss"][pilot.leaves()].sum()), 0.0)
+        share_unexplained = unexplained / (max(float(pilot.root["loss"]), unexplained) or 1.0)
+        discount = prices.discount * share_unexplained / int(pilot.root["n_rows"])
         unexplained /= np.count_nonzero(objective.priors)
-    return problem._replace(objective=objective._replace(test_price=unit * prices.test * math.sqrt(unexplained)))
+    objective = objective._replace(test_price=unit * prices.test * math.sqrt(unexplained), discount=discount)
+    return problem._replace(objective=objective)
 
 
 def _pilot(problem: SearchProblem, runner: Runner) -> Chain:

@@ -15,6 +15,17 @@ def price_of(objective: SearchObjective, node: Any) -> float:
 
 
 @kernel
+def _cost_with_test(objective: SearchObjective, nodes: Array, node: Any, cost_below: float) -> float:
+    """A node's cost if its test is used, given that of its two subtrees.
+
+    Their gain is discounted, and the more so the more rows must pass this test first. So of two orders of the same
+    tests, the one that gains most at the top wins.
+    """
+    gain_below = nodes[node["left"]]["loss"] + nodes[node["right"]]["loss"] - cost_below
+    return cost_below + price_of(objective, node) + objective.discount * node["n_rows"] * gain_below
+
+
+@kernel
 def add_up_costs(objective: SearchObjective, draft: DraftTree, listed: Array) -> float:
     """Bring the cost and the number of leaves of each node in use up to date; return the root's cost."""
     nodes, root = draft.nodes, draft.header[0]["root"]
@@ -24,7 +35,7 @@ def add_up_costs(objective: SearchObjective, draft: DraftTree, listed: Array) ->
         node["cost"], node["n_leaves"] = node["loss"], 1
         if node["is_split"]:
             left, right = nodes[node["left"]], nodes[node["right"]]
-            node["cost"] = left["cost"] + right["cost"] + price_of(objective, node)
+            node["cost"] = _cost_with_test(objective, nodes, node, left["cost"] + right["cost"])
             node["n_leaves"] = left["n_leaves"] + right["n_leaves"]
     draft.header[0]["work"] += 20 * count
     return nodes[root]["cost"]
@@ -40,7 +51,7 @@ def prune(problem: SearchProblem, draft: DraftTree, listed: Array, costs: Array)
         node["cost"], node["n_leaves"], node["is_split"], node["evidence"] = node["loss"], 1, False, 0.0
         if node["left"] != NO_NODE:
             left, right = nodes[node["left"]], nodes[node["right"]]
-            cost = left["cost"] + right["cost"] + price_of(problem.objective, node)
+            cost = _cost_with_test(problem.objective, nodes, node, left["cost"] + right["cost"])
             saving = node["log_loss"] - left["log_loss"] - right["log_loss"]
             evidence = left["evidence"] + right["evidence"] + saving - problem.objective.least_evidence * node["bits"]
             if cost < node["loss"] and evidence > 0:
@@ -61,7 +72,7 @@ def _tabulate_costs(problem: SearchProblem, draft: DraftTree, listed: Array, cos
         node["n_leaves"], node["first_cost"] = min(node["n_leaves"], problem.limits.most_leaves), end
         costs[end] = node["loss"]
         for n_leaves in range(2, node["n_leaves"] + 1):
-            cost = _best_share(nodes, node, n_leaves, costs)[0] + price_of(problem.objective, node)
+            cost = _cost_with_test(problem.objective, nodes, node, _best_share(nodes, node, n_leaves, costs)[0])
             costs[end + n_leaves - 1] = min(cost, node["loss"])
         end += node["n_leaves"]
         draft.header[0]["work"] += node["n_leaves"] * (8 + node["n_leaves"] // 4)
