@@ -46,7 +46,10 @@ def judged(train: pd.DataFrame, test: pd.DataFrame, learner: str, **settings: An
     auc = np.nan
     if not is_numeric and len(estimator.classes_) == 2:
         auc = roc_auc_score(truth == estimator.classes_[1], estimator.predict_proba(test)[:, 1])
-    return {"error": 100 * float(error), "auc": auc, "leaves": estimator.get_n_leaves(), "seconds": elapsed}
+    tree = estimator.model_.tree
+    path = np.average(tree.depths, weights=tree.weights * tree.is_leaf)
+    shape = {"leaves": tree.n_leaves, "depth": tree.depth, "mean path": float(path)}
+    return shape | {"error": 100 * float(error), "auc": auc, "seconds": elapsed}
 
 
 def geometric_mean(figures: pd.Series) -> float:
@@ -96,17 +99,19 @@ def plot(results: pd.DataFrame, peers: list[str]) -> None:
 
 def at_own_size() -> None:
     """Print what each learner gives with no settings, beside ``c50`` for classes and ``cart`` for numbers."""
-    figures, pairs = ["leaves", "error", "auc"], []
+    figures, pairs = ["leaves", "depth", "mean path", "error", "auc"], []
     print_heading("With no settings", ["table", *figures, "seconds", "peer", *figures])
     for name in pd.read_csv(REFERENCES / "own-size.csv")["table"]:
         train, test = halves(name)
         peer = "cart" if train["y"].dtype.kind == "f" else "c50"
         ours, theirs = (judged(train, test, learner) for learner in ("compact", peer))
         print_row([name, *map(ours.get, figures), ours["seconds"], peer, *map(theirs.get, figures)])
-        pairs += [(ours["leaves"] / theirs["leaves"], ours["error"] - theirs["error"])] * (peer == "c50")
-    results = pd.DataFrame(pairs, columns=["leaves", "error"])
+        if peer == "c50":
+            pairs.append(ours | {"leaves": ours["leaves"] / theirs["leaves"], "error": ours["error"] - theirs["error"]})
+    results = pd.DataFrame(pairs)
     share = at_most(geometric_mean(results["leaves"]), MUST_SHARE_OF_LEAVES)
     print(f"\nBeside c50: {share} the leaves, and a mean error of {results['error'].mean():+.2f} points.")
+    print(f"Its mean depth there is {results['depth'].mean():.1f}, and mean path {results['mean path'].mean():.1f}.")
 
 
 def on_adult() -> None:

@@ -36,7 +36,7 @@ def fit(kind, frame, **settings):
 
 
 def allowed_failures(estimator):
-    if estimator._learner not in ("compact", "c50", "c50-rules", "local-c45", "cart", "forest"):
+    if estimator._learner not in ("c50", "c50-rules", "local-c45", "cart", "forest"):
         return {}
     return {"check_sample_weight_equivalence_on_dense_data": "it counts or samples rows, or rescales their weights"}
 
