@@ -23,7 +23,7 @@ from treewright.learn.compact.settings import as_rows
 from treewright.learn.node_rows import table_at
 from treewright.learn.registry import learner_named, settings_of
 from treewright.learn.reviewing import Labelled, runner_for
-from treewright.learn.settings import SplitForm
+from treewright.learn.settings import CountingSettings, SplitForm
 from treewright.model.building import Graft, grafted, outline_of
 from treewright.model.counting import recounted
 from treewright.model.coverage import Coverage, with_coverage, with_overrides
@@ -152,7 +152,8 @@ class _Work:
         whole = self._read(schema)
         table = self._table_at(node, whole, whole)
         values = own | values
-        if is_number(least := values.get("min_samples_leaf", 1)) and 0 < least < 1:
+        least, counts_weight = values.get("min_samples_leaf", 1), issubclass(chosen.tasks[task], CountingSettings)
+        if is_number(least) and 0 < least < 1 and not counts_weight:
             # A share is of all the rows, and not of those at the node.
             values["min_samples_leaf"] = as_rows(least, whole.n_rows)
         if (factors := tree.decision.class_factors) is not None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -84,7 +85,8 @@ def _remarks_on_answers(predictor: Tree | RuleSet, table: Table) -> Iterator[str
         yield f"{what}, so every row gets the same answer. Let `compare` try other learners and sizes{cure}."
     elif not target.is_numeric:
         answers = predictor.answers[predictor.is_leaf] if isinstance(predictor, Tree) else predictor.answers
-        never = [target.classes[label] for label in np.setdiff1d(np.flatnonzero(table.class_weights), answers)]
+        is_given = np.bincount(answers, minlength=target.n_classes) > 0
+        never = list(compress(target.classes, (table.class_weights > 0) & ~is_given))
         finding = f"The {'tree' if is_tree else 'rule set'} never predicts {listing(never)}"
         if never == [target.event]:
             yield (

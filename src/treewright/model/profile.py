@@ -24,6 +24,7 @@ from treewright.runtime import Array
 # The usual range leaves out this share of the values at each end. It is found from a sample of the rows.
 SHARE_IN_TAIL = 0.01
 ROWS_IN_SAMPLE = 2000
+GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 SECONDS_IN_UNITS = (86400, 3600, 60, 1)
 MOST_COLUMNS_SUMMED = 4
 # This leaves out the sign bit, in which one NaN or one zero may differ from another.
@@ -55,7 +56,7 @@ def _profile_of(table: Table, predictor: Predictor) -> dict[str, Any]:
     else:
         mean, squares = table.moments
         outcome = np.nan_to_num([mean, math.sqrt(squares / table.class_weights.sum())])
-    rows = np.sort(np.random.default_rng(0).choice(table.n_rows, min(table.n_rows, ROWS_IN_SAMPLE), replace=False))
+    rows = _spread_rows(table.n_rows)
     ranges = [
         [position, *ends]
         for position in sorted(predictor.tested_columns)
@@ -63,6 +64,13 @@ def _profile_of(table: Table, predictor: Predictor) -> dict[str, Any]:
         and (ends := _usual_range(table.values[rows, position], column))
     ]
     return {"outcome": outcome.tolist(), "ranges": ranges, "checksums": checksums_of(table, predictor)}
+
+
+def _spread_rows(n_rows: int) -> Array:
+    """Pick a sample of rows by steps of the golden ratio, which keep time with no cycle in a table."""
+    if n_rows <= ROWS_IN_SAMPLE:
+        return np.arange(n_rows)
+    return (np.arange(ROWS_IN_SAMPLE) * GOLDEN_RATIO % 1 * n_rows).astype(np.intp)
 
 
 def _usual_range(values: Array, column: Column) -> tuple[float, float] | None:

@@ -175,7 +175,7 @@ class _Rows:
         found = [
             self._labelled_totals(at) for at in range(len(self._grid.names)) if at == 0 or not self._are_numeric[at]
         ]
-        rows = np.unique(np.concatenate(found))
+        rows = np.array(sorted(set(np.concatenate(found).tolist())), np.intp)
         last = _last_rows(self._is_data, 7)
         if len(rows) or len(last) < 7 or self._job.expected:
             return rows
