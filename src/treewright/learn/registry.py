@@ -95,8 +95,9 @@ class Learner:
                 one.name for one in LEARNERS.values() if one.for_numbers and one.takes("exposure", "regression")
             )
             raise TreewrightError(f"exposure is for counts, taken as numbers by one of {able}. Use that.")
+        own = {field.name for field in fields_of(self.tasks[task])}
         for name in values:
-            if not self.takes(name, task):
+            if name not in own:
                 self._refuse_another_learners(name, task)
         is_of_rates = values.get("exposure") is not None
         return checked(self.tasks[task], {**values, "criterion": "poisson"} if is_of_rates else values)

@@ -32,7 +32,7 @@ from treewright.runtime import Array, Runner, kernel, signed
 # While a tree's rows are counted, the sums have a third part, for the rows whose segment each node is.
 MET, OTHER, SEGMENT = range(3)
 # Not the number of threads, which would change the rounding of sums.
-PARTS_TO_COUNT_IN = 8
+PARTS_TO_COUNT_IN, LEAST_ROWS_IN_PART = 8, 8192
 
 AnyPredictor = TypeVar("AnyPredictor", bound=Predictor)
 
@@ -225,7 +225,7 @@ def _count_tree(tree: Tree, table: Table, runner: Runner, n_classes: int) -> Arr
     says_missing = np.array([tree.had_unknowns(column) for column in range(len(tree.schema.columns))])
     weights, targets = (nothing if array is None else array for array in (table.weights, table.targets))
     answers, width = (tree.answers, 4) if len(targets) else (nothing, 1 + n_classes)
-    step = max(-(-table.n_rows // PARTS_TO_COUNT_IN), ROWS_IN_TASK)
+    step = max(-(-table.n_rows // PARTS_TO_COUNT_IN), LEAST_ROWS_IN_PART)
 
     def count_part(first: int) -> Array:
         sums = np.zeros((len(tree), 3, width))

@@ -23,7 +23,7 @@ from treewright.runtime import Array
 
 # The usual range leaves out this share of the values at each end. It is found from a sample of the rows.
 SHARE_IN_TAIL = 0.01
-ROWS_IN_SAMPLE = 2000
+ROWS_IN_SAMPLE = 1000
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 SECONDS_IN_UNITS = (86400, 3600, 60, 1)
 MOST_COLUMNS_SUMMED = 4

@@ -16,7 +16,7 @@ from treewright.runtime import Array, Runner, kernel, prefetch, signed, unsigned
 
 # Scratch for `descend`, which moves a third as many rows at once.
 DESCENT_SCRATCH = 384
-ROWS_IN_TASK = 32_768
+ROWS_IN_TASK = 16_384
 
 
 class Routing(NamedTuple):
