@@ -385,6 +385,11 @@ def test_a_header_may_spell_a_models_columns_as_words(tmp_path):
     assert model.predict(tmp_path / "new.csv").tolist() == ["yes", "no"]
 
 
+def test_a_run_of_blanks_beside_a_quoted_cell_is_no_empty_cell(read):
+    with pytest.raises(tw.TreewrightError, match="line 4: found 2 values, but the table has 3 columns"):
+        read(b'"name" "x" "y"\n"a b" 1 2\n"c" 3 4\n"d"  5\n"e" 6 7\n')
+
+
 def test_a_missing_file(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"absent\.csv: there is no such file"):
         tw.read(tmp_path / "absent.csv")

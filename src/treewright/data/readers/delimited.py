@@ -249,6 +249,8 @@ def _split_regular(text: Text, piece: Piece, plan: ParsePlan) -> list[Chunk] | N
     width, n_cells = plan.width, plan.n_cells
     lines = b"".join([memoryview(text.content)[piece.start : piece.stop], b"\n"])
     lines = lines[:-1] if width == 1 and lines[-2:-1] in b"\r\n" else lines
+    if text.separator == " " and b"  " in lines:
+        return None  # Lines with quotation marks keep their runs of blanks, in which Arrow would find empty cells.
     has_quotes, names = text.quote.encode() in lines, [str(at) for at in range(n_cells)]
     types = dict.fromkeys(names, _WORDS) | {str(at): arrow_type for at, (arrow_type, _) in plan.typed.items()}
     try:
