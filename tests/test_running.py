@@ -1,14 +1,18 @@
 """Starting at once, threads, progress and Ctrl-C."""
 
+import itertools
 import signal
 import subprocess
 import sys
 import threading
+from collections import defaultdict
+from types import SimpleNamespace
 
 import pytest
 from support import DATA, copy_stem, random_table
 
 import treewright as tw
+from treewright.errors import notice
 from treewright.runtime import Runner, progress
 from treewright.runtime.runner import thread_count
 
@@ -51,6 +55,24 @@ def test_fitting_and_predicting_a_text_file_needs_no_pandas(tmp_path, table, abs
     modules = modules_after(f"from treewright.cli.main import main\nfor words in {commands}: main(words)", tmp_path)
     assert (tmp_path / "answers.csv").exists()
     assert not absent & set(modules)
+
+
+def test_a_small_job_compiles_only_a_kernel_that_has_been_slow(monkeypatch, caplog):
+    compiled, clock = [], itertools.count(0, 4)
+    monkeypatch.delenv("TREEWRIGHT_KERNELS", raising=False)
+    monkeypatch.setattr(Runner, "_interpreted_seconds", 0.0)
+    monkeypatch.setattr(Runner, "_seconds_by_variant", defaultdict(float))
+    # Each call in the interpreter takes four seconds.
+    monkeypatch.setattr("treewright.runtime.runner.time", SimpleNamespace(perf_counter=lambda: next(clock)))
+    monkeypatch.setattr("treewright.runtime.runner.load", lambda variant: None)
+    monkeypatch.setattr("treewright.runtime.runner.say_once", notice)
+    monkeypatch.setattr("treewright.runtime.runner.load_or_compile", lambda one, _: compiled.append(one.kernel) or sum)
+    runner = Runner(0)
+    runner.expect(5000, n_learners=10)
+    for kernel in (abs, abs, round, abs, round, abs):
+        runner.call(kernel, 1)
+    assert compiled == [abs]
+    assert "TREEWRIGHT_KERNELS=compiled" in caplog.text
 
 
 def test_map_keeps_order_and_raises_a_threads_error():

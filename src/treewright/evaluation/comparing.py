@@ -228,7 +228,8 @@ class _LearnerSearch:
             yield from (candidate for candidate, _ in self._tried(family, runner))
 
     def _sub_runner(self, family: Family, start: float, span: float) -> "_SubRunner":
-        runner = _SubRunner(self.folded.value.cells * len(LEARNERS), self.plan.n_jobs, self.whole.budget)
+        runner = _SubRunner(0, self.plan.n_jobs, self.whole.budget)
+        runner.expect(self.folded.value.cells, len(LEARNERS))
         runner.stage = f"Comparing ({family.learner.name})"
         runner.show = lambda share: self.whole.report(runner.stage, self.start + self.span * (start + span * share))
         return runner

@@ -43,19 +43,19 @@ def load_or_compile(variant: Variant, before_compiling: Callable[[], None]) -> C
         if (code := read_code(variant)) is None:
             from treewright.runtime.compiler import machine_code
 
-            _say_once(
+            say_once(
                 "treewright is compiling kernels that were not built with it. That can take a minute, and later jobs "
                 "that need the same ones will not wait."
             )
             before_compiling()
             code, is_portable = machine_code(variant)
             if is_portable and not keep_code(variant, code):
-                _say_once("They cannot be kept after all. Set NUMBA_CACHE_DIR to a folder that can be written to.")
+                say_once("They cannot be kept after all. Set NUMBA_CACHE_DIR to a folder that can be written to.")
         function = _loaded[variant] = _link(code)
         return function
 
 
-_say_once = functools.cache(notice)
+say_once = functools.cache(notice)
 
 
 def generic_machine() -> Any:

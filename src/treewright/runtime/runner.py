@@ -9,6 +9,7 @@ import pickle
 import sys
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from typing import Any, ClassVar, ParamSpec, Self, TypeVar
@@ -18,7 +19,7 @@ import numpy as np
 from treewright.errors import TreewrightError
 from treewright.runtime.budget import Budget
 from treewright.runtime.kernels import Array
-from treewright.runtime.loading import Compiled, load, load_or_compile
+from treewright.runtime.loading import Compiled, load, load_or_compile, say_once
 from treewright.runtime.mapping import Order, Shape, by_reference, flush_mappings, transient
 from treewright.runtime.progress import Progress
 from treewright.runtime.variants import Variant, types_of
@@ -31,9 +32,11 @@ Result = TypeVar("Result")
 SECONDS_BEFORE_LOADING = 0.02
 # One call can take longer than that, so a job of more cells loads them from the start.
 CELLS_BEFORE_LOADING = 1_000
-# Compiling takes far longer, and so is only for a larger job, or for many small ones, as in a grid search.
+# Compiling takes far longer, and so is only for a larger job, or for many small ones, as in a grid search. Those must
+# first spend as long in one kernel as the largest takes to compile, or as long in all as compiling them all would.
 CELLS_BEFORE_COMPILING = 12_000
-SECONDS_BEFORE_COMPILING = 5.0
+SECONDS_BEFORE_COMPILING_ONE, SECONDS_BEFORE_COMPILING_ALL = 10.0, 60.0
+SECONDS_BEFORE_ADVICE = 5.0
 # Below this, waking a thread costs more than it saves.
 LEAST_THREADED_CELLS = 50_000
 # Under a budget, a smaller array is not worth a file.
@@ -49,6 +52,7 @@ class Runner:
     """
 
     _interpreted_seconds: ClassVar[float] = 0.0
+    _seconds_by_variant: ClassVar[defaultdict[Variant, float]] = defaultdict(float)
     _has_loaded: ClassVar[bool] = False
 
     def __init__(self, cells: float, n_jobs: int | None = None, budget: Budget | None = None) -> None:
@@ -67,12 +71,12 @@ class Runner:
     def __exit__(self, *exception: object) -> None:
         self._progress.clear()
 
-    def expect(self, cells: float) -> None:
-        """Learn that the job is at least this large."""
+    def expect(self, cells: float, n_learners: int = 1) -> None:
+        """Learn that the job is at least this large, for each of so many learners with kernels of their own."""
         self._cells = max(self._cells, cells)
         if self._mode is None and cells > CELLS_BEFORE_COMPILING:
             self._mode = "compiled"
-        if cells >= LEAST_THREADED_CELLS and not self._is_part:
+        if cells * n_learners >= LEAST_THREADED_CELLS and not self._is_part:
             self.threads = thread_count(self._n_jobs)
 
     def part(self) -> Self:
@@ -141,18 +145,34 @@ class Runner:
 
     def call(self, kernel: Callable[Arguments, Result], *args: Arguments.args, **_: Arguments.kwargs) -> Result:
         """Call a kernel, in the interpreter or in its compiled form."""
-        if self._mode != "interpreted" and (compiled := self._compiled(Variant(kernel, types_of(args)))):
+        variant = None if self._mode == "interpreted" else Variant(kernel, types_of(args))
+        if variant and (compiled := self._compiled(variant)):
             return compiled(args)
         started = time.perf_counter()
         # Hashes wrap round and infinities meet on purpose, and compiled code lets them silently.
         with np.errstate(all="ignore"):
             result = kernel(*args, **_)
-        Runner._interpreted_seconds += time.perf_counter() - started
+        if variant:
+            self._count_interpreted(variant, time.perf_counter() - started)
         return result
+
+    @staticmethod
+    def _count_interpreted(variant: Variant, seconds: float) -> None:
+        Runner._interpreted_seconds += seconds
+        Runner._seconds_by_variant[variant] += seconds
+        if Runner._interpreted_seconds > SECONDS_BEFORE_ADVICE:
+            say_once(
+                "This job needs kernels that were not built with treewright. Compiling would take longer than running "
+                "them slowly, but would make later jobs quick: to do that, set TREEWRIGHT_KERNELS=compiled."
+            )
 
     def _compiled(self, variant: Variant) -> Compiled | None:
         """A variant's compiled form, unless the interpreter would be done sooner."""
-        must_compile = self._mode == "compiled" or self._interpreted_seconds > SECONDS_BEFORE_COMPILING
+        must_compile = (
+            self._mode == "compiled"
+            or self._interpreted_seconds > SECONDS_BEFORE_COMPILING_ALL
+            or self._seconds_by_variant.get(variant, 0.0) > SECONDS_BEFORE_COMPILING_ONE
+        )
         is_short = self._cells <= CELLS_BEFORE_LOADING and self._interpreted_seconds <= SECONDS_BEFORE_LOADING
         if is_short and not must_compile and not self._has_loaded:
             return None
