@@ -3,7 +3,7 @@
 Importing pandas takes longer than reading most files, and a fit would only have to encode its texts again.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
@@ -38,6 +38,10 @@ class ColumnArrays(NamedTuple):
         Frame.refuse_repeats(frame.columns)
         labels = [(name, frame.index.get_level_values(at)) for at, name in enumerate(frame.index.names)]
         return cls(dict(frame.items()), len(frame), labels)
+
+
+# Gives a table's chunks, at least one, as often as it is called.
+Chunks = Callable[[], Iterator[ColumnArrays]]
 
 
 class FileFrame(Frame):

@@ -56,6 +56,11 @@ class Column:
         """Whether it holds numbers that are neither durations nor times of day."""
         return self.kind == "number" and self.form == "plain"
 
+    @property
+    def written_kind(self) -> str:
+        """Its kind as a reader's options name it, where a month, a time and a duration are kinds of their own."""
+        return self.kind if self.form == "plain" else self.form
+
     def spell(self, value: float, precision: Precision = "double") -> str:
         """A stored quantity in its own form, such as ``70 kg``, ``09:30`` or ``5 days``, with every digit it needs."""
         if self.kind == "date":

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from treewright.data.frames import as_frame, is_dask_frame
+from treewright.data.frames import is_dask_frame
 from treewright.data.readers.options import Options
 from treewright.data.reading import File, path_to_read
 from treewright.errors import TreewrightError
@@ -101,7 +101,7 @@ def _write_columns(parts: Iterator[File], subfolder: Path) -> dict[str, Any]:
     writers: list[ColumnWriter] = []
     n_rows = 0
     for file in parts:
-        frame = as_frame(file.frame)
+        frame = file.frame
         for position in range(len(frame.names)):
             values = frame.values(position)
             if position == len(writers):

@@ -1,16 +1,13 @@
 """Tables whose columns come with their kinds, as from Parquet, ARFF, a ``.names`` file or a stored table."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from treewright.data.columns import Values
-from treewright.data.file_frames import ColumnArrays
+from treewright.data.file_frames import Chunks, ColumnArrays
 from treewright.data.frames import series_values
 from treewright.data.readers.options import Job
 from treewright.data.schema import Column
-
-# Gives a table's chunks, at least one, as often as it is called.
-Chunks = Callable[[], Iterator[ColumnArrays]]
 
 
 def from_declared(chunks: Chunks, job: Job) -> Iterator[ColumnArrays]:
@@ -45,7 +42,7 @@ def _new_kind(array: Any, name: str, said: str | Column | None, job: Job) -> str
     if said is None and not job.options.missing:
         return None
     column = (array if isinstance(array, Values) else series_values(_sample_of(array), name)).column
-    kind = "ordered" if column.ordered else column.kind if column.form == "plain" else column.form
+    kind = "ordered" if column.ordered else column.written_kind
     if isinstance(said, Column):
         if column.kind == "category" and said.kind != "category" and said.name not in job.unused:
             return said

@@ -1,11 +1,11 @@
 """From a grid's cells to the table that the user or the model wants, a chunk at a time."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import accumulate
 from typing import Any
 
-from treewright.data.file_frames import ColumnArrays, Texts
+from treewright.data.file_frames import Chunks, ColumnArrays, Texts
 from treewright.data.readers.converting import converted
 from treewright.data.readers.grid import Chunk, ChunkedColumn, Grid
 from treewright.data.readers.kinds import Survey, decide
@@ -33,8 +33,11 @@ def from_grid(grid: Grid, job: Job) -> Iterator[ColumnArrays]:
         yield ColumnArrays(arrays, len(cells.codes), labels, keys)
 
 
-def read_again(chunks: Callable[[], Iterator[ColumnArrays]], kinds: Kinds, job: Job) -> Iterator[ColumnArrays]:
-    """Write out some columns that have kinds already, and read them as these ``kinds``. Add the job's keys."""
+def read_again(chunks: Chunks, kinds: Kinds, job: Job) -> Iterator[ColumnArrays]:
+    """Give some typed columns other ``kinds``, by writing their values as text and reading that.
+
+    The columns that the job keeps as keys are added as text too.
+    """
     names = [name for name, kind in kinds.items() if kind != "ignore"]
     keep = job.workspace.keep
     kept = [(one.n_rows, [keep(Chunk.of_array(one.by_name[name])) for name in names]) for one in chunks() if names]

@@ -61,7 +61,7 @@ class Survey:
             return self.given
         if self.given.kind == "category" or self.given.name in self.job.unused:
             return "text"
-        return self.given.kind if self.given.form == "plain" else self.given.form
+        return self.given.written_kind
 
     def count_looks(self) -> None:
         """Make the one pass that a column of quantities needs. It can run on any thread."""

@@ -148,8 +148,10 @@ class Job:
 
     def check_kinds(self, names: Sequence[str]) -> None:
         """Refuse a kind for a column that the file lacks. Options that served in training may stay for a model."""
-        for name in () if self.expected else self.options.kinds.keys() - set(names):
-            self.column_named(str(name), names)
+        exact = set(names)
+        for name in () if self.expected else self.options.kinds:
+            if name not in exact:
+                self.column_named(str(name), names)
 
     def as_in_training(self, habit: str) -> set[str]:
         """The training file's decimal mark or date order, if this file has its layout and so is likely of its make."""

@@ -6,8 +6,8 @@ from dataclasses import replace
 from os.path import isdir, isfile
 from pathlib import Path
 
-from treewright.data.file_frames import ColumnArrays
-from treewright.data.readers.declared import Chunks, from_declared, from_pandas
+from treewright.data.file_frames import Chunks, ColumnArrays
+from treewright.data.readers.declared import from_declared, from_pandas
 from treewright.data.readers.options import Job
 from treewright.data.readers.sources import ZIP, as_utf8, files_in, unpacked
 from treewright.data.readers.statistical import FORMATS, statistical_frame

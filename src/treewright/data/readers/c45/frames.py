@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from treewright.data.columns import UNKNOWN_CODE, Values
-from treewright.data.file_frames import ColumnArrays
+from treewright.data.file_frames import Chunks, ColumnArrays
 from treewright.data.readers.c45.cases import Cases, parse_cases, parse_chunks
 from treewright.data.readers.c45.names import CASE_WEIGHT, Names, parse_names
-from treewright.data.readers.declared import Chunks
 from treewright.data.readers.lines import spans_of_lines
 from treewright.data.readers.options import Job
 from treewright.data.readers.workspace import Content
