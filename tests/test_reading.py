@@ -1,6 +1,7 @@
 import datetime
 import gzip
 import io
+import warnings
 import zipfile
 
 import numpy as np
@@ -388,6 +389,15 @@ def test_a_header_may_spell_a_models_columns_as_words(tmp_path):
 def test_a_run_of_blanks_beside_a_quoted_cell_is_no_empty_cell(read):
     with pytest.raises(tw.TreewrightError, match="line 4: found 2 values, but the table has 3 columns"):
         read(b'"name" "x" "y"\n"a b" 1 2\n"c" 3 4\n"d"  5\n"e" 6 7\n')
+
+
+def test_a_wide_parquet_file_gives_a_frame_that_takes_new_columns_without_a_warning(tmp_path):
+    written = pd.DataFrame(np.arange(600.0).reshape(3, 200), index=pd.Index(list("abc"), name="id")).add_prefix("x")
+    written.to_parquet(tmp_path / "wide.parquet")
+    frame = tw.read(tmp_path / "wide.parquet")
+    pd.testing.assert_frame_equal(frame, written)
+    with warnings.catch_warnings(action="error"):
+        frame["new"] = 1
 
 
 def test_a_missing_file(tmp_path):

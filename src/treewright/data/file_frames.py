@@ -24,6 +24,7 @@ class Texts(NamedTuple):
 class ColumnArrays(NamedTuple):
     """Some rows of a table. A column is ``Values``, ``Texts``, or an array of NumPy or pandas.
 
+    ``by_name`` maps each name to its column. It is a pandas frame if the table came as one and is unchanged.
     ``labels`` are the named or nameless columns that identify the rows. ``keys`` are columns as the file spells them.
     """
 
@@ -37,7 +38,7 @@ class ColumnArrays(NamedTuple):
         """Take the columns and the index of a pandas frame."""
         Frame.refuse_repeats(frame.columns)
         labels = [(name, frame.index.get_level_values(at)) for at, name in enumerate(frame.index.names)]
-        return cls(dict(frame.items()), len(frame), labels)
+        return cls(frame, len(frame), labels)
 
 
 # Gives a table's chunks, at least one, as often as it is called.
@@ -49,10 +50,10 @@ class FileFrame(Frame):
 
     def __init__(self, arrays: ColumnArrays, facts: Mapping[str, Any]) -> None:
         super().__init__(list(arrays.by_name), arrays.n_rows, facts)
-        self.arrays, self._columns = arrays, list(arrays.by_name.values())
+        self._arrays, self._given_names = arrays, list(arrays.by_name)
 
     def values(self, position: int) -> Values:
-        array, name = self._columns[position], self.names[position]
+        array, name = self._arrays.by_name[self._given_names[position]], self.names[position]
         if isinstance(array, Values):
             return replace(array, column=replace(array.column, name=name))
         if isinstance(array, Texts):
@@ -63,11 +64,15 @@ class FileFrame(Frame):
         """Make a pandas frame, whose ``attrs`` keep what the file said besides its cells."""
         import pandas as pd
 
-        with Runner(self.n_rows * len(self.names)) as runner:
-            columns = dict(zip(self.arrays.by_name, runner.map(pandas_array, self._columns), strict=True))
-        frame = pd.DataFrame(columns, pd.RangeIndex(self.n_rows), copy=False)
-        if levels := [pd.Index(pandas_array(array), name=name) for name, array in self.arrays.labels]:
-            frame.index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0]
+        by_name = self._arrays.by_name
+        if isinstance(by_name, pd.DataFrame):
+            frame = by_name.copy(deep=False)
+        else:
+            with Runner(self.n_rows * len(self.names)) as runner:
+                columns = dict(zip(by_name, runner.map(pandas_array, list(by_name.values())), strict=True))
+            frame = pd.DataFrame(columns, pd.RangeIndex(self.n_rows), copy=False)
+            if levels := [pd.Index(pandas_array(array), name=name) for name, array in self._arrays.labels]:
+                frame.index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else levels[0]
         frame.attrs = {"treewright": dict(self.facts)} if self.facts else {}
         return frame
 

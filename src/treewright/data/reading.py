@@ -156,8 +156,8 @@ def as_files(chunks: Iterator[ColumnArrays], job: Job) -> Iterator[File]:
     """
     for index, chunk in enumerate(chunks):
         declared = job.declared_kinds(chunk.by_name)
-        spellings = {name: said.name for name, said in declared.items() if isinstance(said, Column)}
-        chunk = chunk._replace(by_name={spellings.get(name, name): array for name, array in chunk.by_name.items()})
+        if spellings := {name: said.name for name, said in declared.items() if isinstance(said, Column)}:
+            chunk = chunk._replace(by_name={spellings.get(name, name): array for name, array in chunk.by_name.items()})
         facts = job.facts | ({"habits": job.habits} if job.habits != Habits() else {})
         for note in job.notes if index == 0 else ():
             notice(note)

@@ -67,7 +67,7 @@ class Parquet:
         is_chunked = bool(self._job.workspace.chunk_bytes)
         for table in self._tables() if is_chunked else [pa.concat_tables(self._tables())]:
             with self._reading(self._path):
-                frame = table.to_pandas(split_blocks=True)
+                frame = table.to_pandas(split_blocks=is_chunked)
             yield from_pandas(frame, self._job)
 
     @contextmanager
